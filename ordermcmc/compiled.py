@@ -40,6 +40,11 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(_nrt=False, **_SETTINGS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """A step that is copied into its callers, because passing its many arrays would cost more."""
+    return cast(Function, numba.njit(_nrt=False, forceinline=True, **_SETTINGS)(function))
+
+
 def _digest_of_steps(function: Function) -> str:
     """A digest of each file from which the function's module takes compiled code, at any remove."""
     files, waiting = {__file__}, [function.__globals__]

@@ -7,10 +7,11 @@ import pytest
 
 from ordermcmc.arrays import pack_parents
 from ordermcmc.samplers.order import weights
-from ordermcmc.samplers.order.carried import count_descendants, log2_chance, new_carried
+from ordermcmc.samplers.order.carried import log2_chance, new_carried
 from ordermcmc.samplers.order.closed_forms import add_closed_forms, new_shares
+from ordermcmc.samplers.order.lineage import set_rates
 from ordermcmc.samplers.order.ordering import new_ordering, sum_afresh
-from ordermcmc.samplers.order.relocation import add_mover_edges, relocate
+from ordermcmc.samplers.order.relocation import add_mover_edges, relocate, weigh_movers_sets
 from ordermcmc.samplers.order.sets import as_members, empty_holders, index_by_parent
 from ordermcmc.samplers.order.stretches import new_stretches
 from ordermcmc.samplers.order.thinning import split_table
@@ -101,7 +102,8 @@ def test_a_movers_edges_are_averaged_over_its_places(spread):
         is_mover = np.arange(6) == mover
         found = np.zeros((6, 6))
         chain.relocate(mover, 1.0)
-        add_mover_edges(chain.sets, chain.stretches, mover, found)
+        weigh_movers_sets(chain.sets, chain.stretches)
+        add_mover_edges(chain.sets, chain.stretches, mover, 1.0, found)
         assert found == pytest.approx(expected * (is_mover | is_mover[:, None]), abs=1e-5)
 
 
@@ -119,10 +121,10 @@ def test_closed_forms_given_an_order(spread):
 def log2_chances(parents, orders):
     n = len(parents)
     members, dag = as_members(pack_parents(parents), n), new_carried(np.arange(n))
-    count_descendants(members, dag.current, np.arange(n, dtype=np.int32), dag.family)
+    set_rates(members, dag.current, np.arange(n, dtype=np.int32))
     orderings = [new_ordering(np.array(order, np.int32)) for order in orders]
     chances = [log2_chance(members, dag.current, *o[:2], dag.by_place) for o in orderings]
-    return np.array(chances), dag.current.priority
+    return np.array(chances), dag.current.rate[:n]
 
 
 def test_the_chances_of_a_dags_orders_sum_to_one():
@@ -138,10 +140,10 @@ def test_a_wide_forest_gives_each_of_its_orders_the_same_chance():
     depth = np.zeros(200)
     for child in range(1, 200):
         depth[child] = depth[parents[child][0]] + 1
-    chances, priority = log2_chances(parents, [range(200), np.argsort(depth)])
+    chances, rate = log2_chances(parents, [range(200), np.argsort(depth)])
     # The hook-length formula counts a tree's orders.
-    assert chances == pytest.approx(np.log2(priority / np.arange(1, 201)).sum())
-    assert priority[0] == 200
+    assert chances == pytest.approx(np.log2(rate / np.arange(1, 201)).sum())
+    assert rate[0] == pytest.approx(200)
 
 
 def test_stand_ins_have_each_weak_sets_weight_on_average():

@@ -40,7 +40,7 @@ class OrderEngine(Engine):
 
     def __init__(self, shortlist: Shortlist, options: SamplingOptions) -> None:
         super().__init__(shortlist)
-        self.sampler = OrderSampler(_typical_pick(shortlist), options)
+        self.sampler = OrderSampler(_typical_pick(shortlist), options, narrows=False)
         self.members = as_members(shortlist.table.parents, shortlist.table.variables)
 
     def first_dag(self, state: State) -> Ints:

@@ -102,7 +102,7 @@ def add_closed_forms(
 
 @inner
 def list_fitting(
-    sets: Sets, child: int, position: Positions, place: Whole, needed: Whole, work: Shares
+    sets: Sets, child: Whole, position: Positions, place: Whole, needed: Whole, work: Shares
 ) -> Weight:
     """List the sets that fit before a place and hold the needed parent, and return their sum."""
     members, weight = sets.members, sets.weight

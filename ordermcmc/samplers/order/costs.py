@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.samplers.order.sets import Rows
-from ordermcmc.samplers.order.thinning import Pool
+from ordermcmc.samplers.order.thinning import Focus, Pool
 
 
 class Visits(NamedTuple):
@@ -19,19 +19,18 @@ class Visits(NamedTuple):
 class Costs:
     """`relocation` and `summing` are by variable."""
 
-    def __init__(self, pool: Pool, carries_dag: bool) -> None:
+    def __init__(self, pool: Pool, focus: Focus, carries_dag: bool) -> None:
         n = len(pool.strata) - 1
-        strata = np.diff(pool.strata)
-        own = np.diff(pool.strong.start) + strata
-        holding = np.bincount(pool.strong.members.ravel(), minlength=n + 1)[:n]
+        strata = np.diff(focus.stratum_start)
+        own = np.diff(focus.row_start) + strata
+        holding = np.bincount(pool.strong.members[focus.rows].ravel(), minlength=n + 1)[:n]
         holding = holding + 2.5 * strata.mean()
         # Sums stop early, so long lists cost less than their length.
         self.relocation = 0.4 + 0.001 * n + 0.0025 * own + 0.013 * holding**0.7
         self.summing = 0.05 + 0.004 * own
         # New stand-ins mean a new index. Where that is dear, the old ones serve for longer.
-        indexing = 0.025 * own.sum() * pool.strong.members.shape[1]
-        self.pick_every = int(np.clip(np.sqrt(32 * indexing / self.relocation.sum()), 8, 32))
-        self.indexing = indexing / self.pick_every
+        self.indexing = 0.025 * own.sum() * pool.strong.members.shape[1]
+        self.pick_every = int(np.clip(np.sqrt(32 * self.indexing / self.relocation.sum()), 8, 32))
         self.dag_test = 0.01 * n * (1 + n / 200) * carries_dag
 
     def sweep(self, group: Rows) -> float:
@@ -53,5 +52,5 @@ class Costs:
             + visits.dag_moves.sum() * (0.005 * n + 2 * self.summing.mean())
             + sums * self.summing.sum()
             + tests * self.dag_test
-            + self.indexing
+            + self.indexing / self.pick_every
         )

@@ -10,11 +10,12 @@ import numpy as np
 
 from ordermcmc.arrays import Bits, Floats, Whole
 from ordermcmc.compiled import inner
-from ordermcmc.samplers.order.carried import Carried, Order, count_descendants, log2_chance
+from ordermcmc.samplers.order.carried import Carried, log2_chance
 from ordermcmc.samplers.order.closed_forms import ANY, Shares, draw_listed, list_fitting
-from ordermcmc.samplers.order.ordering import Ordering, sort_by_time
+from ordermcmc.samplers.order.lineage import latest_parent, set_rates
+from ordermcmc.samplers.order.ordering import Order, Ordering, sort_by_time
 from ordermcmc.samplers.order.sets import Members, Positions, Rows, Sets, holds, last_place
-from ordermcmc.samplers.order.weights import exp2, log2
+from ordermcmc.samplers.order.weights import exp2, exponential, log2
 from ordermcmc.streams import uniform
 
 
@@ -50,7 +51,7 @@ def move_dag(
             if rows[child] != old:
                 _add_family(members, old, child, -lasting, edge)
                 _add_family(members, rows[child], child, lasting, edge)
-    count_descendants(members, dag.current, order, dag.family)
+    set_rates(members, dag.current, order)
     _draw_order(members, ordering, dag, stream)
     dag.log_chance[0] = log2_chance(members, dag.current, order, ordering.position, dag.by_place)
 
@@ -133,8 +134,6 @@ def _draw_order(members: Members, ordering: Ordering, dag: Carried, stream: Bits
     order, time = ordering.order, dag.by_place
     time[len(order)] = 0
     for child in order:
-        ready = 0.0
-        for slot in range(members.shape[1]):
-            ready = max(ready, time[members[dag.current.rows[child], slot]])
-        time[child] = ready - np.log(1 - uniform(stream)) / dag.current.priority[child]
+        ready = latest_parent(members, dag.current.rows[child], time)
+        time[child] = ready + exponential(stream) / dag.current.rate[child]
     sort_by_time(ordering, time)

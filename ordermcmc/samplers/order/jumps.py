@@ -1,129 +1,170 @@
 """Jumps between modes that warm-up has seen.
 
-Every variable gets a time in (0, 1) that agrees with the order. A jump gives a group new times,
-so that it fits a *guide*: the edges at the group in one DAG from warm-up, picked at random. Each
-member in turn gets the earliest of 1 + (its descendants in the group) uniform times, between its
-last parent and its first descendant outside. The test weighs the proposal's density over all
-guides, so poor guides waste time but cannot bias the chain.
+A *guide* gives each member of a group its parents in one DAG from warm-up. With the other
+variables' present parents it makes a *frame*. A jump trades a guide that fits the order for any
+other, and carries the whole order over to the new frame, so that no neighbour bars the way.
+
+To that end the variables get exponential times that agree with the order. Each one's wait after
+its last parent is then about exponential too, at a rate that counts the variables waiting for it.
+The jump keeps every wait's product with its rate. In a forest that maps uniform orders to uniform
+orders, and the test corrects for all else. So poor guides waste time but cannot bias the chain.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ordermcmc.arrays import Bits, Floats
 from ordermcmc.compiled import inner
-from ordermcmc.samplers.order.ordering import Ordering, sort_by_time, sum_afresh
-from ordermcmc.samplers.order.sets import Holders, Rows, Sets
-from ordermcmc.streams import below, uniform
+from ordermcmc.samplers.order.lineage import Lineage, latest_parent, new_lineage, set_rates
+from ordermcmc.samplers.order.ordering import Order, Ordering, sort_by_time
+from ordermcmc.samplers.order.sets import (
+    Members,
+    Positions,
+    Rows,
+    Sets,
+    copy_members,
+    last_place,
+    sum_fitting,
+)
+from ordermcmc.samplers.order.weights import exponential, log2
+from ordermcmc.streams import below
+
+UNSEEN, OPEN, DONE = range(3)
 
 
 class Jumps(NamedTuple):
-    """Kind k has guides `first_guide[k]:first_guide[k + 1]`, and each guide a run of `rules`.
+    """Kind k moves `jumpers[first_jumper[k]:first_jumper[k + 1]]`.
 
-    A rule is an edge (parent, child), or (-1 - descendants, member) to say that the member's time
-    is due. Rules follow an order that the guide fits, and a member is due after its parents' edges.
+    Its guides are `guides[first_guide[k]:first_guide[k + 1]]`, each with a row for each member.
     """
 
+    first_jumper: Rows
+    jumpers: Rows
     first_guide: Rows
-    first_rule: Rows
-    rules: NDArray[np.int16]
+    guides: Members
 
 
-class Times(NamedTuple):
-    """Scratch space, by variable."""
+class Frame(NamedTuple):
+    """Scratch space. `sequence` is an order that the new frame fits, and `fitting` lists guides."""
 
+    old: Lineage
+    new: Lineage
+    sequence: Order
+    stack: Order
+    visit: Order
     time: Floats
-    earliest: Floats
-    latest: Floats
-    is_affected: NDArray[np.bool_]
+    new_time: Floats
+    fitting: Rows
 
 
-def new_times(variables: int) -> Times:
-    time, earliest, latest = np.zeros((3, variables))
-    return Times(time, earliest, latest, np.zeros(variables, np.bool_))
+def new_frame(variables: int, jumps: Jumps) -> Frame:
+    old, new = map(new_lineage, np.zeros((2, variables), np.int64))
+    sequence, stack, visit = np.zeros((3, variables + 1), np.int32)
+    time, new_time = np.zeros((2, variables + 1))
+    fitting = np.empty(len(jumps.guides), np.int64)
+    return Frame(old, new, sequence, stack, visit, time, new_time, fitting)
 
 
 @inner
 def jump(
     sets: Sets,
-    holders: Holders,
+    used: Rows,
     ordering: Ordering,
-    work: Times,
-    jumps: Jumps,
-    kind: int,
+    frame: Frame,
+    group: Rows,
+    guides: Members,
     stream: Bits,
 ) -> float:
-    """Propose a jump and return the log2 odds of accepting it. At -inf the order is unchanged."""
-    order, time = ordering.order, work.time
-    elapsed = 0.0
-    for variable in order:
-        elapsed = time[variable] = elapsed - np.log(1 - uniform(stream))
-    elapsed -= np.log(1 - uniform(stream))
+    """Propose a jump and return the log2 odds of accepting it. At -inf the order is unchanged.
+
+    The members must then draw new parents. Only their totals are kept up to date. The guides are
+    copied to spare rows after the sets, of which there must be two for each variable.
+    """
+    order, position, members = ordering.order, ordering.position, sets.members
+    fitting = _list_fitting_guides(guides, group, position, frame.fitting)
+    old = frame.fitting[below(stream, fitting)]
+    new = below(stream, len(guides) // len(group)) * len(group)
+    if fitting == 0 or old == new:
+        return -np.inf
+    for child in range(len(order)):
+        frame.old.rows[child] = frame.new.rows[child] = used[child]
+    for index in range(len(group)):
+        spare = len(members) - 2 * index - 2
+        copy_members(guides, old + index, members, spare)
+        copy_members(guides, new + index, members, spare + 1)
+        frame.old.rows[group[index]], frame.new.rows[group[index]] = spare, spare + 1
+    if not _find_sequence(members, frame, order):
+        return -np.inf
+
+    log_odds = _carry_times(members, frame, order, stream)
+    for member in group:
+        log_odds -= log2(sum_fitting(sets, member, position))
+    sort_by_time(ordering, frame.new_time)
+    for member in group:
+        ordering.total[member] = sum_fitting(sets, member, position)
+        log_odds += log2(ordering.total[member])
+    return log_odds + np.log2(
+        fitting / _list_fitting_guides(guides, group, position, frame.fitting)
+    )
+
+
+@inner
+def _list_fitting_guides(guides: Members, group: Rows, position: Positions, listed: Rows) -> int:
+    """Write the first row of each guide that fits the order, and return how many do."""
+    count = 0
+    for first in range(0, len(guides), len(group)):
+        row = 0
+        while row < len(group) and last_place(guides, first + row, position) < position[group[row]]:
+            row += 1
+        listed[count] = first
+        count += row == len(group)
+    return count
+
+
+@inner
+def _find_sequence(members: Members, frame: Frame, order: Order) -> bool:
+    """Search depth first from each variable up through its parents. False if there is a cycle."""
+    rows, sequence, stack, visit = frame.new.rows, frame.sequence, frame.stack, frame.visit
     for variable in range(len(order)):
-        time[variable] /= elapsed
-    first, end = jumps.first_guide[kind], jumps.first_guide[kind + 1]
-    guide = first + below(stream, end - first)
-    back = _density(jumps, first, end, work, stream)
-    if not 0 < back < np.inf or _follow(jumps, guide, work, guide >= 0, stream) == 0:
-        return -np.inf
-    forth = _density(jumps, first, end, work, stream)
-    if not 0 < forth < np.inf:
-        return -np.inf
-    sort_by_time(ordering, time)
-
-    for rule in range(jumps.first_rule[guide], jumps.first_rule[guide + 1]):
-        if jumps.rules[rule, 0] < 0:
-            member = jumps.rules[rule, 1]
-            work.is_affected[member] = True
-            row = holders.start[member]
-            while row < holders.start[member + 1]:
-                work.is_affected[holders.child[row]] = True
-                row = holders.run_end[row]
-    log_odds = np.log2(back) - np.log2(forth)
-    for place in range(len(order)):
-        if work.is_affected[order[place]]:
-            work.is_affected[order[place]] = False
-            log_odds += sum_afresh(sets, ordering, place, place)
-    return log_odds
+        visit[variable] = UNSEEN
+    visit[len(order)], listed = DONE, 0
+    for start in order:
+        stack[0], height = start, int(visit[start] == UNSEEN)
+        while height:
+            child = waiting_for = stack[height - 1]
+            visit[child] = OPEN
+            for slot in range(members.shape[1]):
+                parent = members[np.uint64(rows[child]), slot]
+                waiting_for = waiting_for if visit[parent] == DONE else parent
+            if waiting_for == child:
+                visit[child], sequence[listed] = DONE, child
+                height, listed = height - 1, listed + 1
+            elif visit[waiting_for] == OPEN:
+                return False
+            else:
+                stack[height] = waiting_for
+                height += 1
+    return True
 
 
 @inner
-def _density(jumps: Jumps, first: int, end: int, work: Times, stream: Bits) -> float:
-    rules, time, density = jumps.rules, work.time, 0.0
-    for guide in range(first, end):
-        rule, last = jumps.first_rule[guide], jumps.first_rule[guide + 1]
-        while rule < last and (rules[rule, 0] < 0 or time[rules[rule, 0]] < time[rules[rule, 1]]):
-            rule += 1
-        if rule == last:
-            density += _follow(jumps, guide, work, guide < 0, stream)
-    return density
-
-
-@inner
-def _follow(jumps: Jumps, guide: int, work: Times, draw: bool, stream: Bits) -> float:
-    """The density of the group's times under one guide, after drawing them if asked."""
-    rules, (time, earliest, latest, _) = jumps.rules, work
-    first, end = jumps.first_rule[guide], jumps.first_rule[guide + 1]
-    for rule in range(first, end):
-        # A member's last rule says that it is due.
-        child = rules[rule, 1]
-        earliest[child], latest[child] = 0.0, 1.0 if rules[rule, 0] < 0 else time[child]
-    for rule in range(end - 1, first - 1, -1):
-        parent, child = rules[rule, 0], rules[rule, 1]
-        if parent >= 0:
-            latest[parent] = min(latest[parent], latest[child])
-    density = 1.0
-    for rule in range(first, end):
-        parent, child = rules[rule, 0], rules[rule, 1]
-        if parent >= 0:
-            earliest[child] = max(earliest[child], time[parent])
-            continue
-        window, rivals = latest[child] - earliest[child], -float(parent)
-        if window <= 0:
-            return 0.0
-        if draw:
-            time[child] = latest[child] - window * (1 - uniform(stream)) ** (1 / rivals)
-        density *= rivals / window * ((latest[child] - time[child]) / window) ** (-1 - parent)
-    return density
+def _carry_times(members: Members, frame: Frame, order: Order, stream: Bits) -> float:
+    """Draw times and map them to the new frame. Return the map's part of the log2 odds."""
+    old, new, time, new_time = frame.old, frame.new, frame.time, frame.new_time
+    set_rates(members, old, order)
+    set_rates(members, new, frame.sequence)
+    elapsed, n = 0.0, len(order)
+    for place in range(n):
+        elapsed = time[np.uint32(order[place])] = elapsed + exponential(stream) / (n - place)
+    log_odds, stretched = 0.0, 1.0
+    for place in range(n):
+        child = np.uint32(frame.sequence[place])
+        wait = time[child] - latest_parent(members, old.rows[child], time)
+        stretch = old.rate[child] / new.rate[child]
+        new_time[child] = latest_parent(members, new.rows[child], new_time) + wait * stretch
+        log_odds += time[child] - new_time[child]
+        stretched *= stretch
+        if not 1e-100 < stretched < 1e100:
+            log_odds, stretched = log_odds + np.log2(stretched), 1.0
+    return log_odds + np.log2(stretched)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.samplers.order.costs import Costs
-from ordermcmc.samplers.order.guides import Guides, Seen, guides_for
-from ordermcmc.samplers.order.sets import Rows
+from ordermcmc.samplers.order.guides import Seen, guides_for
+from ordermcmc.samplers.order.sets import Members, Rows
 from ordermcmc.samplers.order.thinning import Pool
 from ordermcmc.samplers.order.weights import DOUBLING
 
@@ -28,15 +28,16 @@ class ExcursionKind(NamedTuple):
 
 
 class JumpKind(NamedTuple):
-    guides: Guides
+    group: Rows
+    guides: Members
     rate: float
 
 
 class Leaps:
     """Collects kinds. `work` is in microseconds a step."""
 
-    def __init__(self, costs: Costs, spans: np.ndarray) -> None:
-        self.costs, self.spans = costs, spans
+    def __init__(self, wide_costs: Costs, costs: Costs, spans: np.ndarray) -> None:
+        self.wide_costs, self.costs, self.spans = wide_costs, costs, spans
         self.excursions: list[ExcursionKind] = []
         self.jumps: list[JumpKind] = []
         self.work = 0.0
@@ -49,7 +50,7 @@ class Leaps:
         depths = np.array([self._depth(group) for group in groups])
         sizes = np.minimum([*map(len, groups)], WIDEST_EXCURSION)
         sweeps = 2 + SWEEPS_PER_MEMBER_AND_SQUARED_DEPTH * depths**2 * sizes
-        rate = work / (2 * sweeps @ [self.costs.sweep(group) for group in groups])
+        rate = work / (2 * sweeps @ [self.wide_costs.sweep(group) for group in groups])
         kinds = zip(groups, sweeps, depths, strict=True)
         self.excursions += [ExcursionKind(*kind, rate) for kind in kinds]
         self.work += work
@@ -57,7 +58,7 @@ class Leaps:
     def add_jumps(self, groups: list[Rows], seen: Seen, work: float) -> None:
         for group in groups:
             rate = work / len(groups) / self.costs.jump(group)
-            self.jumps.append(JumpKind(guides_for(group, seen), rate))
+            self.jumps.append(JumpKind(group, guides_for(group, seen), rate))
         self.work += work
 
     def _depth(self, group: Rows) -> float:

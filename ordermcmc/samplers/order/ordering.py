@@ -10,6 +10,8 @@ from ordermcmc.compiled import inner
 from ordermcmc.samplers.order.sets import Positions, Sets, sum_fitting
 from ordermcmc.samplers.order.weights import Weights, log2
 
+Order = NDArray[np.int32]
+
 
 class Ordering(NamedTuple):
     """`peak` is the highest that a total has been since it was last summed afresh.
@@ -17,13 +19,13 @@ class Ordering(NamedTuple):
     A total far below its peak has lost its precision to subtraction.
     """
 
-    order: NDArray[np.int32]
+    order: Order
     position: Positions
     total: Weights
     peak: Weights
 
 
-def new_ordering(order: NDArray[np.int32]) -> Ordering:
+def new_ordering(order: Order) -> Ordering:
     position = np.append(np.argsort(order), -1).astype(np.int32)
     return Ordering(order, position, *np.zeros((2, len(order)), np.int64))
 

@@ -15,10 +15,11 @@ def new_plan(visits: Visits, leaps: Leaps, cost: float, rng: np.random.Generator
     """Each chain takes the same moves in a sequence of its own."""
     excursions, jumps = leaps.excursions, leaps.jumps
     groups = [rng.permutation(kind.group) for kind in excursions]
-    lengths = [kind.guides.lengths for kind in jumps]
     rate = np.array([*(kind.rate for kind in excursions), *(kind.rate for kind in jumps)], float)
     return {
         "movers": _spread(visits.relocations, rng),
+        "sweep": rng.permutation(np.flatnonzero(visits.relocations)),
+        "visits": visits.relocations,
         "dag_pairs": visits.dag_pairs[_spread(visits.dag_moves, rng)],
         **Excursions(
             start=np.cumsum([0, *map(len, groups)]),
@@ -27,9 +28,10 @@ def new_plan(visits: Visits, leaps: Leaps, cost: float, rng: np.random.Generator
             depth=np.array([kind.depth for kind in excursions], float),
         )._asdict(),
         **Jumps(
-            first_guide=np.cumsum([0, *map(len, lengths)]),
-            first_rule=np.cumsum(np.concatenate([[0], *lengths])),
-            rules=np.concatenate([np.zeros((0, 2), np.int16), *(k.guides.rules for k in jumps)]),
+            first_jumper=np.cumsum([0, *(len(kind.group) for kind in jumps)]),
+            jumpers=np.concatenate([np.zeros(0, np.int64), *(kind.group for kind in jumps)]),
+            first_guide=np.cumsum([0, *(len(kind.guides) for kind in jumps)]),
+            guides=np.concatenate([k.guides for k in jumps] or [np.zeros((0, 1), np.uint16)]),
         )._asdict(),
         "rate": rate,
         "planned_rate": rate.copy(),
@@ -45,6 +47,8 @@ def plan_of(state: State, mix: dict[str, float]) -> Plan:
     variables = len(state["order"])
     return Plan(
         state["movers"],
+        state["sweep"],
+        state["visits"],
         state["dag_pairs"],
         round(mix["swap"] * variables),
         round(mix["adjacent"] * variables),

@@ -9,9 +9,10 @@ import numpy as np
 
 from ordermcmc.arrays import Bits
 from ordermcmc.compiled import inner
-from ordermcmc.samplers.order.carried import Carried, Order, count_descendants, log2_chance
-from ordermcmc.samplers.order.ordering import Ordering, copy_ordering
-from ordermcmc.samplers.order.sets import Sets, draw_fitting, last_place
+from ordermcmc.samplers.order.carried import Carried, log2_chance
+from ordermcmc.samplers.order.lineage import set_rates
+from ordermcmc.samplers.order.ordering import Order, Ordering, copy_ordering
+from ordermcmc.samplers.order.sets import Rows, Sets, draw_fitting, last_place
 from ordermcmc.samplers.order.weights import exp2, in_units, scale_of
 from ordermcmc.streams import uniform
 
@@ -42,6 +43,32 @@ def settle(
         still_fits = last_place(members, row, position) < position[child]
         fitted_before = last_place(members, fresh, before.position) < before.position[child]
         dag.proposed.rows[child] = row if still_fits and fitted_before else fresh
+    return _settle_dag(sets, ordering, before, dag, deferred, stream)
+
+
+@inner
+def settle_jump(
+    sets: Sets,
+    used: Rows,
+    ordering: Ordering,
+    before: Ordering,
+    dag: Carried | None,
+    group: Rows,
+    log_odds: float,
+    stream: Bits,
+) -> bool:
+    """The same after a jump, in which the group draws new parents and the others keep theirs."""
+    deferred = 0.0 if dag is None else min(max(log_odds, -DEFERRED_BITS), DEFERRED_BITS)
+    if uniform(stream) >= exp2(min(log_odds - deferred, 0.0)):
+        copy_ordering(before, ordering)
+        return False
+    rows = used if dag is None else dag.proposed.rows
+    for child in range(len(used)):
+        rows[child] = used[child]
+    for child in group:
+        rows[child] = draw_fitting(sets, child, ordering.position, ordering.total[child], stream)
+    if dag is None:
+        return True
     return _settle_dag(sets, ordering, before, dag, deferred, stream)
 
 
@@ -100,7 +127,7 @@ def _settle_dag(
     sets: Sets, ordering: Ordering, before: Ordering, dag: Carried, log_odds: float, stream: Bits
 ) -> bool:
     current, proposed = dag.current, dag.proposed
-    count_descendants(sets.members, proposed, ordering.order, dag.family)
+    set_rates(sets.members, proposed, ordering.order)
     log_chance = log2_chance(
         sets.members, proposed, ordering.order, ordering.position, dag.by_place
     )

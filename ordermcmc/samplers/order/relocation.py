@@ -3,7 +3,7 @@
 import numpy as np
 
 from ordermcmc.arrays import Bits, Floats
-from ordermcmc.compiled import inner
+from ordermcmc.compiled import inlined, inner
 from ordermcmc.samplers.order.ordering import Ordering
 from ordermcmc.samplers.order.sets import Holders, Sets
 from ordermcmc.samplers.order.stretches import (
@@ -22,7 +22,7 @@ JITTER = 0.1
 SMALLEST_PROBABILITY = 1e-8
 
 
-@inner
+@inlined
 def relocate(
     sets: Sets,
     holders: Holders,
@@ -86,13 +86,9 @@ def _draw_place(
 
 
 @inner
-def add_mover_edges(sets: Sets, work: Stretches, mover: int, edge: Floats) -> None:
-    """Add the closed form of each edge at the last mover, averaged over all of its places."""
-    mass, own_total, members = work.mass, work.own_total, sets.members
-    count, stretch_at = work.counts[STRETCHES], work.marks.stretch
-    for index in range(work.counts[CHILDREN]):
-        ahead = mass[stretch_at[work.child_mark[index]]] / mass[count]
-        edge[mover, work.child[index]] += ahead * (1 - exp2(-work.child_loss[index]))
+def weigh_movers_sets(sets: Sets, work: Stretches) -> None:
+    """Find the probability of each listed set of the last mover, over all of its places."""
+    mass, own_total, count = work.mass, work.own_total, work.counts[STRETCHES]
     # The probability of a set that fits from each stretch on, for each unit of its weight.
     per_unit, later, later_scale = work.log_weight, 0.0, scale_of(own_total[count - 1])
     for stretch in range(count - 1, -1, -1):
@@ -101,11 +97,22 @@ def add_mover_edges(sets: Sets, work: Stretches, mover: int, edge: Floats) -> No
         later = per_unit[stretch] = here / mass[count] + later * in_units(scale, later_scale)
         later_scale = scale
     for index in range(work.counts[OWN_SETS]):
-        row = np.uint64(work.own_row[index])
-        first = np.uint64(stretch_at[np.uint64(work.own_mark[index])])
-        probability = per_unit[first] * in_units(sets.weight[row], scale_of(own_total[first]))
+        weight = sets.weight[np.uint64(work.own_row[index])]
+        first = np.uint64(work.marks.stretch[np.uint64(work.own_mark[index])])
+        work.own_probability[index] = per_unit[first] * in_units(weight, scale_of(own_total[first]))
+
+
+@inner
+def add_mover_edges(sets: Sets, work: Stretches, mover: int, times: float, edge: Floats) -> None:
+    """Add the closed form of each edge at the last mover, once its sets have been weighed."""
+    mass, members, count = work.mass, sets.members, work.counts[STRETCHES]
+    for index in range(work.counts[CHILDREN]):
+        ahead = mass[work.marks.stretch[work.child_mark[index]]] / mass[count]
+        edge[mover, work.child[index]] += times * ahead * (1 - exp2(-work.child_loss[index]))
+    for index in range(work.counts[OWN_SETS]):
+        row, probability = np.uint64(work.own_row[index]), work.own_probability[index]
         if probability > SMALLEST_PROBABILITY:
             for slot in range(members.shape[1]):
                 if members[row, slot] == len(edge):
                     break
-                edge[members[row, slot], mover] += probability
+                edge[members[row, slot], mover] += times * probability

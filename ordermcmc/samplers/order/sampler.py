@@ -11,27 +11,31 @@ from ordermcmc.samplers.chain import Block, Review, Sampler, State
 from ordermcmc.samplers.order import starts, surveys
 from ordermcmc.samplers.order.carried import new_carried
 from ordermcmc.samplers.order.closed_forms import new_shares
-from ordermcmc.samplers.order.jumps import new_times
+from ordermcmc.samplers.order.focus import wide_focus
+from ordermcmc.samplers.order.jumps import new_frame
 from ordermcmc.samplers.order.ordering import new_ordering
 from ordermcmc.samplers.order.plans import plan_of
 from ordermcmc.samplers.order.sets import Sets, empty_holders
-from ordermcmc.samplers.order.steps import Clock, Workspace, run_steps
+from ordermcmc.samplers.order.steps import Clock, Plan, Workspace, run_steps
 from ordermcmc.samplers.order.stretches import new_stretches
-from ordermcmc.samplers.order.thinning import Pool, Selection, split_table
+from ordermcmc.samplers.order.thinning import Focus, Pool, Selection, split_table
 from ordermcmc.samplers.order.tuning import Tuner
 
 
 class OrderSampler(Sampler):
+    """A chain that `narrows` keeps a focus, which is valid for this table's pool alone."""
+
     has_orders = True
 
-    def __init__(self, table: FamilyTable, options: SamplingOptions) -> None:
+    def __init__(self, table: FamilyTable, options: SamplingOptions, narrows: bool = True) -> None:
         self.variables, self.width = table.variables, table.parents.shape[1]
-        self.options = options
+        self.options, self.move_mix = options, options.move_mix
         self.pool = split_table(table)
+        self.wide = wide_focus(self.pool)
         self.heaviest = float(table.log_weight[table.start[:-1]].sum())
         self.smallest_sets = starts.smallest_sets(table)
         self.table_to_climb = table if options.start == "greedy" else None
-        self.tuner = Tuner(self.pool, options)
+        self.tuner = Tuner(self.pool, options, narrows)
 
     def start(self, stream: Bits) -> State:
         choices = self.smallest_sets
@@ -45,7 +49,7 @@ class OrderSampler(Sampler):
             "steps": np.array(0),
             "order": starts.random_order(choices, rng),
             "picks": np.zeros(self.pool.strata[-1], np.int64),
-            "used_origin": np.zeros(self.variables, np.int64),
+            "used_origin": self.pool.strong.start[:-1].copy(),
             **self.tuner.first_plan(rng),
         }
 
@@ -55,19 +59,20 @@ class OrderSampler(Sampler):
 
     def advance_on(self, pool: Pool, state: State, block: Block) -> None:
         """Advance with these weights, which may be of another completion of the data."""
-        work = _new_workspace(pool, state)
+        plan = plan_of(state, self.move_mix)
+        work = _new_workspace(pool, state, plan)
         origin, used = np.empty(len(work.sets.weight), np.int64), np.zeros(self.variables, np.int64)
         selection = Selection(state["picks"], origin, used, state["used_origin"])
         dag = new_carried(used) if self.options.weighting == "dag" else None
-        plan = plan_of(state, self.options.move_mix)
-        clock = Clock(int(state["steps"]), self.tuner.costs.pick_every, int(state["anneal_every"]))
+        clock = Clock(*(int(state[name]) for name in Clock._fields))
+        wide = self.wide if pool is self.pool else wide_focus(pool)
+        foci = wide, Focus(*(state[name] for name in Focus._fields)), state["relevance"]
         markov = block.markov.reshape(-1)
-        run_steps(pool, selection, work, dag, plan, clock, state["stream"], block, markov)
+        run_steps(pool, *foci, selection, work, dag, plan, clock, state["stream"], block, markov)
         state["steps"] += block.steps
         if dag is None and len(plan.movers):
             # Each relocation added the edges at both ends of which its mover stands.
-            visits = np.bincount(plan.movers)
-            block.edge[:] /= visits[:, None] + visits
+            block.edge[:] /= plan.visits[:, None] + plan.visits
 
     def step_cost(self, states: list[State]) -> float:
         return float(states[0]["cost"])
@@ -92,13 +97,14 @@ class OrderSampler(Sampler):
 
     def press_on(self, states: list[State]) -> None:
         if self.options.tempering:
-            surveys.hasten_round_trips(states, self.tuner.costs)
+            surveys.hasten_round_trips(states, self.tuner.wide_costs)
 
 
-def _new_workspace(pool: Pool, state: State) -> Workspace:
+def _new_workspace(pool: Pool, state: State, plan: Plan) -> Workspace:
     start = pool.strong.start + pool.strata
     rows, width = start[-1], pool.strong.members.shape[1]
-    sets = Sets(start, np.empty((rows, width), np.uint16), np.empty(rows, np.int64))
+    members = np.empty((rows + 2 * len(start), width), np.uint16)  # Jumps need the spare rows.
+    sets = Sets(start, members, np.empty(rows, np.int64))
     return Workspace(
         sets,
         empty_holders(len(start) - 1, rows * width, width),
@@ -106,5 +112,5 @@ def _new_workspace(pool: Pool, state: State) -> Workspace:
         new_ordering(state["order"].copy()),
         new_stretches(sets),
         new_shares(sets),
-        new_times(len(start) - 1),
+        new_frame(len(start) - 1, plan.jumps),
     )

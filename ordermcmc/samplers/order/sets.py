@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.arrays import NO_PARENT, Bits, Parents, Whole
-from ordermcmc.compiled import inner
+from ordermcmc.compiled import inlined, inner
 from ordermcmc.samplers.order.weights import (
     NEGLIGIBLE,
     ZERO,
@@ -66,7 +66,7 @@ def empty_holders(variables: int, rows: int, width: int) -> Holders:
     )
 
 
-@inner
+@inlined
 def copy_members(source: Members, row: Whole, target: Members, new_row: Whole) -> None:
     row, new_row = np.uint64(row), np.uint64(new_row)
     for slot in range(UNROLLED):
@@ -151,7 +151,7 @@ def holds(members: Members, row: int, parent: Whole) -> bool:
     return found
 
 
-@inner
+@inlined
 def first_fitting(sets: Sets, child: Whole, position: Positions) -> int:
     """The row of the child's heaviest set that fits, or the end of its rows."""
     row, end, place = sets.start[child], sets.start[child + 1], position[child]

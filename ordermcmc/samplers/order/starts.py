@@ -5,7 +5,7 @@ import numpy as np
 from ordermcmc.arrays import Parents, unpack_parents
 from ordermcmc.errors import InputError
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.samplers.order.carried import Order
+from ordermcmc.samplers.order.ordering import Order
 
 Choices = list[list[tuple[int, ...]]]
 

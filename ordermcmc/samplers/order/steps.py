@@ -7,18 +7,21 @@ import numpy as np
 from ordermcmc.arrays import Bits, Floats
 from ordermcmc.compiled import inner, kernel
 from ordermcmc.samplers.chain import Block
-from ordermcmc.samplers.order.carried import Carried, count_descendants, log2_chance
+from ordermcmc.samplers.order.carried import Carried, log2_chance
 from ordermcmc.samplers.order.closed_forms import Shares, add_closed_forms
 from ordermcmc.samplers.order.dag_moves import move_dag
 from ordermcmc.samplers.order.excursions import Excursions, heat_and_cool
-from ordermcmc.samplers.order.jumps import Jumps, Times, jump
+from ordermcmc.samplers.order.focus import note_relevance
+from ordermcmc.samplers.order.jumps import Frame, Jumps, jump
+from ordermcmc.samplers.order.lineage import set_rates
 from ordermcmc.samplers.order.ordering import Ordering, copy_ordering, sum_afresh
-from ordermcmc.samplers.order.proposals import settle, settle_relocation
-from ordermcmc.samplers.order.relocation import add_mover_edges, relocate
+from ordermcmc.samplers.order.proposals import settle, settle_jump, settle_relocation
+from ordermcmc.samplers.order.relocation import add_mover_edges, relocate, weigh_movers_sets
 from ordermcmc.samplers.order.sets import Holders, Rows, Sets, draw_fitting, index_by_parent
 from ordermcmc.samplers.order.stretches import CHILDREN, Stretches
 from ordermcmc.samplers.order.swaps import swap
 from ordermcmc.samplers.order.thinning import (
+    Focus,
     Pool,
     Selection,
     gather_sets,
@@ -30,11 +33,16 @@ from ordermcmc.samplers.order.thinning import (
 class Plan(NamedTuple):
     """One step: the variables to relocate, in turn, and the other moves.
 
+    A wide step between narrow ones makes the excursions but no jumps. It relocates each variable
+    of `sweep` once, in place of all its `visits`.
+
     The last four are by kind of leap: first the excursions, then the jumps. A kind is due whenever
     its credit, which grows by its rate each step, reaches 1.
     """
 
     movers: Rows
+    sweep: Rows
+    visits: Rows
     dag_pairs: Rows
     swaps: int
     adjacent_swaps: int
@@ -47,12 +55,13 @@ class Plan(NamedTuple):
 
 
 class Clock(NamedTuple):
-    """The steps made so far, and how often stand-ins are picked again and the chain is annealed.
+    """The steps made so far, and how often one is wide, picks new stand-ins, and anneals.
 
     Annealing is the second half of the first kind of excursion. It is for warm-up only.
     """
 
     steps: int
+    wide_every: int
     pick_every: int
     anneal_every: int
 
@@ -66,12 +75,15 @@ class Workspace(NamedTuple):
     before: Ordering
     stretches: Stretches
     shares: Shares
-    times: Times
+    frame: Frame
 
 
 @kernel
 def run_steps(
     pool: Pool,
+    wide: Focus,
+    narrow: Focus,
+    relevance: Floats,
     selection: Selection,
     work: Workspace,
     dag: Carried | None,
@@ -82,17 +94,20 @@ def run_steps(
     markov: Floats,
 ) -> None:
     """Make the block's steps. `markov` is a flat view of the block's."""
-    sets, holders, ordering, before, stretches, shares, times = work
+    sets, holders, ordering, before, stretches, shares, frame = work
     n, kept = len(ordering.order), 0
     front, back = np.int64(0), n - 1
     for step in range(block.steps):
         time = clock.steps + step
-        must_pick = time % clock.pick_every == 0
+        phase, has_narrow = time % clock.wide_every, clock.wide_every > 1
+        is_wide, is_between = phase == 0, has_narrow and phase == 0
+        focus = wide if is_wide else narrow
+        must_pick = is_between or (phase - 1 if has_narrow else time) % clock.pick_every == 0
         must_anneal = clock.anneal_every > 0 and time % clock.anneal_every == 0
         if must_pick:
-            pick_again(pool, selection, stream)
-        if step == 0 or (must_pick and len(selection.picks) > 0):
-            gather_sets(pool, selection, sets)
+            pick_again(pool, focus, selection, stream)
+        if step == 0 or (has_narrow and phase < 2) or (must_pick and len(focus.strata) > 0):
+            gather_sets(pool, focus, selection, sets)
             index_by_parent(sets, holders)
             sum_afresh(sets, ordering, front, back)
         if must_anneal:
@@ -105,38 +120,55 @@ def run_steps(
                 selection.used[child] = draw_fitting(sets, child, ordering.position, total, stream)
         if dag is not None:  # noqa: SIM102  Numba drops the branch only if this test stands alone.
             if step == 0 or must_anneal:
-                count_descendants(sets.members, dag.current, ordering.order, dag.family)
+                set_rates(sets.members, dag.current, ordering.order)
                 dag.log_chance[0] = log2_chance(
                     sets.members, dag.current, ordering.order, ordering.position, dag.by_place
                 )
 
+        heated, jumped = len(plan.excursions.moves), 0
         for kind in range(len(plan.rate)):
             plan.credit[kind] += plan.rate[kind]
-            while plan.credit[kind] >= 1:
-                plan.credit[kind] -= 1
-                plan.tried[kind] += 1
+        for kind in range(heated, len(plan.rate) * (not is_between)):
+            first_jumper, jumpers, first_guide, all_guides = plan.jumps
+            group = jumpers[first_jumper[kind - heated] : first_jumper[kind - heated + 1]]
+            guides = all_guides[first_guide[kind - heated] : first_guide[kind - heated + 1]]
+            for _ in range(_take_due(plan, kind)):
                 copy_ordering(ordering, before)
-                jump_kind = kind - len(plan.excursions.moves)
-                if jump_kind < 0:
-                    odds = heat_and_cool(
-                        sets, holders, ordering, stretches, plan.excursions, kind, kind < 0, stream
-                    )
-                else:
-                    odds = jump(sets, holders, ordering, times, plan.jumps, jump_kind, stream)
-                if odds > -np.inf:
-                    plan.accepted[kind] += settle(sets, ordering, before, dag, odds, stream)
+                odds = jump(sets, selection.used, ordering, frame, group, guides, stream)
+                if odds > -np.inf and settle_jump(
+                    sets, selection.used, ordering, before, dag, group, odds, stream
+                ):
+                    plan.accepted[kind] += 1
+                    jumped += 1
+        if jumped:
+            sum_afresh(sets, ordering, front, back)
+        for kind in range(heated * is_wide):
+            for _ in range(_take_due(plan, kind)):
+                copy_ordering(ordering, before)
+                odds = heat_and_cool(
+                    sets, holders, ordering, stretches, plan.excursions, kind, kind < 0, stream
+                )
+                plan.accepted[kind] += settle(sets, ordering, before, dag, odds, stream)
 
         for move in range(plan.swaps + plan.adjacent_swaps):
             copy_ordering(ordering, before)
             odds = swap(sets, ordering, move >= plan.swaps, stream)
             settle(sets, ordering, before, dag, odds, stream)
 
-        for mover in plan.movers:
+        is_noted = is_wide and len(relevance) > 0
+        for mover in plan.sweep if is_between else plan.movers:
             if dag is not None:
                 copy_ordering(ordering, before)
             relocate(sets, holders, ordering, stretches, mover, 1.0, stream)
+            if dag is None or is_noted:
+                weigh_movers_sets(sets, stretches)
+            if is_noted:
+                note_relevance(
+                    sets, selection.origin, ordering.position, stretches, shares, mover, relevance
+                )
             if dag is None:
-                add_mover_edges(sets, stretches, mover, block.edge)
+                times_counted = float(plan.visits[mover] if is_between else 1)
+                add_mover_edges(sets, stretches, mover, times_counted, block.edge)
             else:
                 touched, count = stretches.child, stretches.counts[CHILDREN]
                 touched[count] = mover
@@ -148,11 +180,21 @@ def run_steps(
         edge = block.edge[: 0 if given_dag or len(plan.movers) else n]
         add_closed_forms(sets, ordering, shares, selection.used, given_dag, edge, markov, stream)
         for child in range(n):
-            selection.used_origin[child] = selection.origin[selection.used[child]]
+            origin = selection.used_origin[child] = selection.origin[selection.used[child]]
+            if is_noted and origin >= 0:
+                relevance[origin] += 1
         if kept < len(block.keep) and block.keep[kept] == step:
             _write_draw(sets, selection.used, ordering, block, kept)
             block.log_score[kept] = log_weight_of_dag(pool, selection, sets)
             kept += 1
+
+
+@inner
+def _take_due(plan: Plan, kind: int) -> int:
+    due = int(plan.credit[kind])
+    plan.credit[kind] -= due
+    plan.tried[kind] += due
+    return due
 
 
 @inner

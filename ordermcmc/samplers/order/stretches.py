@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.arrays import Bits, Floats
-from ordermcmc.compiled import inner, lowest_bit
+from ordermcmc.compiled import inlined, inner, lowest_bit
 from ordermcmc.samplers.order.ordering import Ordering
 from ordermcmc.samplers.order.sets import (
     Holders,
@@ -59,8 +59,9 @@ class Stretches(NamedTuple):
     """Scratch space: three lists, whose lengths are in `counts`.
 
     For each child that the mover matters to: its mark, its loss, and its total with the mover on
-    its other side. For each of the mover's sets that matters: its row and mark. For each stretch:
-    its first place, the mover's total there, the log2 weight, and the mass of those before it.
+    its other side. For each of the mover's sets that matters: its row, mark and probability.
+    For each stretch: its first place, the mover's total there, the log2 weight, and the mass of
+    those before it.
     """
 
     marks: Marks
@@ -71,6 +72,7 @@ class Stretches(NamedTuple):
     other_total: Weights
     own_row: Rows
     own_mark: Rows
+    own_probability: Floats
     first_place: Rows
     own_total: Weights
     log_weight: Floats
@@ -94,6 +96,7 @@ def new_stretches(sets: Sets) -> Stretches:
         other_total=np.zeros(size, np.int64),
         own_row=np.zeros(most_sets, np.int64),
         own_mark=np.zeros(most_sets, np.int64),
+        own_probability=np.zeros(most_sets),
         first_place=np.zeros(size, np.int64),
         own_total=np.zeros(size, np.int64),
         log_weight=np.zeros(size),
@@ -106,7 +109,7 @@ def _mark(marks: Marks, mark: int) -> None:
     marks.is_marked[np.uint64(mark >> 6)] |= np.uint64(1) << np.uint64(mark & 63)
 
 
-@inner
+@inlined
 def weigh_children(
     sets: Sets, holders: Holders, ordering: Ordering, work: Stretches, mover: int, home: int
 ) -> float:

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.arrays import Bits, Floats
-from ordermcmc.compiled import inner
+from ordermcmc.compiled import inlined, inner
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.samplers.order.sets import Rows, Sets, as_members, copy_members
 from ordermcmc.samplers.order.weights import log2, weights_from_logs
@@ -32,6 +32,7 @@ class Pool(NamedTuple):
     `weak` has the raised weights. Strata are numbered through all children: child j has
     `strata[j]:strata[j + 1]`, stratum k is the stretch from k to k + 1 and begins in row
     `first_row[k]`, and a row ends at `reach[row]`. `log_raise` is by how much it was raised.
+    The heaviest subsets of stratum k's rows are among the strong rows in the range `extended[k]`.
     """
 
     strong: Sets
@@ -40,6 +41,16 @@ class Pool(NamedTuple):
     first_row: Rows
     reach: Floats
     log_raise: NDArray[np.float32]
+    extended: Rows
+
+
+class Focus(NamedTuple):
+    """Some of a pool's strong rows and strata, ascending, and where each child's begin."""
+
+    row_start: Rows
+    rows: Rows
+    stratum_start: Rows
+    strata: Rows
 
 
 class Selection(NamedTuple):
@@ -57,7 +68,7 @@ class Selection(NamedTuple):
 
 def split_table(table: FamilyTable, strong_ratio: float = STRONG) -> Pool:
     strong_rows, strong_weights, weak_rows, weak_weights, reaches = [], [], [], [], []
-    strata, raises = [0], []
+    strata, raises, extended, done = [0], [], [], 0
     for child in range(table.variables):
         rows, first = table.rows_of(child), table.start[child]
         log_weight, log_ratio = table.log_weight[rows], table.log_ratio[rows]
@@ -79,6 +90,9 @@ def split_table(table: FamilyTable, strong_ratio: float = STRONG) -> Pool:
         reaches.append(strata[-1] + np.minimum(reach / length, count))
         strata.append(strata[-1] + count)
         reaches[-1][-1:] = strata[-1]
+        ends = np.searchsorted(reach, length * np.arange(count + 1)).clip(max=len(weak) - 1)
+        extended.append(done + _spanned(log_weight[is_strong], log_subset[ends] if count else ends))
+        done += len(strong_rows[-1])
 
     def gather(rows: list[Rows], weights: list[Rows]) -> Sets:
         members = as_members(table.parents[np.concatenate(rows)], table.variables)
@@ -93,14 +107,22 @@ def split_table(table: FamilyTable, strong_ratio: float = STRONG) -> Pool:
         first_row,
         reach,
         np.concatenate(raises).astype(np.float32),
+        np.concatenate(extended),
     )
 
 
+def _spanned(values: Floats, bounds: Floats) -> Rows:
+    """The range of the values from each bound to the next, but for rounding. Both descend."""
+    first = np.searchsorted(-values, -bounds[:-1] - 1e-6)
+    return np.column_stack([first, np.searchsorted(-values, -bounds[1:] + 1e-6)])
+
+
 @inner
-def pick_again(pool: Pool, selection: Selection, stream: Bits) -> None:
-    """Draw every stratum's stand-in, but for those that the DAG uses."""
+def pick_again(pool: Pool, focus: Focus, selection: Selection, stream: Bits) -> None:
+    """Draw each stratum's stand-in, but for those that the DAG uses."""
     for child in range(len(pool.strata) - 1):
-        for stratum in range(pool.strata[child], pool.strata[child + 1]):
+        for listed in range(focus.stratum_start[child], focus.stratum_start[child + 1]):
+            stratum = focus.strata[listed]
             if selection.used_origin[child] == ~stratum:
                 continue
             point = stratum + uniform(stream)
@@ -115,25 +137,38 @@ def pick_again(pool: Pool, selection: Selection, stream: Bits) -> None:
 
 
 @inner
-def gather_sets(pool: Pool, selection: Selection, sets: Sets) -> None:
-    """Merge each child's strong sets and stand-ins, by weight."""
-    strong, weak = pool.strong, pool.weak
+def gather_sets(pool: Pool, focus: Focus, selection: Selection, sets: Sets) -> None:
+    """Merge each child's strong sets and stand-ins, by weight.
+
+    A child whose parents are outside the focus gets no other set.
+    """
+    merged = 0
     for child in range(len(pool.strata) - 1):
-        row, last_row = strong.start[child], strong.start[child + 1]
-        stratum, last_stratum = pool.strata[child], pool.strata[child + 1]
-        for merged in range(sets.start[child], sets.start[child + 1]):
-            pick = selection.picks[stratum] if stratum < last_stratum else -1
-            if pick < 0 or (row < last_row and strong.weight[row] >= weak.weight[pick]):
-                copy_members(strong.members, row, sets.members, merged)
-                sets.weight[merged], origin = strong.weight[row], row
-                row += 1
-            else:
-                copy_members(weak.members, pick, sets.members, merged)
-                sets.weight[merged], origin = weak.weight[pick], ~stratum
-                stratum += 1
-            selection.origin[merged] = origin
-            if origin == selection.used_origin[child]:
-                selection.used[child] = merged
+        row, last_row = focus.row_start[child], focus.row_start[child + 1]
+        listed, last_listed = focus.stratum_start[child], focus.stratum_start[child + 1]
+        sets.start[child], used = merged, -1
+        while row < last_row or listed < last_listed:
+            is_strong = listed == last_listed or (
+                row < last_row
+                and pool.strong.weight[focus.rows[row]]
+                >= pool.weak.weight[selection.picks[focus.strata[listed]]]
+            )
+            origin = focus.rows[row] if is_strong else ~focus.strata[listed]
+            _fetch(pool, selection, origin, sets, merged)
+            used = merged if origin == selection.used_origin[child] else used
+            row, listed, merged = row + is_strong, listed + (not is_strong), merged + 1
+        if used < 0:
+            used, merged = sets.start[child], sets.start[child] + 1
+            _fetch(pool, selection, selection.used_origin[child], sets, used)
+        selection.used[child] = used
+    sets.start[len(pool.strata) - 1] = merged
+
+
+@inlined
+def _fetch(pool: Pool, selection: Selection, origin: int, sets: Sets, row: int) -> None:
+    source, at = (pool.strong, origin) if origin >= 0 else (pool.weak, selection.picks[~origin])
+    copy_members(source.members, at, sets.members, row)
+    sets.weight[row], selection.origin[row] = source.weight[at], origin
 
 
 @inner

@@ -3,7 +3,7 @@
 Warm-up begins with scouts: each chain is annealed again and again, and the DAGs that it reaches
 become guides for jumps. In the second stage the chains settle, and in the third their errors show
 which features are slow. A step then relocates every variable once, aims more moves at the slow
-ones, and surveys the whole network for other modes.
+ones, and surveys the whole network for other modes. Each stage also renews the focus.
 """
 
 import numpy as np
@@ -13,10 +13,11 @@ from ordermcmc.options import SamplingOptions
 from ordermcmc.samplers.chain import Review, State
 from ordermcmc.samplers.order import aiming, groups, surveys
 from ordermcmc.samplers.order.costs import Costs, Visits
+from ordermcmc.samplers.order.focus import narrow_focus, wide_focus
 from ordermcmc.samplers.order.guides import Seen, join
 from ordermcmc.samplers.order.leaps import Leaps, spans_of
 from ordermcmc.samplers.order.plans import new_plan
-from ordermcmc.samplers.order.thinning import Pool
+from ordermcmc.samplers.order.thinning import Focus, Pool
 from ordermcmc.samplers.tally import EDGE, MARKOV
 
 SCOUT_STEPS = 4
@@ -32,40 +33,50 @@ RELOCATION_SHARE_WITH_DAG = 0.3
 RAREST_DIRECTION = 0.002
 REVERSALS = 4
 
+# Scouts pass through poor orders, in which other sets matter.
+SCOUTS_RELEVANCE = 0.01
+# Narrow steps must be this many times cheaper to make up for the children that they hold still.
+LEAST_GAIN = 2.0
+WIDE_SHARE = 0.1
+SHORTEST_ROUND, LONGEST_ROUND, LONGEST_ROUND_IN_WARM_UP = 4, 32, 8
+
 LONGEST_STAGE_SECONDS = 60.0
 
 
 class Tuner:
-    def __init__(self, pool: Pool, options: SamplingOptions) -> None:
-        self.options = options
+    def __init__(self, pool: Pool, options: SamplingOptions, narrows: bool) -> None:
+        self.pool, self.options = pool, options
+        self.narrows = narrows and options.move_mix["relocate"] > 0
         self.variables = len(pool.strata) - 1
         self.carries_dag = options.weighting == "dag"
-        self.costs = Costs(pool, self.carries_dag)
+        self.wide_costs = Costs(pool, wide_focus(pool), self.carries_dag)
         self.spans = spans_of(pool)
         once = np.ones(self.variables)
         self.plain = self._visits(once, np.zeros((self.variables,) * 2), once)
-        self.plain_cost = self.costs.visits(self.plain, options.move_mix)
+        self.wide_step_cost = self.wide_costs.visits(self.plain, options.move_mix)
 
     def first_plan(self, rng: np.random.Generator) -> State:
         n, everyone = self.variables, np.arange(self.variables)
-        leaps = Leaps(self.costs, self.spans)
+        leaps = Leaps(self.wide_costs, self.wide_costs, self.spans)
         leaps.add_annealing(everyone, SCOUT_SWEEPS)
         scouts = self.options.tempering and self.options.start != "greedy"
-        cost = self.plain_cost + scouts * SCOUT_SWEEPS / SCOUT_STEPS * self.costs.sweep(everyone)
+        annealing = scouts * SCOUT_SWEEPS / SCOUT_STEPS * self.wide_costs.sweep(everyone)
         anneal_every = np.array(SCOUT_STEPS * scouts)
         return (
-            new_plan(self.plain, leaps, cost, rng)
+            new_plan(self.plain, leaps, self.wide_step_cost + annealing, rng)
             | aiming.no_aim(n)[1]
+            | self._only_wide()
             | {"anneal_every": anneal_every}
+            | {"relevance": np.zeros(len(self.pool.strong.weight) * self.narrows)}
         )
 
     def tune(self, states: list[State], review: Review) -> bool:
+        costs, wide_work, narrowing = self._narrow(states, review.stage)
         clusters, memory = aiming.no_aim(self.variables)
         if review.stage >= FIRST_MEASURED_STAGE:
             variance = aiming.removable_variance(review.error, review.steps)
-            clusters, memory = aiming.aim(
-                states[0], variance, self.costs.relocation / self.plain_cost
-            )
+            plain_cost = costs.visits(self.plain, self.options.move_mix) + wide_work
+            clusters, memory = aiming.aim(states[0], variance, costs.relocation / plain_cost)
         latest = Seen(review.dags, review.orders)
         if review.stage == 0:
             seen = kept = latest.take(slice(SCOUT_STEPS - 1, None, SCOUT_STEPS))
@@ -79,29 +90,29 @@ class Tuner:
 
         affinity = review.probability[MARKOV] / 2 + review.probability[EDGE]
         affinity = affinity + affinity.T
-        leaps, relocations = Leaps(self.costs, self.spans), np.ones(self.variables)
+        leaps, relocations = Leaps(self.wide_costs, costs, self.spans), np.ones(self.variables)
         for members, pair, difficulty, effort in clusters:
             # Neighbours must move too, or they bar the way.
             wider = groups.grow(members, affinity, len(members) + min(len(members) + 2, 32))
             can_leap = self.options.tempering and len(members) <= WIDEST_LEAP
             if can_leap and difficulty > BARRIER_DIFFICULTY:
-                known = join(seen, latest.on_both_sides(*pair, 2 * NEW_GUIDES))
-                work = effort * self.costs.sweep(members)
+                known = latest.on_both_sides(*pair, NEW_GUIDES)
+                work = effort * costs.sweep(members)
                 leaps.add_jumps([members], known, work)
-                leaps.add_jumps([wider], known, 0.3 * work)
+                leaps.add_jumps([wider], known, 0.15 * work)
                 leaps.add_excursions([wider], 0.1 * work)
-                effort /= 3
+                effort = np.sqrt(effort)
             effort *= RELOCATION_SHARE_WITH_DAG if self.carries_dag else 1
             relocations[wider] = np.maximum(relocations[wider], effort / 2)
             relocations[members] = np.maximum(relocations[members], effort)
 
         visits = self._visits(relocations, review.probability[EDGE], memory["effort"])
-        cost = self.costs.visits(visits, self.options.move_mix)
+        cost = costs.visits(visits, self.options.move_mix) + wide_work
         rngs = [np.random.default_rng(state["stream"]) for state in states]
         if self.options.tempering:
             surveys.add_surveys(leaps, affinity, seen, cost + leaps.work, rngs[0])
         for state, rng in zip(states, rngs, strict=True):
-            state.update(new_plan(visits, leaps, cost + leaps.work, rng) | memory)
+            state.update(new_plan(visits, leaps, cost + leaps.work, rng) | memory | narrowing)
         return review.stage >= FIRST_MEASURED_STAGE
 
     def wants_tuning(self, states: list[State], error: Floats, steps: int) -> bool:
@@ -110,6 +121,32 @@ class Tuner:
         is_early = error.max() > 2 * self.options.tolerance and seconds < LONGEST_STAGE_SECONDS
         variance = aiming.removable_variance(error, steps).max()
         return bool(is_early and variance > 2 * states[0]["variance_goal"])
+
+    def _narrow(self, states: list[State], stage: int) -> tuple[Costs, float, State]:
+        """The costs in most steps, what wide steps add to their mean, and the state to match."""
+        if len(states[0]["relevance"]) == 0:
+            return self.wide_costs, 0.0, {}
+        focus = narrow_focus(self.pool, np.sum([state["relevance"] for state in states], axis=0))
+        costs = Costs(self.pool, focus, self.carries_dag)
+        wide = self.wide_step_cost + self.wide_costs.indexing
+        gain = wide / costs.visits(self.plain, self.options.move_mix)
+        if stage == 0:
+            for state in states:
+                state["relevance"] *= SCOUTS_RELEVANCE
+        elif gain < LEAST_GAIN:
+            return self.wide_costs, 0.0, self._only_wide()
+        longest = LONGEST_ROUND if stage >= FIRST_MEASURED_STAGE else LONGEST_ROUND_IN_WARM_UP
+        every = int(np.clip(gain / WIDE_SHARE, SHORTEST_ROUND, longest))
+        rhythm = {"wide_every": np.array(every), "pick_every": np.array(costs.pick_every)}
+        return costs, wide / every, focus._asdict() | rhythm
+
+    def _only_wide(self) -> State:
+        return {
+            **dict.fromkeys(Focus._fields, np.zeros(0, np.int64)),
+            "relevance": np.zeros(0),
+            "wide_every": np.array(1),
+            "pick_every": np.array(self.wide_costs.pick_every),
+        }
 
     def _visits(self, relocations: Floats, edge: Floats, effort: Floats) -> Visits:
         """Under DAG weighting, also draw each parent set and reverse the edges in doubt."""

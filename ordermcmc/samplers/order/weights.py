@@ -5,11 +5,14 @@ slow. A `Weight` is its binary exponent followed by 28 bits of mantissa. Weights
 integers do, subtracting `k * DOUBLING` divides by 2**k, and one shift makes a float of them.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.arrays import Floats
+from ordermcmc.arrays import Bits, Floats
 from ordermcmc.compiled import bits_of_float, float_from_bits, inner
+from ordermcmc.streams import uniform
 
 Weight = int
 Weights = NDArray[np.int64]
@@ -21,6 +24,7 @@ ZERO = -(1 << 61)
 # A term this far below the sum that it would join is left out.
 NEGLIGIBLE = 24 * DOUBLING
 
+_UNIT: Any = np.int64(0)  # Numba would compile a function once more for a literal 0.
 _TO_FLOAT = 52 - FRACTION_BITS
 _FLOAT_ONE = 1023 << 52
 _SMALLEST_FLOAT = -1000 * DOUBLING
@@ -88,3 +92,9 @@ def exp2(power: float) -> float:
     knot = whole & (_KNOTS - 1)
     mantissa = _EXP2[knot] + (steps - whole) * (_EXP2[knot + 1] - _EXP2[knot])
     return mantissa * float_from_bits((whole >> _TABLE_BITS) << 52)
+
+
+@inner
+def exponential(stream: Bits) -> float:
+    """A positive draw whose chance of passing x is 2**-x."""
+    return 1e-7 - log2(from_units(1 - uniform(stream), _UNIT))
