@@ -14,7 +14,7 @@ import ordermcmc as om
 from benchmarks.common import new_parser, show, table_path
 
 PUBLIC = ("alarm-1000", "kirc", "hepar2-1000", "gsim-100", "andes-1000", "pigs-1000")
-PARTS = ("public", "weak", "columns", "rows", "cores")
+PARTS = ("public", "weak", "columns", "rows")
 
 Row = dict[str, object]
 
@@ -60,12 +60,6 @@ def measure(part: str, shared: Path, scratch: Path) -> list[Row]:
         return [
             timed_run("100 rows of Alarm", scratch / "table.csv", scratch),
             timed_run("pathfinder-1000", pathfinder, scratch, "--missing=category"),
-        ]
-    if part == "cores":
-        longer = ("--max-parents=3", "--tolerance=0.0007", "--no-report")
-        alarm_path = table_path(shared, "alarm-1000")
-        return [
-            timed_run(f"{n} cores", alarm_path, scratch, f"--jobs={n}", *longer) for n in (1, 2)
         ]
     shapes = {
         "columns": [(100, 1000), (300, 1000), (1000, 1000)],

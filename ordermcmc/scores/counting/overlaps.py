@@ -1,4 +1,7 @@
-"""The innermost loop of counting, in vector instructions that Numba would not find itself."""
+"""The innermost loops of counting, in vector instructions that Numba would not find itself.
+
+Each works on `TILE` counts at once. LLVM splits the vectors to fit whatever the processor has.
+"""
 
 from typing import Any
 
@@ -9,6 +12,9 @@ from numba.extending import intrinsic
 
 TILE = 16
 
+LONG, SHORT = ir.IntType(64), ir.IntType(32)
+LONGS, SHORTS = ir.VectorType(LONG, TILE), ir.VectorType(SHORT, TILE)
+
 
 def _count_overlaps(
     typing_context: Any,
@@ -16,6 +22,7 @@ def _count_overlaps(
     masks: Any,
     begin: Any,
     end: Any,
+    plane: Any,
     lanes: Any,
     lane: Any,
     counts: Any,
@@ -23,46 +30,70 @@ def _count_overlaps(
 ) -> Any:
     """For each t below TILE, set `counts[place + t]` to the sum, over i from `begin` to `end`, of
 
-        popcount(masks[i] & lanes[words[i], lane + t])
+        popcount(masks[i] & plane[words[i]] & lanes[words[i], lane + t])
 
-    `words` and `counts` are uint32. LLVM splits the vectors to fit whatever the processor has.
+    Return the same sum without the lanes. `words` and `counts` are uint32.
     """
     index = types.int64
-    signature = types.void(words, masks, index, index, lanes, index, counts, index)
+    signature = index(words, masks, index, index, plane, lanes, index, counts, index)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words, masks, begin, end, lanes, lane, counts, place = (
-            context.make_array(kind)(context, builder, value)
-            if isinstance(kind, types.Array)
-            else value
-            for kind, value in zip(signature.args, arguments, strict=True)
-        )
-        long, short = ir.IntType(64), ir.IntType(32)
-        longs, shorts = ir.VectorType(long, TILE), ir.VectorType(short, TILE)
+        unpacked = _unpack(context, builder, signature, arguments)
+        words, masks, begin, end, plane, lanes, lane, counts, place = unpacked
         popcounts = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(longs, [longs]), f"llvm.ctpop.v{TILE}i64"
+            builder.module, ir.FunctionType(LONGS, [LONGS]), f"llvm.ctpop.v{TILE}i64"
         )
-
-        def address(array: Any, offset: Any, kind: Any) -> Any:
-            return builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
-
-        total = cgutils.alloca_once_value(builder, longs(None))
+        total = cgutils.alloca_once_value(builder, LONGS(None))
+        size = cgutils.alloca_once_value(builder, LONG(0))
         width = builder.extract_value(lanes.shape, 1)
         with cgutils.for_range(builder, end, start=begin) as loop:
-            word = builder.zext(builder.load(address(words, loop.index, short)), long)
-            mask = builder.load(address(masks, loop.index, long))
-            spread = builder.insert_element(longs(None), mask, short(0))
-            spread = builder.shuffle_vector(spread, spread, shorts(None))
+            word = builder.zext(_load(builder, words, loop.index, SHORT), LONG)
+            mask = _load(builder, masks, loop.index, LONG)
+            mask = builder.and_(mask, _load(builder, plane, word, LONG))
+            spread = builder.insert_element(LONGS(None), mask, SHORT(0))
+            spread = builder.shuffle_vector(spread, spread, SHORTS(None))
             offset = builder.add(builder.mul(word, width), lane)
-            shared = builder.and_(spread, builder.load(address(lanes, offset, longs), align=8))
+            shared = builder.and_(spread, _load(builder, lanes, offset, LONGS))
             builder.store(
                 builder.add(builder.load(total), builder.call(popcounts, [shared])), total
             )
-        narrowed = builder.trunc(builder.load(total), shorts)
-        builder.store(narrowed, address(counts, place, shorts), align=4)
-        return context.get_dummy_value()
+            builder.store(builder.add(builder.load(size), builder.ctpop(mask)), size)
+        _store(builder, builder.trunc(builder.load(total), SHORTS), counts, place)
+        return builder.load(size)
 
     return signature, emit
 
 
+def _subtract_counts(typing_context: Any, counts: Any, whole: Any, part: Any, place: Any) -> Any:
+    """For each t below TILE, set `counts[place + t]` to `counts[whole + t] - counts[part + t]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        counts, whole, part, place = _unpack(context, builder, signature, arguments)
+        rest = builder.sub(*(_load(builder, counts, first, SHORTS) for first in (whole, part)))
+        _store(builder, rest, counts, place)
+        return context.get_dummy_value()
+
+    return types.void(counts, types.int64, types.int64, types.int64), emit
+
+
+def _unpack(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    return [
+        context.make_array(kind)(context, builder, value)
+        if isinstance(kind, types.Array)
+        else value
+        for kind, value in zip(signature.args, arguments, strict=True)
+    ]
+
+
+def _load(builder: Any, array: Any, offset: Any, kind: Any) -> Any:
+    address = builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
+    return builder.load(address, align=4)
+
+
+def _store(builder: Any, value: Any, array: Any, offset: Any) -> None:
+    address = builder.bitcast(builder.gep(array.data, [offset]), value.type.as_pointer())
+    builder.store(value, address, align=4)
+
+
 count_overlaps: Any = intrinsic(_count_overlaps)
+subtract_counts: Any = intrinsic(_subtract_counts)

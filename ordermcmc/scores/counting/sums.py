@@ -4,14 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import Bits, Floats, Ints, Parents
-from ordermcmc.compiled import inner, kernel
+from ordermcmc.arrays import NO_PARENT, Bits, Floats, Ints, Parents, Whole
+from ordermcmc.compiled import inlined, inner, kernel
 from ordermcmc.scores.counting.cells import Cells, descend, new_cells, tally_rows
+from ordermcmc.scores.counting.crosstabs import (
+    Crosstab,
+    Room,
+    count_cells,
+    count_parts,
+    new_room,
+    width_of,
+)
 from ordermcmc.scores.counting.layout import MOST_LEVELS, Layout
-from ordermcmc.scores.counting.overlaps import TILE, count_overlaps
 from ordermcmc.scores.counting.terms import TABULATED, Terms, table_of, term, terms_of_thread
-
-CELLS_AT_ONCE = 64
 
 
 class Runs(NamedTuple):
@@ -32,78 +37,126 @@ def cell_sums(layout: Layout, rows: Bits, runs: Runs) -> Floats:
     """The sums of all the runs' sets in turn, counting only the given rows."""
     sums = np.zeros((runs.stop - runs.first).sum())
     cells = new_cells(layout, rows, runs.bases.shape[1])
-    counts = np.empty(CELLS_AT_ONCE * (layout.lanes.shape[1] + 1), np.uint32)
-    _cell_sums(layout, runs, cells, terms_of_thread(), counts, sums)
+    has_lanes = not len(layout.weights) and bool(layout.arity.max() <= MOST_LEVELS)
+    _cell_sums(layout, runs, cells, terms_of_thread(), new_room(layout), has_lanes, sums)
     return sums
 
 
 @kernel
 def _cell_sums(
-    layout: Layout, runs: Runs, cells: Cells, terms: Terms, counts: Ints, sums: Floats
+    layout: Layout,
+    runs: Runs,
+    cells: Cells,
+    terms: Terms,
+    room: Room,
+    has_lanes: bool,
+    sums: Floats,
 ) -> None:
-    _walk(layout, runs, cells, terms, counts, sums)  # Slices are free only in an inner function.
+    # Slices are free only in an inner function.
+    _walk(layout, runs, cells, terms, room, has_lanes, sums)
 
 
 @inner
 def _walk(
-    layout: Layout, runs: Runs, cells: Cells, terms: Terms, counts: Ints, sums: Floats
+    layout: Layout,
+    runs: Runs,
+    cells: Cells,
+    terms: Terms,
+    room: Room,
+    has_lanes: bool,
+    sums: Floats,
 ) -> None:
+    """Siblings share the cells of their common columns, and each splits only the counts."""
     arity, weighted = layout.arity, len(layout.weights) > 0
-    done = 0
-    for run in range(len(runs.bases)):
-        depth, alpha = descend(layout, cells, runs.bases[run]), runs.alpha[run]
-        if runs.shared_out:
-            for place in range(depth):
-                alpha /= arity[cells.path[place]]
-        first, stop = runs.first[run], runs.stop[run]
-        lane = layout.first_lane[first]
-        width = 0 if weighted else (layout.first_lane[stop] - lane + TILE - 1) // TILE * TILE
-        for begin in range(cells.first_cell[depth], cells.first_cell[depth + 1], CELLS_AT_ONCE):
-            end = min(begin + CELLS_AT_ONCE, cells.first_cell[depth + 1])
-            _count(layout, cells, begin, end, lane, width, counts)
-            levels, table, own = 0, 0, alpha
-            for column in range(first, stop):
-                by_rows = weighted or arity[column] > MOST_LEVELS
-                if arity[column] != levels:
-                    levels = arity[column]
-                    own = alpha / levels if runs.shared_out else alpha
-                    table = 0 if by_rows else table_of(terms, own)
-                if by_rows:
-                    total = _sum_rows(layout, cells, begin, end, column, own)
-                else:
-                    own_counts = counts[layout.first_lane[column] - lane :]
-                    sizes = cells.sizes[begin:end]
-                    total = _sum_counts(own_counts, width, levels, sizes, terms.tables[table], own)
-                sums[done + column - first] += total
-        done += stop - first
+    eldest = done = 0
+    while eldest < len(runs.bases):
+        siblings = _count_siblings(layout, runs, eldest) if has_lanes else 1
+        first, widest = runs.first[eldest], runs.stop[eldest]
+        for run in range(eldest, eldest + siblings):
+            widest = max(widest, runs.stop[run])
+        depth = descend(layout, cells, runs.bases[eldest, int(siblings > 1) :])
+        lane, width = layout.first_lane[first], 0 if weighted else width_of(layout, first, widest)
+        combinations, place = 1.0, done
+        for column in cells.path[:depth]:
+            combinations *= arity[column]
+        for begin in range(cells.first_cell[depth], cells.first_cell[depth + 1], room.cells):
+            end, place = min(begin + room.cells, cells.first_cell[depth + 1]), done
+            tab = whole = count_cells(layout, cells, begin, end, lane, width, room)
+            for run in range(eldest, eldest + siblings):
+                stop, alpha, shares = runs.stop[run], runs.alpha[run], combinations
+                if siblings > 1:
+                    column, own_width = runs.bases[run, 0], width_of(layout, first, stop)
+                    tab = count_parts(layout, cells, begin, whole, column, own_width, room)
+                    shares *= arity[column]
+                levels, table, own = 0, 0, alpha
+                for column in range(first, stop):
+                    by_rows = weighted or arity[column] > MOST_LEVELS
+                    if arity[column] != levels:
+                        levels = arity[column]
+                        own = alpha / (shares * levels) if runs.shared_out else alpha
+                        table = 0 if by_rows else table_of(terms, own)
+                    if by_rows:
+                        total = _sum_rows(layout, cells, begin, end, column, own)
+                    else:
+                        own_lane = layout.first_lane[column]
+                        total = _sum_counts(tab, own_lane, levels, terms.tables[table], own)
+                    sums[place] += total
+                    place += 1
+        for run in range(eldest, eldest + siblings):
+            done += runs.stop[run] - first
+        eldest += siblings
 
 
-@inner
-def _count(
-    layout: Layout, cells: Cells, begin: int, end: int, lane: int, width: int, counts: Ints
-) -> None:
-    """Fill `counts` as (cells, width), with each cell's rows in each lane from `lane` on."""
-    for cell in range(begin, end):
-        low, high = cells.first_entry[cell], cells.first_entry[cell + 1]
-        for tile in range(0, width, TILE):
-            place = (cell - begin) * width + tile
-            count_overlaps(
-                cells.words, cells.masks, low, high, layout.lanes, lane + tile, counts, place
-            )
+@inlined
+def _count_siblings(layout: Layout, runs: Runs, eldest: int) -> int:
+    """How many runs from this one on start alike, and differ at most in their first column."""
+    bases, run = runs.bases, eldest
+    while run < len(bases) and bases.shape[1] > 0 and runs.first[run] == runs.first[eldest]:
+        column = bases[run, 0]
+        is_sibling = column != NO_PARENT and layout.arity[column] > 1
+        for slot in range(1, bases.shape[1]):
+            is_sibling &= bases[run, slot] == bases[eldest, slot]
+        if not is_sibling:
+            break
+        run += 1
+    return max(run - eldest, 1)
 
 
-@inner
-def _sum_counts(
-    counts: Ints, width: int, levels: int, sizes: Ints, table: Floats, alpha: float
-) -> float:
+@inlined
+def _sum_counts(tab: Crosstab, lane: int, levels: int, table: Floats, alpha: float) -> float:
+    """The common numbers of levels are spelt out, so that their loops are unrolled."""
+    if levels == 2:
+        return _sum_levels(tab, lane, np.int64(2), table, alpha)
+    if levels == 3:
+        return _sum_levels(tab, lane, np.int64(3), table, alpha)
+    if levels == 4:
+        return _sum_levels(tab, lane, np.int64(4), table, alpha)
+    return _sum_levels(tab, lane, levels, table, alpha)
+
+
+@inlined
+def _sum_levels(tab: Crosstab, lane: int, levels: Whole, table: Floats, alpha: float) -> float:
     total = 0.0
-    for cell in range(len(sizes)):
-        rest = np.uint64(sizes[cell])
+    for cell in range(len(tab.sizes)):
+        rest, first = np.uint64(tab.sizes[cell]), cell * tab.width + lane - tab.lane
+        if rest >= np.uint64(TABULATED):
+            total += _sum_large_cell(tab.counts[first:], rest, levels, table, alpha)
+            continue
         for level in range(levels - 1):
-            count = np.uint64(counts[np.uint64(cell * width + level)])
+            count = np.uint64(tab.counts[np.uint64(first + level)])
             rest -= count
-            total += table[count] if count < np.uint64(TABULATED) else term(alpha, float(count))
-        total += table[rest] if rest < np.uint64(TABULATED) else term(alpha, float(rest))
+            total += table[count]
+        total += table[rest]
+    return total
+
+
+@inner
+def _sum_large_cell(counts: Ints, size: Whole, levels: Whole, table: Floats, alpha: float) -> float:
+    total, rest = 0.0, np.int64(size)
+    for level in range(levels):
+        count = np.int64(counts[level]) if level < levels - 1 else rest
+        rest -= count
+        total += table[count] if count < TABULATED else term(alpha, float(count))
     return total
 
 
