@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from benchmarks import gibby
 from benchmarks.common import cpu_seconds, new_parser, show, table_path
@@ -51,7 +52,8 @@ def reference(model: Model, weighting: str) -> Floats:
     )
     estimates = (solve if is_small else sample_table)(table_for(model, options), options)
     if not estimates.converged:
-        print("The reference run did not converge, so errors are overstated.")
+        error = estimates.features["edge"].mcse.max()
+        print(f"The reference under {weighting} weighting has a standard error of {error:.2g}.")
     return estimates.features["edge"].probability
 
 
@@ -102,7 +104,8 @@ def contest(
         yield name, judge(trials, exact[weighting])
     if peer:
         with gibby.open_gibby(peer, dataset, MAX_PARENTS) as program:
-            for name, mix in (("default", gibby.DEFAULT_MIX), ("tuned", program.tuned_mix())):
+            for name in ("default", "tuned"):
+                mix = program.tuned_mix(budget) if name == "tuned" else gibby.DEFAULT_MIX
                 trials = [program.trial(mix, seed + 1, budget) for seed in range(seeds)]
                 yield f"Gibby, {name} {'/'.join(map(str, mix[:3]))}", judge(trials, exact["dag"])
 
@@ -111,6 +114,7 @@ def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--tables", nargs="+", default=TABLES)
     parser.add_argument("--generated", nargs="+", type=int, metavar="COLUMNS", help="not --tables")
+    parser.add_argument("--rows", type=int, help="use only so many rows of each table")
     parser.add_argument("--gibby", type=Path, help="path of the Gibby program")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=10, help="of sampling, in each Gibby run")
@@ -121,7 +125,8 @@ def main() -> None:
             for columns in arguments.generated
         }
     else:
-        sources = {name: table_path(arguments.shared, name) for name in arguments.tables}
+        as_text = partial(pd.read_csv, dtype=str, keep_default_na=False, nrows=arguments.rows)
+        sources = {name: as_text(table_path(arguments.shared, name)) for name in arguments.tables}
     reading = ReadOptions(missing="category")
     datasets = {name: read_dataset(source, reading) for name, source in sources.items()}
 

@@ -37,7 +37,8 @@ def new_plan(visits: Visits, leaps: Leaps, cost: float, rng: np.random.Generator
         "planned_rate": rate.copy(),
         "cost": np.array(cost),
         "planned_cost": np.array(cost),
-        "credit": rng.random(len(rate)),
+        # Kinds take turns, and all chains leap at once, so that no core waits for another.
+        "credit": (np.arange(len(rate)) + 0.5) / max(len(rate), 1),
         "tried": np.zeros(len(rate), np.int64),
         "accepted": np.zeros(len(rate), np.int64),
     }
