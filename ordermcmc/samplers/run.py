@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.arrays import Floats
-from ordermcmc.estimates import Draws, Estimates
+from ordermcmc.estimates import Draws, Estimates, Feature
 from ordermcmc.options import SamplingOptions
 from ordermcmc.samplers.chain import Block, Review, Sampler, State
 from ordermcmc.samplers.convergence import Assessment, assess
@@ -75,8 +75,7 @@ class Run:
     def estimates(self) -> Estimates:
         tally = self.reportable
         features = tally.features()
-        errors = np.stack([features["edge"].mcse, np.triu(features["markov"].mcse)])
-        verdict = self.verdict or self._assess(errors)
+        verdict = self.verdict or self._assess(features)
         doubts = verdict.doubts
         if self.warming_up or tally is not self.tally:
             doubts = ["warm-up was not over", *doubts]
@@ -147,7 +146,7 @@ class Run:
             self.sampler.press_on(self.states)
         if is_precise:
             if not has_doubts:
-                self.verdict = self._assess(errors)
+                self.verdict = self._assess(self.tally.features())
         elif self.sampler.wants_tuning(self.states, errors, self.tally.steps * len(self.states)):
             self._next_stage()
         elif len(batches) == self.tally.fewest_batches:
@@ -157,7 +156,8 @@ class Run:
                 self.discarded += self.tally.steps // 2
                 self.tally.drop_first_half()
 
-    def _assess(self, errors: Floats) -> Assessment:
+    def _assess(self, features: dict[str, Feature]) -> Assessment:
+        errors = np.stack([features["edge"].mcse, np.triu(features["markov"].mcse)])
         verdict = assess(self.reportable, errors, self.tolerance)
         return verdict._replace(doubts=verdict.doubts + self.sampler.doubts(self.states))
 

@@ -93,7 +93,11 @@ class Tally:
 
         link, markov = feature(EDGE, symmetric=True), feature(MARKOV, symmetric=True)
         # The two are measured at different moments, but a link is always a Markov edge.
-        markov = markov._replace(probability=np.maximum(markov.probability, link.probability))
+        is_raised = link.probability > markov.probability + ROUNDING
+        markov = Feature(
+            np.maximum(markov.probability, link.probability),
+            np.maximum(markov.mcse, link.mcse * is_raised),
+        )
         return {"edge": feature(EDGE, symmetric=False), "link": link, "markov": markov}
 
     def to_arrays(self) -> State:

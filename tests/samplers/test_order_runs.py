@@ -87,7 +87,8 @@ def test_separate_parts_of_a_wide_table_keep_their_own_posteriors(weighting):
     )
     exact = naive.feature_posteriors(part, weighting)
     exact = {name: np.kron(np.eye(copies), matrix) for name, matrix in exact.items()}
-    assert_matches(run(table, weighting=weighting, tolerance=0.02), exact)
+    # Edges of probability 0.01 must be seen often enough for their errors to be normal.
+    assert_matches(run(table, weighting=weighting, tolerance=0.005), exact)
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)

@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 
 from ordermcmc.samplers.chain import Block
 from ordermcmc.samplers.convergence import assess
-from ordermcmc.samplers.tally import Tally, standard_error
+from ordermcmc.samplers.tally import MARKOV, Tally, standard_error
 
 
 def tally_of(series, block_steps=37):
@@ -63,3 +63,14 @@ def test_chains_that_never_move_and_disagree_are_caught():
     stuck = np.full((4, 8192), 0.5)
     stuck[0] = 0.55
     assert any("chains differ" in doubt for doubt in doubts_about(stuck))
+
+
+@pytest.mark.parametrize(("markov", "is_raised"), [(0.4, True), (0.6, False)])
+def test_a_markov_edge_that_is_raised_to_its_link_takes_its_error(markov, is_raised):
+    tally = tally_of(correlated(seed=1))
+    for batch in tally.batches:
+        batch[:, MARKOV, 0, 1] = markov
+    features = tally.features()
+    link = features["link"].probability[0, 1], features["link"].mcse[0, 1]
+    found = features["markov"].probability[0, 1], features["markov"].mcse[0, 1]
+    assert found == pytest.approx(link if is_raised else (markov, 0), abs=1e-6)
