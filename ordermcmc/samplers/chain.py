@@ -32,7 +32,7 @@ class Block(NamedTuple):
 class Review(NamedTuple):
     """The estimates since the last tuning, by [edge or markov, source, target].
 
-    They rest on `steps` steps, summed over the chains, of which `dags` and `orders` are draws.
+    They rest on `steps` steps, summed over the chains, of which `dags` are draws.
     `stage` counts the tunings so far.
     """
 
@@ -40,7 +40,6 @@ class Review(NamedTuple):
     error: Floats
     steps: int
     dags: Parents
-    orders: NDArray[np.int16]
     stage: int
 
 

@@ -124,8 +124,8 @@ class Run:
     def _review(self) -> Review:
         tally = self.tally
         means, errors = tally.chain_means().mean(axis=0), standard_error(tally.batches)
-        dags, orders = (np.concatenate(tally.draws(name)) for name in ("dags", "orders"))
-        return Review(means, errors, tally.steps * len(self.states), dags, orders, self.stage)
+        dags = np.concatenate(tally.draws("dags"))
+        return Review(means, errors, tally.steps * len(self.states), dags, self.stage)
 
     def _check_is_due(self) -> bool:
         batches = len(self.tally.batches)

@@ -34,7 +34,7 @@ def random_guides(rng):
         )
         for order in orders.tolist()
     ]
-    return Seen(np.array(dags), orders)
+    return Seen(np.array(dags))
 
 
 def chain_of(move, weighting, redrawn=(0,)):

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ordermcmc.arrays import NO_PARENT, Parents
 from ordermcmc.samplers.order.sets import Members, Rows, as_members
@@ -12,13 +11,12 @@ RARE = 0.15
 
 
 class Seen(NamedTuple):
-    """DAGs, each with an order that it fits."""
+    """DAGs drawn in warm-up."""
 
     dags: Parents
-    orders: NDArray[np.int16]
 
     def take(self, chosen: Rows | slice) -> "Seen":
-        return Seen(self.dags[chosen], self.orders[chosen])
+        return Seen(self.dags[chosen])
 
     def spread(self, most: int) -> "Seen":
         count = len(self.dags)
@@ -29,7 +27,7 @@ class Seen(NamedTuple):
         variables = self.dags.shape[1]
         codes = self.dags + 1 + (variables + 1) * np.arange(variables)[:, None]
         is_common = np.bincount(codes.ravel())[codes] > RARE * len(self.dags)
-        return Seen(np.where(is_common, self.dags, NO_PARENT), self.orders)
+        return Seen(np.where(is_common, self.dags, NO_PARENT))
 
     def on_both_sides(self, source: int, target: int, most: int) -> "Seen":
         """As many with the edge as without it, however rare either is."""
@@ -39,7 +37,7 @@ class Seen(NamedTuple):
 
 
 def join(*parts: Seen) -> Seen:
-    return Seen(*map(np.concatenate, zip(*parts, strict=True)))
+    return Seen(np.concatenate([part.dags for part in parts]))
 
 
 def guides_for(group: Rows, seen: Seen) -> Members:

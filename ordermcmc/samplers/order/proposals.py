@@ -8,7 +8,7 @@ symmetric, so only the ratio of q is left to test.
 import numpy as np
 
 from ordermcmc.arrays import Bits
-from ordermcmc.compiled import inner
+from ordermcmc.compiled import inlined, inner
 from ordermcmc.samplers.order.carried import Carried, log2_chance
 from ordermcmc.samplers.order.lineage import set_rates
 from ordermcmc.samplers.order.ordering import Order, Ordering, copy_ordering
@@ -29,10 +29,8 @@ def settle(
     stream: Bits,
 ) -> bool:
     """Accept any change of order at these log2 odds, or put back the order from before."""
-    # The ratio of q often cancels moderate odds, so only the excess is tested without it.
-    deferred = 0.0 if dag is None else min(max(log_odds, -DEFERRED_BITS), DEFERRED_BITS)
-    if uniform(stream) >= exp2(min(log_odds - deferred, 0.0)):
-        copy_ordering(before, ordering)
+    passed, deferred = _screen(ordering, before, dag, log_odds, stream)
+    if not passed:
         return False
     if dag is None:
         return True
@@ -58,9 +56,8 @@ def settle_jump(
     stream: Bits,
 ) -> bool:
     """The same after a jump, in which the group draws new parents and the others keep theirs."""
-    deferred = 0.0 if dag is None else min(max(log_odds, -DEFERRED_BITS), DEFERRED_BITS)
-    if uniform(stream) >= exp2(min(log_odds - deferred, 0.0)):
-        copy_ordering(before, ordering)
+    passed, deferred = _screen(ordering, before, dag, log_odds, stream)
+    if not passed:
         return False
     rows = used if dag is None else dag.proposed.rows
     for child in range(len(used)):
@@ -96,6 +93,19 @@ def settle_relocation(
     else:
         # The order is drawn anew after every sweep, so it is not worth the test.
         copy_ordering(before, ordering)
+
+
+@inlined
+def _screen(
+    ordering: Ordering, before: Ordering, dag: Carried | None, log_odds: float, stream: Bits
+) -> tuple[bool, float]:
+    """Whether the order passes its first test, and the odds left over. If not, it is put back."""
+    # The ratio of q often cancels moderate odds, so only the excess is tested without it.
+    deferred = 0.0 if dag is None else min(max(log_odds, -DEFERRED_BITS), DEFERRED_BITS)
+    if uniform(stream) >= exp2(min(log_odds - deferred, 0.0)):
+        copy_ordering(before, ordering)
+        return False, deferred
+    return True, deferred
 
 
 @inner

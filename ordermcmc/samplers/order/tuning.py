@@ -77,16 +77,16 @@ class Tuner:
             variance = aiming.removable_variance(review.error, review.steps)
             plain_cost = costs.visits(self.plain, self.options.move_mix) + wide_work
             clusters, memory = aiming.aim(states[0], variance, costs.relocation / plain_cost)
-        latest = Seen(review.dags, review.orders)
+        latest = Seen(review.dags)
         if review.stage == 0:
             seen = kept = latest.take(slice(SCOUT_STEPS - 1, None, SCOUT_STEPS))
         else:
-            earlier = Seen(states[0]["seen_dags"], states[0]["seen_orders"])
+            earlier = Seen(states[0]["seen_dags"])
             seen = join(earlier, latest.spread(NEW_GUIDES))
             kept = join(earlier, latest.spread(NEW_GUIDES // 4))
         sides = (latest.on_both_sides(*cluster.pair, 8) for cluster in clusters[:4])
         kept = join(kept, *sides)
-        memory |= {"seen_dags": kept.dags, "seen_orders": kept.orders, "anneal_every": np.array(0)}
+        memory |= {"seen_dags": kept.dags, "anneal_every": np.array(0)}
 
         affinity = review.probability[MARKOV] / 2 + review.probability[EDGE]
         affinity = affinity + affinity.T
