@@ -11,10 +11,10 @@ from ordermcmc.data import read_dataset
 from ordermcmc.examples import random_network
 from ordermcmc.families import FamilyTable, build_table
 from ordermcmc.families.budget import Budget
+from ordermcmc.families.model import Model, build_model
 from ordermcmc.families.sets import Index, keys_of
+from ordermcmc.inference.mcmc import sample_table
 from ordermcmc.options import ModelOptions, ReadOptions, SamplingOptions
-from ordermcmc.samplers import sample_table
-from ordermcmc.scores import Model, build_model
 
 BOTH_RUN = {"alarm-1000": 4, "hepar2-1000": 3, "hailfinder-1000": 4, "kirc": 3}
 WIDE = ("hepar2-1000", "gsim-100", "pathfinder-1000", "andes-1000", "pigs-1000")

@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import new_parser, show, table_path
-from ordermcmc.analysis.trials import rehearse
+from ordermcmc.api.trials import rehearse
+from ordermcmc.core.workers import open_workers
 from ordermcmc.data import read_dataset
 from ordermcmc.families import build_table
+from ordermcmc.families.model import build_model
+from ordermcmc.inference.mcmc import sample_table
 from ordermcmc.options import ModelOptions, SamplingOptions
-from ordermcmc.samplers import sample_table
-from ordermcmc.scores import build_model
-from ordermcmc.workers import open_workers
 
 TASKS = (
     ("sampling", "alarm-1000", 3, 0.001),

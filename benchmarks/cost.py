@@ -16,17 +16,17 @@ import pandas as pd
 
 from benchmarks import gibby
 from benchmarks.common import cpu_seconds, new_parser, show, table_path
-from ordermcmc.analysis.trials import Trial, rehearse, run_trial
-from ordermcmc.arrays import Floats
+from ordermcmc.api.trials import Trial, rehearse, run_trial
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.progress import SILENT
 from ordermcmc.data import Dataset, read_dataset
 from ordermcmc.examples import random_network
-from ordermcmc.exhaustive import solve
 from ordermcmc.families import FamilyTable
+from ordermcmc.families.for_method import table_for
+from ordermcmc.families.model import Model, build_model
+from ordermcmc.inference.exact import solve
+from ordermcmc.inference.mcmc import sample_table
 from ordermcmc.options import ModelOptions, ReadOptions, SamplingOptions
-from ordermcmc.posterior.scoring import table_for
-from ordermcmc.progress import SILENT
-from ordermcmc.samplers import sample_table
-from ordermcmc.scores import Model, build_model
 
 TABLES = ("votes", "child-1000", "insurance-1000", "alarm-1000", "hailfinder-1000")
 MAX_PARENTS = 3

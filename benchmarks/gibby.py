@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from ordermcmc.analysis.trials import Trial
+from ordermcmc.api.trials import Trial
 from ordermcmc.data import Dataset
 
 SNAPSHOTS = 40

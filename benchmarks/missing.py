@@ -11,12 +11,12 @@ import pandas as pd
 import ordermcmc as om
 from benchmarks.common import cpu_seconds, new_parser, show, table_path
 from benchmarks.recovery import adjacency, average_precision, true_edges
-from ordermcmc.analysis.imputation.gaps import Gaps
-from ordermcmc.analysis.imputation.pilots import run_pilots
-from ordermcmc.arrays import NO_PARENT
+from ordermcmc.core.arrays import NO_PARENT
+from ordermcmc.core.progress import SILENT
+from ordermcmc.core.workers import SERIAL
 from ordermcmc.families import FamilyTable, build_table
-from ordermcmc.progress import SILENT
-from ordermcmc.workers import SERIAL
+from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.inference.mcmc.missing.pilots import run_pilots
 
 Row = dict[str, object]
 

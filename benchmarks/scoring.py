@@ -9,8 +9,8 @@ from benchmarks.gibby import open_gibby
 from ordermcmc.data import read_dataset
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families import build_table
+from ordermcmc.families.model import build_model
 from ordermcmc.options.model import ModelOptions
-from ordermcmc.scores import build_model
 
 PGMPY_FAMILIES = 100
 

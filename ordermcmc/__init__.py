@@ -11,26 +11,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # For editors and type checkers; a test keeps it in step with the table below.
     from ordermcmc import examples as examples
     from ordermcmc import plots as plots
-    from ordermcmc.analysis.compare import compare as compare
-    from ordermcmc.analysis.pipeline import NotConvergedWarning as NotConvergedWarning
-    from ordermcmc.analysis.pipeline import RunWarning as RunWarning
-    from ordermcmc.analysis.pipeline import exact as exact
-    from ordermcmc.analysis.pipeline import sample as sample
-    from ordermcmc.analysis.scoring import dag_score as dag_score
-    from ordermcmc.analysis.scoring import entropy as entropy
-    from ordermcmc.analysis.scoring import family_score as family_score
-    from ordermcmc.analysis.scoring import mutual_information as mutual_information
-    from ordermcmc.analysis.sensitivity import sensitivity as sensitivity
-    from ordermcmc.errors import InputError as InputError
-    from ordermcmc.errors import TooLargeError as TooLargeError
+    from ordermcmc.api.compare import compare as compare
+    from ordermcmc.api.pipeline import NotConvergedWarning as NotConvergedWarning
+    from ordermcmc.api.pipeline import RunWarning as RunWarning
+    from ordermcmc.api.pipeline import exact as exact
+    from ordermcmc.api.pipeline import sample as sample
+    from ordermcmc.api.scoring import dag_score as dag_score
+    from ordermcmc.api.scoring import entropy as entropy
+    from ordermcmc.api.scoring import family_score as family_score
+    from ordermcmc.api.scoring import mutual_information as mutual_information
+    from ordermcmc.api.sensitivity import sensitivity as sensitivity
+    from ordermcmc.core.errors import InputError as InputError
+    from ordermcmc.core.errors import TooLargeError as TooLargeError
+    from ordermcmc.core.graphs.distance import shd as shd
+    from ordermcmc.core.graphs.independence import d_separated as d_separated
+    from ordermcmc.core.graphs.independence import independencies as independencies
+    from ordermcmc.core.graphs.independence import is_imap as is_imap
     from ordermcmc.export.graphs import to_dot as to_dot
     from ordermcmc.export.graphs import to_networkx as to_networkx
     from ordermcmc.export.graphs import write_dot as write_dot
     from ordermcmc.export.graphs import write_graphml as write_graphml
-    from ordermcmc.graphs.distance import shd as shd
-    from ordermcmc.graphs.independence import d_separated as d_separated
-    from ordermcmc.graphs.independence import independencies as independencies
-    from ordermcmc.graphs.independence import is_imap as is_imap
     from ordermcmc.networks.bif import read_bif as read_bif
     from ordermcmc.networks.fitting import fit as fit
     from ordermcmc.networks.naive_bayes import BernoulliNaiveBayes as BernoulliNaiveBayes
@@ -48,32 +48,32 @@ __version__ = "0.1.0"
 _HOMES = {
     "BernoulliNaiveBayes": "networks.naive_bayes",
     "Consensus": "posterior.consensus",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "MultinomialNaiveBayes": "networks.naive_bayes",
     "Network": "networks.network",
-    "NotConvergedWarning": "analysis.pipeline",
+    "NotConvergedWarning": "api.pipeline",
     "Posterior": "posterior.result",
-    "RunWarning": "analysis.pipeline",
-    "TooLargeError": "errors",
-    "compare": "analysis.compare",
-    "d_separated": "graphs.independence",
-    "dag_score": "analysis.scoring",
-    "entropy": "analysis.scoring",
-    "exact": "analysis.pipeline",
+    "RunWarning": "api.pipeline",
+    "TooLargeError": "core.errors",
+    "compare": "api.compare",
+    "d_separated": "core.graphs.independence",
+    "dag_score": "api.scoring",
+    "entropy": "api.scoring",
+    "exact": "api.pipeline",
     "examples": "examples",
     "fit": "networks.fitting",
     "from_pgmpy": "networks.pgmpy_models",
-    "independencies": "graphs.independence",
-    "is_imap": "graphs.independence",
-    "family_score": "analysis.scoring",
+    "independencies": "core.graphs.independence",
+    "is_imap": "core.graphs.independence",
+    "family_score": "api.scoring",
     "load": "posterior.storage",
     "naive_bayes": "networks.naive_bayes",
     "plots": "plots",
     "read_bif": "networks.bif",
-    "mutual_information": "analysis.scoring",
-    "sample": "analysis.pipeline",
-    "sensitivity": "analysis.sensitivity",
-    "shd": "graphs.distance",
+    "mutual_information": "api.scoring",
+    "sample": "api.pipeline",
+    "sensitivity": "api.sensitivity",
+    "shd": "core.graphs.distance",
     "to_dot": "export.graphs",
     "to_networkx": "export.graphs",
     "write_dot": "export.graphs",

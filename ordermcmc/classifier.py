@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ordermcmc.analysis.pipeline import sample
-from ordermcmc.arrays import Floats
-from ordermcmc.errors import InputError
+from ordermcmc.api.pipeline import sample
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.errors import InputError
-from ordermcmc.networks.local.regression import Regression
+from ordermcmc.models.gaussian.posterior import Regression
 from ordermcmc.networks.network import Network, declared_column
 from ordermcmc.options.fields import whole
 

@@ -5,10 +5,10 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ordermcmc.analysis.imputation.gaps import Gaps
-from ordermcmc.arrays import pack_parents
+from ordermcmc.core.arrays import pack_parents
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from tests.naive import dag_features, dag_posterior
 
 GRID = np.linspace(-6, 6, 25)

@@ -5,7 +5,7 @@ from itertools import combinations, permutations, product
 
 import numpy as np
 
-from ordermcmc.arrays import unpack_parents
+from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.families.table import FamilyTable
 
 

@@ -22,11 +22,11 @@ from benchmarks.friedman_koller.setting import (
     by_pair,
     score,
 )
-from ordermcmc.arrays import Bools, Floats
+from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.exhaustive import exact_edges
+from ordermcmc.inference.exact import exact_edges
+from ordermcmc.inference.search import hillclimb
 from ordermcmc.options import SamplingOptions
-from ordermcmc.search import hillclimb
 
 VARIABLES, LEVELS, ROWS = 12, 2, 100
 NETWORKS, EXACT_NETWORKS = 200, 800

@@ -18,11 +18,11 @@ from benchmarks.friedman_koller.setting import (
     score,
     take_rows,
 )
-from ordermcmc.arrays import Floats, Ints
+from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.exhaustive import solve
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.graphs.features import count_feature
+from ordermcmc.inference.exact import solve
 from ordermcmc.options import SamplingOptions
 from ordermcmc.posterior.given_order import closed_forms
 

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import table_path
-from ordermcmc.arrays import Floats, Ints, Parents, pack_parents
+from ordermcmc.core.arrays import Floats, Ints, Parents, pack_parents
+from ordermcmc.core.workers import SERIAL
 from ordermcmc.data import read_dataset
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families import build_table
+from ordermcmc.families.model import build_model
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.mcmc import new_sampler
+from ordermcmc.inference.mcmc.chain import Block
+from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.options import ModelOptions, ReadOptions, SamplingOptions
-from ordermcmc.samplers import new_sampler
-from ordermcmc.samplers.chain import Block
-from ordermcmc.samplers.run import Run
-from ordermcmc.scores import build_model
-from ordermcmc.workers import SERIAL
 
 MAX_PARENTS = 3
 ESS = 1.0

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.friedman_koller.setting import Method, Setting, alarm_sample, by_pair, score
-from ordermcmc.analysis.trials import rehearse
-from ordermcmc.arrays import Floats
+from ordermcmc.api.trials import rehearse
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.graphs.features import count_feature
+from ordermcmc.inference.mcmc import new_sampler
+from ordermcmc.inference.mcmc.chain import Block
+from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.options import SamplingOptions
-from ordermcmc.samplers import new_sampler
-from ordermcmc.samplers.chain import Block
-from ordermcmc.samplers.run import Run
 
 # Shorter than the library's own blocks, so that runs end on time.
 BLOCK_MICROSECONDS = 10_000

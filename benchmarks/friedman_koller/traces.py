@@ -8,7 +8,7 @@ from benchmarks.common import show
 from benchmarks.friedman_koller.figures import legend_above, new_grid, save
 from benchmarks.friedman_koller.setting import ALARM_ROWS, CHAINS, DEFAULT, Setting
 from benchmarks.friedman_koller.timed_runs import TimedRun, from_both_starts
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
 
 STARTS = {"empty graph or random order": "#0072B2", "greedy search": "#E69F00"}
 WINDOWS = 60

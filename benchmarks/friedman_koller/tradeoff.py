@@ -25,12 +25,12 @@ from benchmarks.friedman_koller.setting import (
     take_rows,
 )
 from benchmarks.friedman_koller.timed_runs import timed_run
-from ordermcmc.arrays import Bools, Floats, Parents, pack_parents, unpack_parents
+from ordermcmc.core.arrays import Bools, Floats, Parents, pack_parents, unpack_parents
+from ordermcmc.core.graphs.features import count_feature
+from ordermcmc.core.workers import SERIAL
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.graphs.features import count_feature
-from ordermcmc.search.averaging import CLIMBS_PER_ROUND, Search
-from ordermcmc.workers import SERIAL
+from ordermcmc.inference.search.averaging import CLIMBS_PER_ROUND, Search
 
 TABLES = 10
 SECONDS = 0.5

@@ -7,9 +7,9 @@ import click
 
 from ordermcmc.cli.flags import SectionedCommand, given, library_flags, number, quiet_flag
 from ordermcmc.cli.places import run_folder
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import printable
 from ordermcmc.options import Options
-from ordermcmc.text import printable
 
 SHEETS = {"table": "comparison.csv", "curves": "curves.csv", "weightings": "weightings.csv"}
 PLOT = "comparison.png"

@@ -9,7 +9,7 @@ import click
 from ordermcmc.cli.exits import NOT_CONVERGED
 from ordermcmc.cli.flags import quiet_flag
 from ordermcmc.cli.places import run_folder
-from ordermcmc.text import aligned, printable
+from ordermcmc.core.text import aligned, printable
 
 if TYPE_CHECKING:
     from ordermcmc.posterior.result import Posterior
@@ -30,8 +30,8 @@ def demo(
     """Simulate patients from the Asia network (Lauritzen & Spiegelhalter 1988), run order-MCMC on
     the table, and show the result beside the exact one.
     """
-    from ordermcmc.analysis import pipeline
-    from ordermcmc.display import open_display
+    from ordermcmc.api import pipeline
+    from ordermcmc.core.display import open_display
     from ordermcmc.examples import asia
     from ordermcmc.posterior.sheets import write_csv
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import click
 
-from ordermcmc.errors import InputError
-from ordermcmc.text import printable
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import printable
 
 BAD_INPUT = 2
 NOT_CONVERGED = 3

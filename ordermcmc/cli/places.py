@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ordermcmc.errors import cannot_write
+from ordermcmc.core.errors import cannot_write
 
 _PACKED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ordermcmc.text import printable
+from ordermcmc.core.text import printable
 
 
 @click.command(short_help="Save a run's figures as SVG and PDF.")

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from ordermcmc.cli.flags import SectionedCommand, given, library_flags
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import printable
 from ordermcmc.options.reading import FILE_FORM, ReadOptions
-from ordermcmc.text import printable
 
 
 @click.command(

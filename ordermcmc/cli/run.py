@@ -9,8 +9,8 @@ import click
 from ordermcmc.cli.exits import NOT_CONVERGED
 from ordermcmc.cli.flags import SectionedCommand, given, library_flags, quiet_flag, scheduler_flag
 from ordermcmc.cli.places import run_folder
+from ordermcmc.core.text import printable
 from ordermcmc.options import Options
-from ordermcmc.text import printable
 
 
 @click.command(cls=SectionedCommand, short_help="Edge, Markov and path probabilities for a table.")
@@ -47,8 +47,8 @@ def run(
     keywords = given(flags)
     Options.of(**keywords)  # A bad option is refused before the slow imports.
 
-    from ordermcmc.analysis import pipeline
-    from ordermcmc.display import open_display
+    from ordermcmc.api import pipeline
+    from ordermcmc.core.display import open_display
 
     with (
         run_folder(out, data, resume=resume) as folder,

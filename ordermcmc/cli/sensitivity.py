@@ -17,8 +17,8 @@ from ordermcmc.cli.flags import (
     quiet_flag,
     scheduler_flag,
 )
+from ordermcmc.core.text import printable
 from ordermcmc.options import Options
-from ordermcmc.text import printable
 
 
 @click.command(cls=SectionedCommand, short_help="List the links that depend on the priors.")

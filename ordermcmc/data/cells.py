@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordermcmc.arrays import Bools, Ints
+from ordermcmc.core.arrays import Bools, Ints
 from ordermcmc.data.dataset import PADDING
 from ordermcmc.data.limits import check_shape
 

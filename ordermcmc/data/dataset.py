@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.arrays import Bools, Floats
-from ordermcmc.errors import InputError
+from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +36,9 @@ class Column:
     Four fields say how new rows get the same encoding. `gap_labels` mean a missing cell. With
     `gap_level`, the last level stands for one. `cuts` are the upper ends of all bins but the last.
     `knots` is (2, values): the measurements seen, and their rank-normal scores.
+
+    `censored` is -1 where the true measurement lies below the value, as at a detection limit, 1
+    where it lies above, as a survival time may, and 0 elsewhere. It is None if all are 0.
     """
 
     name: str
@@ -47,6 +50,7 @@ class Column:
     cuts: Floats | None = None
     knots: Floats | None = None
     gap_labels: tuple[str, ...] = ()
+    censored: NDArray[np.int8] | None = None
 
     @property
     def label(self) -> Hashable:

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.data import limits
 from ordermcmc.data.cells import TEXT, Cells, Grid, grid_of_rows, join_columns, text_cells
-from ordermcmc.errors import InputError, TooLargeError
 from ordermcmc.options.reading import ReadOptions
 
 Opener = Callable[[], IO[bytes]]

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordermcmc.arrays import Bools, Floats, Ints
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.cells import TEXT, Cells, Grid, mask, shown
 from ordermcmc.data.dataset import tidy
 from ordermcmc.data.numbers import (
@@ -18,7 +19,6 @@ from ordermcmc.data.numbers import (
     parse_numbers,
     without_ornaments,
 )
-from ordermcmc.errors import InputError
 
 MOST_SCALE_POINTS = 11
 

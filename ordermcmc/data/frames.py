@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.cells import TEXT, Cells, Grid, cell_text, narrow, text_cells
 from ordermcmc.data.dataset import tidy
 from ordermcmc.data.limits import check_shape
 from ordermcmc.data.screening import names_suggest_transpose
-from ordermcmc.errors import InputError
 
 
 def as_frame(source: Any) -> pd.DataFrame:

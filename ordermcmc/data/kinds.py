@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import odd_values, screening
 from ordermcmc.data.cells import shown
 from ordermcmc.data.dataset import MISSING_CODE, Column, Kind, tidy
@@ -12,7 +13,6 @@ from ordermcmc.data.fields import MOST_SCALE_POINTS, Field
 from ordermcmc.data.labels import fold, merge_spellings, natural_order, rising
 from ordermcmc.data.limits import check_levels
 from ordermcmc.data.numbers import looks_numeric, number_text
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions
 
 _MOST_CATEGORY_CODES = 3

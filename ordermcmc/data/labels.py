@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.cells import shown
 from ordermcmc.data.fields import Field
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions
 
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}

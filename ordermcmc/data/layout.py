@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordermcmc.arrays import Ints
+from ordermcmc.core.arrays import Ints
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.cells import Cells, Grid, grid_of_rows, join_cells, narrow, shown
 from ordermcmc.data.dataset import tidy
 from ordermcmc.data.header import fit_of, is_series
 from ordermcmc.data.limits import check_shape
 from ordermcmc.data.numbers import looks_numeric
 from ordermcmc.data.totals import without_totals
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions, split_values
 
 _MOST_TITLE_ROWS = 30

@@ -3,7 +3,7 @@
 import psutil
 import pyarrow as pa
 
-from ordermcmc.errors import TooLargeError
+from ordermcmc.core.errors import TooLargeError
 
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 30_000  # Variables and levels are numbered in 16 bits.

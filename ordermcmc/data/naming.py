@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.cells import Grid
 from ordermcmc.data.dataset import spelling_hint, tidy
-from ordermcmc.errors import InputError
 from ordermcmc.options.fields import flag
 from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions, split_values, values_by_column
 

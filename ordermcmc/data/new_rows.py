@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import naming, transforms
 from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
 from ordermcmc.data.fields import Field, fields_of
 from ordermcmc.data.kinds import with_levels
 from ordermcmc.data.sources import open_table, source_name
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordermcmc.arrays import Bools, Floats
+from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.cells import Cells, mask
 
 _BETWEEN_THOUSANDS = " '’\u00a0\u2009\u202f"

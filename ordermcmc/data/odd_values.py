@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.fields import MOST_SCALE_POINTS, Field
 from ordermcmc.data.numbers import number_text
-from ordermcmc.errors import InputError
 
 _SURE_CODES = (-99999, -9999, -999, -998, -99, -98, -88, -77, -9, 99, 999, 9999, 99999, 999999)
 _LIKELY_CODES = (-8, -7, -1, 9, 77, 88, 97, 98, 777, 888, 997, 998, 9998)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ordermcmc.arrays import Bools
+from ordermcmc.core.arrays import Bools
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import naming, odd_values, screening, transforms
 from ordermcmc.data.cells import Grid
 from ordermcmc.data.dataset import Column, Dataset
@@ -14,7 +15,6 @@ from ordermcmc.data.fields import Field, fields_of
 from ordermcmc.data.kinds import encode
 from ordermcmc.data.roles import check_unnamed_interventions, read_interventions, read_weights
 from ordermcmc.data.sources import open_table, source_name
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions
 
 

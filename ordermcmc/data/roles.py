@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ordermcmc.arrays import Bools, Floats
+from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.cells import Grid
 from ordermcmc.data.dataset import Column, spelling_hint, tidy
 from ordermcmc.data.fields import Field
 from ordermcmc.data.numbers import looks_numeric, number_text
-from ordermcmc.errors import InputError
 
 _NO_TARGET = {"", "none", "-"}
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.fields import MOST_SCALE_POINTS, Field
-from ordermcmc.errors import InputError
 
 _MANY_LEVELS = 100
 _FIRST_DAY, _LAST_DAY = 38_353, 49_309  # The years 2005 to 2034, as spreadsheets count days.

@@ -14,13 +14,13 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import limits
 from ordermcmc.data.cells import Grid
 from ordermcmc.data.delimited import Opener, read_delimited
 from ordermcmc.data.frames import as_frame, grid_of_frame
 from ordermcmc.data.layout import find_table
 from ordermcmc.data.workbooks import check_sheet_sizes, read_workbook
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}

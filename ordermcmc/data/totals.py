@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
 from ordermcmc.data.cells import Cells, Grid
 from ordermcmc.data.numbers import own_mark, parse_numbers, without_ornaments
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ordermcmc.arrays import Bools, Floats, Ints
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import MISSING_CODE, Column
 from ordermcmc.data.limits import check_levels
-from ordermcmc.errors import InputError
 
 GAP_LEVEL = "(missing)"
 

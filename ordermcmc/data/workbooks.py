@@ -5,9 +5,9 @@ import zipfile
 from dataclasses import replace
 from typing import IO, Any
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import limits
 from ordermcmc.data.cells import Grid, cell_text, grid_of_rows
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions
 
 

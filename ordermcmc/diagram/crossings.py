@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordermcmc.arrays import Floats, Ints
+from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.diagram.layers import Layers
 
 SWEEPS = 4

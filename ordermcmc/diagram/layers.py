@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ordermcmc.arrays import Ints
+from ordermcmc.core.arrays import Ints
 from ordermcmc.diagram.straightening import straighten
 
 

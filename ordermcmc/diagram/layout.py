@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ordermcmc.arrays import Floats, Ints
+from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.diagram.crossings import arrange
 from ordermcmc.diagram.layers import assign_layers
 from ordermcmc.diagram.placing import Layout, place

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ordermcmc.arrays import Floats, Ints
+from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.diagram.layers import Layers
 from ordermcmc.diagram.straightening import straighten
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from rich.cells import cell_len
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.text import printable, short
 from ordermcmc.diagram.layout import lay_out
 from ordermcmc.posterior.consensus import Consensus
-from ordermcmc.text import printable, short
 
 FONT_SIZE = 13
 BOX_HEIGHT = 26

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from ordermcmc.arrays import Floats, Ints
+from ordermcmc.core.arrays import Floats, Ints
 
 
 def straighten(size: int, ties: Ints, weights: Floats, apart: Ints, gaps: Floats) -> Floats:

@@ -6,12 +6,12 @@ from typing import Any
 
 import networkx as nx
 
-from ordermcmc.errors import InputError
-from ordermcmc.graphs.named import nodes_and_edges
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import nodes_and_edges
+from ordermcmc.core.text import printable
 from ordermcmc.posterior.consensus import Consensus
 from ordermcmc.posterior.drafts import replacing
 from ordermcmc.posterior.result import Posterior
-from ordermcmc.text import printable
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ordermcmc.core.text import listed
 from ordermcmc.families.search import WEIGHTY, Search
-from ordermcmc.text import listed
 
 MUCH_OUTSIDE = 0.2
 

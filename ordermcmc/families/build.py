@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.progress import SILENT, Progress
+from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.families.account import account_of
 from ordermcmc.families.budget import Budget
+from ordermcmc.families.model import Model
 from ordermcmc.families.pruning import prune_weakest, with_subsets
 from ordermcmc.families.rounds import Rounds
 from ordermcmc.families.search import Search
 from ordermcmc.families.sets import Sets, join
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.progress import SILENT, Progress
-from ordermcmc.scores.model import Model
-from ordermcmc.workers import SERIAL, Workers
 
 BUDGET = Budget()
 

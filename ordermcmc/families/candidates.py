@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import NO_PARENT, Bools, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bools, Ints, Parents
 from ordermcmc.families.choices import Choices
+from ordermcmc.families.model import Model
 from ordermcmc.families.sets import MEMBER_KEYS, Index, Sets, join, keys_of, tidy, with_members
-from ordermcmc.scores.model import Model
 
 Members = tuple[int, ...]
 

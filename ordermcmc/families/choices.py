@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import Floats, Parents
+from ordermcmc.core.arrays import Floats, Parents
+from ordermcmc.families.model import Model
 from ordermcmc.families.sets import tidy, with_members
-from ordermcmc.scores.model import Model
 
 
 class Choices(NamedTuple):

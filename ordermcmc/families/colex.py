@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import Floats, Ints, Parents
-from ordermcmc.compiled import inner, kernel
+from ordermcmc.core.arrays import Floats, Ints, Parents
+from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.families.sets import Sets
 
 # Terms this far below the floor are bounded, not computed: most are, and exp is slow.

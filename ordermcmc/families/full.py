@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import Floats, Ints, Parents, pack_parents
+from ordermcmc.core.arrays import Floats, Ints, Parents, pack_parents
+from ordermcmc.core.progress import Progress
+from ordermcmc.core.workers import Workers
 from ordermcmc.families.choices import Choices
 from ordermcmc.families.colex import Batch, all_sets, binomials, joint_differences, sift
+from ordermcmc.families.model import Model
 from ordermcmc.families.sets import Sets, with_members
-from ordermcmc.progress import Progress
-from ordermcmc.scores.model import Model
-from ordermcmc.scores.scorer import Scorer
-from ordermcmc.workers import Workers
+from ordermcmc.models.scorer import Scorer
 
 SHARD = 1 << 18
 MOST_JOINT_VALUES = 170_000_000  # 1.4 GB: the triples of 1,000 variables.

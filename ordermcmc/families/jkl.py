@@ -13,13 +13,13 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from ordermcmc.arrays import pack_parents, unpack_parents
+from ordermcmc.core.arrays import pack_parents, unpack_parents
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import listed
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.errors import InputError
+from ordermcmc.families.model import Model, assemble
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.options.model import ModelOptions
-from ordermcmc.scores.model import Model, assemble
-from ordermcmc.text import listed
 
 JKL = "jkl"
 Sets = dict[tuple[int, ...], float]

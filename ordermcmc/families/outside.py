@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import NO_PARENT, Floats, Ints
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints
 from ordermcmc.families.candidates import Members
 from ordermcmc.families.choices import Choices
+from ordermcmc.families.model import Model
 from ordermcmc.families.pilot import set_shares
 from ordermcmc.families.sets import MEMBER_KEYS, Index, Sets, keys_of
-from ordermcmc.scores.model import Model
 
 LOG_MASS_RANGE = -18.0, 30.0
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import NO_PARENT, Floats, Ints, Parents
-from ordermcmc.compiled import inner, kernel, lowest_bit
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
+from ordermcmc.core.compiled import inner, kernel, lowest_bit
+from ordermcmc.core.workers import Workers
 from ordermcmc.families.sets import Sets, join
-from ordermcmc.workers import Workers
 
 CHAINS = 4
 DRAWS = 8

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from ordermcmc.arrays import NO_PARENT, Bools, Ints
+from ordermcmc.core.arrays import NO_PARENT, Bools, Ints
 from ordermcmc.families.budget import COUNTED
 from ordermcmc.families.choices import Choices
+from ordermcmc.families.model import Model
 from ordermcmc.families.sets import MEMBER_KEYS, Index, Sets, join, keys_of, stack, tidy
-from ordermcmc.scores.model import Model
 
 STEPS_PER_NAT = 16
 STEPS = 64 * STEPS_PER_NAT

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordermcmc.arrays import Ints, unpack_parents
+from ordermcmc.core.arrays import Ints, unpack_parents
 from ordermcmc.families.budget import COUNTED
 from ordermcmc.families.candidates import Members, Widening, choose_bases, widen
 from ordermcmc.families.outside import Scouting, scout

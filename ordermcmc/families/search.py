@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 import psutil
 
-from ordermcmc.arrays import Floats, Ints
-from ordermcmc.errors import TooLargeError
+from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.errors import TooLargeError
+from ordermcmc.core.progress import Progress
+from ordermcmc.core.workers import Workers
 from ordermcmc.families.budget import COUNTED, Budget
 from ordermcmc.families.candidates import Widened
 from ordermcmc.families.choices import choices_of
 from ordermcmc.families.full import FullScoring
+from ordermcmc.families.model import Model
 from ordermcmc.families.pilot import Pilot, fitting_orders, set_shares
 from ordermcmc.families.pruning import early_floor
 from ordermcmc.families.sets import Sets, join
-from ordermcmc.progress import Progress
-from ordermcmc.scores.model import Model
-from ordermcmc.workers import Workers
 
 # A size carries weight if some variable has that many parents with this probability.
 WEIGHTY = 0.02

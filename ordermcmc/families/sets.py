@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
 
 # A set's key is the sum of its members' keys, so the key of a subset is one subtraction away.
 # Two of a child's million sets share a key with probability 3e-8. The last entry is the padding's.

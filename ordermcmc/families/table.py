@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ordermcmc.arrays import Floats, Ints, Parents, pack_parents
+from ordermcmc.core.arrays import Floats, Ints, Parents, pack_parents
 
 
 @dataclass(frozen=True, eq=False)

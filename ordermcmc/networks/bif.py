@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ordermcmc.errors import InputError, cannot_write
+from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.networks.network import Network
 from ordermcmc.networks.pgmpy_models import from_pgmpy, require_pgmpy, to_pgmpy
 

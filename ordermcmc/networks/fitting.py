@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import numbered
 from ordermcmc.data import Dataset, read_dataset
-from ordermcmc.errors import InputError
-from ordermcmc.graphs.named import numbered
 from ordermcmc.networks.local.fitter import Fitter, PseudoCounts
 from ordermcmc.networks.network import Network
 from ordermcmc.networks.predictor import announce

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import Dataset, read_like
 from ordermcmc.data.dataset import tidy
 from ordermcmc.data.fields import fields_of
 from ordermcmc.data.roles import read_interventions, read_weights
 from ordermcmc.data.sources import open_table
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions, split_values
 
 

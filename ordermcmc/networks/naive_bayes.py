@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax
 
-from ordermcmc.arrays import Floats
-from ordermcmc.errors import InputError
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
 from ordermcmc.networks.fitting import dirichlet_prior, read_table
 from ordermcmc.networks.local.fitter import Fitter
 from ordermcmc.networks.network import Network

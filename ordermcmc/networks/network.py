@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import NamedDag, as_named_dag, as_names
 from ordermcmc.data import Column, Dataset
-from ordermcmc.errors import InputError
-from ordermcmc.graphs.named import NamedDag, as_named_dag, as_names
+from ordermcmc.models.dirichlet.table import Cells, Table
+from ordermcmc.models.interface import Local
 from ordermcmc.networks import summaries
 from ordermcmc.networks.further_rows import read_further_rows
 from ordermcmc.networks.local.fitter import Fitter, stacked
-from ordermcmc.networks.local.interface import Local
-from ordermcmc.networks.local.table import Cells, Table
 from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture, simulate
 from ordermcmc.networks.queries.summing import Rows, log_joint, relevance

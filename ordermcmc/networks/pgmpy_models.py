@@ -3,9 +3,9 @@
 from importlib.util import find_spec
 from typing import Any
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.errors import InputError
-from ordermcmc.networks.local.regression import Regression
+from ordermcmc.models.gaussian.posterior import Regression
 from ordermcmc.networks.network import Network, declared_column
 
 

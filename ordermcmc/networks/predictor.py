@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import printable
 from ordermcmc.data import Column, Dataset, read_like
-from ordermcmc.errors import InputError
 from ordermcmc.networks.queries.mixture import DRAWS_FOR_GAPS, Mixture, log_sum
 from ordermcmc.networks.queries.summing import Rows, distinct
 from ordermcmc.options.reading import FILE_FORM, ReadOptions
-from ordermcmc.text import printable
 
 _ROWS_AT_ONCE = 1024
 # A row whose weights leave fewer draws than this is done again, with that many times more.

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, gammainccinv, poch, stdtrit
 
-from ordermcmc.arrays import Floats, Ints
+from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.data.dataset import Column
-from ordermcmc.errors import InputError, TooLargeError
-from ordermcmc.networks.local.interface import Local
+from ordermcmc.models.dirichlet.table import Table
+from ordermcmc.models.gaussian.posterior import Regression
+from ordermcmc.models.gaussian.terms import Number, Term, places
+from ordermcmc.models.interface import Local
 from ordermcmc.networks.local.logistic import Logistic
-from ordermcmc.networks.local.regression import Regression
-from ordermcmc.networks.local.table import Table
-from ordermcmc.networks.local.terms import Number, Term, places
 from ordermcmc.networks.predictor import tails_of
 
 MOST_ENTRIES = 10**7

@@ -6,7 +6,7 @@ from dataclasses import field, fields
 from numbers import Integral, Real
 from typing import Any
 
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
 
 
 def option(

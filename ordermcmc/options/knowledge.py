@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
 from ordermcmc.options.fields import flag, names
 
 Edges = tuple[tuple[str, str], ...]

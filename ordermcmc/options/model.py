@@ -9,7 +9,7 @@ from numbers import Real
 from os import PathLike
 from typing import Any
 
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
 from ordermcmc.options.fields import check_choices, option, positive, settle, whole
 from ordermcmc.options.knowledge import Edges, Tiers, as_edges, as_odds, as_tiers, read_knowledge
 

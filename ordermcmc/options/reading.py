@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
 from ordermcmc.options.fields import check_choices, flag, names, option, settle, whole
 
 MISSING_VALUES = "NA,na,N/A,n/a,NaN,nan,NAN,?,#N/A,<NA>,NULL"

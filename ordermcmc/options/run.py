@@ -5,7 +5,7 @@ from dataclasses import Field, dataclass, field, fields, replace
 from difflib import get_close_matches
 from typing import Any
 
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
 from ordermcmc.options.model import ModelOptions
 from ordermcmc.options.reading import ReadOptions
 from ordermcmc.options.sampling import SamplingOptions

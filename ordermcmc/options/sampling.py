@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
 from ordermcmc.options.fields import check_choices, option, positive, settle, whole
 
 METHODS = ("order", "exact", "enumerate", "structure", "hillclimb")

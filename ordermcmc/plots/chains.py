@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
 from ordermcmc.diagram.shapes import PALETTE
-from ordermcmc.errors import InputError
 from ordermcmc.plots.style import Plot, set_heading, unbox
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.posterior.wording import trace_title

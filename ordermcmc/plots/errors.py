@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.diagram.shapes import FONT_SIZE, INK, PALETTE, label_of, text_width
-from ordermcmc.errors import InputError
-from ordermcmc.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.options.fields import whole
 from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain, unbox
 from ordermcmc.posterior.result import Posterior

@@ -9,10 +9,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.diagram.shapes import FONT_SIZE, INK, label_of, text_width
-from ordermcmc.errors import InputError
-from ordermcmc.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain
 from ordermcmc.posterior.result import Posterior
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ordermcmc.errors import InputError, cannot_write
+from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.options.fields import names
 from ordermcmc.plots import chains
 from ordermcmc.plots.errors import likeliest

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
-from ordermcmc.text import LONGEST_NAME
+from ordermcmc.core.text import LONGEST_NAME
 
 # For scripts that matplotlib's own font lacks.
 _WIDER_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.diagram.shapes import PALETTE
-from ordermcmc.errors import InputError
 from ordermcmc.plots.style import Plot, set_heading, unbox
 from ordermcmc.posterior.wording import trace_title
 

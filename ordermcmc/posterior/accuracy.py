@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ordermcmc.errors import InputError
-from ordermcmc.graphs.distance import auroc, average_precision, class_distance
-from ordermcmc.graphs.named import nodes_and_edges, numbered
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.distance import auroc, average_precision, class_distance
+from ordermcmc.core.graphs.named import nodes_and_edges, numbered
 
 if TYPE_CHECKING:
     from ordermcmc.posterior.result import Posterior

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ordermcmc.arrays import Bools, Floats
-from ordermcmc.errors import InputError
-from ordermcmc.graphs.named import NamedDag
-from ordermcmc.text import printable
+from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import NamedDag
+from ordermcmc.core.text import printable
 
 if TYPE_CHECKING:
     import networkx as nx

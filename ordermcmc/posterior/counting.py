@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordermcmc.arrays import Floats
-from ordermcmc.estimates import Draws, Feature
+from ordermcmc.core.arrays import Floats
+from ordermcmc.inference.estimates import Draws, Feature
 
 # Few enough that a batch outlasts the autocorrelation; enough to know the error to about 13%.
 BATCHES = 32

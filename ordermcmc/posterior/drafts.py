@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ordermcmc.errors import cannot_write
+from ordermcmc.core.errors import cannot_write
 
 STAGING = ".writing-"
 

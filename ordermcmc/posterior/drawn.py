@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from ordermcmc.arrays import NO_PARENT, Bools, Floats, Ints, Parents, unpack_parents
-from ordermcmc.errors import InputError
-from ordermcmc.estimates import Draws
-from ordermcmc.graphs.named import NamedDag
+from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import NamedDag
+from ordermcmc.inference.estimates import Draws
 
 
 def named(dag: Parents, labels: Sequence[Hashable]) -> NamedDag:

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import stdtr, stdtrit
 
-from ordermcmc.arrays import Floats, unpack_parents
+from ordermcmc.core.arrays import Floats, unpack_parents
+from ordermcmc.models.gaussian.terms import places
 from ordermcmc.networks.local.fitter import Fitter
-from ordermcmc.networks.local.terms import places
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.networks.queries.summing import distinct
 from ordermcmc.posterior.parameters import fitters_of, paired_draws

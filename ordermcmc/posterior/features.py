@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ordermcmc.arrays import Floats
-from ordermcmc.estimates import Draws, Feature
-from ordermcmc.graphs.equivalence import Knowledge
-from ordermcmc.graphs.features import count_feature
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.graphs.equivalence import Knowledge
+from ordermcmc.core.graphs.features import count_feature
+from ordermcmc.inference.estimates import Draws, Feature
 from ordermcmc.posterior.counting import batches, share
 
 

@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from ordermcmc.errors import InputError, cannot_write
-from ordermcmc.interrupts import uninterrupted
+from ordermcmc.core.errors import InputError, cannot_write
+from ordermcmc.core.interrupts import uninterrupted
 from ordermcmc.posterior.drafts import STAGING
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.posterior.sheets import write_csv

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.estimates import Feature
+from ordermcmc.inference.estimates import Feature
 
 
 def label_index(dataset: Dataset, name: str | None = None) -> pd.Index:

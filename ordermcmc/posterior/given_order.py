@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordermcmc.arrays import NO_PARENT, Floats, Parents
+from ordermcmc.core.arrays import NO_PARENT, Floats, Parents
+from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.errors import InputError
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.posterior.frames import matrix
 

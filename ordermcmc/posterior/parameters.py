@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ordermcmc.arrays import Floats, Parents
+from ordermcmc.core.arrays import Floats, Parents
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import numbered
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.errors import InputError
-from ordermcmc.graphs.named import numbered
+from ordermcmc.models.dirichlet.prior_network import PriorJoint
+from ordermcmc.models.gaussian.posterior import NormalWishart
 from ordermcmc.networks.fitting import dirichlet_prior
 from ordermcmc.networks.local.fitter import Fitter, stacked
-from ordermcmc.networks.local.regression import NormalWishart
 from ordermcmc.networks.network import Network
 from ordermcmc.options.fields import positive
 from ordermcmc.posterior.drawn import dags_of
-from ordermcmc.scores.prior_network import PriorJoint
 
 if TYPE_CHECKING:
     from ordermcmc.posterior.result import Posterior

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.equivalence import Knowledge
+from ordermcmc.core.graphs.features import FEATURES, SYMMETRIC_FEATURES
+from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.errors import InputError
-from ordermcmc.estimates import Estimates, Feature
-from ordermcmc.graphs.equivalence import Knowledge
-from ordermcmc.graphs.features import FEATURES, SYMMETRIC_FEATURES
-from ordermcmc.graphs.named import NamedDag
+from ordermcmc.inference.estimates import Estimates, Feature
 from ordermcmc.posterior import drawn, frames
 from ordermcmc.posterior.counting import Estimate, average
 from ordermcmc.posterior.features import derive_feature

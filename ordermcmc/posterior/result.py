@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.equivalence import Knowledge
+from ordermcmc.core.graphs.independence import separation_sets
+from ordermcmc.core.graphs.separation import d_separated
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.errors import InputError
-from ordermcmc.estimates import Estimates
+from ordermcmc.families.for_method import table_for
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.graphs.equivalence import Knowledge
-from ordermcmc.graphs.independence import separation_sets
-from ordermcmc.graphs.separation import d_separated
+from ordermcmc.inference.estimates import Estimates
 from ordermcmc.options import Options
 from ordermcmc.posterior import drawn, frames, wording
 from ordermcmc.posterior.account import Account, to_json
@@ -24,16 +25,15 @@ from ordermcmc.posterior.counting import Estimate
 from ordermcmc.posterior.drafts import replacing
 from ordermcmc.posterior.given_order import GivenOrder, closed_forms
 from ordermcmc.posterior.probabilities import Probabilities
-from ordermcmc.posterior.scoring import table_for
 
 if TYPE_CHECKING:
     import networkx as nx
     import xarray as xr
     from matplotlib.figure import Figure
 
+    from ordermcmc.families.model import Model
     from ordermcmc.networks import Network
     from ordermcmc.prediction.averaged import AveragedPredictor
-    from ordermcmc.scores import Model
 
 
 class Posterior(Probabilities):
@@ -112,7 +112,7 @@ class Posterior(Probabilities):
     def model(self) -> "Model":
         """The score, prior and knowledge. A loaded result builds it again on first use."""
         if self._model is None:
-            from ordermcmc.scores import build_model
+            from ordermcmc.families.model import build_model
 
             if not self.account.rebuildable:
                 raise InputError(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from ordermcmc.errors import InputError
+from ordermcmc.core.errors import InputError
 from ordermcmc.posterior.folder import POSTERIOR_FILE
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.posterior.tree import FORMAT_VERSION, digest, from_tree, to_tree

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.graphs.equivalence import Knowledge
+from ordermcmc.core.text import printable
 from ordermcmc.data import Dataset, dataset_from_arrays, dataset_to_arrays
-from ordermcmc.estimates import Draws, Estimates, Feature
-from ordermcmc.graphs.equivalence import Knowledge
+from ordermcmc.inference.estimates import Draws, Estimates, Feature
 from ordermcmc.options import Options
 from ordermcmc.posterior.account import Account, to_json
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.posterior.wording import trace_title
-from ordermcmc.text import printable
 
 FORMAT_VERSION = 1
 

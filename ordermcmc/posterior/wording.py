@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.text import aligned, printable, short
 
 if TYPE_CHECKING:
     from ordermcmc.posterior.result import Posterior

@@ -6,11 +6,11 @@ from itertools import permutations
 
 import numpy as np
 
-from ordermcmc.arrays import Floats
-from ordermcmc.errors import InputError
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
 from ordermcmc.families import build_table
+from ordermcmc.models.interface import Local
 from ordermcmc.networks.local.fitter import Fitter
-from ordermcmc.networks.local.interface import Local
 from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import Rows

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ordermcmc.arrays import Floats, Ints, Parents, unpack_parents
-from ordermcmc.networks.local.interface import Local
+from ordermcmc.core.arrays import Floats, Ints, Parents, unpack_parents
+from ordermcmc.models.interface import Local
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import distinct
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import NO_PARENT, Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, unpack_parents
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.networks.local.interface import Local, Values
+from ordermcmc.models.interface import Local, Values
 from ordermcmc.networks.queries.mixture import log_sum
 from ordermcmc.networks.queries.summing import Rows, distinct
 from ordermcmc.prediction.dags import FitFamily

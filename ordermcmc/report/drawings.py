@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
 from ordermcmc.diagram.shapes import Diagram, diagram_of
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.posterior.wording import trace_title

@@ -7,12 +7,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ordermcmc.core.text import printable
 from ordermcmc.diagram import shapes
 from ordermcmc.posterior import wording
 from ordermcmc.posterior.drafts import replacing
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.report import drawings, methods, prose, tables
-from ordermcmc.text import printable
 
 MOST_VARIABLES_DRAWN_IN_NOTEBOOK = 60
 LINKS_IN_NOTEBOOK = 10

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
+from ordermcmc.core.text import short
 from ordermcmc.data.dataset import Column
-from ordermcmc.graphs.features import SYMMETRIC_FEATURES
+from ordermcmc.inference.mcmc.convergence import LARGEST_RHAT, LEAST_ESS
 from ordermcmc.posterior.result import Posterior
-from ordermcmc.samplers.convergence import LARGEST_RHAT, LEAST_ESS
-from ordermcmc.text import short
 
 MOST_ROWS = 15_000
 LEAST_PROBABILITY = 0.001  # Of a row, where there are too many pairs for all to stand.

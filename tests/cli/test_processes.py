@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import ordermcmc as om
-from ordermcmc.display import COMPILING
+from ordermcmc.core.display import COMPILING
 from tests.small_runs import command, contents, enumerated, start
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")

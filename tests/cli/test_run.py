@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from ordermcmc.analysis import pipeline
-from ordermcmc.display import Bar
+from ordermcmc.api import pipeline
+from ordermcmc.core.display import Bar
 from ordermcmc.options import Options
 from ordermcmc.options.fields import flag
 from ordermcmc.posterior.folder import claim

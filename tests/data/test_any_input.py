@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import read_dataset, read_like
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import read_dataset
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions
 
 DAYS = pd.date_range("2024-01-27 09:30", periods=8, freq="5D")

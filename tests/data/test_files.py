@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 import xlwt
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import limits, read_dataset
-from ordermcmc.errors import InputError
 from ordermcmc.options.reading import ReadOptions
 
 

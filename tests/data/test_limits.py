@@ -6,8 +6,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from ordermcmc.core.errors import TooLargeError
 from ordermcmc.data import limits, read_dataset
-from ordermcmc.errors import TooLargeError
 from ordermcmc.options.reading import ReadOptions
 
 

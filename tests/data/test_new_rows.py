@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import read_dataset, read_like
-from ordermcmc.errors import InputError
 
 
 @pytest.mark.parametrize("options", [{}, {"bins": 3}, {"transform": "rank-normal"}])

@@ -6,8 +6,8 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
+from ordermcmc.core.errors import InputError
 from ordermcmc.data import dataset_from_arrays, dataset_to_arrays
-from ordermcmc.errors import InputError
 
 
 @pytest.mark.parametrize("options", [{}, {"bins": 3}, {"transform": "rank-normal"}])

@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from ordermcmc.arrays import pack_parents, unpack_parents
-from ordermcmc.errors import InputError
+from ordermcmc.core.arrays import pack_parents, unpack_parents
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.workers import Workers
 from ordermcmc.families import FamilyTable, build_table, full
+from ordermcmc.families.model import build_model
 from ordermcmc.options.model import ModelOptions
-from ordermcmc.scores import build_model
-from ordermcmc.workers import Workers
 from tests import naive
 from tests.tables import linked_categories
 

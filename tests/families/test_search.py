@@ -5,16 +5,16 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from ordermcmc.core.errors import TooLargeError
+from ordermcmc.core.workers import SERIAL
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.errors import TooLargeError
 from ordermcmc.families import build_table, pilot
 from ordermcmc.families.budget import COUNTED, Budget
 from ordermcmc.families.choices import choices_of
+from ordermcmc.families.model import build_model
 from ordermcmc.families.outside import Scouting, scout
 from ordermcmc.families.sets import Sets
 from ordermcmc.options.model import ModelOptions
-from ordermcmc.scores import build_model
-from ordermcmc.workers import SERIAL
 from tests import naive
 from tests.families.test_full_scoring import KNOWLEDGE, assert_part_of, every_set, families_of
 from tests.tables import categories, linked_categories

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ordermcmc.estimates import Draws
+from ordermcmc.inference.estimates import Draws
 from ordermcmc.posterior.counting import average, batches, share
 
 CHAINS, LENGTH = 4, 2000

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import ordermcmc as om
-from ordermcmc.arrays import pack_parents
+from ordermcmc.core.arrays import pack_parents
 from ordermcmc.data import read_like
 from ordermcmc.families import build_table
 from ordermcmc.networks.local.fitter import Fitter, stacked

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import ordermcmc as om
-from ordermcmc.text import printable
+from ordermcmc.core.text import printable
 from tests.small_runs import ODD_NAMES, chain_table
 
 sync_api = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")

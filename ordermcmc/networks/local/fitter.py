@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.networks.local.interface import Local, Values
+from ordermcmc.models.dirichlet.table import Cells, Table, count_levels
+from ordermcmc.models.gaussian.posterior import ONE_CELL, NormalWishart, Regression
+from ordermcmc.models.gaussian.terms import Indicators, Number, Term, design
+from ordermcmc.models.interface import Local, Values
 from ordermcmc.networks.local.logistic import Logistic
-from ordermcmc.networks.local.regression import ONE_CELL, NormalWishart, Regression
-from ordermcmc.networks.local.table import Cells, Table, count_levels
-from ordermcmc.networks.local.terms import Indicators, Number, Term, design
 from ordermcmc.options import ReadOptions
 
 PseudoCounts = Callable[[int, tuple[int, ...]], Floats]

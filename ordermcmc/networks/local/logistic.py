@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.arrays import Floats
-from ordermcmc.networks.local.interface import Local, Values, draw_levels
-from ordermcmc.networks.local.terms import Term, design
+from ordermcmc.core.arrays import Floats
+from ordermcmc.models.gaussian.terms import Term, design
+from ordermcmc.models.interface import Local, Values, draw_levels
 
 PRIOR_PRECISION = 1 / 2.5**2
 _MOST_FOR_NEWTON = 300

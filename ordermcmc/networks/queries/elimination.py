@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.arrays import Floats
+from ordermcmc.core.arrays import Floats
 
 
 class Factor(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.arrays import Floats
-from ordermcmc.graphs.named import parents_first
-from ordermcmc.networks.local.interface import Local
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.graphs.named import parents_first
+from ordermcmc.models.interface import Local
 from ordermcmc.networks.queries.proposal import Proposal
 from ordermcmc.networks.queries.summing import Rows, log_joint, relevance
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import poch, stdtrit
 
-from ordermcmc.arrays import Bools, Floats
-from ordermcmc.networks.local.interface import Local, Values
-from ordermcmc.networks.local.regression import Regression
-from ordermcmc.networks.local.terms import Indicators, Number, Term, design, places
+from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.models.gaussian.posterior import Regression
+from ordermcmc.models.gaussian.terms import Indicators, Number, Term, design, places
+from ordermcmc.models.interface import Local, Values
 from ordermcmc.networks.queries.summing import Rows
 
 # Tails heavier than the target's keep the weights bounded.

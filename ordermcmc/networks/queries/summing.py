@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.arrays import Bools, Floats, Ints
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.errors import TooLargeError
+from ordermcmc.core.graphs.named import parents_first
 from ordermcmc.data.dataset import Column
-from ordermcmc.errors import TooLargeError
-from ordermcmc.graphs.named import parents_first
-from ordermcmc.networks.local.interface import Local
-from ordermcmc.networks.local.table import Table
+from ordermcmc.models.dirichlet.table import Table
+from ordermcmc.models.interface import Local
 from ordermcmc.networks.queries.elimination import Factor, elimination_order, log_sum_product
 
 MOST_CELLS = 2**25

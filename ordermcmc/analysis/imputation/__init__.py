@@ -1,5 +1,0 @@
-"""Averaging over missing cells as well as over structures."""
-
-from ordermcmc.analysis.imputation.driver import sample_with_gaps
-
-__all__ = ["sample_with_gaps"]

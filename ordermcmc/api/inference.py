@@ -1,0 +1,134 @@
+"""From a Dataset to a Posterior, by any method."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.equivalence import Knowledge
+from ordermcmc.core.progress import SILENT, Progress
+from ordermcmc.core.workers import SERIAL, Workers
+from ordermcmc.data import Dataset
+from ordermcmc.families import FamilyTable
+from ordermcmc.families.for_method import EXACT_METHODS, table_for
+from ordermcmc.families.model import Model
+from ordermcmc.inference.estimates import Estimates
+from ordermcmc.options import Options, SamplingOptions
+from ordermcmc.posterior.account import Account
+from ordermcmc.posterior.result import Posterior
+
+if TYPE_CHECKING:
+    from ordermcmc.inference.mcmc.checkpoint import Checkpoint
+
+CHAIN_METHODS = ("order", "structure")
+
+
+class Stopwatch(dict[str, float]):
+    """Seconds by stage."""
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self[name] = self.get(name, 0.0) + time.perf_counter() - started
+
+
+def check_method(dataset: Dataset, sampling: SamplingOptions) -> None:
+    """Refuse, before any scoring, a table that the method cannot take."""
+    if dataset.has_gaps and sampling.method not in CHAIN_METHODS:
+        gappy = next(c for c in dataset.all_columns if c.gaps.any())
+        raise InputError(
+            f"The table has missing cells, as in {gappy.name!r}, and --method {sampling.method} "
+            "cannot average over them. Add --missing drop or --missing category, "
+            "or use --method order."
+        )
+    if sampling.method in EXACT_METHODS:
+        from ordermcmc.inference.exact import check_size
+
+        check_size(len(dataset.columns), sampling)
+
+
+def infer(
+    model: Model,
+    options: Options,
+    *,
+    table: FamilyTable | None = None,
+    workers: Workers = SERIAL,
+    progress: Progress = SILENT,
+    checkpoint: "Checkpoint | None" = None,
+    seconds: Stopwatch | None = None,
+    command: str = "",
+) -> Posterior:
+    """Score the model, unless its `table` is given, and run the method. The seed must be set."""
+    dataset, sampling = model.dataset, options.sampling
+    seconds = Stopwatch() if seconds is None else seconds
+    completions: list[Dataset] = []
+    if dataset.has_gaps:
+        from ordermcmc.inference.mcmc.missing import sample_with_gaps
+
+        with seconds.stage("sampling"):
+            model, table, estimates, completions = sample_with_gaps(
+                dataset,
+                options.model,
+                sampling,
+                workers=workers,
+                progress=progress,
+                checkpoint=checkpoint,
+            )
+    else:
+        with seconds.stage("scoring"):
+            table = table or table_for(model, sampling, workers, progress)
+        with seconds.stage("sampling"):
+            estimates = _run_engine(model, table, sampling, workers, progress, checkpoint)
+    warnings = (*dataset.warnings, *model.warnings, *table.warnings, *estimates.warnings)
+    account = Account(
+        score=model.score,
+        max_parents=int(table.max_parents),
+        parent_sets=len(table.log_weight),
+        pruned_mass=float(table.pruned_mass),
+        families=table.account,
+        model=model.record(),
+        rebuildable=model.rebuildable,
+        warnings=tuple(dict.fromkeys(warnings)),
+        command=command,
+        seconds=dict(seconds),
+    )
+    knowledge = Knowledge.of(
+        table.variables,
+        required=model.required,
+        forbidden=model.forbidden,
+        intervened=dataset.intervened,
+    )
+    return Posterior(
+        dataset,
+        options,
+        estimates,
+        account,
+        knowledge,
+        completions=completions,
+        model=model,
+        family_table=table,
+    )
+
+
+def _run_engine(
+    model: Model,
+    table: FamilyTable,
+    sampling: SamplingOptions,
+    workers: Workers,
+    progress: Progress,
+    checkpoint: "Checkpoint | None",
+) -> Estimates:
+    """Each engine is imported only when it is needed, which keeps start-up short."""
+    if sampling.method in EXACT_METHODS:
+        from ordermcmc.inference.exact import solve
+
+        return solve(table, sampling, workers=workers, progress=progress, model=model)
+    if sampling.method == "hillclimb":
+        from ordermcmc.inference.search import hillclimb
+
+        return hillclimb(table, sampling, workers=workers, progress=progress)
+    from ordermcmc.inference.mcmc import sample_table
+
+    return sample_table(table, sampling, workers=workers, progress=progress, checkpoint=checkpoint)

@@ -1,0 +1,1 @@
+"""What every layer uses: arrays, compilation, random streams, workers, graphs and errors."""

@@ -1,0 +1,128 @@
+"""Where work runs: in this thread, on a pool of threads, or on the user's executor."""
+
+import os
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from ordermcmc.core.errors import InputError
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 5
+
+
+class Workers:
+    """Runs tasks on an executor, or in this thread if there is none.
+
+    A task is a module-level function that changes neither argument and whose arguments and
+    result can be pickled, so it may run in another process, or twice. Tasks take well under a
+    second, so that Ctrl-C is quick, and how work is cut up never depends on `jobs`.
+    """
+
+    def __init__(self, executor: Executor | None = None, jobs: int = 1) -> None:
+        self.executor = executor
+        self.jobs = jobs
+
+    def map(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Yield `task(shared, item)` for each item in turn, working a few items ahead."""
+        if self.executor is None:
+            yield from (task(shared, item) for item in items)
+            return
+        running: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                running.append(self._submit(task, shared, item))
+                if len(running) >= 4 * self.jobs:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            for future in running:
+                future.cancel()
+
+    def _submit(self, task: Callable[[Any, Any], Result], shared: Any, item: Any) -> Future[Result]:
+        assert self.executor is not None
+        return self.executor.submit(task, shared, item)
+
+
+class DaskWorkers(Workers):
+    """Sends the shared argument to a cluster once, not with every task."""
+
+    def __init__(self, client: Any) -> None:
+        threads = sum(client.nthreads().values())
+        super().__init__(client.get_executor(pure=False), max(threads, 1))
+        self.client = client
+        self.sent: tuple[Any, Any] | None = None
+
+    def _submit(self, task: Callable[[Any, Any], Result], shared: Any, item: Any) -> Future[Result]:
+        if self.sent is None or self.sent[0] is not shared:
+            # As a task's result, unlike scattered data, it outlives the worker that holds it.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self.sent = shared, self.client.submit(_Parcel(shared), pure=False)
+        return super()._submit(_call, self.sent[1], _Parcel((task, item)))
+
+
+class _Parcel:
+    """Keeps Dask from searching a value's lists and tuples for tasks."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def __call__(self) -> Any:
+        return self.content
+
+
+def _call(shared: Any, parcel: _Parcel) -> Any:
+    task, item = parcel()
+    return task(shared, item)
+
+
+SERIAL = Workers()
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def open_workers(
+    jobs: int | None, executor: Executor | None = None, scheduler: str | None = None
+) -> Iterator[Workers]:
+    """The user's executor, else a Dask cluster, else `jobs` threads."""
+    jobs = jobs or usable_cores()
+    if executor is not None and scheduler is not None:
+        raise InputError("Both an executor and a scheduler were given. Give one of them.")
+    if executor is not None:
+        yield Workers(executor, jobs)
+    elif scheduler is not None:
+        with _connect(scheduler) as client:
+            yield DaskWorkers(client)
+    elif jobs == 1:
+        yield SERIAL
+    else:
+        with ThreadPoolExecutor(jobs) as threads:
+            yield Workers(threads, jobs)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask. Install it: pip install distributed") from error
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Check the address given to --scheduler."
+        ) from error

@@ -1,6 +1,0 @@
-"""Exact answers: every DAG one by one, or a recursion over subsets of the variables."""
-
-from ordermcmc.exhaustive.answers import exact_edges, solve
-from ordermcmc.exhaustive.size import check_size
-
-__all__ = ["check_size", "exact_edges", "solve"]

@@ -1,0 +1,90 @@
+"""Multipliers of edges' prior odds, from a file to a matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import listed
+from ordermcmc.data.dataset import Dataset, tidy
+from ordermcmc.data.fields import Field, fields_of
+from ordermcmc.data.numbers import looks_numeric
+from ordermcmc.data.sources import open_table
+from ordermcmc.options.knowledge import Odds, as_odds, is_edge_list
+from ordermcmc.options.model import ModelOptions
+from ordermcmc.options.reading import ReadOptions, split_values
+
+
+def read_odds(path: Any) -> Odds:
+    """An edge list or a labelled matrix, in any format that a table may have."""
+    options = ReadOptions(header="yes")
+    try:
+        grid = open_table(path, options)
+        header, grid.names = grid.names, [f"{n + 1} ({name})" for n, name in enumerate(grid.names)]
+        gaps = dict.fromkeys(grid.names, split_values(options.missing_values))
+        return as_odds(_triples(header, list(fields_of(grid, gaps, options.decimal, measured=()))))
+    except InputError as error:
+        raise InputError(f"In the edge odds {path}: {error}") from None
+
+
+def _triples(header: list[str], fields: list[Field]) -> list[tuple[Any, ...]]:
+    if not header[0] and is_edge_list(header[1:]):  # R and pandas number the rows.
+        header, fields = header[1:], fields[1:]
+    sources = fields[0].cells.texts(slice(None))
+    # A first row that starts with a name and ends in a number is an edge, not a header.
+    lacks_header = len(header) == 3 and bool(header[0]) and looks_numeric(header[2])
+    if len(header) == 3 and (is_edge_list(header) or fields[1].words.any()):
+        first = [(header[0], header[1], header[2].replace(",", "."))] if lacks_header else []
+        targets = fields[1].cells.texts(slice(None))
+        return [*first, *zip(sources, targets, _numbers(fields[2]), strict=True)]
+    if len(header) < 2 or is_edge_list(header) or lacks_header:
+        raise InputError(
+            "Give three columns under the header source,target,odds, "
+            "or a matrix with a name on every row and column."
+        )
+    return [
+        (source, target, odds)
+        for target, field in zip(header[1:], fields[1:], strict=True)
+        for source, odds in zip(sources, _numbers(field), strict=True)
+        if source != target and not np.isnan(odds)
+    ]
+
+
+def _numbers(field: Field) -> list[float]:
+    field.check_numbers("Give each edge's odds as a number.")
+    return field.values().tolist()
+
+
+def edge_log_odds(dataset: Dataset, options: ModelOptions) -> tuple[Floats, tuple[str, ...]]:
+    """Log multipliers by [source, target], and a warning about names that match no variable."""
+    numbers = {name: number for number, name in enumerate(dataset.names)}
+    given = [(tidy(source), tidy(target), odds) for source, target, odds in options.edge_odds or ()]
+    odds = np.full((len(numbers), len(numbers)), np.nan)
+    for source, target, multiplier in given:
+        if source in numbers and target in numbers:
+            odds[numbers[source], numbers[target]] = multiplier
+    unmatched = sorted({name for edge in given for name in edge[:2]} - set(numbers))
+    names = listed(unmatched)
+    if given and np.isnan(odds).all():
+        raise InputError(
+            f"None of the edge odds joins two variables of the table. Check these names: {names}."
+        )
+    if options.symmetric_odds:
+        odds = _mirrored(dataset, odds)
+    with np.errstate(divide="ignore"):
+        log_odds = np.log(np.nan_to_num(odds, nan=1.0))
+    warning = f"Edge odds were ignored for names that match no variable: {names}."
+    return log_odds, (warning,) if unmatched else ()
+
+
+def _mirrored(dataset: Dataset, odds: Floats) -> Floats:
+    """A multiplier of 1 says nothing, so half a matrix may be filled in and the rest left at 1."""
+    stated = np.where(odds == 1, np.nan, odds)
+    for source, target in np.argwhere(stated > stated.T):
+        first, second = dataset.names[source], dataset.names[target]
+        raise InputError(
+            f"{first} → {second} and {second} → {first} are given different odds. "
+            "Keep one of them, or leave out --symmetric-odds."
+        )
+    return np.fmax(stated, stated.T)

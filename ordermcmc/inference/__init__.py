@@ -1,0 +1,1 @@
+"""The methods: from a table of parent sets to estimates of the posterior."""

@@ -1,0 +1,50 @@
+"""Every DAG, one by one. It shares no arithmetic with the recursion, so each checks the other."""
+
+import numpy as np
+
+from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.inference.exact.lattice import Lattice
+
+DAGS_AT_ONCE = 2**16
+
+
+def every_dag(lattice: Lattice) -> tuple[Ints, Floats]:
+    """Rows of the table by [DAG, variable], and each DAG's log weight under the weighting."""
+    members = lattice.members.astype(np.uint8)
+    rows = _acyclic_choices(lattice.start, members)
+    log_weight = np.empty(len(rows))
+    for first in range(0, len(rows), DAGS_AT_ONCE):
+        part = slice(first, first + DAGS_AT_ONCE)
+        log_weight[part] = lattice.log_weight[rows[part]].sum(axis=1)
+        if not lattice.dag_weighting:
+            log_weight[part] += np.log(count_orders(members[rows[part]]))
+    return rows, log_weight
+
+
+def _acyclic_choices(start: Ints, members: Ints) -> Ints:
+    """Give each child in turn every parent set that holds none of its descendants."""
+    n = len(start) - 1
+    rows = np.zeros((1, n), np.uint8)
+    reach = (1 << np.arange(n, dtype=np.uint8))[None]  # Each variable and its descendants.
+    for child in range(n):
+        grown_rows, grown_reach = [], []
+        for row in range(start[child], start[child + 1]):
+            fits = reach[:, child] & members[row] == 0
+            longer, before = rows[fits], reach[fits]
+            longer[:, child] = row
+            grown_rows.append(longer)
+            grown_reach.append(before | (before & members[row] != 0) * before[:, child, None])
+        rows, reach = np.concatenate(grown_rows), np.concatenate(grown_reach)
+    return rows
+
+
+def count_orders(parent_masks: Ints) -> Ints:
+    """How many orders each DAG fits, from masks by [DAG, variable]."""
+    parents = np.ascontiguousarray(parent_masks.T)
+    ways = np.zeros((1 << len(parents), len(parent_masks)), np.uint16)
+    ways[0] = 1
+    for placed in range(len(ways)):
+        for child, own in enumerate(parents):
+            if not placed >> child & 1:
+                ways[placed | 1 << child] += ways[placed] * (own | placed == placed)
+    return ways[-1].astype(np.int64)

@@ -1,0 +1,61 @@
+"""What an exact method would cost, known from the number of columns alone."""
+
+from decimal import Decimal
+from math import comb
+
+import psutil
+
+from ordermcmc.core.errors import TooLargeError
+from ordermcmc.options import SamplingOptions
+
+MOST_ENUMERATED = 6
+MOST_COLUMNS = {"order": 32, "dag": 23}
+
+# R(U), and p(U) for two layers of blocks. Under DAG weighting tasks also hold terms and flows.
+BYTES_PER_SUBSET = {"order": 20, "dag": 160}
+
+
+def count_dags(variables: int) -> int:
+    """Robinson's recursion."""
+    counts = [1]
+    for n in range(1, variables + 1):
+        terms = (comb(n, k) * 2 ** (k * (n - k)) * counts[n - k] for k in range(1, n + 1))
+        counts.append(sum(term if k % 2 == 0 else -term for k, term in enumerate(terms)))
+    return counts[-1]
+
+
+def memory_needed(variables: int, weighting: str) -> int:
+    """The most bytes that the subset recursion holds, beside the table of parent sets."""
+    return BYTES_PER_SUBSET[weighting] << variables
+
+
+def check_size(variables: int, options: SamplingOptions) -> None:
+    """Refuse a table that is too wide for `exact` or `enumerate`. Other methods always pass."""
+    weighting = options.weighting or "order"
+    sample = "--method order" + (" --weighting dag" if weighting == "dag" else "")
+    if options.method == "enumerate" and variables > MOST_ENUMERATED:
+        dags = f"{Decimal(count_dags(variables)):.1e}" if variables <= 30 else "over 1e+150"
+        better = sample if _obstacle(variables, weighting) else "--method exact"
+        raise TooLargeError(
+            f"Enumerating {variables} columns would visit {dags} DAGs; "
+            f"the limit is {MOST_ENUMERATED} columns. Use {better}."
+        )
+    if options.method == "exact" and (obstacle := _obstacle(variables, weighting)):
+        raise TooLargeError(
+            f"The exact answer for {variables} columns under {weighting} weighting would need "
+            f"{obstacle}. Use {sample}, or leave columns out with --ignore."
+        )
+
+
+def _obstacle(variables: int, weighting: str) -> str | None:
+    needed, available = memory_needed(variables, weighting), psutil.virtual_memory().available
+    size = f"{_gigabytes(needed)} of memory"
+    if variables > MOST_COLUMNS[weighting]:
+        steps = f" and {Decimal(3**variables):.1e} steps" if weighting == "dag" else ""
+        return f"{size}{steps}; the limit is {MOST_COLUMNS[weighting]} columns"
+    return f"{size}, and {_gigabytes(available)} is free" if needed > available else None
+
+
+def _gigabytes(size: int) -> str:
+    gigabytes = Decimal(size) / 10**9  # A float overflows on a thousand columns.
+    return f"{gigabytes:,.1f} GB" if gigabytes < 10**6 else f"{gigabytes:.1e} GB"

@@ -1,0 +1,91 @@
+"""Whether the chains have run long enough."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import Floats, Parents
+from ordermcmc.inference.mcmc.tally import EDGE, Tally
+
+LARGEST_RHAT = 1.01
+INFINITE_RHAT = 1e6  # JSON has no infinity.
+LEAST_ESS = 400
+TRACED_FEATURES = 6
+TRACE_LENGTH = 1000
+
+# Four chains give a rough standard error: by chance it is twice the true one under 1% of the time.
+SPREAD_ALLOWANCE = 2.0
+
+
+class Assessment(NamedTuple):
+    """`doubts` says in plain words why the run has not converged, and is empty if it has."""
+
+    doubts: list[str]
+    diagnostics: dict[str, Any]
+    traces: dict[str, Floats]
+
+
+def assess(tally: Tally, errors: Floats, tolerance: float) -> Assessment:
+    """Judge a tally whose features, (edge or markov, source, target), have these errors."""
+    means = tally.chain_means()
+    gap = float(np.ptp(means, axis=0).max())
+    spread = float(means.std(axis=0, ddof=1).max() / np.sqrt(len(means)))
+    traces = _traces(tally, errors)
+    rhat, ess = _rhat_and_ess(traces)
+    doubts = []
+    if len(tally.batches) < tally.fewest_batches:
+        doubts.append("there are too few draws to judge")
+    if errors.max() > tolerance:
+        doubts.append(f"the largest standard error is {errors.max():.3g}, above {tolerance:g}")
+    if spread > SPREAD_ALLOWANCE * tolerance:
+        doubts.append(f"the chains differ by up to {gap:.3g}")
+    if rhat is not None and rhat > LARGEST_RHAT:
+        size = "infinite" if rhat == INFINITE_RHAT else f"{rhat:.3f}, above {LARGEST_RHAT}"
+        doubts.append(f"R-hat is {size}")
+    if ess is not None and ess < LEAST_ESS:
+        doubts.append(f"the effective sample size is {ess:.0f}, below {LEAST_ESS}")
+    diagnostics = {"rhat": rhat, "ess": ess, "largest_mcse": float(errors.max()), "chain_gap": gap}
+    return Assessment(doubts, diagnostics, traces)
+
+
+def _traces(tally: Tally, errors: Floats) -> dict[str, Floats]:
+    """The log score and the least certain features, at evenly spaced draws."""
+    spaced = slice(None, None, max(1, tally.drawn // TRACE_LENGTH))
+    dags = tally.draws("dags")[:, spaced]
+    traces = {"log_score": tally.draws("log_score")[:, spaced]}
+    worst = np.argpartition(-errors.ravel(), TRACED_FEATURES)[:TRACED_FEATURES]
+    for place in sorted(worst, key=lambda place: (-errors.flat[place], place)):
+        kind, source, target = map(int, np.unravel_index(place, errors.shape))
+        present = _edge if kind == EDGE else _markov
+        series = present(dags, source, target)
+        if series.any() and not series.all():
+            name = "edge" if kind == EDGE else "markov"
+            traces[f"{name}[{source},{target}]"] = series.astype(float)
+    return traces
+
+
+def _edge(dags: Parents, source: int, target: int) -> Any:
+    return (dags[:, :, target] == source).any(axis=-1)
+
+
+def _markov(dags: Parents, one: int, other: int) -> Any:
+    def children_of(parent: int) -> Any:
+        return np.logical_or.reduce([dags[..., k] == parent for k in range(dags.shape[-1])])
+
+    spouses = (children_of(one) & children_of(other)).any(axis=-1)
+    return spouses | _edge(dags, one, other) | _edge(dags, other, one)
+
+
+def _rhat_and_ess(traces: dict[str, Floats]) -> tuple[float | None, float | None]:
+    """The worst split R-hat and effective sample size, or None where nothing varies."""
+    from arviz_stats.base import array_stats
+
+    # A series that is constant but for rounding would be judged by its rounding.
+    varying = [series for series in traces.values() if np.ptp(series) > 1e-4]
+    if not varying or varying[0].shape[1] < 8:
+        return None, None
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rhat = np.max(array_stats.rhat(np.stack(varying), method="split"))
+        ess = np.min(array_stats.ess(np.stack(varying), method="mean"))
+    rhat = np.nan_to_num(rhat, nan=INFINITE_RHAT, posinf=INFINITE_RHAT)
+    return float(rhat), float(np.nan_to_num(ess))

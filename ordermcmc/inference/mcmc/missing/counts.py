@@ -1,0 +1,119 @@
+"""Missing levels under the scores that count."""
+
+import numpy as np
+
+from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
+from ordermcmc.families.model import Model
+from ordermcmc.inference.mcmc.chain import State
+from ordermcmc.inference.mcmc.missing.cells import Cells
+from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.inference.mcmc.missing.level_moves import (
+    CONTEST_ROUNDS,
+    GROUP_SWAPS,
+    Rivalry,
+    Scratch,
+    move_levels,
+)
+from ordermcmc.inference.mcmc.missing.tallies import EMPTY, Table, Tallies
+from ordermcmc.models.dirichlet.prior_network import PriorJoint
+from ordermcmc.models.dirichlet.scorer import LIKELIHOODS
+
+ALWAYS_DENSE = 256
+
+
+class CountCells(Cells):
+    def __init__(self, model: Model, gaps: Gaps) -> None:
+        super().__init__(model, gaps)
+        background = np.zeros((len(gaps.columns), gaps.arity.max()))
+        for row, each in zip(background, gaps.backgrounds, strict=True):
+            row[: len(each.shares)] = each.shares
+        codes = np.array([column.values for column in gaps.columns], np.int16)
+        weights = np.array(gaps.weights, float)
+        self.table = Table(
+            codes,
+            gaps.arity,
+            weights,
+            gaps.is_outside,
+            gaps.start,
+            gaps.rows,
+            background,
+            model.score in LIKELIHOODS,
+            not gaps.is_fractional,
+        )
+        self.holds_contests = model.score in ("bdeu", "k2") and not gaps.is_fractional
+        self.places = np.repeat(np.arange(len(codes)), np.diff(gaps.start)), gaps.rows
+        self.network = None
+        if model.score == "bde":
+            self.network = PriorJoint(gaps.dataset, model.options.prior_network)
+        touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
+        self.cost = 150 + 0.005 * touched * gaps.dataset.rows + 0.08 * len(gaps.rows)
+
+    def redraw(self, state: State, dag: Parents, scores: Floats | None) -> None:
+        self.redraw_with_rivals(state, dag, np.zeros(0, np.int64), dag[:0], np.zeros(0))
+
+    def redraw_with_rivals(
+        self, state: State, dag: Parents, children: Ints, rivals: Parents, log_prior: Floats
+    ) -> Bools:
+        """Also draw each of these children's parents from its rivals, and say which ones won.
+
+        The children ascend, and the DAG's own parents are among each one's rivals.
+        """
+        table = self.table._replace(codes=self.table.codes.copy())
+        table.codes[self.places] = state["fills"]
+        members, is_touched = self.families(dag)
+        is_touched[children] = False
+        members = np.vstack([members[children], members[is_touched]])
+        members[: len(rivals), : dag.shape[1]] = rivals
+        in_dag = (members[:, : dag.shape[1]] == dag[members[:, -1]]).all(axis=1)
+        rivalry = Rivalry(
+            np.append(np.unique(children, return_index=True)[1], len(rivals)), log_prior
+        )
+        sweeps = 1 + GROUP_SWAPS + CONTEST_ROUNDS * (len(rivalry.start) - 1)
+        tallies = self._empty_tallies(members, in_dag, table.codes, sweeps)
+        odds = np.empty(table.background.shape[1] + len(rivals))
+        family, stride = np.empty((2, len(members)), np.int64)
+        work = Scratch(odds, family, stride, np.empty_like(table.rows))
+        move_levels(table, tallies, rivalry, work, state["stream"])
+        state["fills"][:] = table.codes[self.places]
+        return in_dag[: len(rivals)]
+
+    def _empty_tallies(self, members: Ints, in_dag: Bools, codes: Ints, sweeps: int) -> Tallies:
+        sizes = np.where(members == NO_PARENT, 1, self.gaps.arity[members])
+        levels, possible = sizes[:, -1], sizes[:, :-1].prod(axis=1, dtype=float)
+        stride = np.ones_like(members)
+        stride[:, 1:] = sizes[:, :-1].cumprod(axis=1)
+        # A row is in one cell at first, and may move to a new one whenever a gap of it changes.
+        gaps = (np.diff(self.gaps.start)[members] * (sizes > 1)).sum(axis=1)
+        reachable = codes.shape[1] + sweeps * gaps
+        is_hashed = (possible > np.maximum(2 * reachable, ALWAYS_DENSE)) & (self.network is None)
+        room = np.where(is_hashed, 2 * reachable, possible).astype(np.int64)
+        first_key = np.append(0, np.cumsum(room * is_hashed))
+        base = np.append(0, np.cumsum(room * (levels + 1)))
+        keys, cell = np.full(first_key[-1], EMPTY), np.empty((len(room), codes.shape[1]), np.int64)
+        prior = self._pseudo_counts(members, possible, codes)
+        counts = np.zeros(base[-1]) if self.network is None else self._network_counts(members)
+        return Tallies(members, in_dag, stride, room, first_key, keys, base, counts, prior, cell)
+
+    def _pseudo_counts(self, members: Ints, possible: Floats, codes: Ints) -> Floats:
+        """For one level in one cell of each family, where that is the same for all."""
+        score = self.model.score
+        if score == "bds":
+            possible = np.array([self._cells_seen(family, codes) for family in members])
+        if score in ("bds", "bdeu"):
+            return self.model.options.ess / possible / self.gaps.arity[members[:, -1]]
+        return np.full(len(members), float(score == "k2"))
+
+    def _cells_seen(self, family: Ints, codes: Ints) -> int:
+        keys = np.zeros(codes.shape[1], np.int64)
+        for parent in family[:-1][family[:-1] != NO_PARENT]:
+            keys = keys * self.gaps.arity[parent] + codes[parent]
+        return max(len(np.unique(keys[~self.gaps.is_outside[family[-1]]])), 1)
+
+    def _network_counts(self, members: Ints) -> Floats:
+        assert self.network is not None
+        tables = []
+        for family in members:
+            *parents, child = family[family != NO_PARENT].tolist()
+            joint = self.network.joint([*parents[::-1], child]).reshape(-1, self.gaps.arity[child])
+            tables.append(np.column_stack([joint, joint.sum(axis=1)]).ravel())
+        return self.model.options.ess * np.concatenate(tables)

@@ -1,0 +1,46 @@
+"""From a table with gaps to estimates and completed tables."""
+
+from dataclasses import replace
+
+from ordermcmc.core.progress import SILENT, Progress
+from ordermcmc.core.workers import SERIAL, Workers
+from ordermcmc.data import Dataset
+from ordermcmc.families import FamilyTable
+from ordermcmc.families.for_method import table_for
+from ordermcmc.families.model import Model, build_model
+from ordermcmc.inference.estimates import Estimates
+from ordermcmc.inference.mcmc import sample_table
+from ordermcmc.inference.mcmc.checkpoint import Checkpoint
+from ordermcmc.inference.mcmc.driver import drive
+from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.inference.mcmc.missing.history import kept_fills
+from ordermcmc.inference.mcmc.missing.pilots import run_pilots
+from ordermcmc.inference.mcmc.missing.sampler import GapSampler
+from ordermcmc.options import ModelOptions, SamplingOptions
+
+
+def sample_with_gaps(
+    dataset: Dataset,
+    model_options: ModelOptions,
+    options: SamplingOptions,
+    *,
+    workers: Workers = SERIAL,
+    progress: Progress = SILENT,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[Model, FamilyTable, Estimates, list[Dataset]]:
+    """The table is that of one completion. The completions come chain after chain."""
+    model, gaps = build_model(dataset, model_options), Gaps(dataset)
+    if not model.rebuildable:
+        # The user's own score never sees the cells, so any values will do.
+        table = table_for(model.with_data(gaps.as_read(gaps.centres)), options, workers, progress)
+        estimates = sample_table(
+            table, options, workers=workers, progress=progress, checkpoint=checkpoint
+        )
+        return model, table, estimates, []
+    pilots = run_pilots(model, gaps, options, workers, progress)
+    sampler = GapSampler(pilots.cells, pilots.shortlist, options, pilots.starts)
+    run, estimates = drive(sampler, options, workers, progress, checkpoint)
+    steps = run.reportable.steps
+    completions = [gaps.as_read(fills) for own in run.states for fills in kept_fills(own, steps)]
+    estimates = replace(estimates, warnings=(*estimates.warnings, *gaps.warnings))
+    return model, pilots.table, estimates, completions

@@ -1,0 +1,135 @@
+"""Where a table's missing cells are, and the table with values put in them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.dataset import Column, Dataset
+
+MOST_COPIES = 200_000
+
+
+class Background(NamedTuple):
+    """The distribution of a cell that the network does not explain.
+
+    That is a covariate's, or one that an intervention set. It has `shares` if it has levels.
+    """
+
+    centre: float
+    spread: float
+    shares: Floats
+
+    def log_density(self, values: Floats) -> Floats:
+        if len(self.shares):
+            return np.log(self.shares)[values.astype(int)]
+        return -(((values - self.centre) / self.spread) ** 2) / 2
+
+
+class Gaps:
+    """*Fills* are the values of the missing cells, column after column, with levels as floats.
+
+    Column c, covariates last, has the fills `start[c]:start[c + 1]`, which stand in `rows`.
+    A row of weight 3 stands for three cases whose missing values may differ, so in `dataset`
+    its copies follow the rows that were read. `is_outside` marks the cells that the network does
+    not explain.
+    """
+
+    def __init__(self, original: Dataset) -> None:
+        self.original = original
+        self.dataset = dataset = _with_copies(original)
+        self.variables = len(dataset.columns)
+        self.columns = (*dataset.columns, *dataset.covariates)
+        rows = [np.flatnonzero(column.gaps) for column in self.columns]
+        self.start = np.cumsum([0, *map(len, rows)])
+        self.rows = np.concatenate(rows)
+        self.has_gaps: Bools = np.diff(self.start) > 0
+        self.arity = np.array([len(column.levels) for column in self.columns], np.int64)
+        self.weights = np.ones(dataset.rows) if dataset.weights is None else dataset.weights
+        # A score counts a row of weight w as its probability to the power w. That is a model of
+        # the row's missing cells only if w is 1.
+        self.is_fractional = bool((self.weights[self.rows] != 1).any())
+        self.is_outside = np.zeros((len(self.columns), dataset.rows), bool)
+        self.is_outside[self.variables :] = True
+        if dataset.intervened is not None:
+            self.is_outside[: self.variables] = dataset.intervened
+        self.backgrounds = [
+            _background(column, self.weights, outside)
+            for column, outside in zip(self.columns, self.is_outside, strict=True)
+        ]
+
+    @property
+    def centres(self) -> Floats:
+        return np.repeat([each.centre for each in self.backgrounds], np.diff(self.start))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        if self.weights[self.rows].max() <= 1:
+            return ()
+        return (
+            "Rows with missing cells weigh so much that many cases share each imputed value, "
+            "which can invent edges. If the weights are not counts, scale them to a mean of 1.",
+        )
+
+    def of(self, column: int) -> slice:
+        return slice(self.start[column], self.start[column + 1])
+
+    def first_fills(self, rng: np.random.Generator) -> Floats:
+        """Each gap gets a value that is seen in its column."""
+        fills = self.centres
+        for place in np.flatnonzero(self.has_gaps).tolist():
+            seen, own = self.columns[place].values[~self.columns[place].gaps], self.of(place)
+            if len(seen):
+                fills[own] = rng.choice(seen, own.stop - own.start)
+        return fills
+
+    def completed(self, fills: Floats) -> Dataset:
+        columns = list(self.columns)
+        for place in np.flatnonzero(self.has_gaps).tolist():
+            values, own = columns[place].values.copy(), self.of(place)
+            values[self.rows[own]] = fills[own]
+            columns[place] = replace(columns[place], values=values)
+        return _with_columns(self.dataset, columns)
+
+    def as_read(self, fills: Floats) -> Dataset:
+        """The completed table without the copies of weighted rows."""
+        full, rows = self.completed(fills), self.original.rows
+        columns = [replace(c, values=c.values[:rows]) for c in (*full.columns, *full.covariates)]
+        return _with_columns(self.original, columns)
+
+
+def _with_columns(dataset: Dataset, columns: list[Column]) -> Dataset:
+    split = len(dataset.columns)
+    return replace(dataset, columns=tuple(columns[:split]), covariates=tuple(columns[split:]))
+
+
+def _with_copies(dataset: Dataset) -> Dataset:
+    if dataset.weights is None:
+        return dataset
+    columns = (*dataset.columns, *dataset.covariates)
+    cases = dataset.weights * np.any([column.gaps for column in columns], axis=0)
+    cases *= min(1, (MOST_COPIES + dataset.rows) / max(cases.sum(), 1))
+    copies = np.ceil(cases).clip(1).astype(int)
+    every = np.arange(dataset.rows)
+    rows: Ints = np.append(every, np.repeat(every, copies - 1))
+    return replace(
+        _with_columns(dataset, [replace(c, values=c.values[rows]) for c in columns]),
+        weights=(dataset.weights / copies)[rows],
+        intervened=None if dataset.intervened is None else dataset.intervened.take(rows, axis=1),
+    )
+
+
+def _background(column: Column, weights: Floats, is_outside: Bools) -> Background:
+    """The column's frequencies, or its mean and spread, in the rows where it is not explained."""
+    seen = ~column.gaps & (weights > 0)
+    like = seen & is_outside
+    if column.levels:
+        counts = np.bincount(column.values[like], weights[like], len(column.levels)) + 0.5
+        return Background(0.0, 1.0, counts / counts.sum())
+    rows = like if like.any() else seen
+    if not rows.any():
+        return Background(0.0, 1.0, np.zeros(0))
+    centre = float(np.average(column.values[rows], weights=weights[rows]))
+    spread = float(column.values[rows].std()) or float(column.values[seen].std()) or 1.0
+    return Background(centre, spread, np.zeros(0))

@@ -1,0 +1,144 @@
+"""Missing cells under any score with a linear part, by a Metropolis step on the score itself.
+
+Some of the rows with gaps are set aside, and each family is fitted to the others. The cells of
+those rows then move under the fits' predictions, reversibly. A test against the DAG's true score
+corrects for all that the predictions leave out, such as what the rows say about one another.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
+from ordermcmc.families.model import Model
+from ordermcmc.families.predictive import FamilyPredictive
+from ordermcmc.inference.mcmc.chain import State
+from ordermcmc.inference.mcmc.missing.cells import Cells, generator
+from ordermcmc.inference.mcmc.missing.gaps import Gaps
+
+FIRST_SHARE = 0.25
+ACCEPTANCE = 0.5
+TRIES = 10
+GRID = np.linspace(-3, 3, 7)
+
+
+class MetropolisCells(Cells):
+    """`share` in the state is the chance that a row with gaps is set aside."""
+
+    def __init__(self, model: Model, gaps: Gaps) -> None:
+        super().__init__(model, gaps)
+        self.column = np.repeat(np.arange(len(gaps.columns)), np.diff(gaps.start))
+        self.values = np.array([column.values for column in gaps.columns], float)
+        self.is_gap = np.array([*(c.gaps for c in gaps.columns), np.zeros(gaps.dataset.rows, bool)])
+        self.gappy_rows = np.unique(gaps.rows)
+        touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
+        self.cost = 1000 + touched * (800 + 0.3 * gaps.dataset.rows)
+
+    def first_state(self) -> State:
+        share = min(1, FIRST_SHARE * self.gaps.dataset.rows / len(self.gappy_rows))
+        return {"share": np.array(share), "cell_moves": np.zeros(2)}
+
+    def tune(self, states: list[State]) -> None:
+        tried, accepted = np.sum([state["cell_moves"] for state in states], axis=0)
+        factor = np.clip((1 - ACCEPTANCE) / (1 - (accepted + 1) / (tried + 2)), 0.4, 2)
+        largest = min(1, 2 * FIRST_SHARE * self.gaps.dataset.rows / len(self.gappy_rows))
+        share = min(max(states[0]["share"] * factor, 1 / len(self.gappy_rows)), largest)
+        for state in states:
+            state.update(share=np.array(share), cell_moves=np.zeros(2))
+
+    def redraw(self, state: State, dag: Parents, scores: Floats | None) -> None:
+        rng, gaps, is_rough = generator(state), self.gaps, scores is None
+        count = max(1, round(float(state["share"]) * len(self.gappy_rows)))
+        is_aside = np.full(gaps.dataset.rows, is_rough)
+        is_aside[rng.choice(self.gappy_rows, count, replace=False)] = True
+        moving = np.flatnonzero(is_aside[gaps.rows])
+        values = self.values.copy()
+        values[self.column, gaps.rows] = state["fills"]
+        before = self.model.with_data(gaps.completed(state["fills"]))
+        members, _ = self.families(dag)
+        fits = self._fits(before, members, moving, is_rough)
+
+        gain, columns = 0.0, np.unique(self.column[moving])
+        for column in rng.permutation(columns).tolist():
+            rows = gaps.rows[moving[self.column[moving] == column]]
+            blanket = {child: fit for child, fit in fits.items() if column in members[child]}
+            gain += self._move(values, column, rows, blanket, rng)
+        fills = values[self.column, gaps.rows]
+        if scores is not None and not gaps.is_fractional:
+            children = np.array(list(fits))
+            rise = (self.scorer(fills).score(children, dag[children]) - scores[children]).sum()
+            is_accepted = np.log(1 - rng.random()) < rise - gain
+            state["cell_moves"] += 1, is_accepted
+            if not is_accepted:
+                return
+        state["fills"][:] = fills
+
+    def _fits(
+        self, model: Model, members: Ints, moving: Ints, is_rough: bool
+    ) -> dict[int, FamilyPredictive]:
+        """The families with a moving cell, each fitted to the rows in which it has none."""
+        gaps, fits = self.gaps, {}
+        is_moving = np.zeros_like(self.is_gap)
+        is_moving[self.column[moving], gaps.rows[moving]] = True
+        for child, family in enumerate(members):
+            left_out = is_moving[family].any(axis=0)
+            if left_out.any():
+                weights = gaps.weights * (is_rough | ~left_out)
+                if gaps.is_fractional and not is_rough:
+                    # With no test to follow, the other rows with gaps stand in for those left out.
+                    like = self.is_gap[family].any(axis=0)
+                    weights[like] *= like.sum() / max((like & ~left_out).sum(), 1)
+                rest = model.with_data(replace(model.dataset, weights=weights))
+                parents = [p for p in family[:-1].tolist() if NO_PARENT < p < gaps.variables]
+                fits[child] = FamilyPredictive(rest, child, parents)
+        return fits
+
+    def _move(
+        self,
+        values: Floats,
+        column: int,
+        rows: Ints,
+        blanket: dict[int, FamilyPredictive],
+        rng: np.random.Generator,
+    ) -> float:
+        """Redraw one column in these rows, and return the rise in their predicted log density."""
+        gaps, old, every = self.gaps, values[column, rows], np.arange(len(rows))
+
+        def log_density(options: Floats) -> Floats:
+            lines = np.tile(values[:, rows], len(options))
+            lines[column], total = options.ravel(), np.zeros(options.shape)
+            for child, fit in blanket.items():
+                own = fit.log_density(lines).reshape(options.shape)
+                total += np.where(gaps.is_outside[child, rows], 0, own)
+            return total
+
+        def background(options: Floats) -> Floats:
+            return gaps.is_outside[column, rows] * gaps.backgrounds[column].log_density(options)
+
+        if gaps.arity[column]:
+            options = np.tile(np.arange(gaps.arity[column], dtype=float)[:, None], len(rows))
+            log_proposal, current = np.zeros(options.shape), old.astype(int)
+        else:
+            centre, width = self._guess(column, rows, lambda x: log_density(x) + background(x))
+            # Choosing among the old value and fresh draws, by importance weight, is reversible.
+            options = np.vstack([old, centre + width * rng.standard_t(4, (TRIES, len(rows)))])
+            log_proposal = -2.5 * np.log1p(((options - centre) / width) ** 2 / 4)
+            current = np.zeros(len(rows), int)
+        predicted = log_density(options)
+        log_odds = predicted + background(options) - log_proposal
+        chosen = (log_odds + rng.gumbel(size=options.shape)).argmax(axis=0)
+        values[column, rows] = options[chosen, every]
+        return float((predicted[chosen, every] - predicted[current, every]).sum())
+
+    def _guess(
+        self, column: int, rows: Ints, log_density: Callable[[Floats], Floats]
+    ) -> tuple[Floats, Floats]:
+        """The centre and width of a normal density through the best three points of a grid."""
+        centre, spread, _ = self.gaps.backgrounds[column]
+        values = log_density(centre + spread * np.tile(GRID[:, None], len(rows)))
+        best, every = values.argmax(axis=0).clip(1, len(GRID) - 2), np.arange(len(rows))
+        low, middle, high = (values[best + side, every] for side in (-1, 0, 1))
+        curvature, step = np.maximum(2 * middle - low - high, 0.1), spread * (GRID[1] - GRID[0])
+        shift = np.clip((high - low) / 2 / curvature, -6, 6)
+        return centre + spread * GRID[best] + step * shift, step / np.sqrt(curvature)

@@ -1,0 +1,145 @@
+"""The parent sets that may matter under some completion, and the few that one cycle scores.
+
+Each set has a fixed chance of being picked, and a picked set's weight is divided by that chance.
+Given a DAG, picking again while keeping its own sets is a Gibbs step, so the chances decide how
+well a chain mixes and not what it converges to.
+
+A *wide* pick has every set that beats its subsets, so a chain can reach any order. A *narrow* one
+has the sets that warm-up saw in use, and a small share of the others.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents
+from ordermcmc.families import FamilyTable
+from ordermcmc.families.model import Model
+from ordermcmc.families.sets import MEMBER_KEYS, keys_of, stack
+from ordermcmc.inference.mcmc.missing.chances import Listing, children_of
+from ordermcmc.models.scorer import Scorer
+
+ROWS_AT_ONCE = 1 << 18
+LEAST_SHARE, SHARE_PER_UNSEEN = 0.04, 2.0
+
+
+class Focus(NamedTuple):
+    """The rows that a narrow pick always has, and each child's share of a wide pick."""
+
+    favourites: Ints
+    shares: Floats
+
+
+class Shortlist:
+    """The sets of all pilot tables. `table` has each set's weight in the last pilot that kept it.
+
+    Its ratio and its chance are the largest in any pilot.
+    Sets whose family has no gap keep their weights.
+    """
+
+    def __init__(self, pilots: Sequence[Listing], model: Model, has_gaps: Bools) -> None:
+        table, log_chance = _union(pilots)
+        self.table = table
+        self.child = children_of(table)
+        keys = _family_keys(self.child, table.parents)
+        self.by_key = np.argsort(keys)
+        self.keys = keys[self.by_key]
+        in_sets = np.append(has_gaps[: table.variables], False)
+        self.is_touched = in_sets[self.child] | in_sets[table.parents].any(axis=1)
+        self.is_touched |= has_gaps[table.variables :].any()
+        parts = np.array_split(np.arange(len(keys)), 1 + len(keys) // ROWS_AT_ONCE)
+        self.log_prior = np.concatenate(
+            [model.log_prior(self.child[rows], table.parents[rows]) for rows in parts]
+        )
+        # Scorers share work between neighbours whose last parents are the same.
+        self.rank = np.argsort(np.lexsort(np.sort(table.parents, axis=1).T))
+        self.set_chances(log_chance)
+
+    def set_chances(self, log_chance: Floats) -> None:
+        self.log_chance = log_chance
+        is_sure = log_chance >= 0
+        self.sure, self.others = np.flatnonzero(is_sure), np.flatnonzero(~is_sure)
+        # A set is picked if a Poisson process of rate 1 has a point in its stretch of the line.
+        self.reach = np.append(0, np.cumsum(-np.log(-np.expm1(log_chance[self.others]))))
+        touched = np.exp(log_chance) * self.is_touched
+        self.rescored_by_child = np.bincount(self.child, touched)
+        self.wide = Focus(
+            np.flatnonzero(np.isposinf(self.table.log_ratio)), np.ones(len(self.rescored_by_child))
+        )
+
+    def focus_on(self, dags: Parents) -> Focus:
+        """A share follows the probability of unseen sets, which those seen once estimate."""
+        rows, times = np.unique(self.rows_of(dags), return_counts=True)
+        unseen = np.bincount(self.child[rows], times == 1) / len(dags)
+        shares = np.clip(SHARE_PER_UNSEEN * unseen, LEAST_SHARE, 1)
+        return Focus(np.union1d(rows, self.wide.favourites), shares)
+
+    def rescored(self, focus: Focus) -> float:
+        """About how many sets of a pick must be scored."""
+        return float(
+            self.is_touched[focus.favourites].sum() + focus.shares @ self.rescored_by_child
+        )
+
+    def pick(self, kept: Ints, focus: Focus, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """Ascending rows, with the kept ones among them, and the log chance that each had."""
+        points = np.sort(rng.random(rng.poisson(self.reach[-1]))) * self.reach[-1]
+        wide = np.append(
+            self.sure, _distinct(self.others[self.reach.searchsorted(points, "right") - 1])
+        )
+        lucky = wide[rng.random(len(wide)) < focus.shares[self.child[wide]]]
+        rows = _distinct(np.sort(np.concatenate([lucky, focus.favourites, kept]), kind="stable"))
+        log_chance = self.log_chance[rows] + np.log(focus.shares)[self.child[rows]]
+        log_chance[rows.searchsorted(focus.favourites)] = 0
+        return rows, log_chance
+
+    def log_weights(self, rows: Ints, scorer: Scorer) -> Floats:
+        log_weight = self.table.log_weight[rows]
+        places = np.flatnonzero(self.is_touched[rows])
+        places = places[np.argsort(self.rank[rows[places]])]
+        stale = rows[places]
+        scores = scorer.score(self.child[stale], self.table.parents.take(stale, axis=0))
+        log_weight[places] = scores + self.log_prior[stale]
+        return log_weight
+
+    def has_sure_sets_of(self, pilot: Listing) -> bool:
+        sure = pilot.log_chance == 0
+        keys = _family_keys(children_of(pilot.table)[sure], pilot.table.parents[sure])
+        return bool((self.keys.take(self.keys.searchsorted(keys), mode="clip") == keys).all())
+
+    def rows_of(self, dags: Parents) -> Ints:
+        """The row of each family of (..., variables, width), all of which must be listed."""
+        keys = MEMBER_KEYS[dags].sum(axis=-1) + _child_keys(np.arange(dags.shape[-2]))
+        return self.by_key[self.keys.searchsorted(keys)]
+
+
+def _distinct(ascending: Ints) -> Ints:
+    is_new = np.ones(len(ascending), bool)
+    is_new[1:] = ascending[1:] != ascending[:-1]
+    return ascending[is_new]
+
+
+def _union(pilots: Sequence[Listing]) -> Listing:
+    tables, log_chances = zip(*reversed(pilots), strict=True)
+    child = np.concatenate([children_of(table) for table in tables])
+    parents = stack([table.parents for table in tables])
+    log_weight = np.concatenate([table.log_weight for table in tables])
+    keys = _family_keys(child, parents)
+    _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+    log_ratio, log_chance = np.full((2, len(first)), -np.inf)
+    np.maximum.at(log_ratio, place, np.concatenate([table.log_ratio for table in tables]))
+    np.maximum.at(log_chance, place, np.concatenate(log_chances))
+    order = np.lexsort([-log_weight[first], child[first]])
+    rows = first[order]
+    start = np.append(0, np.cumsum(np.bincount(child[rows])))
+    bound = max(table.max_parents for table in tables)
+    table = FamilyTable(start, parents[rows], log_weight[rows], log_ratio[order], bound)
+    return Listing(table, log_chance[order])
+
+
+def _child_keys(children: Ints) -> Bits:
+    return MEMBER_KEYS[children] * MEMBER_KEYS[-2]
+
+
+def _family_keys(children: Ints, parents: Parents) -> Bits:
+    return keys_of(parents) + _child_keys(children)

@@ -1,0 +1,136 @@
+"""Edge and Markov probabilities given an order, under which the children are independent."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bits, Floats, Whole
+from ordermcmc.core.compiled import inner
+from ordermcmc.core.streams import uniform
+from ordermcmc.inference.mcmc.order.ordering import Ordering
+from ordermcmc.inference.mcmc.order.sets import Positions, Rows, Sets, holds, last_place
+from ordermcmc.inference.mcmc.order.weights import (
+    NEGLIGIBLE,
+    ZERO,
+    Weight,
+    from_units,
+    in_units,
+    scale_of,
+)
+
+ANY = -1
+
+
+class Shares(NamedTuple):
+    """Scratch space: a list of `length[0]` sets with their weights, whose sum is `whole[0]`.
+
+    By flattened [lower, higher], `together` is the probability of sharing one family, and `apart`
+    that of sharing none so far. Only the `pairs` in use are read or reset, so a step's cost does
+    not grow with the matrix.
+    """
+
+    rows: Rows
+    values: Floats
+    length: Rows
+    whole: Floats
+    together: Floats
+    apart: Floats
+    pairs: Rows
+
+
+def new_shares(sets: Sets) -> Shares:
+    variables, width = len(sets.start) - 1, sets.members.shape[1]
+    most_sets = np.diff(sets.start).max() + 1
+    return Shares(
+        rows=np.zeros(most_sets, np.int64),
+        values=np.empty(most_sets),
+        length=np.zeros(1, np.int64),
+        whole=np.zeros(1),
+        together=np.zeros(variables**2),
+        apart=np.ones(variables**2),
+        pairs=np.empty(len(sets.weight) * width * (width + 1) // 2 + 1, np.int64),
+    )
+
+
+@inner
+def add_closed_forms(
+    sets: Sets,
+    ordering: Ordering,
+    work: Shares,
+    used: Rows,
+    given_dag: bool,
+    edge: Floats,
+    markov: Floats,
+    stream: Bits,
+) -> None:
+    """Add to the flattened `markov`, and to `edge` unless it is empty, and renew the totals.
+
+    Draw a DAG into `used`, or with `given_dag` let each child have only the parents that it has.
+    """
+    n, width = len(used), sets.members.shape[1]
+    members, together, apart, pairs = sets.members, work.together, work.apart, work.pairs
+    position, listed = ordering.position, 0
+    for child in range(n):
+        total = list_fitting(sets, child, position, np.int64(position[child]), np.int64(ANY), work)
+        ordering.total[child] = ordering.peak[child] = total
+        if given_dag:
+            work.rows[0], work.values[0], work.length[0] = used[child], work.whole[0], 1
+        used[child] = draw_listed(work, stream)
+        first_pair = listed
+        for index in range(work.length[0]):
+            row, share = np.uint64(work.rows[index]), work.values[index] / work.whole[0]
+            for slot in range(width):
+                parent = np.int64(members[row, slot])
+                if parent == n:
+                    break
+                if len(edge):
+                    edge[parent, child] += share
+                for earlier in range(slot + 1):
+                    other = child if earlier == slot else np.int64(members[row, earlier])
+                    pair = pairs[listed] = min(parent, other) * n + max(parent, other)
+                    listed += together[np.uint64(pair)] == 0
+                    together[np.uint64(pair)] += share
+        for index in range(first_pair, listed):
+            at = np.uint64(pairs[index])
+            apart[at] *= 1 - together[at]
+            together[at] = 0
+    for index in range(listed):
+        at = np.uint64(pairs[index])
+        markov[at] += 1 - apart[at]
+        apart[at] = 1
+
+
+@inner
+def list_fitting(
+    sets: Sets, child: Whole, position: Positions, place: Whole, needed: Whole, work: Shares
+) -> Weight:
+    """List the sets that fit before a place and hold the needed parent, and return their sum."""
+    members, weight = sets.members, sets.weight
+    row, end = sets.start[child], sets.start[child + 1]
+    while row < end and not (
+        last_place(members, row, position) < place
+        and (needed == ANY or holds(members, row, needed))
+    ):
+        row += 1
+    top = weight[row] if row < end else ZERO
+    count, whole, scale = 0, 0.0, scale_of(top)
+    while row < end and weight[np.uint64(row)] >= top - NEGLIGIBLE:
+        fits = last_place(members, row, position) < place
+        if needed != ANY:
+            fits &= holds(members, row, needed)
+        value = in_units(weight[np.uint64(row)], scale)
+        work.rows[np.uint64(count)], work.values[np.uint64(count)] = row, value
+        count += int(fits)
+        whole += fits * value
+        row += 1
+    work.length[0], work.whole[0] = count, whole
+    return from_units(whole, scale)
+
+
+@inner
+def draw_listed(work: Shares, stream: Bits) -> int:
+    remaining, drawn = uniform(stream) * work.whole[0], 0
+    while drawn + 1 < work.length[0] and remaining >= work.values[drawn]:
+        remaining -= work.values[drawn]
+        drawn += 1
+    return work.rows[drawn]

@@ -1,0 +1,85 @@
+"""Which of a pool's sets a step works with.
+
+Few sets ever matter in a plausible order: often one in a hundred. A *wide* step has them all, and
+notes each one's probability. The *narrow* steps between have only those that have mattered so
+far. A child whose parents are any other set keeps them until the next wide step. Narrow steps
+then sample the posterior given which children are held so, and leave the target as it is.
+"""
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.compiled import inner
+from ordermcmc.families.sets import MEMBER_KEYS
+from ordermcmc.inference.mcmc.order.closed_forms import ANY, Shares, list_fitting
+from ordermcmc.inference.mcmc.order.sets import Positions, Rows, Sets
+from ordermcmc.inference.mcmc.order.stretches import CHILDREN, OWN_SETS, STRETCHES, Stretches
+from ordermcmc.inference.mcmc.order.thinning import Focus, Pool
+
+# A strong set's relevance is the sum of its probabilities in the wide steps of all chains.
+LEAST_RELEVANCE = 1e-4
+# These sets also bring in their stand-ins, and every other way to draw their families.
+USUAL_RELEVANCE = 0.03
+LEAST_NOTED = 1e-7
+
+
+def wide_focus(pool: Pool) -> Focus:
+    rows, strata = np.arange(pool.strong.start[-1]), np.arange(pool.strata[-1])
+    return Focus(pool.strong.start, rows, pool.strata, strata)
+
+
+def narrow_focus(pool: Pool, relevance: Floats) -> Focus:
+    is_akin = _within_families(pool.strong, np.flatnonzero(relevance >= USUAL_RELEVANCE))
+    rows = np.flatnonzero(is_akin | (relevance >= LEAST_RELEVANCE))
+    below = np.append(0, np.cumsum(relevance))
+    extended = below[pool.extended[:, 1]] - below[pool.extended[:, 0]]
+    strata = np.flatnonzero(extended >= USUAL_RELEVANCE)
+    return Focus(
+        rows.searchsorted(pool.strong.start), rows, strata.searchsorted(pool.strata), strata
+    )
+
+
+def _within_families(sets: Sets, rows: Rows) -> Bools:
+    """Which sets lie, with their child, inside the family of one of these rows.
+
+    They make up the equivalent DAGs, which may have few orders but much weight as DAGs.
+    """
+    n = len(sets.start) - 1
+    key_of = np.append(MEMBER_KEYS[:n], np.uint64(0))
+    columns = [np.repeat(np.arange(n), np.diff(sets.start)), *sets.members.T]
+    owners, parts = rows, np.zeros(len(rows), np.uint64)
+    for column in columns:
+        grows = column[owners] < n
+        parts = np.append(parts, parts[grows] + key_of[column[owners[grows]]])
+        owners = np.append(owners, owners[grows])
+    parts.sort()
+    families = sum(key_of[column] for column in columns)
+    return np.append(parts, np.uint64(0))[parts.searchsorted(families)] == families
+
+
+@inner
+def note_relevance(
+    sets: Sets,
+    origin: Rows,
+    position: Positions,
+    work: Stretches,
+    shares: Shares,
+    mover: int,
+    relevance: Floats,
+) -> None:
+    """Add the last mover's weighed sets, and those of the children if it had passed them."""
+    for index in range(work.counts[OWN_SETS]):
+        if origin[work.own_row[index]] >= 0:
+            relevance[origin[work.own_row[index]]] += work.own_probability[index]
+    home = position[mover]
+    for index in range(work.counts[CHILDREN]):
+        child, stretch = np.int64(work.child[index]), work.marks.stretch[work.child_mark[index]]
+        ahead, place = work.mass[stretch] / work.mass[work.counts[STRETCHES]], position[child]
+        passed, position[mover] = (1 - ahead, len(position)) if home < place else (ahead, -1)
+        if passed * min(work.child_loss[index], 1.0) > LEAST_NOTED:
+            list_fitting(sets, child, position, np.int64(place), np.int64(ANY), shares)
+            for listed in range(shares.length[0]):
+                if origin[shares.rows[listed]] >= 0:
+                    share = shares.values[listed] / shares.whole[0]
+                    relevance[origin[shares.rows[listed]]] += passed * share
+    position[mover] = home

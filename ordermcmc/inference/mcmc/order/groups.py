@@ -1,0 +1,54 @@
+"""Groups of variables that are worth moving together."""
+
+import numpy as np
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.inference.mcmc.order.sets import Rows
+
+
+def grow(core: Rows, affinity: Floats, size: int) -> Rows:
+    """Add, one at a time, the variable most tied to the group, and above all to its core."""
+    group = core.tolist()
+    pull = affinity[core].sum(axis=0)
+    pull[core] = -np.inf
+    while len(group) < min(size, len(affinity)):
+        newcomer = int(pull.argmax())
+        group.append(newcomer)
+        pull += affinity[newcomer] * len(core) / len(group)
+        pull[newcomer] = -np.inf
+    return np.array(group)
+
+
+def cover(affinity: Floats, size: int, rng: np.random.Generator) -> list[Rows]:
+    """Overlapping neighbourhoods that hold every variable between them."""
+    is_covered = np.zeros(len(affinity), bool)
+    # Among variables with no ties left, those that no group holds yet come first.
+    nudged = affinity + 1e-3
+    groups = []
+    for centre in rng.permutation(len(affinity)):
+        if not is_covered[centre]:
+            groups.append(grow(np.array([centre]), nudged, size))
+            is_covered[groups[-1]] = True
+            nudged[:, groups[-1]] *= 0.5
+    return groups
+
+
+def clusters(pairs: Rows, difficulty: Floats) -> list[tuple[Rows, int]]:
+    """Join pairs that share a variable and are about as difficult, as one mode makes them.
+
+    Pairs come hardest first. Each cluster is its variables and the number of its hardest pair.
+    """
+    found = []
+    is_free = np.ones(len(pairs), bool)
+    while is_free.any():
+        hardest = int(is_free.argmax())
+        alike = is_free & (difficulty >= difficulty[hardest] / 4)
+        members = np.unique(pairs[hardest])
+        while True:
+            joined = np.unique(pairs[alike & np.isin(pairs, members).any(axis=1)])
+            if len(joined) == len(members):
+                break
+            members = joined
+        is_free &= ~np.isin(pairs, members).all(axis=1)
+        found.append((members, hardest))
+    return found

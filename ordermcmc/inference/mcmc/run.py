@@ -1,0 +1,170 @@
+"""Independent chains, advanced block by block through warm-up and sampling.
+
+Nothing here reads a clock or counts cores, so a seed fixes the result.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.streams import new_stream
+from ordermcmc.core.workers import Workers
+from ordermcmc.inference.estimates import Draws, Estimates, Feature
+from ordermcmc.inference.mcmc.chain import Block, Review, Sampler, State
+from ordermcmc.inference.mcmc.convergence import Assessment, assess
+from ordermcmc.inference.mcmc.tally import EDGE, Tally, standard_error
+from ordermcmc.options import SamplingOptions
+
+BLOCK_MICROSECONDS = 150_000
+WARM_UP_BATCHES = 4
+FIRST_STAGE_STEPS = 32
+FEWEST_BATCH_STEPS = 32
+FEWEST_BATCH_MICROSECONDS = 2_000
+BATCHES_BETWEEN_CHECKS = 2
+
+
+class Run:
+    """Call `absorb(compute(workers))` until `converged`; `edges` can be read at any time."""
+
+    def __init__(
+        self, sampler: Sampler, options: SamplingOptions, saved: dict[str, State] | None = None
+    ) -> None:
+        assert options.seed is not None
+        self.sampler = sampler
+        self.tolerance = options.tolerance
+        self.largest_error: float | None = None
+        self.verdict: Assessment | None = None
+        chains = range(options.chains)
+        if saved is None:
+            self.states = [sampler.start(new_stream(options.seed, chain)) for chain in chains]
+            self.tally = Tally(options.chains, sampler.variables, FIRST_STAGE_STEPS)
+            self.stage, self.warming_up, self.discarded = 0, True, 0
+        else:
+            self.states = [saved[f"chain{chain}"] for chain in chains]
+            self.tally = Tally.from_arrays(saved["tally"])
+            self.stage, self.warming_up, self.discarded = saved["run"]["counts"].tolist()
+        # Just after a stage of warm-up the tally is empty, and the one before it is reported.
+        self.reportable = self.tally
+        if self._check_is_due():
+            self._check()
+
+    @property
+    def converged(self) -> bool:
+        return self.verdict is not None and not self.verdict.doubts
+
+    def compute(self, workers: Workers) -> list[tuple[State, Block]]:
+        """Each chain's next block. The run itself is unchanged, so this may be interrupted."""
+        most_steps = max(1, int(BLOCK_MICROSECONDS / self.sampler.step_cost(self.states)))
+        steps, keep = self.tally.plan(most_steps)
+        tasks = [(state, steps, keep) for state in self.states]
+        return list(workers.map(_advance, self.sampler, tasks))
+
+    def absorb(self, results: list[tuple[State, Block]]) -> None:
+        self.states = [state for state, _ in results]
+        self.tally.add([block for _, block in results])
+        self.verdict = None
+        self.reportable = self.tally
+        if self.warming_up and self.tally.steps == FIRST_STAGE_STEPS << self.stage:
+            self._next_stage()
+        elif self._check_is_due():
+            self._check()
+
+    def edges(self) -> Floats:
+        return self.reportable.chain_means()[:, EDGE].mean(axis=0)
+
+    def estimates(self) -> Estimates:
+        tally = self.reportable
+        features = tally.features()
+        verdict = self.verdict or self._assess(features)
+        doubts = verdict.doubts
+        if self.warming_up or tally is not self.tally:
+            doubts = ["warm-up was not over", *doubts]
+        elif not doubts and not self.converged:
+            doubts = ["it stopped between two checks"]
+        orders = tally.draws("orders") if self.sampler.has_orders else None
+        return Estimates(
+            features,
+            Draws(tally.draws("dags"), orders),
+            converged=not doubts,
+            traces=verdict.traces,
+            diagnostics={
+                **verdict.diagnostics,
+                "sweeps": tally.steps,
+                "warm_up_sweeps": self.discarded,
+                **self.sampler.diagnostics(self.states),
+                "doubts": doubts,
+            },
+        )
+
+    def to_arrays(self) -> dict[str, State]:
+        return {
+            "run": {"counts": np.array([self.stage, self.warming_up, self.discarded])},
+            "tally": self.tally.to_arrays(),
+            **{f"chain{chain}": state for chain, state in enumerate(self.states)},
+        }
+
+    def _next_stage(self) -> None:
+        tally = self.tally
+        self.warming_up = not self.sampler.tune(self.states, self._review())
+        self.stage += 1
+        self.largest_error = None
+        self.discarded += tally.steps
+        if self.warming_up:
+            batch_steps = max(
+                FEWEST_BATCH_STEPS, (FIRST_STAGE_STEPS << self.stage) // WARM_UP_BATCHES
+            )
+        else:
+            batch_steps = max(
+                FEWEST_BATCH_STEPS,
+                int(FEWEST_BATCH_MICROSECONDS / self.sampler.step_cost(self.states)),
+                self.discarded // tally.fewest_batches,
+            )
+        self.tally = Tally(len(self.states), self.sampler.variables, batch_steps)
+
+    def _review(self) -> Review:
+        tally = self.tally
+        means, errors = tally.chain_means().mean(axis=0), standard_error(tally.batches)
+        dags = np.concatenate(tally.draws("dags"))
+        return Review(means, errors, tally.steps * len(self.states), dags, self.stage)
+
+    def _check_is_due(self) -> bool:
+        batches = len(self.tally.batches)
+        return (
+            not self.warming_up
+            and self.tally.open_steps == 0
+            and batches >= self.tally.fewest_batches
+            and batches % BATCHES_BETWEEN_CHECKS == 0
+        )
+
+    def _check(self) -> None:
+        batches = self.tally.batches
+        errors = standard_error(batches)
+        self.largest_error = float(errors.max())
+        is_precise = self.largest_error <= self.tolerance
+        has_doubts = bool(self.sampler.doubts(self.states))
+        if is_precise or not has_doubts:
+            self.sampler.press_on(self.states)
+        if is_precise:
+            if not has_doubts:
+                self.verdict = self._assess(self.tally.features())
+        elif self.sampler.wants_tuning(self.states, errors, self.tally.steps * len(self.states)):
+            self._next_stage()
+        elif len(batches) == self.tally.fewest_batches:
+            # Half the draws should have a larger error. If not, the first half was still warm-up.
+            later_error = standard_error(batches[len(batches) // 2 :]).max()
+            if later_error < 0.75 * self.largest_error:
+                self.discarded += self.tally.steps // 2
+                self.tally.drop_first_half()
+
+    def _assess(self, features: dict[str, Feature]) -> Assessment:
+        errors = np.stack([features["edge"].mcse, np.triu(features["markov"].mcse)])
+        verdict = assess(self.reportable, errors, self.tolerance)
+        return verdict._replace(doubts=verdict.doubts + self.sampler.doubts(self.states))
+
+
+def _advance(sampler: Sampler, task: tuple[State, int, NDArray[np.int64]]) -> tuple[State, Block]:
+    before, steps, keep = task
+    state = {name: array.copy() for name, array in before.items()}
+    block = sampler.new_block(steps, keep.copy())
+    sampler.advance(state, block)
+    return state, block

@@ -1,0 +1,99 @@
+"""Model averaging over the distinct high-scoring DAGs that hill-climbing finds."""
+
+import time
+
+import numpy as np
+
+from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.graphs.features import count_feature
+from ordermcmc.core.progress import SILENT, Progress
+from ordermcmc.core.streams import new_stream
+from ordermcmc.core.workers import SERIAL, Workers
+from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.estimates import Draws, Estimates, Feature
+from ordermcmc.inference.search.climbing import Landscape, Walk, climb, new_landscape
+from ordermcmc.inference.search.neighbours import NO_ROW, link_families
+from ordermcmc.inference.search.starts import HEAVIEST, SMALLEST, starting_dag
+from ordermcmc.options import SamplingOptions
+
+MOST_DAGS = 10_000
+CLIMBS_PER_ROUND = 8
+
+# A DAG this many nats below the best changes no printed digit.
+WINDOW = 20.0
+
+BIAS_WARNING = (
+    "Hill-climbing is biased: it averages only the DAGs that it found, so its probabilities lie "
+    "too near 0 and 1, and it has no error bars. For the posterior use --method order "
+    "--weighting dag."
+)
+
+
+class Search:
+    """The best distinct DAGs of the climbs so far, best first."""
+
+    def __init__(self, table: FamilyTable, seed: int) -> None:
+        self.table, self.seed = table, seed
+        self.landscape = new_landscape(link_families(table))
+        self.climbs = 0
+        no_dags = np.zeros((0, table.variables), np.int64)
+        self.found = Walk(no_dags, np.zeros(0), np.zeros(0, np.uint64))
+
+    def restart(self, times: int, workers: Workers) -> None:
+        tasks = [(self.seed, self.climbs + i, self.found.dags[:1]) for i in range(times)]
+        walks = [self.found, *workers.map(_climb_once, self.landscape, tasks)]
+        dags, log_weight, key = map(np.concatenate, zip(*walks, strict=True))
+        distinct = np.unique(key, return_index=True)[1]
+        kept = distinct[np.argsort(-log_weight[distinct], kind="stable")][:MOST_DAGS]
+        kept = kept[log_weight[kept] > log_weight[kept[0]] - WINDOW]
+        self.found = Walk(dags[kept], log_weight[kept], key[kept])
+        self.climbs += times
+
+    def weights(self) -> Floats:
+        weights = np.exp(self.found.log_weight - self.found.log_weight[0])
+        return weights / weights.sum()
+
+    def average(self, feature: str) -> Floats:
+        dags = self.table.parents[self.found.dags]
+        # Rounded, so that what every DAG has is exactly 1.
+        return count_feature(dags, feature, weights=self.weights()).round(12).clip(0, 1)
+
+
+def _climb_once(landscape: Landscape, task: tuple[int, int, Ints]) -> Walk:
+    """The first climb starts from the empty graph. Of the others, one in four starts from a random
+    order, and the rest from the best DAG so far with a random share of its families redrawn."""
+    seed, number, best = task
+    kept = None
+    if len(best) and number % 4:
+        rng = np.random.default_rng([seed, number])
+        kept = np.where(rng.random(best.shape[1]) < rng.uniform(0.1, 0.7), NO_ROW, best[0])
+    choice = HEAVIEST if number else SMALLEST
+    return climb(landscape, starting_dag(landscape.links, choice, new_stream(seed, number), kept))
+
+
+def hillclimb(
+    table: FamilyTable,
+    options: SamplingOptions,
+    *,
+    workers: Workers = SERIAL,
+    progress: Progress = SILENT,
+) -> Estimates:
+    progress.stage("Hill-climbing")
+    search = Search(table, options.seed or 0)
+    search.restart(1, SERIAL)  # Compiles in this thread, where Ctrl-C can stop it.
+    deadline = time.monotonic() + options.max_time
+    while search.climbs < options.restarts and time.monotonic() < deadline:
+        search.restart(min(CLIMBS_PER_ROUND, options.restarts - search.climbs), workers)
+        progress.advance(search.climbs / options.restarts, f"{search.climbs:,} climbs")
+    unknown = np.full((table.variables, table.variables), np.nan)
+    dags = table.parents[search.found.dags]
+    finished = search.climbs == options.restarts
+    doubts = [] if finished else [f"time ran out after {search.climbs:,} climbs"]
+    return Estimates(
+        {key: Feature(search.average(key), unknown) for key in ("edge", "link", "markov", "path")},
+        Draws(dags[None], weights=search.weights()[None]),
+        converged=finished,
+        diagnostics={"restarts": search.climbs, "distinct_dags": len(dags), "doubts": doubts},
+        warnings=(BIAS_WARNING,),
+        best_dag=dags[0],
+    )

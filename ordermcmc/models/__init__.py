@@ -1,0 +1,1 @@
+"""Local models: how one variable depends on its parents."""

@@ -1,0 +1,1 @@
+"""Probability tables: the Dirichlet scores, and the likelihoods of counts."""

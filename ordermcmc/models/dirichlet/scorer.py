@@ -1,0 +1,166 @@
+"""BDeu, BDe, BDs, K2, BIC, AIC and the log-likelihood of categorical families.
+
+Each is a sum over the cells of the family, less a sum over the cells of its parents.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
+from ordermcmc.data.dataset import Dataset
+from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout, bitset, lay_out
+from ordermcmc.models.dirichlet.counting.sums import Runs, cell_sums
+from ordermcmc.models.dirichlet.counting.terms import N_LOG_N, ONE_IF_SEEN
+from ordermcmc.models.dirichlet.prior_network import PriorJoint
+from ordermcmc.models.scorer import Scorer
+from ordermcmc.options.model import ModelOptions
+
+LIKELIHOODS = ("loglik", "bic", "aic")
+SORTING_KEYS = 40
+
+View = tuple[Layout, Ints, Bits]
+"""A layout, the order of its rows, and the bitset of them all."""
+
+
+class CategoricalScorer(Scorer):
+    """Covariates join every parent set. A child's score leaves out the rows in which it was set."""
+
+    def __init__(self, dataset: Dataset, options: ModelOptions, score: str) -> None:
+        self.name = score
+        self.ess = options.ess
+        self.variables = len(dataset.columns)
+        self.columns = dataset.all_columns
+        self.weights = dataset.weights
+        self.intervened = dataset.intervened
+        self.was_set = np.zeros(self.variables, bool)
+        if dataset.intervened is not None:
+            self.was_set = np.count_nonzero(dataset.intervened, axis=1) > 0
+        # The last entry serves both the layout's constant column and the padding of parent sets.
+        self.arity = np.array([*(len(column.levels) for column in self.columns), 1], float)
+        self.has_joint = score not in ("k2", "bds") and not self.was_set.any()
+        self.prior = PriorJoint(dataset, options.prior_network) if score == "bde" else None
+        self.cost = self._cost(dataset.rows)
+
+    def score(self, children: Ints, parents: Parents) -> Floats:
+        children = np.asarray(children, np.int64)
+        masked = np.where(self.was_set[children], children, -1)
+        scores = np.empty(len(children))
+        for child in np.unique(masked):
+            chosen = masked == child
+            scores[chosen] = self._families(child, children[chosen], parents[chosen])
+        return scores
+
+    def extend(self, child: int, bases: Parents, extras: Ints) -> Floats:
+        if not len(bases) or not len(extras):
+            return np.empty((len(bases), len(extras)))
+        if self.name == "bds":  # Its pseudo-counts differ from one extra to the next.
+            sets = np.column_stack([np.tile(extras, len(bases)), bases.repeat(len(extras), 0)])
+            scores = self.score(np.full(len(sets), child), sets).reshape(len(bases), -1)
+        else:
+            scores = self._extended(child, bases, extras)
+        is_member = np.zeros((len(bases), self.variables + 1), bool)
+        is_member[np.arange(len(bases))[:, None], bases] = is_member[:, child] = True
+        scores[is_member.take(extras, axis=1)] = -np.inf
+        return scores
+
+    def joint(self, bases: Parents) -> Floats:
+        stop = bases[:, 0].astype(np.int64) if bases.size else np.full(len(bases), self.variables)
+        first = np.zeros_like(stop)
+        sums = self._sums(self._sorted, -1, bases, first, stop, self._alpha(1.0))
+        if self.name in ("bic", "aic"):
+            extras = np.arange(len(sums)) - np.repeat(stop.cumsum() - stop, stop)
+            sums -= self._penalty(-1) * self._cells(bases).repeat(stop) * self.arity[extras]
+        return sums
+
+    def parameters(self, children: Ints, parents: Parents) -> Floats:
+        return (self.arity[children] - 1) * self._cells(parents)
+
+    def _cost(self, rows: int) -> float:
+        by_rows = self.weights is not None or self.prior or self.arity.max() > MOST_LEVELS
+        cost = max(1.0, rows / (100 if by_rows else 4000))
+        if self.prior:
+            cost += len(self.prior.circuit.steps) / 100
+        return cost * (8 if self.name == "bds" else 1)
+
+    def _families(self, masked: int, children: Ints, parents: Parents) -> Floats:
+        constant = np.full(len(children), len(self.columns))
+        levels = self.arity[children]
+        alphas = np.empty((len(children), 2))
+        if self.name == "bds":
+            seen = self._sums(self._plain, masked, parents, constant, constant + 1, ONE_IF_SEEN)
+            alphas[:, 1] = self.ess / np.maximum(seen, 1)
+            alphas[:, 0] = alphas[:, 1] / levels
+        else:
+            alphas[:, 0], alphas[:, 1] = self._alpha(1.0), self._alpha(levels)
+        first = np.column_stack([children, constant]).ravel()
+        twice = parents.repeat(2, axis=0)
+        sums = self._sums(self._plain, masked, twice, first, first + 1, alphas.ravel())
+        scores = sums[::2] - sums[1::2]
+        if self.name in ("bic", "aic"):
+            scores -= self._penalty(masked) * self.parameters(children, parents)
+        return scores
+
+    def _extended(self, child: int, bases: Parents, extras: Ints) -> Floats:
+        masked = child if self.was_set[child] else -1
+        low, levels = int(extras.min()), self.arity[child]
+        span = np.full(len(bases), low), np.full(len(bases), int(extras.max()) + 1)
+        families = np.column_stack([bases, np.full(len(bases), child)])
+        sums = self._sums(self._sorted, masked, families, *span, self._alpha(1.0))
+        sums -= self._sums(self._sorted, masked, bases, *span, self._alpha(levels))
+        scores = sums.reshape(len(bases), -1).take(extras - low, axis=1)
+        if self.name in ("bic", "aic"):
+            per_level = self._penalty(masked) * (levels - 1) * self._cells(bases)
+            scores -= np.outer(per_level, self.arity[extras])
+        return scores
+
+    def _alpha(self, levels: float | Floats) -> float | Floats:
+        """The term of a cell that pools this many of the child's levels."""
+        if self.name in LIKELIHOODS:
+            return N_LOG_N
+        return levels if self.name == "k2" else self.ess
+
+    def _penalty(self, masked: int) -> float:
+        """What BIC or AIC charges for a parameter."""
+        if self.name == "aic":
+            return 1.0
+        weights = np.ones(len(self.columns[0].values)) if self.weights is None else self.weights
+        used = (
+            weights if self.intervened is None or masked < 0 else weights[~self.intervened[masked]]
+        )
+        return math.log(max(used.sum(), 1)) / 2
+
+    def _cells(self, sets: Parents) -> Floats:
+        return self.arity[sets].prod(axis=1) * self.arity[self.variables :].prod()
+
+    def _sums(
+        self,
+        view: View,
+        masked: int,
+        bases: Parents,
+        first: Ints,
+        stop: Ints,
+        alpha: float | Floats,
+    ) -> Floats:
+        """Cell sums with the covariates added, and without the rows in which `masked` was set."""
+        layout, order, rows = view
+        if masked >= 0 and self.intervened is not None:
+            rows = bitset(~self.intervened[masked, order])
+        covariates = np.arange(self.variables, len(self.columns))
+        adjusted = np.empty((len(bases), bases.shape[1] + len(covariates)), np.int16)
+        adjusted[:, : bases.shape[1]], adjusted[:, bases.shape[1] :] = bases, covariates
+        runs = Runs(adjusted, first, stop, np.full(len(bases), alpha), self.name == "bdeu")
+        return (self.prior.cell_sums if self.prior else cell_sums)(layout, rows, runs)
+
+    @cached_property
+    def _plain(self) -> View:
+        return self._view(np.arange(len(self.columns[0].values)))
+
+    @cached_property
+    def _sorted(self) -> View:
+        """Sorting the rows pays in bulk: it packs each cell into fewer words."""
+        return self._view(np.lexsort([column.values for column in self.columns[-SORTING_KEYS:]]))
+
+    def _view(self, order: Ints) -> View:
+        return lay_out(self.columns, self.weights, order), order, bitset(np.ones(len(order), bool))

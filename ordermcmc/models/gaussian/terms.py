@@ -1,0 +1,93 @@
+"""Variables as the numbers that linear models take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.data.dataset import Column
+from ordermcmc.models.interface import Values
+
+
+@dataclass(frozen=True, eq=False)
+class Number:
+    """One number, (value - centre) / scale. A level's value is its entry of `points`."""
+
+    variable: int
+    centre: float = 0.0
+    scale: float = 1.0
+    points: Floats | None = None
+
+    width = 1
+
+    @classmethod
+    def standardised(cls, variable: int, column: Column, weights: Floats) -> "Number":
+        points = level_values(column)
+        values = column.values if points is None else points[column.values]
+        centre = float(np.average(values, weights=weights))
+        reach = float(np.abs(values - centre).max()) or 1.0  # Keeps the squares of 1e200 finite.
+        spread = np.sqrt(np.average(((values - centre) / reach) ** 2, weights=weights))
+        return cls(variable, centre, float(reach * spread) or 1.0, points)
+
+    def numbers(self, values: Values) -> Floats:
+        own = values[self.variable]
+        return ((own if self.points is None else self.points[own]) - self.centre) / self.scale
+
+    def features(self, values: Values) -> NDArray[Any]:
+        return self.numbers(values)[..., None]
+
+
+@dataclass(frozen=True, eq=False)
+class Indicators:
+    """A 0 or 1 for each level."""
+
+    variable: int
+    width: int
+
+    def features(self, values: Values) -> NDArray[Any]:
+        return values[self.variable][..., None] == np.arange(self.width)
+
+
+Term = Number | Indicators
+
+
+def design(terms: Sequence[Term], values: Values) -> Floats:
+    """Along a new last axis: 1, and then each term's features."""
+    parts = [term.features(values) for term in terms]
+    shape = np.broadcast_shapes((1,), *(part.shape[:-1] for part in parts))
+    features = np.ones((*shape, 1 + sum(term.width for term in terms)))
+    for place, part in zip(places(terms), parts, strict=True):
+        features[..., place] = part
+    return features
+
+
+def places(terms: Sequence[Term]) -> list[slice]:
+    """Where each term stands in the `design`."""
+    ends = np.cumsum([1, *(term.width for term in terms)]).tolist()
+    return [slice(start, end) for start, end in pairwise(ends)]
+
+
+def spelled_numbers(column: Column) -> Floats | None:
+    """The numbers that the levels spell, if all do."""
+    try:
+        values = np.array(column.levels, float)
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() else None
+
+
+def level_values(column: Column) -> Floats | None:
+    """Levels count as the numbers that they spell, unless those break a declared order.
+
+    Otherwise they count as their ranks. A continuous column has none.
+    """
+    if column.is_continuous:
+        return None
+    values = spelled_numbers(column)
+    if values is None or (column.kind == "ordinal" and (np.diff(values) <= 0).any()):
+        return np.arange(len(column.levels), dtype=float)
+    return values

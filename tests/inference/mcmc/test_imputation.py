@@ -1,0 +1,229 @@
+"""Imputation against the exact sum over every completion."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordermcmc as om
+from ordermcmc.core.arrays import pack_parents
+from ordermcmc.core.progress import Progress
+from ordermcmc.core.streams import new_stream
+from ordermcmc.core.workers import open_workers
+from ordermcmc.families.model import build_model
+from ordermcmc.inference.mcmc.checkpoint import Checkpoint
+from ordermcmc.inference.mcmc.missing import (
+    chances,
+    contests,
+    counts,
+    gaps,
+    history,
+    sample_with_gaps,
+)
+from ordermcmc.inference.mcmc.missing.pilots import new_cells
+from ordermcmc.options import ModelOptions, SamplingOptions
+from tests.completions import every_completion, exact_features, small_table, with_roles
+
+HOLES = [(0, 0), (1, 0), (1, 3), (2, 5), (0, 7)]
+COVARIATE_HOLES = [(0, 0), (1, 1), (3, 2)]
+WEIGHTS, SET_ROWS = [1, 1, 1, *[2] * 9], [0, 1, 4, 5]
+LEVELS = small_table("ccc", HOLES)
+NUMBERS = small_table("nnn", HOLES[:2], rows=8)
+MIXED = small_table("cno", [(0, 0), (1, 0), (2, 4)])
+COLLIDER = pack_parents([(), (0, 2), ()])
+
+
+def with_every_role(kinds):
+    return with_roles(small_table(kinds, COVARIATE_HOLES, covariates=1), WEIGHTS, SET_ROWS)
+
+
+def assert_cells_follow_their_posterior(model, draws):
+    """Compare each fill's mean and mean square, given one DAG, by batch means."""
+    fills, log_weights = zip(
+        *(
+            (fills, completed.dag_score(COLLIDER) + background)
+            for fills, completed, background in every_completion(model)
+        ),
+        strict=True,
+    )
+    shares = np.exp(log_weights - np.logaddexp.reduce(log_weights))
+    centre = shares @ fills
+
+    def moments(fills):
+        return np.hstack([fills - centre, (fills - centre) ** 2])
+
+    cells = new_cells(model, gaps.Gaps(model.dataset))
+    state = {"stream": new_stream(1), "fills": fills[shares.argmax()].astype(float)}
+    state |= cells.first_state()
+    drawn = []
+    for _ in range(draws):
+        cells.redraw(state, COLLIDER, cells.scorer(state["fills"]).score(np.arange(3), COLLIDER))
+        drawn.append(state["fills"].copy())
+    batches = moments(np.array(drawn)).reshape(20, draws // 20, -1).mean(axis=1)
+    miss = batches.mean(axis=0) - shares @ moments(np.array(fills))
+    assert (np.abs(miss) <= 4.5 * batches.std(axis=0, ddof=1) / np.sqrt(20) + 1 / draws).all()
+
+
+@pytest.mark.parametrize(
+    ("dataset", "score", "draws"),
+    [
+        (LEVELS, "bdeu", 2000),
+        (LEVELS, "k2", 1000),
+        (LEVELS, "bic", 1000),
+        (with_every_role("cccc"), "bdeu", 2000),
+        (NUMBERS, "bge", 2000),
+        (with_every_role("nonn"), "bge", 1000),
+        (NUMBERS, "bic", 300),
+        (small_table("nnnc", [(0, 0), (3, 1), (3, 2)], covariates=1), "bge", 300),
+        (MIXED, "mixed", 400),
+        (with_every_role("nocc"), "mixed", 300),
+    ],
+)
+def test_cells_follow_their_posterior_given_a_dag(dataset, score, draws):
+    assert_cells_follow_their_posterior(build_model(dataset, ModelOptions(score=score)), draws)
+
+
+def test_cells_follow_a_prior_network():
+    other = small_table("ccc", [], rows=30, seed=3).to_frame()
+    network = om.exact(other, quiet=True).fit([("x0", "x1"), ("x1", "x2")])
+    model = build_model(LEVELS, ModelOptions(prior_network=network, ess=20))
+    assert_cells_follow_their_posterior(model, 1000)
+
+
+def test_hashed_counts_give_the_same_draws_as_dense_ones(monkeypatch):
+    many = tuple(map(str, range(40)))
+    dataset = replace(LEVELS, columns=tuple(replace(c, levels=many) for c in LEVELS.columns))
+    cells = new_cells(build_model(dataset, ModelOptions(ess=5000)), gaps.Gaps(dataset))
+
+    def draws():
+        state = {"stream": new_stream(1), "fills": np.zeros(len(HOLES))}
+        return [cells.redraw(state, COLLIDER, None) or state["fills"].tolist() for _ in range(200)]
+
+    hashed = draws()
+    monkeypatch.setattr(counts, "ALWAYS_DENSE", 40**2)
+    assert hashed == draws()
+    assert len({tuple(fills) for fills in hashed}) > 20
+
+
+def assert_matches_exact(dataset, reference=None, tolerance=0.02, **options):
+    options = SamplingOptions(seed=1, tolerance=tolerance, **options)
+    _, _, estimates, _ = sample_with_gaps(dataset, ModelOptions(), options)
+    assert estimates.converged
+    for name, exact in exact_features(build_model(reference or dataset), options.weighting).items():
+        probability, error = estimates.features[name]
+        assert (np.abs(probability - exact) <= 4 * error + 1e-3).all()
+
+
+@pytest.mark.parametrize("options", [{}, {"weighting": "dag"}, {"method": "structure"}])
+def test_levels_match_the_sum_over_completions(options):
+    assert_matches_exact(LEVELS, **options)
+
+
+@pytest.mark.parametrize("dataset", [NUMBERS, MIXED], ids=["bge", "mixed"])
+def test_numbers_match_quadrature(dataset):
+    assert_matches_exact(dataset, tolerance=0.04)
+
+
+@pytest.mark.parametrize("options", [{}, {"weighting": "dag"}, {"method": "structure"}])
+def test_scoring_few_sets_leaves_the_posterior_as_it_is(options, monkeypatch):
+    monkeypatch.setattr(chances, "FEWEST_EXTRAS", 0)
+    monkeypatch.setattr(chances, "STRONG", 1.0)
+    assert_matches_exact(small_table("cccc", HOLES[1:4], rows=20), tolerance=0.01, **options)
+
+
+def test_contests_leave_the_posterior_as_it_is(monkeypatch):
+    held, hold = [], contests.Contests.hold
+    monkeypatch.setattr(contests, "SLOW_VARIANCE", 0.0)
+    monkeypatch.setattr(contests, "MOST_RIVALS", 3)
+    monkeypatch.setattr(contests.Contests, "hold", lambda *args: held.append(hold(*args)))
+    assert_matches_exact(LEVELS, tolerance=0.01)
+    assert held
+
+
+def test_only_a_chain_far_below_the_best_is_a_laggard():
+    rng, states = np.random.default_rng(0), [{"fills": np.zeros(1)} for _ in range(4)]
+    for state, level in zip(states, (-1020, -1000, -1200, -1005), strict=True):
+        history.begin(state, level)
+        for log_score in rng.normal(level, 5, size=50):
+            history.add_score(state, log_score)
+    behind, best = history.laggards(states)
+    assert (behind.tolist(), best) == ([2], 1)
+
+
+def test_a_weighted_row_is_as_many_cases_each_with_its_own_missing_value():
+    weights = [3, *[1] * 11]
+    dataset = small_table("ccc", [(1, 0), (2, 5)])
+    rows = np.repeat(np.arange(12), weights)
+    repeated = tuple(replace(column, values=column.values[rows]) for column in dataset.columns)
+    assert_matches_exact(with_roles(dataset, weights), replace(dataset, columns=repeated))
+
+
+def test_weights_too_large_to_copy_get_a_warning():
+    assert not gaps.Gaps(with_roles(LEVELS, [2.5] * 12)).warnings
+    heavy = gaps.Gaps(with_roles(LEVELS, [1e9] * 12))
+    assert heavy.dataset.rows < 2 * gaps.MOST_COPIES
+    assert heavy.dataset.weights.sum() == pytest.approx(12e9)
+    assert "scale them" in heavy.warnings[0]
+
+
+def test_completions_keep_what_was_seen_and_differ_in_the_rest():
+    dataset = with_roles(small_table("nnnn", COVARIATE_HOLES, covariates=1), [2] * 12)
+    options = SamplingOptions(seed=1, tolerance=0.05)
+    *_, completions = sample_with_gaps(dataset, ModelOptions(), options)
+    seen = dataset.to_frame()
+    assert len(completions) == 8 * options.chains
+    for completed in completions:
+        assert not completed.has_gaps
+        pd.testing.assert_frame_equal(completed.to_frame().where(seen.notna()), seen)
+    assert len({completed.covariates[0].values[2] for completed in completions}) > 24
+
+
+def test_a_resumed_run_on_threads_equals_an_unbroken_one(tmp_path):
+    class Interrupter(Progress):
+        title, blocks = "", 0
+
+        def stage(self, title):
+            self.title = title
+
+        def advance(self, fraction, detail=""):
+            self.blocks += self.title == "Sampling"
+            if self.blocks == 3:
+                raise KeyboardInterrupt
+
+    job = LEVELS, ModelOptions(), SamplingOptions(seed=5, tolerance=0.05)
+    *_, unbroken, completions = sample_with_gaps(*job)
+    checkpoint = Checkpoint(tmp_path / "state.npz", "digest")
+    assert sample_with_gaps(*job, progress=Interrupter(), checkpoint=checkpoint)[2].interrupted
+    with open_workers(2) as workers:
+        *_, resumed, later = sample_with_gaps(*job, workers=workers, checkpoint=checkpoint)
+    np.testing.assert_array_equal(resumed.features["edge"], unbroken.features["edge"])
+    assert [each.fingerprint() for each in later] == [each.fingerprint() for each in completions]
+
+
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_gaps_that_depend_on_other_columns_invent_no_edge():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(600, 3)), columns=["a", "b", "c"])
+    frame["c"] = frame.c.where(frame.a + frame.b < 0)
+    imputed, dropped = (
+        om.sample(frame, missing=missing, seed=1, tolerance=0.02, quiet=True).edges
+        for missing in ("impute", "drop")
+    )
+    assert dropped.loc["a", "b"] + dropped.loc["b", "a"] > 0.99
+    assert imputed.loc["a", "b"] + imputed.loc["b", "a"] < 0.2
+
+
+def test_knowledge_holds_with_gaps():
+    knowledge = ModelOptions(require=[("x2", "x0")], forbid=[("x0", "x1")])
+    estimates = sample_with_gaps(LEVELS, knowledge, SamplingOptions(seed=1, tolerance=0.05))[2]
+    edge = estimates.features["edge"].probability
+    assert (edge[2, 0], edge[0, 1]) == (pytest.approx(1), 0)
+
+
+def test_a_score_of_ones_own_is_left_to_deal_with_the_gaps():
+    def score(child, parents):
+        return 30.0 if (child, parents) == ("x1", ("x0",)) else 0.0
+
+    post = om.sample(LEVELS.to_frame(), score=score, seed=1, tolerance=0.05, quiet=True)
+    assert post.edges.loc["x0", "x1"] > 0.99

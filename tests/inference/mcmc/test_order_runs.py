@@ -1,0 +1,135 @@
+"""Whole runs of order-MCMC, warm-up and stopping included, against exact answers."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordermcmc as om
+from ordermcmc.core.errors import InputError
+from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.mcmc import sample_table
+from ordermcmc.options import SamplingOptions
+from tests import naive
+
+WEIGHTINGS = ["order", "dag"]
+
+
+def run(table, **options):
+    return sample_table(table, SamplingOptions(**{"seed": 1, "tolerance": 0.01} | options))
+
+
+def assert_matches(estimates, exact):
+    assert estimates.converged
+    for name, (probability, mcse) in estimates.features.items():
+        assert (np.abs(probability - exact[name]) <= 4.5 * mcse + 1e-3).all(), name
+
+
+def ring_of_twins(variables, strength):
+    """Each variable gains much from the two before it or from the two after it, and only both."""
+    sets = [{(): 0.0} for _ in range(variables)]
+    for child in range(variables):
+        for side in (-1, 1):
+            parents = tuple(sorted((child + side, child + 2 * side)))
+            if parents[0] >= 0 and parents[1] < variables:
+                sets[child][parents] = strength
+    return FamilyTable.from_sets(sets)
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+@pytest.mark.parametrize("spread", [1.5, 5, 500])
+def test_features_match_enumeration(weighting, spread):
+    table = naive.random_table(5, 3, seed=2, spread=spread)
+    assert_matches(run(table, weighting=weighting), naive.feature_posteriors(table, weighting))
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_without_a_likelihood_the_chain_gives_its_prior(weighting):
+    others = [sorted({0, 1, 2, 3} - {child}) for child in range(4)]
+    table = FamilyTable.from_sets(
+        [{s: 0.0 for size in range(4) for s in combinations(pool, size)} for pool in others]
+    )
+    # Of the 543 DAGs on four variables, 168 have any one edge. Given an order, half do.
+    prior = {"order": 1 / 4, "dag": 168 / 543}[weighting]
+    probability, mcse = run(table, weighting=weighting).features["edge"]
+    assert (np.abs(probability - prior * (1 - np.eye(4))) <= 4.5 * mcse).all()
+
+
+@pytest.mark.parametrize("options", [{"start": "greedy"}, {"moves": "relocate:2,swap,adjacent:3"}])
+def test_other_starts_and_mixes_agree(options):
+    table = naive.random_table(5, 3, seed=2, spread=1.5)
+    assert_matches(run(table, **options), naive.feature_posteriors(table, "order"))
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_twin_modes_behind_a_high_barrier_get_equal_weight(weighting):
+    estimates = run(ring_of_twins(8, strength=20_000), weighting=weighting)
+    probability, mcse = estimates.features["edge"]
+    assert estimates.converged
+    assert 0.2 < probability[3, 4] < 0.8
+    twin = probability[::-1, ::-1]
+    assert (np.abs(probability - twin) <= 4.5 * (mcse + mcse[::-1, ::-1]) + 1e-3).all()
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_separate_parts_of_a_wide_table_keep_their_own_posteriors(weighting):
+    part, copies = naive.random_table(3, 2, seed=3), 30
+    table = FamilyTable.from_sets(
+        [
+            {
+                tuple(3 * copy + p for p in parents): w
+                for parents, w in naive.sets_of(part, j).items()
+            }
+            for copy in range(copies)
+            for j in range(3)
+        ]
+    )
+    exact = naive.feature_posteriors(part, weighting)
+    exact = {name: np.kron(np.eye(copies), matrix) for name, matrix in exact.items()}
+    # Edges of probability 0.01 must be seen often enough for their errors to be normal.
+    assert_matches(run(table, weighting=weighting, tolerance=0.005), exact)
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_standard_errors_are_the_size_of_the_errors(weighting):
+    frame = om.examples.asia(rows=300, seed=1)[["smoke", "lung", "bronc", "dysp", "xray"]]
+    options = {"weighting": weighting, "max_parents": 3, "quiet": True}
+    exact = om.exact(frame, method="enumerate", **options)
+    runs = [om.sample(frame, seed=seed, tolerance=0.01, jobs=1, **options) for seed in range(25)]
+    for name in ("edge", "markov", "path"):
+        truth = exact.feature(name).probability
+        middling = (truth > 0.05) & (truth < 0.95)
+        features = [post.feature(name) for post in runs]
+        ratios = [(found - truth)[middling] / mcse[middling] for found, mcse in features]
+        assert 0.7 < np.sqrt(np.mean(np.square(ratios))) < 1.3, name
+
+
+def test_a_run_out_of_time_does_not_claim_convergence():
+    estimates = run(naive.random_table(5, 3, seed=2), tolerance=1e-9, max_time=0.05)
+    assert not estimates.converged
+    assert estimates.diagnostics["doubts"]
+
+
+def test_sets_that_make_no_dag_are_refused():
+    with pytest.raises(InputError, match="No DAG"):
+        run(FamilyTable.from_sets([{(1,): 0.0}, {(0,): 0.0}]))
+
+
+@pytest.mark.parametrize("moves", ["hop", "swap:fast", "swap:-1", "swap:0", "swap:nan", ""])
+def test_a_bad_mix_of_moves_is_refused(moves):
+    with pytest.raises(InputError, match="--moves"):
+        SamplingOptions(moves=moves)
+
+
+@pytest.mark.parametrize(
+    ("name", "weighting"),
+    [("insurance-1000", "order"), ("mirrored-14", "order"), ("votes", "dag"), ("flare", "dag")],
+)
+@pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")
+def test_default_settings_match_the_references(shared, name, weighting):
+    model = {"score": "bdeu", "max_parents": 3, "missing": "category", "weighting": weighting}
+    post = om.sample(shared / "data" / f"{name}.csv", seed=1, quiet=True, **model)
+    exact = pd.read_csv(shared / "reference" / f"{name}.{weighting}.csv", index_col=0)
+    assert post.converged
+    assert (post.edges - exact).abs().to_numpy().max() < 0.025
