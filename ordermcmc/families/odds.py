@@ -6,12 +6,13 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import edge_columns
 from ordermcmc.core.text import listed
 from ordermcmc.data.dataset import Dataset, tidy
 from ordermcmc.data.fields import Field, fields_of
 from ordermcmc.data.numbers import looks_numeric
 from ordermcmc.data.sources import open_table
-from ordermcmc.options.knowledge import Odds, as_odds, is_edge_list
+from ordermcmc.options.knowledge import Odds, as_odds
 from ordermcmc.options.model import ModelOptions
 from ordermcmc.options.reading import ReadOptions, split_values
 
@@ -29,16 +30,18 @@ def read_odds(path: Any) -> Odds:
 
 
 def _triples(header: list[str], fields: list[Field]) -> list[tuple[Any, ...]]:
-    if not header[0] and is_edge_list(header[1:]):  # R and pandas number the rows.
-        header, fields = header[1:], fields[1:]
+    is_matrix = set(fields[0].cells.texts(slice(None))) & set(header[1:])
+    if places := None if is_matrix else edge_columns(header):
+        places = [place for place in places if header[place]]  # R and pandas number the rows.
+        header, fields = [header[place] for place in places], [fields[place] for place in places]
     sources = fields[0].cells.texts(slice(None))
     # A first row that starts with a name and ends in a number is an edge, not a header.
     lacks_header = len(header) == 3 and bool(header[0]) and looks_numeric(header[2])
-    if len(header) == 3 and (is_edge_list(header) or fields[1].words.any()):
+    if len(header) == 3 and (places or fields[1].words.any()):
         first = [(header[0], header[1], header[2].replace(",", "."))] if lacks_header else []
         targets = fields[1].cells.texts(slice(None))
         return [*first, *zip(sources, targets, _numbers(fields[2]), strict=True)]
-    if len(header) < 2 or is_edge_list(header) or lacks_header:
+    if len(header) < 2 or places or lacks_header:
         raise InputError(
             "Give three columns under the header source,target,odds, "
             "or a matrix with a name on every row and column."

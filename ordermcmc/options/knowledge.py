@@ -2,13 +2,14 @@
 
 import math
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Set
 from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import edge_columns, edge_rows
 from ordermcmc.options.fields import flag, names
 
 Edges = tuple[tuple[str, str], ...]
@@ -39,7 +40,7 @@ def as_tiers(value: Any) -> Tiers:
 
 def as_odds(value: Any) -> Odds:
     """Multipliers from triples, a mapping of pairs, or a frame."""
-    if hasattr(value, "itertuples"):
+    if hasattr(value, "columns"):
         value = _odds_of_frame(value)
     elif isinstance(value, Mapping):
         value = [(*names(edge), odds) for edge, odds in value.items()]
@@ -82,8 +83,8 @@ def _is_list(value: Any) -> bool:
 def _rows(name: str, value: Any, width: int, form: str) -> list[tuple[Any, ...]]:
     if value is None:
         return []
-    if hasattr(value, "itertuples"):
-        value = value.itertuples(index=False)
+    if hasattr(value, "columns"):
+        value = edge_rows(value, width)
     items = list(value) if _is_list(value) else [value]
     if items and not any(map(_is_list, items)):
         items = [value if isinstance(value, Set | Mapping) else items]
@@ -110,14 +111,12 @@ def _multiplier(source: Any, target: Any, given: Any) -> float:
     return odds
 
 
-def is_edge_list(header: Sequence[Any]) -> bool:
-    return [str(name).lower() for name in header[:2]] in (["source", "target"], ["from", "to"])
-
-
 def _odds_of_frame(frame: Any) -> list[Any]:
     """An edge list, or a matrix with its sources as the index."""
-    if frame.shape[1] == 3 and (is_edge_list(frame.columns) or frame.dtypes.iloc[1].kind == "O"):
-        return list(frame.itertuples(index=False))
+    frame = frame if hasattr(frame, "index") else frame.to_pandas()
+    named = edge_columns(frame.columns) and not set(frame.index) & set(frame.columns)
+    if named or (frame.shape[1] == 3 and frame.dtypes.iloc[1].kind == "O"):
+        return edge_rows(frame)
     return [
         (source, target, odds)
         for target, column in frame.items()

@@ -33,6 +33,8 @@ def test_options_a_file_and_a_dictionary_say_the_same(tmp_path):
         ("a", "b"),
         {("a", "b")},
         pd.DataFrame({"from": ["a"], "to": ["b"]}),
+        pd.DataFrame({"target": ["b"], "source": ["a"]}),
+        pd.DataFrame({"why": ["trial"], "To": ["b"], "From": ["a"]}),
         nx.DiGraph(["ab"]).edges,
     ],
 )
@@ -91,6 +93,8 @@ def test_faulty_knowledge_is_named(options, message):
     ("text", "encoding"),
     [
         ("source,target,odds\na,b,2.5\nc,a,0.25\n", "utf-8"),
+        ("target,source,odds\nb,a,2.5\na,c,0.25\n", "utf-8"),
+        (",Odds,To,From\n0,2.5,b,a\n1,0.25,a,c\n", "utf-8"),
         ("a,b,2.5\nc,a,0.25\n", "utf-8"),
         ("Gen 1;Gen 2;Stärke\r\na;b;2,5\r\nc;a;0,25\r\n", "cp1252"),
         ('"","from","to","weight"\n"1","a","b",2.5\n"2","c","a",0.25\n', "utf-8-sig"),
@@ -126,6 +130,8 @@ def test_files_of_odds_that_cannot_be_read(tmp_path, text, message):
 def test_frames_of_odds_symmetry_and_unmatched_names():
     matrix = pd.DataFrame([[np.nan, 3, 2], [1, np.nan, 2]], ["a", "b"], ["a", "b", "TP53"])
     listed = pd.DataFrame({"gene": ["a", "b"], "partner": ["b", "TP53"], "odds": [3, 2]})
+    turned = pd.DataFrame({"odds": [3, 2], "to": ["b", "TP53"], "from": ["a", "b"]})
+    assert edges_in(model_of(measurements(), edge_odds=turned).edge_prior) == {"ab"}
     for odds in (matrix, listed):
         model = model_of(measurements(), edge_odds=odds, symmetric_odds=True)
         assert edges_in(model.edge_prior == np.log(3)) == edges_in(model.edge_prior) == {"ab", "ba"}

@@ -11,6 +11,9 @@ Node = TypeVar("Node", bound=Hashable)
 NamedDag = dict[Hashable, tuple[Hashable, ...]]
 """Each variable's parents."""
 
+_SOURCE_NAMES = {"source", "from", "parent", "cause", "src", "tail"}
+_TARGET_NAMES = {"target", "to", "child", "effect", "dst", "head"}
+
 
 def as_named_dag(graph: Any) -> NamedDag:
     """Read any of the forms of a DAG. A cycle is refused."""
@@ -39,8 +42,7 @@ def nodes_and_edges(graph: Any) -> tuple[list[Hashable], list[tuple[Hashable, Ha
             raise InputError("This graph is undirected. Give its edges a direction.")
         nodes, pairs = list(graph.nodes), graph.edges()
     elif hasattr(graph, "columns"):
-        named = {"source", "target"} <= set(graph.columns)
-        pairs = (graph[["source", "target"]] if named else graph).to_numpy(object).tolist()
+        pairs = edge_rows(graph, 2)
     else:
         pairs = graph
     edges = [as_names(pair) for pair in as_names(pairs)]
@@ -51,6 +53,26 @@ def nodes_and_edges(graph: Any) -> tuple[list[Hashable], list[tuple[Hashable, Ha
         )
     nodes += [node for edge in edges for node in edge]
     return list(dict.fromkeys(nodes)), [(source, target) for source, target in edges]
+
+
+def edge_columns(header: Iterable[Any]) -> list[int] | None:
+    """The places of an edge list's source, its target and the rest, if the header names the two."""
+    names = [str(name).strip().casefold() for name in header]
+    sources = [place for place, name in enumerate(names) if name in _SOURCE_NAMES]
+    targets = [place for place, name in enumerate(names) if name in _TARGET_NAMES]
+    if not sources or not targets:
+        return None
+    ends = [sources[0], targets[0]]
+    return ends + [place for place in range(len(names)) if place not in ends]
+
+
+def edge_rows(frame: Any, width: int | None = None) -> list[tuple[Any, ...]]:
+    """A frame's rows, source first. If it names the two ends, only `width` columns are kept."""
+    if not hasattr(frame, "itertuples"):
+        frame = frame.to_pandas()
+    if places := edge_columns(frame.columns):
+        frame = frame.iloc[:, places[:width]]
+    return list(frame.itertuples(index=False, name=None))
 
 
 def as_names(names: Any) -> tuple[Any, ...]:
