@@ -80,7 +80,7 @@ def _flag_for(spec: Field[Any]) -> Callable[[Any], Any]:
         name,
         type=number if numeric else str,
         multiple=repeats,
-        nargs=2 if spec.metadata["metavar"] == "A B" else 1,
+        nargs=(spec.metadata["metavar"] or "").count(" ") + 1,
         metavar=spec.metadata["metavar"] or "|".join(spec.metadata["choices"]) or "TEXT",
         help=about,
     )

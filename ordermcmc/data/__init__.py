@@ -1,8 +1,8 @@
 """Files and frames to a typed, encoded Dataset."""
 
 from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
-from ordermcmc.data.new_rows import read_like
-from ordermcmc.data.reader import read_dataset
+from ordermcmc.data.reading.new_rows import read_like
+from ordermcmc.data.reading.reader import read_dataset
 from ordermcmc.data.storing import dataset_from_arrays, dataset_to_arrays
 
 __all__ = [

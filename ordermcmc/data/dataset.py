@@ -5,10 +5,10 @@ import json
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,14 @@ MISSING_CODE = -1
 PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 
 
+class Event(NamedTuple):
+    """The column that said how each survival time ended: its levels, and those that are events."""
+
+    name: str
+    levels: tuple[str, ...]
+    labels: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """One variable.
@@ -33,12 +41,14 @@ class Column:
     places in `levels`, or `MISSING_CODE`. The levels of an ordinal or scale-or-code column rise.
     A DataFrame's column may be called by a whole number; `numbered` keeps that for results.
 
-    Four fields say how new rows get the same encoding. `gap_labels` mean a missing cell. With
+    Six fields say how new rows get the same encoding. `gap_labels` mean a missing cell. With
     `gap_level`, the last level stands for one. `cuts` are the upper ends of all bins but the last.
-    `knots` is (2, values): the measurements seen, and their rank-normal scores.
+    `knots` is (2, values): the measurements seen, and their rank-normal scores. A survival time
+    has its `event`, and the values of a column that `is_duration` are seconds.
 
     `censored` is -1 where the true measurement lies below the value, as at a detection limit, 1
-    where it lies above, as a survival time may, and 0 elsewhere. It is None if all are 0.
+    where it lies above, as a survival time may, and 0 elsewhere. It is None if all are 0. A column
+    that `is_survival` is a time until an event, censored where the event was not seen.
     """
 
     name: str
@@ -51,6 +61,9 @@ class Column:
     knots: Floats | None = None
     gap_labels: tuple[str, ...] = ()
     censored: NDArray[np.int8] | None = None
+    is_survival: bool = False
+    event: Event | None = None
+    is_duration: bool = False
 
     @property
     def label(self) -> Hashable:
@@ -63,6 +76,21 @@ class Column:
     @property
     def gaps(self) -> Bools:
         return np.isnan(self.values) if self.is_continuous else self.values == MISSING_CODE
+
+    @property
+    def sides(self) -> NDArray[np.int8]:
+        """`censored`, as zeros where that is None."""
+        return np.zeros(len(self.values), np.int8) if self.censored is None else self.censored
+
+    def with_values(self, values: NDArray[Any], sides: NDArray[Any] | None = None) -> "Column":
+        """The same variable in other rows, of which only those in `sides` are censored."""
+        if sides is not None:
+            sides = np.where(np.isnan(values), 0, sides).astype(np.int8)
+        return replace(self, values=values, censored=sides if np.any(sides) else None)
+
+    def take(self, rows: Any) -> "Column":
+        sides = None if self.censored is None else self.censored[rows]
+        return self.with_values(self.values[rows], sides)
 
     def in_original_units(self, values: Floats) -> Floats:
         """Values of a continuous column, with any rank-normal transform undone."""
@@ -123,10 +151,17 @@ class Dataset:
         raise InputError(f"There is no variable named {text!r}. {spelling_hint(text, self.names)}")
 
     def to_frame(self) -> "pd.DataFrame":
-        """The variables and covariates as the scores see them, with levels as categoricals."""
+        """The variables and covariates as the scores see them, with levels as categoricals.
+
+        A censored cell is text, such as "<0.3" or ">400.0".
+        """
         import pandas as pd
 
         def decoded(column: Column) -> Any:
+            if column.censored is not None:
+                cells = zip(column.values.tolist(), column.censored.tolist(), strict=True)
+                limits = [f"{' ><'[side]}{value!r}" if side else value for value, side in cells]
+                return np.array(limits, object)
             if column.is_continuous:
                 return column.values
             ordered = column.kind == "ordinal"
@@ -141,7 +176,18 @@ class Dataset:
         digest = hashlib.sha256(json.dumps(outline).encode())
         for array in (*(c.values for g in groups for c in g), self.weights, self.intervened):
             digest.update(b"|" if array is None else np.ascontiguousarray(array).data)
+        for column in self.all_columns:
+            if column.censored is not None or column.is_survival:
+                digest.update(
+                    f"{column.name}{column.is_survival}".encode() + column.sides.tobytes()
+                )
         return digest.hexdigest()
+
+
+def joined(parts: Sequence[Column]) -> Column:
+    """The rows of columns that are encoded alike, one below the other."""
+    values = np.concatenate([part.values for part in parts])
+    return parts[0].with_values(values, np.concatenate([part.sides for part in parts]))
 
 
 def tidy(text: str) -> str:

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.dataset import Column, Dataset, Event
 
 
 def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """A description that JSON can hold, and at most five numeric arrays with fixed names.
+    """A description that JSON can hold, and at most six numeric arrays with fixed names.
 
     `codes` and `measurements` are (columns, rows), for the discrete and the continuous columns
-    in turn, covariates last. `knots` holds those of all columns side by side. An array that
-    would be empty is left out.
+    in turn, covariates last. `censored` has a row for each column that has such cells, and `knots`
+    holds those of all columns side by side. An array that would be empty is left out.
     """
     columns = dataset.all_columns
     description = {
@@ -30,6 +30,7 @@ def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArr
     arrays = {
         "codes": np.array([column.values for column in columns if not column.is_continuous]),
         "measurements": np.array([column.values for column in columns if column.is_continuous]),
+        "censored": np.array([c.censored for c in columns if c.censored is not None]),
         "knots": np.hstack(knots) if knots else None,
         "weights": dataset.weights,
         "intervened": None if dataset.intervened is None else dataset.intervened.astype(np.int8),
@@ -41,6 +42,7 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
     """The inverse of `dataset_to_arrays`."""
     codes = iter(np.array(arrays.get("codes", ()), np.int16, order="C"))
     measurements = iter(np.array(arrays.get("measurements", ()), np.float64, order="C"))
+    censored = iter(np.array(arrays.get("censored", ()), np.int8, order="C"))
     ends = np.cumsum([entry["knots"] for entry in description["columns"]])
     knots = np.split(np.array(arrays.get("knots", ()), np.float64), ends[:-1], axis=-1)
     columns = tuple(
@@ -54,6 +56,10 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
             gap_labels=tuple(entry["gap_labels"]),
             cuts=None if entry["cuts"] is None else np.array(entry["cuts"], np.float64),
             knots=own_knots if entry["knots"] else None,
+            censored=next(censored) if entry.get("censored") else None,
+            is_survival=entry.get("is_survival", False),
+            event=_event(*entry["event"]) if entry.get("event") else None,
+            is_duration=entry.get("is_duration", False),
         )
         for entry, own_knots in zip(description["columns"], knots, strict=True)
     )
@@ -80,4 +86,12 @@ def _describe(column: Column) -> dict[str, Any]:
         "gap_labels": list(column.gap_labels),
         "cuts": None if column.cuts is None else column.cuts.tolist(),
         "knots": 0 if column.knots is None else column.knots.shape[1],
+        "censored": column.censored is not None,
+        "is_survival": column.is_survival,
+        "event": column.event,
+        "is_duration": column.is_duration,
     }
+
+
+def _event(name: str, levels: list[str], labels: list[str]) -> Event:
+    return Event(name, tuple(levels), tuple(labels))

@@ -15,9 +15,9 @@ GAP_LEVEL = "(missing)"
 
 def keep_rows(column: Column, rows: Bools, keep_levels: bool) -> Column:
     """The column as if the other rows had never been there."""
-    values = column.values[rows]
     if column.is_continuous or keep_levels:
-        return replace(column, values=values)
+        return column.take(rows)
+    values = column.values[rows]
     used = np.bincount(values[values != MISSING_CODE], minlength=len(column.levels)) > 0
     places = np.append(np.cumsum(used) - 1, MISSING_CODE).astype(np.int16)
     levels = tuple(level for level, keep in zip(column.levels, used, strict=True) if keep)
@@ -58,6 +58,11 @@ def normal_scores(values: Floats, knots: Floats) -> Floats:
 
 def binned(column: Column, bins: int, weights: Floats | None) -> Column:
     """Cut as near to equal counts as ties allow. Equal values share a bin, and no bin is empty."""
+    if column.is_survival:
+        raise InputError(
+            f"The survival time {column.name!r} cannot be cut into bins, since a censored time "
+            "belongs to none. Leave out --bins or --survival."
+        )
     values, shares = _distribution(column, weights)
     if len(values) < 2:
         return column
@@ -74,12 +79,13 @@ def binned(column: Column, bins: int, weights: Floats | None) -> Column:
         if len(set(texts := [f"{cut:.{digits}g}" for cut in cuts])) == len(cuts)
     )
     levels = (f"≤{ends[0]}", *(f"({low}, {high}]" for low, high in pairwise(ends)), f">{ends[-1]}")
-    codes = bin_codes(column.values, cuts)
-    return replace(column, kind="ordinal", values=codes, levels=levels, cuts=cuts)
+    coded = column.with_values(bin_codes(column, cuts))
+    return replace(coded, kind="ordinal", levels=levels, cuts=cuts)
 
 
-def bin_codes(values: Floats, cuts: Floats) -> Ints:
-    return np.where(np.isnan(values), MISSING_CODE, np.searchsorted(cuts, values)).astype(np.int16)
+def bin_codes(column: Column, cuts: Floats) -> Ints:
+    values = np.nextafter(column.values, np.where(column.sides > 0, np.inf, column.values))
+    return np.where(column.gaps, MISSING_CODE, np.searchsorted(cuts, values)).astype(np.int16)
 
 
 def _distribution(column: Column, weights: Floats | None) -> tuple[Floats, Floats]:

@@ -9,9 +9,9 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import edge_columns
 from ordermcmc.core.text import listed
 from ordermcmc.data.dataset import Dataset, tidy
-from ordermcmc.data.fields import Field, fields_of
-from ordermcmc.data.numbers import looks_numeric
-from ordermcmc.data.sources import open_table
+from ordermcmc.data.reading.fields import Field, fields_of
+from ordermcmc.data.reading.numbers import looks_numeric
+from ordermcmc.data.reading.sources import open_table
 from ordermcmc.options.knowledge import Odds, as_odds
 from ordermcmc.options.model import ModelOptions
 from ordermcmc.options.reading import ReadOptions, split_values
@@ -24,7 +24,7 @@ def read_odds(path: Any) -> Odds:
         grid = open_table(path, options)
         header, grid.names = grid.names, [f"{n + 1} ({name})" for n, name in enumerate(grid.names)]
         gaps = dict.fromkeys(grid.names, split_values(options.missing_values))
-        return as_odds(_triples(header, list(fields_of(grid, gaps, options.decimal, measured=()))))
+        return as_odds(_triples(header, list(fields_of(grid, gaps, options.decimal, {}))))
     except InputError as error:
         raise InputError(f"In the edge odds {path}: {error}") from None
 

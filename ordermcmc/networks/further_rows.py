@@ -6,9 +6,9 @@ from typing import Any
 from ordermcmc.core.errors import InputError
 from ordermcmc.data import Dataset, read_like
 from ordermcmc.data.dataset import tidy
-from ordermcmc.data.fields import fields_of
-from ordermcmc.data.roles import read_interventions, read_weights
-from ordermcmc.data.sources import open_table
+from ordermcmc.data.reading.fields import fields_of
+from ordermcmc.data.reading.roles import read_interventions, read_weights
+from ordermcmc.data.reading.sources import open_table
 from ordermcmc.options.reading import ReadOptions, split_values
 
 
@@ -23,7 +23,7 @@ def read_further_rows(source: Any, seen: Dataset, reading: ReadOptions) -> Datas
     roles = weights, _ = [name and tidy(name) for name in (reading.weights, reading.interventions)]
     gaps = {name: split_values(reading.missing_values) for name in grid.names if name in roles}
     unused = [*grid.names, *seen.set_aside]
-    for field in fields_of(grid, gaps, "auto", measured=()):
+    for field in fields_of(grid, gaps, "auto", {}):
         if field.name == weights:
             new = replace(new, weights=read_weights(field))
         else:

@@ -116,7 +116,7 @@ class Network(Predictor):
         """Independent rows, each from the posterior predictive if the network was fitted."""
         values = simulate(self.families, whole("rows", rows, least=1), np.random.default_rng(seed))
         columns = tuple(
-            replace(column, values=column.in_original_units(drawn))
+            column.with_values(column.in_original_units(drawn))
             for column, drawn in zip(self.columns, values, strict=True)
         )
         return Dataset(columns).to_frame()

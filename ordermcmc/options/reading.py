@@ -51,6 +51,11 @@ class ReadOptions:
     interventions: str | None = option(
         None, "Names, per row, the variables set from outside, with ; between.", metavar="COLUMN"
     )
+    survival: tuple[str, ...] | None = option(
+        None,
+        "One censored outcome, named TIME. EVENT=LABEL says which label is the event.",
+        metavar="TIME EVENT",
+    )
     missing: str = option(
         "impute",
         "Average over missing cells, drop their rows, or count them as a category.",
@@ -125,6 +130,9 @@ class ReadOptions:
             if len(given := names(getattr(self, name))) > 1:
                 raise InputError(f"{flag(name)} takes one name, not {len(given)} values.")
             settle(self, name, given[0] if given else None)
+        settle(self, "survival", names(self.survival) or None)
+        if self.survival and len(self.survival) != 2:
+            raise InputError("--survival takes two names: the columns of the time and the event.")
         if not isinstance(self.missing_values, str):
             settle(self, "missing_values", join_values(self.missing_values))
         if isinstance(self.header, bool):

@@ -8,6 +8,10 @@ from typing import Any
 from ordermcmc.options.fields import flag
 from ordermcmc.options.run import Options
 
+_WORDS_A_USE = {
+    spec.name: (spec.metadata["metavar"] or "").count(" ") + 1 for spec, _ in Options().items()
+}
+
 
 def repeat_command(data: Any, keywords: dict[str, Any]) -> str:
     """What repeats a run: a command if it can all be typed, and otherwise a call."""
@@ -33,8 +37,10 @@ def _words(name: str, value: Any) -> list[str] | None:
         return [flag(name), str(value)]
     if not isinstance(value, tuple):
         return None
+    width = _WORDS_A_USE.get(name, 1)
     uses = [use if isinstance(use, tuple) else (use,) for use in value]
-    width = 2 if name in ("forbid", "require") else 1
+    if len(value) == width and all(isinstance(word, str) for word in value):
+        uses = [value]
     if not all(len(use) == width and all(isinstance(word, str) for word in use) for use in uses):
         return None
     return [word for use in uses for word in (flag(name), *use)]

@@ -27,7 +27,7 @@ def load(run: str | Path) -> Posterior:
     try:
         with xr.open_datatree(path, engine="h5netcdf") as tree:
             version = int(tree.attrs["format_version"])
-            whole = version == FORMAT_VERSION and digest(tree.load()) == tree.attrs["sha256"]
+            whole = version <= FORMAT_VERSION and digest(tree.load()) == tree.attrs["sha256"]
             if whole:
                 return from_tree(tree)
     except PermissionError as error:

@@ -20,7 +20,7 @@ from ordermcmc.posterior.account import Account, to_json
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.posterior.wording import trace_title
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _PAIR = ("source", "target")
 _DRAW = ("chain", "sample")

@@ -53,6 +53,7 @@ def facts(post: "Posterior") -> dict[str, Any]:
         "levels": {column.name: list(column.levels) for column in columns if column.levels},
         "missing": post.options.reading.missing,
         "missing_cells": dict(dataset.missing_cells),
+        "censored_cells": _censored_cells(dataset),
         "set_aside": dict(dataset.set_aside),
         "parent_sets": account.parent_sets,
         "pruned_mass": pruning_bound(post),
@@ -106,6 +107,10 @@ def trace_title(trace: str, names: Sequence[str]) -> str:
     return f"{source} → {target}" if match[1] == "edge" else f"{source} – {target} ({match[1]})"
 
 
+def _censored_cells(dataset: Dataset) -> dict[str, int]:
+    return {c.name: int(abs(c.sides).sum()) for c in dataset.all_columns if c.censored is not None}
+
+
 def _reading(dataset: Dataset, missing: str) -> list[str]:
     if not dataset.rows:
         return [f"Read the scores of {len(dataset.columns)} variables."]
@@ -125,6 +130,10 @@ def _reading(dataset: Dataset, missing: str) -> list[str]:
     if gaps := Counter({name: count for name, count in dataset.missing_cells.items() if count}):
         counts = _some([f"{short(name)} {count:,}" for name, count in gaps.most_common()])
         lines.append(f"  Missing cells ({GAP_HANDLING[missing]}): {counts}")
+    if censored := _censored_cells(dataset):
+        lines.append(
+            f"  Censored cells: {_some([f'{short(n)} {c:,}' for n, c in censored.items()])}"
+        )
     by_reason: dict[str, list[str]] = {}
     for name, reason in dataset.set_aside.items():
         by_reason.setdefault(reason, []).append(short(name))

@@ -143,6 +143,18 @@ def test_kinds_of_numbers(cells, kind, with_x):
     assert with_x(cells).columns[-1].kind == kind
 
 
+@pytest.mark.parametrize(
+    ("numbers", "kind"),
+    [
+        ([20, 300, 145, 88, 61, 210, 88, 173, 39, 254], "continuous"),
+        ([0, 10, 3, 7, 5, 1, 9, 2, 8, 8], "scale-or-code"),
+        ([100, 200, 300, 400, 100, 200, 300, 400, 100, 200], "scale-or-code"),
+    ],
+)
+def test_ten_whole_numbers(numbers, kind):
+    assert read_dataset({"x": numbers, "y": list("ab") * 5}).columns[0].kind == kind
+
+
 def test_accountants_negatives(with_x):
     assert with_x(["(1.5)", "2.5-", *MEASURED]).columns[-1].values[:2].tolist() == [-1.5, -2.5]
 

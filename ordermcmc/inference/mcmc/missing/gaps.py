@@ -95,7 +95,7 @@ class Gaps:
     def as_read(self, fills: Floats) -> Dataset:
         """The completed table without the copies of weighted rows."""
         full, rows = self.completed(fills), self.original.rows
-        columns = [replace(c, values=c.values[:rows]) for c in (*full.columns, *full.covariates)]
+        columns = [c.take(slice(rows)) for c in (*full.columns, *full.covariates)]
         return _with_columns(self.original, columns)
 
 
@@ -114,7 +114,7 @@ def _with_copies(dataset: Dataset) -> Dataset:
     every = np.arange(dataset.rows)
     rows: Ints = np.append(every, np.repeat(every, copies - 1))
     return replace(
-        _with_columns(dataset, [replace(c, values=c.values[rows]) for c in columns]),
+        _with_columns(dataset, [c.take(rows) for c in columns]),
         weights=(dataset.weights / copies)[rows],
         intervened=None if dataset.intervened is None else dataset.intervened.take(rows, axis=1),
     )

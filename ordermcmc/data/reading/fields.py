@@ -1,0 +1,201 @@
+"""A named column with its gaps found and its numbers parsed, before its type is settled."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.errors import InputError
+from ordermcmc.data.dataset import tidy
+from ordermcmc.data.reading.cells import TEXT, Cells, Grid, mask, shown
+from ordermcmc.data.reading.notation import bare_amounts, seconds_of
+from ordermcmc.data.reading.numbers import (
+    MOST_SCALE_POINTS,
+    are_measurements,
+    marked_entries,
+    number_text,
+    own_mark,
+    parse_numbers,
+)
+
+# What a column is known to hold. The text of any other column decides.
+Content = Literal["labels", "numbers", "durations"]
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """`gaps`, `numbers` and `counts` have one element per entry of `cells`.
+
+    `numbers` is NaN for a gap or a word. `doubt` is a message for when the decimal mark matters.
+    `sides` is -1 or 1 for a limit such as <0.3. It is None where all numbers are plain digits.
+    """
+
+    name: str
+    cells: Cells
+    gap_labels: tuple[str, ...]
+    gaps: Bools
+    numbers: Floats
+    grid: Grid
+    doubt: str = ""
+    sides: Ints | None = None
+    is_duration: bool = False
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many rows hold each entry, gaps counting as none."""
+        return np.where(self.gaps, 0, self.cells.counts())
+
+    @cached_property
+    def words(self) -> Bools:
+        return np.isnan(self.numbers) & ~self.gaps
+
+    @cached_property
+    def distinct_numbers(self) -> Floats:
+        return np.unique(self.numbers[~np.isnan(self.numbers)])
+
+    @cached_property
+    def tally(self) -> Ints:
+        """How many rows hold each of the `distinct_numbers`."""
+        places = np.searchsorted(self.distinct_numbers, self.numbers)  # NaN comes last.
+        return np.bincount(places, self.counts).astype(int)[: len(self.distinct_numbers)]
+
+    @property
+    def is_measured(self) -> bool:
+        many = len(self.distinct_numbers) > MOST_SCALE_POINTS
+        return many or are_measurements(self.distinct_numbers, self.tally)
+
+    @property
+    def is_whole(self) -> bool:
+        return bool((self.distinct_numbers == np.round(self.distinct_numbers)).all())
+
+    @property
+    def present(self) -> int:
+        return int(self.counts.sum())
+
+    def values(self) -> Floats:
+        """The number in each row."""
+        return self.numbers[self.cells.codes]
+
+    def labels(self, which: Bools, most: int | None = None) -> list[str]:
+        """The chosen entries as labels."""
+        entries = self.cells.entries.filter(which)[:most].to_pylist()
+        return [tidy(e) if self.cells.is_text else number_text(e) for e in entries]
+
+    def first(self, which: Bools) -> str:
+        """The start of a message about the first row that holds one of the chosen entries."""
+        row = int(which[self.cells.codes].argmax())
+        text = shown(self.cells.texts([row])[0])
+        return f"The column {self.name!r} has {text} in {self.grid.place(row)}"
+
+    def check_numbers(self, cure: str) -> None:
+        """Refuse the column unless every cell is a finite number or a gap."""
+        if self.words.any():
+            raise InputError(f"{self.first(self.words)}, which is not a number. {cure}")
+        if np.isinf(self.numbers).any():
+            raise InputError(f"{self.first(np.isinf(self.numbers))}, which is not finite. {cure}")
+        if self.doubt:
+            raise InputError(self.doubt)
+
+
+def fields_of(
+    grid: Grid,
+    gap_labels: Mapping[str, Collection[str]],
+    decimal: str,
+    contents: Mapping[str, Content],
+) -> Iterator[Field]:
+    """The columns named in `gap_labels`.
+
+    The grid gives up its columns, so that each one's text is freed once it has been encoded.
+    """
+    columns = {n: c for n, c in zip(grid.names, grid.columns, strict=True) if n in gap_labels}
+    grid.columns.clear()
+    marks = {name: own_mark(cells) for name, cells in columns.items()}
+    if grid.separator != ";" and _is_one_slip(columns, marks):
+        marks = {name: mark.replace("comma", "point") for name, mark in marks.items()}
+    clear = set(marks.values()) & {"point", "comma"}
+    if decimal == "auto" and "comma" in clear and grid.separator in (",", ""):
+        name = next(name for name, mark in marks.items() if mark == "comma")
+        example = shown(marked_entries(columns[name])[0].as_py())
+        grid.warnings.append(
+            f"Read {example} in the column {name!r} as a number with a decimal comma. "
+            "If it is a label, use --decimal point."
+        )
+    for name in marks:
+        cells = columns.pop(name).compact()
+        mark, doubt = (decimal, "")
+        if decimal == "auto":
+            mark, doubt = _settle_mark(name, cells, marks[name], clear, grid.separator)
+        labels = tuple(gap_labels[name])
+        gaps = cells.among(labels)
+        numbers = _spread(parse_numbers(cells.entries.filter(~gaps), mark), gaps)
+        field = _without_codes(Field(name, cells, labels, gaps, numbers, grid, doubt))
+        if field.words.any() and contents.get(name) != "labels":
+            field = _with_notation(field, mark, contents.get(name))
+        yield field
+
+
+def _is_one_slip(columns: Mapping[str, Cells], marks: Mapping[str, str]) -> bool:
+    """Whether a long table has a decimal comma in just one cell."""
+    with_commas = [columns[name] for name, mark in marks.items() if mark == "comma"]
+    if len(with_commas) != 1 or len((cells := with_commas[0]).codes) < 20:
+        return False
+    return bool(cells.counts()[mask(pc.match_substring(cells.entries, ","))].sum() == 1)
+
+
+def _settle_mark(
+    name: str, cells: Cells, own: str, in_table: set[str], separator: str
+) -> tuple[str, str]:
+    """A column's decimal mark, and a message if that is a guess between 1.234 and 1234."""
+    if own != "either":
+        return ("comma" if own == "comma" else "point"), ""
+    if len(in_table) == 1:
+        return min(in_table), ""
+    marked = marked_entries(cells)
+    example = marked[0].as_py()
+    # Where semicolons separate, 987 beside 1.234 suggests thousands.
+    some_bare = len(marked) < min(2000, int((~cells.among(("NA",))).sum()))
+    if separator == ";" and not some_bare:
+        return ("comma" if "," in example else "point"), ""
+    if separator != ";" and "," not in example:
+        return "point", ""
+    return "point", (
+        f"The column {name!r} has numbers such as {shown(example)}, where the mark may stand "
+        "before decimals or between thousands. Name the decimal mark: --decimal point or "
+        "--decimal comma."
+    )
+
+
+def _spread(found: Floats, gaps: Bools) -> Floats:
+    numbers = np.full(len(gaps), np.nan)
+    numbers[~gaps] = found + 0.0
+    return numbers
+
+
+def _without_codes(field: Field) -> Field:
+    """The missing code -9 also means -9.0."""
+    codes = parse_numbers(pa.array(field.gap_labels, TEXT), "point")
+    coded = np.isin(field.numbers, codes[~np.isnan(codes)])
+    return replace(field, gaps=field.gaps | coded, numbers=np.where(coded, np.nan, field.numbers))
+
+
+def _with_notation(field: Field, mark: str, content: Content | None) -> Field:
+    """A few values such as 5% or <5 are labels. Where they make measurements, they are numbers."""
+    entries = field.cells.entries.filter(~field.gaps)
+    digits, sides = bare_amounts(entries)
+    numbers = _spread(parse_numbers(digits, mark), field.gaps)
+    limits = np.nan_to_num(_spread(sides.astype(float), field.gaps)).astype(np.int8)
+    read = replace(field, numbers=numbers, sides=limits)
+    unread = read.words.any() and np.isnan(field.numbers).all()
+    if (unread or content == "durations") and (seconds := seconds_of(entries)) is not None:
+        numbers = _spread(seconds, field.gaps)
+        read = replace(field, numbers=numbers, sides=0 * limits, doubt="", is_duration=True)
+    if not content and (field.cells.declared or not read.is_measured):
+        return field
+    if read.words.sum() >= field.words.sum():
+        return field
+    return _without_codes(read)

@@ -1,0 +1,94 @@
+"""The names of a table's columns, and the options that refer to them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ordermcmc.core.errors import InputError
+from ordermcmc.data.dataset import spelling_hint, tidy
+from ordermcmc.data.reading.cells import Grid
+from ordermcmc.options.fields import flag
+from ordermcmc.options.fields import names as as_names
+from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions, split_values, values_by_column
+
+
+def name_the_unnamed(grid: Grid) -> list[str]:
+    """Call each column without a name by its place, and return those names."""
+    unnamed = []
+    for place, name in enumerate(grid.names):
+        if not name or re.fullmatch(r"Unnamed: \d+(\.\d+)?|\.\.\.\d+", name):
+            grid.names[place] = name or f"column {place + 1}"
+            unnamed.append(grid.names[place])
+    return unnamed
+
+
+def refuse_repeats(names: Sequence[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(
+                f"The column name {name!r} is repeated: it stands {count} times in the header. "
+                "Give each column its own name; or, if that row is data, use --header no."
+            )
+
+
+def checked_options(options: ReadOptions, names: Sequence[str]) -> ReadOptions:
+    """The options with their column names spelt as in the table, which must have them all."""
+    changes: dict[str, Any] = {}
+    for option in COLUMN_LISTS:
+        changes[option] = [_known(option, name, names) for name in getattr(options, option)]
+    for option in ("weights", "interventions"):
+        if (name := getattr(options, option)) is not None:
+            changes[option] = _known(option, name, names)
+    return replace(options, **changes)
+
+
+def listed_levels(options: ReadOptions, names: Sequence[str]) -> dict[str, list[str]]:
+    found = {}
+    for column, levels in values_by_column(options.levels, names).items():
+        if column is None or len(set(levels)) < max(2, len(levels)) or not all(levels):
+            raise InputError(
+                "--levels needs a column and two or more different labels, as in "
+                "--levels size=small,medium,large."
+            )
+        name = _known("levels", column, names)
+        if name in options.continuous:
+            raise InputError(f"The column {name!r} has --levels, so it cannot be --continuous.")
+        found[name] = levels
+    return found
+
+
+def survival_columns(options: ReadOptions, names: Sequence[str]) -> tuple[str, str, list[str]]:
+    """The columns of the time and the event, and the labels given for an event."""
+    assert options.survival is not None
+    time, event = options.survival
+    labels: list[str] = []
+    if tidy(event) not in names and "=" in event:
+        [(named, labels)] = values_by_column((event,), names).items()
+        event = str(named)
+    time, event = _known("survival", time, names), _known("survival", event, names)
+    for option in ("categorical", "ordinal", "ignore", "covariate", "weights", "interventions"):
+        if time in as_names(getattr(options, option)) or time == event:
+            other = "as its own event" if time == event else f"by {flag(option)}"
+            raise InputError(f"The survival time {time!r} is also named {other}. Keep one use.")
+    if event in (*options.ignore, *options.covariate, options.weights, options.interventions):
+        raise InputError(f"The column {event!r} is the event of --survival. Give it no other role.")
+    return time, event, labels
+
+
+def gap_labels(options: ReadOptions, names: Sequence[str]) -> dict[str, list[str]]:
+    """For each column, the labels that mean a missing cell."""
+    codes = values_by_column(options.missing_code, names)
+    common = split_values(options.missing_values) + codes.pop(None, [])
+    own = {_known("missing_code", str(name), names): labels for name, labels in codes.items()}
+    return {name: common + own.get(name, []) for name in names}
+
+
+def _known(option: str, name: str, names: Sequence[str]) -> str:
+    if tidy(name) not in names:
+        raise InputError(
+            f"{flag(option)} names the column {name!r}, which the table does not have. "
+            f"{spelling_hint(name, names)}"
+        )
+    return tidy(name)

@@ -1,0 +1,116 @@
+"""Reading new rows in the encoding of an earlier table, to predict from them."""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
+from ordermcmc.data import transforms
+from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
+from ordermcmc.data.reading import naming
+from ordermcmc.data.reading.fields import Content, Field, fields_of
+from ordermcmc.data.reading.kinds import of_measurements, with_levels
+from ordermcmc.data.reading.sources import open_table, source_name
+from ordermcmc.data.reading.survival import survival_times
+from ordermcmc.options.reading import ReadOptions
+
+_CURE = "Correct it, or leave the cell empty."
+
+
+def read_like(
+    source: Any,
+    dataset: Dataset,
+    options: ReadOptions | None = None,
+    *,
+    skip: Collection[Hashable] = (),
+) -> Dataset:
+    """Every row of `source`, in order, with the columns, levels and transforms of `dataset`.
+
+    Columns that are absent, or named in `skip`, are all gaps. Other columns are passed over.
+    Of the options, only those about the file's form count.
+    """
+    options = options or ReadOptions()
+    models = {column.name: column for column in dataset.all_columns}
+    events = {column.event.name: column for column in dataset.columns if column.event}
+    known = events | models
+    grid = open_table(source, options, known=known)
+    naming.name_the_unnamed(grid)
+    by_case = {name.casefold(): name for name in known if name not in grid.names}
+    grid.names = [n if n in known else by_case.get(n.casefold(), n) for n in grid.names]
+    present = [name for name in grid.names if name in known]
+    naming.refuse_repeats(present)
+    if not present:
+        raise InputError(
+            f"The new rows have none of the run's columns, such as {dataset.names[0]!r}. "
+            "Give them a header with the same names."
+        )
+    if not grid.rows:
+        raise InputError("The new table has no rows. Check that it was saved in full.")
+
+    skipped = set(map(str, skip))
+    gap_labels = {n: known[n].gap_labels for n in present if known[n].name not in skipped}
+    contents = {name: _content(model) for name, model in models.items()}
+    fields = {field.name: field for field in fields_of(grid, gap_labels, options.decimal, contents)}
+    read = {name: _encode_like(fields, model) for name, model in models.items() if name in fields}
+    if absent := [name for name in models if name not in read and name not in skipped]:
+        listed = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")
+        grid.warnings.append(f"The new rows lack {listed}: those cells count as missing.")
+    columns = [read.get(name) or _all_gaps(model, grid.rows) for name, model in models.items()]
+    return Dataset(
+        columns=tuple(columns[: len(dataset.columns)]),
+        covariates=tuple(columns[len(dataset.columns) :]),
+        source=source_name(source),
+        rows_read=grid.rows,
+        missing_cells={c.name: count for c in columns if (count := int(c.gaps.sum()))},
+        warnings=tuple(grid.warnings),
+    )
+
+
+def _content(model: Column) -> Content:
+    if not model.is_continuous and model.cuts is None:
+        return "labels"
+    return "durations" if model.is_duration else "numbers"
+
+
+def _encode_like(fields: Mapping[str, Field], model: Column) -> Column:
+    field = fields[model.name]
+    if model.event is not None:
+        if model.event.name not in fields:
+            field.grid.warnings.append(
+                f"The new rows lack {model.event.name!r}, so each {model.name!r} counts as the "
+                "time of an event unless it is written as >400 is."
+            )
+        read = survival_times(field, model.event, fields.get(model.event.name))
+    elif model.cuts is not None:
+        read = _binned_like(field, model.levels, model.cuts)
+    elif model.is_continuous:
+        field.check_numbers(_CURE)
+        read = of_measurements(field)
+    else:
+        read = with_levels(field, model.kind, model.levels, f"The run never saw it. {_CURE}")
+    values = read.values
+    if model.knots is not None:
+        values = transforms.normal_scores(values, model.knots)
+    if model.gap_level:
+        values[values == MISSING_CODE] = len(model.levels) - 1
+    return model.with_values(values, read.censored)
+
+
+def _binned_like(field: Field, levels: tuple[str, ...], cuts: Floats) -> Column:
+    """Each cell is a measurement, or the label of a bin."""
+    named = field.cells.among(levels) & ~field.gaps
+    measured = replace(field, gaps=field.gaps | named, doubt="" if named.any() else field.doubt)
+    measured.check_numbers(_CURE)
+    places = np.full(len(named), MISSING_CODE, np.int16)
+    places[named] = [levels.index(label) for label in field.labels(named)]
+    codes = places[field.cells.codes]
+    cut = transforms.bin_codes(of_measurements(measured), cuts)
+    return Column(field.name, "ordinal", np.where(codes == MISSING_CODE, cut, codes))
+
+
+def _all_gaps(model: Column, rows: int) -> Column:
+    gap = np.nan if model.is_continuous else MISSING_CODE
+    return model.with_values(np.full(rows, gap, model.values.dtype))

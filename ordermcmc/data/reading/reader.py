@@ -1,0 +1,209 @@
+"""From a file, frame or array to a Dataset."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bools
+from ordermcmc.core.errors import InputError
+from ordermcmc.data import transforms
+from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.reading import naming, odd_values, screening
+from ordermcmc.data.reading.cells import Grid
+from ordermcmc.data.reading.fields import Content, Field, fields_of
+from ordermcmc.data.reading.kinds import encode
+from ordermcmc.data.reading.roles import (
+    check_unnamed_interventions,
+    read_interventions,
+    read_weights,
+)
+from ordermcmc.data.reading.sources import open_table, source_name
+from ordermcmc.data.reading.survival import read_event, survival_times
+from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions
+
+
+def read_dataset(source: Any, options: ReadOptions | None = None) -> Dataset:
+    """Read a path, an open file, a DataFrame or a 2-D array. Bad input raises InputError."""
+    options = options or ReadOptions()
+    grid = open_table(source, options)
+    unnamed = naming.name_the_unnamed(grid)
+    naming.refuse_repeats(grid.names)
+    if not grid.rows:
+        raise InputError("The table has no rows of data. Check that it was saved in full.")
+    options = naming.checked_options(options, grid.names)
+    dataset, declared = _encode_columns(grid, unnamed, options)
+    dataset = _without_constants(dataset, options)
+    dataset = _without_constants(_without_unused_rows(dataset, declared, options), options)
+    dataset = _transformed(dataset, options)
+    set_aside = {name: dataset.set_aside[name] for name in grid.names if name in dataset.set_aside}
+    return replace(dataset, source=source_name(source), set_aside=set_aside)
+
+
+def _encode_columns(
+    grid: Grid, unnamed: list[str], options: ReadOptions
+) -> tuple[Dataset, set[str]]:
+    """Every row and every usable column, and the names of those whose levels were declared."""
+    levels = naming.listed_levels(options, grid.names)
+    set_aside = dict.fromkeys(options.ignore, "it was named by --ignore")
+    gap_labels = {
+        name: [label for label in labels if label not in levels.get(name, ())]
+        for name, labels in naming.gap_labels(options, grid.names).items()
+        if name not in set_aside
+    }
+    mentioned = {name for option in COLUMN_LISTS for name in getattr(options, option)}
+    columns, declared = [], set(levels)
+    contents: dict[str, Content] = {
+        **dict.fromkeys([*options.categorical, *options.ordinal, *levels], "labels"),
+        **dict.fromkeys([*options.continuous, *(options.survival or ())[:1]], "numbers"),
+    }
+    fields: dict[str | None, Field] = {
+        field.name: field for field in fields_of(grid, gap_labels, options.decimal, contents)
+    }
+    weights, targets = fields.pop(options.weights, None), fields.pop(options.interventions, None)
+    settled = {}
+    if options.survival:
+        time, event, labels = naming.survival_columns(options, grid.names)
+        outcomes = fields.pop(event)
+        settled[time] = survival_times(
+            fields[time], read_event(outcomes, labels, options), outcomes
+        )
+    row_labels = None
+    for field in fields.values():
+        name = field.name
+        if name in unnamed and name not in {*mentioned, *settled}:
+            result: Column | str = _set_aside_unnamed(field)
+        else:
+            result = settled.get(name) or encode(field, options, levels.get(name))
+        if isinstance(result, str):
+            set_aside[name] = result
+            if name == grid.names[0] and field.words.sum() == grid.rows and "dates" not in result:
+                row_labels = field
+            continue
+        if name in options.categorical:
+            result = replace(result, kind="categorical")
+        if field.cells.declared:
+            declared.add(name)
+        columns.append(replace(result, numbered=name in grid.numbered, gap_labels=field.gap_labels))
+
+    variables = tuple(column for column in columns if column.name not in options.covariate)
+    names = [column.name for column in variables]
+    all_numbers = len(names) > 2 and all(column.kind != "categorical" for column in variables)
+    if row_labels is not None and all_numbers and not options.transpose:
+        screening.check_orientation(row_labels, names)
+    if options.interventions is None:
+        check_unnamed_interventions(variables, mentioned | set(levels), grid)
+    if options.missing == "impute":
+        grid.warnings += odd_values.shared_gap_warnings(variables)
+    dataset = Dataset(
+        columns=variables,
+        covariates=tuple(column for column in columns if column.name in options.covariate),
+        weights=None if weights is None else read_weights(weights),
+        intervened=None if targets is None else read_interventions(targets, names, grid.names),
+        rows_read=grid.rows,
+        missing_cells={c.name: count for c in columns if (count := int(c.gaps.sum()))},
+        set_aside=set_aside,
+        warnings=tuple(grid.warnings),
+    )
+    return dataset, declared
+
+
+def _set_aside_unnamed(field: Field) -> str:
+    if field.name == field.grid.names[0] and np.count_nonzero(field.counts) == field.grid.rows:
+        return "it has no name, like an index"
+    if field.present:
+        field.grid.warnings.append(
+            f"Set aside {field.name!r}, which has cells but no name. To use it, give it one."
+        )
+    return "it has no name"
+
+
+def _is_constant(column: Column, options: ReadOptions) -> bool:
+    if column.is_continuous:
+        seen = column.values[~column.gaps]
+        return not len(seen) or seen.min() == seen.max()
+    gaps_count = options.missing == "category" and bool(column.gaps.any())
+    return len(column.levels) + gaps_count < 2
+
+
+def _without_constants(dataset: Dataset, options: ReadOptions) -> Dataset:
+    constant = {
+        column.name: "it is constant"
+        + (", but for gaps, which --missing category would count" if column.gaps.any() else "")
+        for column in dataset.all_columns
+        if _is_constant(column, options)
+    }
+    keep = [place for place, name in enumerate(dataset.names) if name not in constant]
+    dataset = replace(
+        dataset,
+        columns=tuple(dataset.columns[place] for place in keep),
+        covariates=tuple(c for c in dataset.covariates if c.name not in constant),
+        intervened=None if dataset.intervened is None else dataset.intervened[keep],
+        set_aside=dataset.set_aside | constant,
+    )
+    if len(keep) < 2:
+        raise InputError(_too_few_columns(dataset))
+    return dataset
+
+
+def _too_few_columns(dataset: Dataset) -> str:
+    has = f"only one usable column, {dataset.names[0]!r}" if dataset.names else "no usable column"
+    reasons = [f"{name!r} was set aside: {why}. " for name, why in dataset.set_aside.items()]
+    cure = "Name a column's type to keep it." if reasons else "Check the file's --separator."
+    names = [*dataset.names, *dataset.set_aside]
+    if len(names) == 1 and re.search("[,;\t]", names[0]):
+        cure = "Each line was read as one cell: remove any quotes round it, or give --separator."
+    return f"The table has {has}, and a network needs two. {''.join(reasons[:5])}{cure}"
+
+
+def _without_unused_rows(dataset: Dataset, declared: set[str], options: ReadOptions) -> Dataset:
+    """Drop the rows that weigh nothing, and those with gaps if the user asked for that."""
+    keep = np.ones(dataset.rows, np.bool_) if dataset.weights is None else dataset.weights > 0
+    warnings = dataset.warnings
+    if options.missing == "drop" and dataset.has_gaps:
+        complete = _complete_rows(dataset)
+        keep &= complete
+        if keep.sum() < 2:
+            worst = max(dataset.missing_cells, key=dataset.missing_cells.__getitem__)
+            raise InputError(
+                f"--missing drop leaves {keep.sum()} of {dataset.rows:,} rows. Use --missing "
+                f"impute, or --ignore the columns with most gaps, such as {worst!r}."
+            )
+        warnings += (f"Dropped {(~complete).sum():,} of {dataset.rows:,} rows for their gaps.",)
+    if keep.all():
+        return dataset
+
+    def kept(columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        return tuple(transforms.keep_rows(c, keep, c.name in declared) for c in columns)
+
+    return replace(
+        dataset,
+        columns=kept(dataset.columns),
+        covariates=kept(dataset.covariates),
+        weights=None if dataset.weights is None else dataset.weights[keep],
+        intervened=None if dataset.intervened is None else dataset.intervened.compress(keep, 1),
+        warnings=warnings,
+    )
+
+
+def _complete_rows(dataset: Dataset) -> Bools:
+    complete = np.ones(dataset.rows, np.bool_)
+    for column in dataset.all_columns:
+        complete &= ~column.gaps
+    return complete
+
+
+def _transformed(dataset: Dataset, options: ReadOptions) -> Dataset:
+    def transformed(column: Column) -> Column:
+        if column.is_continuous and options.bins is not None:
+            column = transforms.binned(column, options.bins, dataset.weights)
+        elif column.is_continuous and options.transform == "rank-normal":
+            column = transforms.rank_normal(column, dataset.weights)
+        return transforms.with_gap_level(column) if options.missing == "category" else column
+
+    return replace(
+        dataset,
+        columns=tuple(map(transformed, dataset.columns)),
+        covariates=tuple(map(transformed, dataset.covariates)),
+    )

@@ -1,0 +1,56 @@
+"""A time and an event column as one censored variable."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import listed
+from ordermcmc.data.dataset import Column, Event
+from ordermcmc.data.reading.fields import Field
+from ordermcmc.data.reading.kinds import as_categories, of_measurements, place_among, with_levels
+from ordermcmc.options.reading import ReadOptions
+
+_PLAIN_CODINGS = (
+    ("1", "0"),
+    ("true", "false"),
+    ("t", "f"),
+    ("yes", "no"),
+    ("y", "n"),
+    ("dead", "alive"),
+    ("event", "censored"),
+)
+# Under such a name, 1 may well mean that nothing happened.
+_NAMED_FOR_NO_EVENT = re.compile("cens|cnsr|alive|survived", re.IGNORECASE)
+
+
+def read_event(field: Field, labels: Sequence[str], options: ReadOptions) -> Event:
+    """The event column's levels, and which of them are events: `labels`, if the user gave any."""
+    levels = as_categories(field, options).levels
+    if not labels and not _NAMED_FOR_NO_EVENT.search(field.name):
+        folded = {level.casefold() for level in levels}
+        coding = next((pair for pair in _PLAIN_CODINGS if folded <= set(pair)), ())
+        labels = [label for label in coding[:1] if label in folded]
+    places = [place_among(levels)(label) for label in labels]
+    if not places or min(places) < 0:
+        raise InputError(
+            f"The column {field.name!r} has the labels {listed(levels) or 'none'}. Say which of "
+            f"them is the event, as in --survival TIME {field.name}=LABEL."
+        )
+    return Event(field.name, levels, tuple(levels[place] for place in places))
+
+
+def survival_times(time: Field, event: Event, outcomes: Field | None) -> Column:
+    """Without `outcomes`, each time is that of an event unless it is written as >400."""
+    time.check_numbers("Give each row's time as a number, or leave the cell empty.")
+    if (negative := time.numbers < 0).any():
+        raise InputError(f"{time.first(negative)}, which is not a time. Give 0 or more.")
+    column = of_measurements(time)
+    values, sides = column.values, column.sides
+    if outcomes is not None:
+        coded = with_levels(outcomes, "categorical", event.levels, "Correct it.")
+        happened = np.isin(event.levels, event.labels)[coded.values]
+        values, sides = np.where(coded.gaps, np.nan, values), np.where(happened, sides, 1)
+    return replace(column.with_values(values, sides), is_survival=True, event=event)

@@ -1,0 +1,77 @@
+"""Spreadsheets: xlsx, xls and ods."""
+
+import re
+import zipfile
+from dataclasses import replace
+from typing import IO, Any
+
+from ordermcmc.core.errors import InputError
+from ordermcmc.data import limits
+from ordermcmc.data.reading.cells import Grid, cell_text, grid_of_rows
+from ordermcmc.options.reading import ReadOptions
+
+
+def read_workbook(stream: IO[bytes], options: ReadOptions, *, merges: bool = True) -> Grid:
+    """`merges` says whether the format can list its merged cells."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+        if options.sheet is not None and options.sheet not in book.sheet_names:
+            raise InputError(
+                f"There is no sheet named {options.sheet!r}. "
+                f"Give --sheet one of: {', '.join(map(repr, book.sheet_names))}."
+            )
+        names = book.sheet_names if options.sheet is None else [options.sheet]
+        sheet, warnings = _main_sheet(
+            [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
+        )
+        limits.check_shape(sheet.total_height, sheet.total_width, limits.BYTES_PER_SHEET_CELL)
+        rows = _rows(sheet, merges)[options.skip_rows :]
+    except CalamineError as error:
+        raise InputError(
+            f"The workbook cannot be opened ({error}). Save it again, without a password."
+        ) from None
+    grid = grid_of_rows(([_text(cell) for cell in row] for row in rows), options.skip_rows + 1)
+    return replace(grid, lengths=None, warnings=warnings)
+
+
+def check_sheet_sizes(archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one far cell in a tiny file can fill memory."""
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            with archive.open(name) as sheet:
+                found = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+            if found:
+                width = sum((letter - 64) * 26**n for n, letter in enumerate(found[1][::-1]))
+                limits.check_shape(int(found[2]), width, limits.BYTES_PER_SHEET_CELL)
+
+
+def _main_sheet(sheets: list[Any]) -> tuple[Any, list[str]]:
+    """The sheet that is much the largest: the others are taken for notes."""
+    if not sheets:
+        raise InputError("The workbook has no sheets. Check that it was saved in full.")
+    sheets = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
+    main, others = sheets[0], [sheet for sheet in sheets[1:] if sheet.height and sheet.width]
+    if not others:
+        return main, []
+    listed = ", ".join(repr(sheet.name) for sheet in others)
+    if 2 * others[0].height * others[0].width > main.height * main.width:
+        raise InputError(
+            f"The workbook has several tables: {main.name!r}, {listed}. Choose one with --sheet."
+        )
+    return main, [f"Read the sheet {main.name!r}, not {listed}. Choose another with --sheet."]
+
+
+def _rows(sheet: Any, merges: bool) -> list[list[Any]]:
+    """The cells as they appear: one that is merged down a column holds in each of its rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in (merges and sheet.merged_cell_ranges) or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left == right < len(row):
+                row[left] = rows[top][left]
+    return rows
+
+
+def _text(cell: Any) -> str:
+    return str(cell).upper() if isinstance(cell, bool) else cell_text(cell)
