@@ -21,10 +21,11 @@ from ordermcmc.core.workers import open_workers
 from ordermcmc.data import read_dataset
 from ordermcmc.families.jkl import is_jkl
 from ordermcmc.families.model import build_model
+from ordermcmc.models.registry import has_ess
 from ordermcmc.options import Options
 from ordermcmc.options.sampling import DAG_ONLY_METHODS
 from ordermcmc.posterior.result import Posterior
-from ordermcmc.posterior.wording import CLEAR_DIRECTION, SCORES_WITH_ESS
+from ordermcmc.posterior.wording import CLEAR_DIRECTION
 
 BASELINE = "baseline"
 ESS_VALUES = (0.1, 1.0, 10.0)
@@ -77,7 +78,7 @@ class Sensitivity:
     def __repr__(self) -> str:
         baseline = self.runs[BASELINE]
         model = baseline.options.model
-        ess = f"ess={model.ess:g}, " if baseline.account.score in SCORES_WITH_ESS else ""
+        ess = f"ess={model.ess:g}, " if has_ess(baseline.account.score) else ""
         lines = [
             f"Baseline: {ess}prior={model.prior}, weighting={baseline.options.sampling.weighting}"
             f" ({baseline.account.score} score, seed {baseline.options.sampling.seed}).",
@@ -131,7 +132,7 @@ def sensitivity(
     dataset = read_dataset(data, first.reading)
     score = build_model(dataset, first.model).score
     if ess_values is None:
-        ess_values = ESS_VALUES if score in SCORES_WITH_ESS else ()
+        ess_values = ESS_VALUES if has_ess(score) else ()
     if weightings is None:
         weightings = () if first.sampling.method in DAG_ONLY_METHODS else WEIGHTINGS
     others = {
@@ -139,7 +140,7 @@ def sensitivity(
         "prior": _besides(first.model.prior, PRIORS if priors is None else priors),
         "weighting": _besides(first.sampling.weighting, weightings),
     }
-    if others["ess"] and score not in SCORES_WITH_ESS:
+    if others["ess"] and not has_ess(score):
         raise InputError(f"The {score} score has no ess. Leave out the ess values.")
     settings = {_name(change): first.changed(**change) for change in _plan(others, grid)}
     if len(settings) == 1:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,13 @@ from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import listed
 from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.design import Design
 from ordermcmc.families import priors
 from ordermcmc.families.knowledge import constraints
 from ordermcmc.families.odds import edge_log_odds, read_odds
-from ordermcmc.models import registry
-from ordermcmc.models.dirichlet.prior_network import PriorJoint, as_network
-from ordermcmc.models.gaussian.coding import Coding
-from ordermcmc.models.gaussian.collinear import collinearity_warnings
+from ordermcmc.models.registry import CUSTOM, MODELS, choose_model
 from ordermcmc.models.scorer import Scorer
-from ordermcmc.networks import Network
+from ordermcmc.networks import Network, read_bif
 from ordermcmc.options.model import ModelOptions
 
 
@@ -29,32 +29,58 @@ class Model:
         size_prior[|S|] + Σ edge_prior[parent, child] + parameter_prior × free parameters
 
     if S holds every required parent and no forbidden one. Matrices are by [source, target].
-    `coding` turns columns into numbers for the scores that need that, and is None otherwise.
+    `score` names the local model, and `bound` is its scorer; scores read from a file have none.
     """
 
-    dataset: Dataset
+    design: Design
     options: ModelOptions
     score: str
-    coding: Coding | None
-    forbidden: Bools
+    bound: Scorer | None
     required: Bools
     size_prior: Floats
     edge_prior: Floats
     parameter_prior: float
     warnings: tuple[str, ...] = ()
 
+    @property
+    def dataset(self) -> Dataset:
+        return self.design.dataset
+
     @cached_property
+    def forbidden(self) -> Bools:
+        nodes = self.design.nodes
+        return ~(self.design.allowed[:nodes] | np.eye(nodes, dtype=bool))
+
+    @property
+    def needs_imputation(self) -> bool:
+        return self.dataset.has_gaps and not MODELS[self.score].reads_gaps
+
+    @property
     def scorer(self) -> Scorer:
-        if self.dataset.has_gaps:
+        if self.needs_imputation:
             raise InputError(
                 "A table with missing cells has no single score. "
                 "Use --missing drop or --missing category."
             )
-        return registry.new_scorer(self.dataset, self.options, self.score, self.coding)
+        return self._bound()
+
+    def predictive(self) -> Scorer:
+        """The scorer whose fits predict: the model's own, unless its registration says not."""
+        local = MODELS[self.score]
+        return self._bound() if local.has_prior else local.plain(self.design, self.options)
 
     def with_data(self, completed: Dataset) -> "Model":
         """The same model, with every setting that was taken from the data, on other values."""
-        return replace(self, dataset=completed)
+        bound = self._bound().with_data(completed)
+        return replace(self, design=bound.design, bound=bound)
+
+    def _bound(self) -> Scorer:
+        if self.bound is None:
+            raise InputError(
+                "These scores came from a .jkl file, so no more can be computed. "
+                "Run again on the table itself."
+            )
+        return self.bound
 
     def log_prior(self, children: Ints, parents: Parents) -> Floats:
         """Each family's log structure prior: -inf if the knowledge rules it out."""
@@ -76,7 +102,7 @@ class Model:
     @property
     def rebuildable(self) -> bool:
         """Whether the dataset and `record()` are enough to score families again."""
-        return self.score in registry.SCORES
+        return self.score in MODELS and self.score != CUSTOM
 
     def record(self) -> dict[str, Any]:
         """The options as JSON values that refer to no file or Python object."""
@@ -91,13 +117,13 @@ class Model:
 def build_model(dataset: Dataset, options: ModelOptions | None = None) -> Model:
     """Choose the score, and check it and the knowledge against the table, which may have gaps."""
     options = options or ModelOptions()
-    score = registry.choose_score(dataset, options)
+    local = choose_model(dataset, options)
     if options.prior_network is not None:
         options = replace(options, prior_network=_read_network(options.prior_network))
-        PriorJoint(dataset, options.prior_network)  # It refuses a network that does not match.
-    coding = registry.new_coding(dataset, options, score)
-    warnings = () if coding is None else collinearity_warnings(dataset, coding)
-    return assemble(dataset, options, score, coding, warnings + _always_set(dataset))
+    model = assemble(dataset, options, local.name)
+    bound = local.bind(model.design, model.options)
+    warnings = bound.warnings() + _always_set(dataset) + model.warnings
+    return replace(model, bound=bound, warnings=warnings)
 
 
 def _always_set(dataset: Dataset) -> tuple[str, ...]:
@@ -112,30 +138,29 @@ def _always_set(dataset: Dataset) -> tuple[str, ...]:
 
 def _read_network(source: Any) -> Network:
     """A stored run holds the network as a record."""
-    return Network.from_record(source) if isinstance(source, dict) else as_network(source)
+    if isinstance(source, dict):
+        return Network.from_record(source)
+    if isinstance(source, str | PathLike):
+        return read_bif(Path(source))
+    if not isinstance(source, Network):
+        raise InputError("--prior-network must be a BIF file or a network from `fit`.")
+    return source
 
 
-def assemble(
-    dataset: Dataset,
-    options: ModelOptions,
-    score: str,
-    coding: Coding | None = None,
-    warnings: tuple[str, ...] = (),
-) -> Model:
-    """Put the structure prior and the knowledge around a score that is already chosen."""
+def assemble(dataset: Dataset, options: ModelOptions, score: str) -> Model:
+    """The structure prior and the knowledge, with no scorer yet."""
     if isinstance(options.edge_odds, str):
         options = replace(options, edge_odds=read_odds(options.edge_odds))
     log_odds, unmatched = edge_log_odds(dataset, options)
     forbidden, required = constraints(dataset, options, log_odds)
     return Model(
-        dataset=dataset,
+        design=Design.of(dataset, forbidden),
         options=options,
         score=score,
-        coding=coding,
-        forbidden=forbidden,
+        bound=None,
         required=required,
         size_prior=priors.size_prior(options.prior, len(dataset.columns)),
         edge_prior=np.where(np.isneginf(log_odds), 0.0, log_odds),
         parameter_prior=priors.parameter_prior(options.prior),
-        warnings=warnings + unmatched,
+        warnings=unmatched,
     )

@@ -10,25 +10,44 @@ from numpy.typing import NDArray
 from ordermcmc.core.arrays import Floats
 
 Values = Sequence[NDArray[Any]] | Mapping[int, NDArray[Any]]
-"""By variable number, level codes or measurements. The arrays broadcast against each other."""
+"""By input number, level codes or measurements. The arrays broadcast against each other."""
 
 
-class Local(ABC):
-    """A posterior predictive distribution. `log_evidence` compares rival forms of one family."""
+class Conditional(ABC):
+    """The distribution of `child` given `parents`, among which are any covariates."""
 
     child: int
     parents: tuple[int, ...]
-    log_evidence: float
 
     @abstractmethod
     def log_density(self, values: Values) -> Floats:
         """The log probability, or density, of the child's values given its parents'."""
 
     @abstractmethod
-    def draw(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
+    def sample(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
         """The child's values, given one value of each parent for each row."""
 
 
-def draw_levels(probabilities: Floats, rows: int, rng: np.random.Generator) -> NDArray[np.int16]:
+class LocalPosterior(Conditional):
+    """A fitted family. As a conditional it is the posterior predictive.
+
+    `log_evidence` is the family's score: the log marginal likelihood of the child's column.
+    """
+
+    log_evidence: float
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator) -> Conditional:
+        """The conditional under one draw of the parameters from their posterior."""
+
+
+def sample_levels(probabilities: Floats, rows: int, rng: np.random.Generator) -> NDArray[np.int16]:
+    """One level for each row, from probabilities along the last axis."""
     bounds = np.cumsum(probabilities, axis=-1)[..., :-1]
     return (rng.random((rows, 1)) >= bounds).sum(axis=1, dtype=np.int16)
+
+
+def at_levels(by_level: Floats, codes: NDArray[Any]) -> Floats:
+    """Each code's entry along the last axis. The other axes broadcast against the codes."""
+    first = np.arange(0, by_level.size, by_level.shape[-1]).reshape(by_level.shape[:-1])
+    return by_level.take(first + codes)

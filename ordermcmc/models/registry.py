@@ -1,61 +1,100 @@
-"""The family scores: which columns each can read, and which one `auto` picks."""
+"""The one registry of local models, and which of them `auto` picks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import listed
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.models.custom import CustomScorer
-from ordermcmc.models.dirichlet.scorer import LIKELIHOODS, CategoricalScorer
-from ordermcmc.models.gaussian.coding import Coding, gaussian_coding, has_numbers, mixed_coding
+from ordermcmc.data.design import Design
+from ordermcmc.models.custom import CustomScorer, check_roles
+from ordermcmc.models.dirichlet.prior import DirichletPrior
+from ordermcmc.models.dirichlet.scorer import CategoricalScorer
+from ordermcmc.models.gaussian.coding import has_numbers
 from ordermcmc.models.gaussian.scorer import GaussianScorer
 from ordermcmc.models.mixed import MixedScorer
+from ordermcmc.models.plain import PlainScorer
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.options.model import ModelOptions
 
 CUSTOM = "custom"
-DIRICHLET = ("bdeu", "bde", "bds", "k2")
-SCORES = (*DIRICHLET, *LIKELIHOODS, "bge", "mixed")
 
 
-def choose_score(dataset: Dataset, options: ModelOptions) -> str:
-    """The name of the score, once it is known to fit the columns and the other options."""
+@dataclass(frozen=True)
+class LocalModel:
+    """How a variable depends on its parents.
+
+    Attributes
+    ----------
+    name, title, assumptions, citation
+        The value of the option `score`, its name in a sentence, what it takes for granted, and
+        where it is defined.
+    bind
+        Makes the scorer of a design.
+    check
+        Given a dataset and the model's name, it refuses the columns that the model cannot read.
+    settings
+        The options that set its prior.
+    is_exact
+        Given those, its score is the marginal likelihood of a model of independent rows, and so
+        it predicts by a ratio of evidences.
+    is_equivalent
+        Markov-equivalent DAGs get the same score.
+    reads_gaps
+        It scores a table with missing cells as it stands, so none are imputed.
+    plain
+        Makes the textbook tables and regressions that are reported for a run, under this model's
+        prior as far as they have one.
+    has_prior
+        If not, its scorer has no `fit`, and it predicts by the `plain` forms.
+    """
+
+    name: str
+    title: str
+    assumptions: str
+    citation: str
+    bind: Callable[[Design, ModelOptions], Scorer]
+    check: Callable[[Dataset, str], None] = lambda dataset, name: None
+    settings: tuple[str, ...] = ()
+    is_exact: bool = False
+    is_equivalent: bool = False
+    reads_gaps: bool = False
+    plain: Callable[[Design, ModelOptions], PlainScorer] = PlainScorer
+    has_prior: bool = True
+
+
+MODELS: dict[str, LocalModel] = {}
+
+
+def register(model: LocalModel) -> None:
+    MODELS[model.name] = model
+
+
+def has_ess(score: str) -> bool:
+    return score in MODELS and "ess" in MODELS[score].settings
+
+
+def choose_model(dataset: Dataset, options: ModelOptions) -> LocalModel:
+    """The model that the options ask for, once it is known to fit them and the columns."""
+    names = ["auto", *(name for name in MODELS if name != CUSTOM)]
     if callable(options.score):
-        _check_custom(dataset)
-        score = CUSTOM
+        name = CUSTOM
+    elif options.score not in names:
+        raise InputError(f"--score is {options.score!r}. Use one of: {', '.join(names)}.")
     else:
-        score = _automatic(dataset, options) if options.score == "auto" else options.score
-        _check_columns(dataset, score)
-    if score == "bde" and options.prior_network is None:
-        raise InputError("--score bde needs a prior network. Give --prior-network, or use bdeu.")
-    if score != "bde" and options.prior_network is not None:
-        raise InputError(f"--prior-network is for --score bde, not {score}. Leave one out.")
-    if score != "bge" and options.bge_convention != "standard":
-        raise InputError(f"--bge-convention is for --score bge, not {score}. Leave one out.")
-    return score
-
-
-def new_coding(dataset: Dataset, options: ModelOptions, score: str) -> Coding | None:
-    if score == "mixed":
-        return mixed_coding(dataset, options)
-    if score == "bge" or (score in LIKELIHOODS and _measurements(dataset)):
-        return gaussian_coding(dataset, options)
-    return None
-
-
-def new_scorer(
-    dataset: Dataset, options: ModelOptions, score: str, coding: Coding | None
-) -> Scorer:
-    if score == CUSTOM and callable(options.score):
-        return CustomScorer(dataset, options.score)
-    if score not in SCORES:
+        name = _automatic(dataset, options) if options.score == "auto" else options.score
+    model = MODELS[name]
+    model.check(dataset, name)
+    if "prior_network" in model.settings and options.prior_network is None:
         raise InputError(
-            "These scores came from a .jkl file or from your own function, so no more can be "
-            "computed. Run again on the table itself."
+            f"--score {name} needs a prior network. Give --prior-network, or use bdeu."
         )
-    if coding is None:
-        return CategoricalScorer(dataset, options, score)
-    if score == "mixed":
-        return MixedScorer(dataset, coding, options)
-    return GaussianScorer(dataset, coding, score)
+    if "prior_network" not in model.settings and options.prior_network is not None:
+        raise InputError(f"--prior-network is for --score bde, not {name}. Leave one out.")
+    if "bge_convention" not in model.settings and options.bge_convention != "standard":
+        raise InputError(f"--bge-convention is for --score bge, not {name}. Leave one out.")
+    return model
 
 
 def _automatic(dataset: Dataset, options: ModelOptions) -> str:
@@ -68,36 +107,127 @@ def _automatic(dataset: Dataset, options: ModelOptions) -> str:
 
 
 def _measurements(dataset: Dataset) -> list[str]:
-    return [c.name for c in dataset.all_columns if c.is_continuous]
+    return [column.name for column in dataset.all_columns if column.is_continuous]
 
 
-def _check_columns(dataset: Dataset, score: str) -> None:
-    measurements = _measurements(dataset)
-    if score in DIRICHLET and measurements:
+def _needs_categories(dataset: Dataset, name: str) -> None:
+    if measurements := _measurements(dataset):
         raise InputError(
-            f"--score {score} needs categories, but these columns are continuous: "
+            f"--score {name} needs categories, but these columns are continuous: "
             f"{listed(measurements)}. Use --score auto, cut them with --bins, "
             "or name them with --categorical or --ignore."
         )
-    if score != "bge" and not (score in LIKELIHOODS and measurements):
-        return
+
+
+def _needs_numbers(dataset: Dataset, name: str, beside: str = "") -> None:
     if labelled := [column.name for column in dataset.columns if not has_numbers(column)]:
-        beside = "" if score == "bge" else f" beside the continuous {listed(measurements)}"
         raise InputError(
-            f"--score {score} needs numbers{beside}, but these columns are categories: "
+            f"--score {name} needs numbers{beside}, but these columns are categories: "
             f"{listed(labelled)}. Use --score mixed, or name them with --covariate or --ignore."
         )
 
 
-def _check_custom(dataset: Dataset) -> None:
-    """The function sees only names, so these options would be lost without a word."""
-    given = {
-        "weights": dataset.weights is not None,
-        "interventions": dataset.intervened is not None,
-        "covariate": bool(dataset.covariates),
-    }
-    for name in filter(given.get, given):
-        raise InputError(
-            f"The option {name} cannot reach your own score. Allow for it inside your function, "
-            "and name its column with ignore."
-        )
+def _needs_one_kind(dataset: Dataset, name: str) -> None:
+    if measurements := _measurements(dataset):
+        _needs_numbers(dataset, name, f" beside the continuous {listed(measurements)}")
+
+
+def _dirichlet(name: str, title: str, citation: str, *settings: str) -> LocalModel:
+    def plain(design: Design, options: ModelOptions) -> PlainScorer:
+        return PlainScorer(design, options, DirichletPrior.of(name, design, options))
+
+    return LocalModel(
+        name,
+        title,
+        "A variable's probabilities may differ freely between combinations of its parents.",
+        citation,
+        bind=partial(CategoricalScorer, score=name),
+        check=_needs_categories,
+        settings=settings,
+        is_exact=name != "bds",  # Its prior depends on which configurations were seen.
+        is_equivalent=name in ("bdeu", "bde"),
+        plain=plain,
+    )
+
+
+def _likelihood(name: str, title: str, citation: str) -> LocalModel:
+    def bind(design: Design, options: ModelOptions) -> Scorer:
+        scorer = GaussianScorer if _measurements(design.dataset) else CategoricalScorer
+        return scorer(design, options, name)
+
+    return LocalModel(
+        name,
+        title,
+        "Categories follow tables of probabilities, and measurements linear regressions.",
+        citation,
+        bind=bind,
+        check=_needs_one_kind,
+        is_equivalent=True,
+        has_prior=False,
+    )
+
+
+def _plain_bge(design: Design, options: ModelOptions) -> PlainScorer:
+    coding = GaussianScorer(design, options).coding
+    plain = PlainScorer(design, options, gaussian=coding.prior)
+    for variable, column in enumerate(design.columns):
+        if column.is_continuous:
+            axis = coding.axes[column.name]
+            plain.numbers[variable] = replace(
+                plain.numbers[variable], centre=axis.centre, scale=axis.scale
+            )
+    return plain
+
+
+register(_dirichlet("bdeu", "the BDeu score", "Buntine (1991)", "ess"))
+register(
+    _dirichlet(
+        "bde",
+        "the BDe score with a prior network",
+        "Heckerman, Geiger and Chickering (1995)",
+        "ess",
+        "prior_network",
+    )
+)
+register(_dirichlet("bds", "the BDs score", "Scutari (2016)", "ess"))
+register(_dirichlet("k2", "the K2 score", "Cooper and Herskovits (1992)"))
+register(_likelihood("bic", "the BIC score", "Schwarz (1978)"))
+register(_likelihood("aic", "the AIC score", "Akaike (1974)"))
+register(_likelihood("loglik", "the unpenalised log likelihood", "Koller and Friedman (2009)"))
+register(
+    LocalModel(
+        "bge",
+        "the BGe score",
+        "Links are linear, with normal noise. Curved ones can be missed.",
+        "Geiger and Heckerman (2002); Kuipers, Moffa and Heckerman (2014)",
+        bind=GaussianScorer,
+        check=_needs_numbers,
+        settings=("bge_convention", "bge_am", "bge_aw"),
+        is_exact=True,
+        is_equivalent=True,
+        plain=_plain_bge,
+    )
+)
+register(
+    LocalModel(
+        "mixed",
+        "a score for mixed data",
+        "Numbers act linearly. Categories may act together, and may change a measurement's mean, "
+        "slopes or variance. A direction between the two kinds rests on these shapes.",
+        "",
+        bind=MixedScorer,
+        settings=("ess",),
+    )
+)
+register(
+    LocalModel(
+        CUSTOM,
+        "scores supplied by the user",
+        "They are taken as they were given.",
+        "",
+        bind=CustomScorer,
+        check=check_roles,
+        reads_gaps=True,  # The function never sees the cells.
+        has_prior=False,
+    )
+)

@@ -11,11 +11,12 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import numbered
 from ordermcmc.data import Dataset, read_dataset
-from ordermcmc.networks.local.fitter import Fitter, PseudoCounts
+from ordermcmc.data.design import Design
+from ordermcmc.models.dirichlet.prior import DirichletPrior
+from ordermcmc.models.plain import PlainScorer
 from ordermcmc.networks.network import Network
 from ordermcmc.networks.predictor import announce
-from ordermcmc.options import Options, ReadOptions
-from ordermcmc.options.fields import positive
+from ordermcmc.options import ModelOptions, Options, ReadOptions
 
 PRIORS = {"bdeu": "bdeu", "laplace": "k2", "k2": "k2", "mle": "none"}
 
@@ -33,8 +34,11 @@ def fit(data: Any, dag: Any, *, prior: Any = "bdeu", ess: float = 1.0, **reading
             f"The column {incomplete[0]!r} has missing cells. Average over them with "
             "`sample(data).fit(dag)`, or pass missing='drop' or missing='category'."
         )
-    fitter = Fitter.of(dataset, options, dirichlet_prior(dataset, prior), positive("ess", ess))
-    return Network.fitted(fitter, numbered(dag, dataset.index, len(dataset.columns)))
+    parents = numbered(dag, dataset.index, len(dataset.columns))
+    dirichlet = dirichlet_prior(dataset, prior, ModelOptions(ess=ess).ess)
+    return Network.fitted(
+        PlainScorer(Design.of(dataset), ModelOptions(), dirichlet), parents, options
+    )
 
 
 def read_table(data: Any, reading: dict[str, Any]) -> tuple[Dataset, ReadOptions]:
@@ -46,14 +50,14 @@ def read_table(data: Any, reading: dict[str, Any]) -> tuple[Dataset, ReadOptions
     return dataset, options.reading
 
 
-def dirichlet_prior(dataset: Dataset, prior: Any) -> str | PseudoCounts:
+def dirichlet_prior(dataset: Dataset, prior: Any, ess: float = 1.0) -> DirichletPrior:
     if isinstance(prior, str):
         if prior not in PRIORS:
             raise InputError(f"The prior is {prior!r}. Use {', '.join(PRIORS)} or pseudo-counts.")
-        return PRIORS[prior]
+        return DirichletPrior(PRIORS[prior], ess if prior == "bdeu" else 1.0)
     columns = dataset.all_columns
     given = prior if isinstance(prior, Mapping) else {column.name: prior for column in columns}
-    return _GivenCounts(dataset, {str(name): counts for name, counts in given.items()})
+    return DirichletPrior(_GivenCounts(dataset, {str(name): own for name, own in given.items()}))
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,11 @@ from scipy.special import log_softmax
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
+from ordermcmc.data.design import Design
+from ordermcmc.models.plain import PlainScorer
 from ordermcmc.networks.fitting import dirichlet_prior, read_table
-from ordermcmc.networks.local.fitter import Fitter
 from ordermcmc.networks.network import Network
+from ordermcmc.options import ModelOptions
 from ordermcmc.options.fields import positive
 
 
@@ -42,7 +44,8 @@ def naive_bayes(data: Any, target: Hashable, *, alpha: float = 1.0, **reading: A
     counts: dict[str, Any] = dict.fromkeys(dataset.names, positive("alpha", alpha))
     counts[dataset.names[root]] = alpha * ~np.isin(range(len(classes.levels)), classes.values)
     parents = [() if child == root else (root,) for child in range(len(columns))]
-    return Network.fitted(Fitter.of(dataset, options, dirichlet_prior(dataset, counts)), parents)
+    scorer = PlainScorer(Design.of(dataset), ModelOptions(), dirichlet_prior(dataset, counts))
+    return Network.fitted(scorer, parents, options)
 
 
 class _WordModel(ABC):

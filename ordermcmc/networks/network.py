@@ -13,27 +13,33 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import NamedDag, as_named_dag, as_names
 from ordermcmc.data import Column, Dataset
-from ordermcmc.models.dirichlet.table import Cells, Table
-from ordermcmc.models.interface import Local
+from ordermcmc.data.stacking import stacked
+from ordermcmc.models.dirichlet.configurations import Configurations
+from ordermcmc.models.dirichlet.table import Table
+from ordermcmc.models.interface import Conditional
+from ordermcmc.models.plain import PlainScorer
 from ordermcmc.networks import summaries
 from ordermcmc.networks.further_rows import read_further_rows
-from ordermcmc.networks.local.fitter import Fitter, stacked
 from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture, simulate
 from ordermcmc.networks.queries.summing import Rows, log_joint, relevance
 from ordermcmc.options.fields import whole
+from ordermcmc.options.reading import ReadOptions
 
 
 class Network(Predictor):
     """A Bayesian network, from `fit`, `read_bif`, `from_pgmpy` or `Network.from_tables`."""
 
     def __init__(
-        self, dataset: Dataset, families: Sequence[Local], fitter: Fitter | None = None
+        self,
+        dataset: Dataset,
+        families: Sequence[Conditional],
+        source: tuple[PlainScorer, ReadOptions] | None = None,
     ) -> None:
         self.columns = dataset.all_columns
         self.dataset = replace(dataset, columns=self.columns, covariates=())
         self.families = tuple(families)
-        self._fitter = fitter
+        self._source = source
 
     @classmethod
     def from_tables(
@@ -52,19 +58,19 @@ class Network(Predictor):
         families = []
         for child, name in enumerate(levels):
             members = tuple(map(dataset.index, dag.get(name, ())))
-            cells = Cells(members, tuple(len(dataset.columns[member].levels) for member in members))
-            shape = len(cells), len(levels[name])
-            families.append(Table(child, cells, _probabilities(name, tables.get(name, ()), shape)))
+            given = Configurations.among(dataset.columns, members)
+            shape = len(given), len(levels[name])
+            families.append(Table(child, given, _probabilities(name, tables.get(name, ()), shape)))
         return cls(dataset, families)
 
     @classmethod
-    def fitted(cls, fitter: Fitter, parents: Sequence[Sequence[int]]) -> "Network":
-        every = [*parents, *[()] * len(fitter.dataset.covariates)]
-        families = [
-            fitter.plain(child, fitter.with_covariates(child, members))
-            for child, members in enumerate(every)
-        ]
-        return cls(fitter.dataset, families, fitter)
+    def fitted(
+        cls, scorer: PlainScorer, parents: Sequence[Sequence[int]], reading: ReadOptions
+    ) -> "Network":
+        """`reading` names the columns that hold the weights and interventions of later rows."""
+        dataset = scorer.design.dataset
+        every = [*parents, *[()] * len(dataset.covariates)]
+        return cls(dataset, [scorer.fit(*family) for family in enumerate(every)], (scorer, reading))
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.columns)} variables and {len(self.edges)} edges>"
@@ -123,13 +129,14 @@ class Network(Predictor):
 
     def update(self, rows: Any) -> "Network":
         """The network after these rows too: its posterior is their prior."""
-        if self._fitter is None:
+        if self._source is None:
             raise InputError("This network's probabilities are fixed. Use `fit` to learn them.")
-        seen = self._fitter.dataset
-        new = read_further_rows(rows, seen, self._fitter.reading)
+        scorer, reading = self._source
+        seen = scorer.design.dataset
+        new = read_further_rows(rows, seen, reading)
         variables = len(seen.columns)
         parents = [[p for p in f.parents if p < variables] for f in self.families[:variables]]
-        return self.fitted(replace(self._fitter, dataset=stacked([seen, new])), parents)
+        return self.fitted(scorer.with_data(stacked([seen, new])), parents, reading)
 
     def to_record(self) -> dict[str, Any]:
         """A discrete network as JSON values."""

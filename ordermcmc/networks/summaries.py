@@ -9,29 +9,29 @@ from scipy.special import betaincinv, gammainccinv, poch, stdtrit
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.data.dataset import Column
-from ordermcmc.models.dirichlet.table import Table
+from ordermcmc.models.dirichlet.table import DirichletTable, Table
 from ordermcmc.models.gaussian.posterior import Regression
 from ordermcmc.models.gaussian.terms import Number, Term, places
-from ordermcmc.models.interface import Local
-from ordermcmc.networks.local.logistic import Logistic
+from ordermcmc.models.interface import Conditional
+from ordermcmc.models.logistic import Logistic
 from ordermcmc.networks.predictor import tails_of
 
 MOST_ENTRIES = 10**7
 
 
-def probability_table(columns: Sequence[Column], local: Local) -> pd.DataFrame:
+def probability_table(columns: Sequence[Column], local: Conditional) -> pd.DataFrame:
     column = columns[local.child]
     if not isinstance(local, Table):
         raise InputError(
             f"{column.name!r} has no probability table, since it or a parent is continuous. "
             "Use `parameters`, or read the table with `bins`."
         )
-    probabilities = local.probabilities[_every_cell(columns, local)]
+    probabilities = local.probabilities[_every_configuration(columns, local)]
     index = _combinations(columns, local.parents) if local.parents else None
     return pd.DataFrame(probabilities, index, pd.Index(column.levels, name=column.label))
 
 
-def parameter_table(columns: Sequence[Column], local: Local, interval: float) -> pd.DataFrame:
+def parameter_table(columns: Sequence[Column], local: Conditional, interval: float) -> pd.DataFrame:
     tails = tails_of(interval)
     if isinstance(local, Table):
         return _dirichlet(columns, local, tails)
@@ -45,9 +45,9 @@ def parameter_table(columns: Sequence[Column], local: Local, interval: float) ->
 
 def _dirichlet(columns: Sequence[Column], table: Table, tails: tuple[float, float]) -> pd.DataFrame:
     """Each probability's marginal posterior is a beta distribution."""
-    cell = _every_cell(columns, table)
+    cell = _every_configuration(columns, table)
     parts = {"mean": table.probabilities[cell]}
-    if table.counts is not None:
+    if isinstance(table, DirichletTable):
         counts, posterior = table.counts[cell], (table.counts + table.pseudo_counts)[cell]
         rest = posterior.sum(axis=1, keepdims=True) - posterior
         parts["lower"], parts["upper"] = (betaincinv(posterior, rest, tail) for tail in tails)
@@ -63,29 +63,29 @@ def _regression(
 ) -> pd.DataFrame:
     """Each coefficient's posterior is a t, and that of the noise's variance an inverse gamma."""
     names, to_units = _coefficients(columns, fit.terms)
-    scale, half = fit.response.scale, fit.freedom[0] / 2
+    scale, half = fit.response.scale, fit.freedom / 2
 
     def in_units(coefficients: Floats, sd: float) -> Floats:
         values = np.append(to_units @ coefficients, sd) * scale
         values[0] += fit.response.centre
         return values
 
-    squares = fit.variance[0] * half
-    parts = {"mean": in_units(fit.mean[0], np.sqrt(squares) * poch(half, -0.5))}
+    squares = fit.variance * half
+    parts = {"mean": in_units(fit.mean, np.sqrt(squares) * poch(half, -0.5))}
     if fit.moments is not None:
-        errors = scale * np.sqrt(fit.variance[0]) * np.hypot.reduce(to_units @ fit.root[0], axis=1)
+        errors = scale * np.sqrt(fit.variance) * np.hypot.reduce(to_units @ fit.root, axis=1)
         for name, tail in zip(("lower", "upper"), tails, strict=True):
             sd = scale * np.sqrt(squares / gammainccinv(half, tail))
             parts[name] = np.append(parts["mean"][:-1] + stdtrit(2 * half, tail) * errors, sd)
-        moments = fit.moments[0]
-        best = np.linalg.lstsq(moments[:-1, :-1], moments[:-1, -1])[0]
+        moments = fit.moments
+        best = np.linalg.lstsq(moments[:-1, :-1], moments[:-1, -1])[0].astype(float)
         residual = max(moments[-1, -1] - best @ moments[:-1, -1], 0)
         parts["mle"] = in_units(best, np.sqrt(residual / moments[0, 0]))
     return pd.DataFrame(parts, [*names, "(sd)"])
 
 
 def _coefficients(columns: Sequence[Column], terms: Sequence[Term]) -> tuple[list[object], Floats]:
-    """Names, and the matrix that takes the design's coefficients to the columns' own units.
+    """Names, and the matrix that takes the features' coefficients to the columns' own units.
 
     A level's coefficient is its difference from the first level.
     """
@@ -105,15 +105,17 @@ def _coefficients(columns: Sequence[Column], terms: Sequence[Term]) -> tuple[lis
     return names, np.array(rows)
 
 
-def _every_cell(columns: Sequence[Column], table: Table) -> Ints:
-    entries = table.cells.combinations * table.probabilities.shape[1]
+def _every_configuration(columns: Sequence[Column], table: Table) -> Ints:
+    entries = table.configurations.possible * table.probabilities.shape[1]
     if entries > MOST_ENTRIES:
         raise TooLargeError(
             f"The table of {columns[table.child].name!r} has {entries:,} entries, too many to "
             "list. Give it fewer parents."
         )
-    codes = np.indices(table.cells.levels).reshape(len(table.parents), table.cells.combinations)
-    return table.cells.of(dict(zip(table.parents, codes, strict=True)))
+    codes = np.indices(table.configurations.levels).reshape(
+        len(table.parents), table.configurations.possible
+    )
+    return table.configurations.of(dict(zip(table.parents, codes, strict=True)))
 
 
 def _combinations(columns: Sequence[Column], variables: Sequence[int]) -> pd.Index:

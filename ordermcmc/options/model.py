@@ -13,8 +13,6 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.options.fields import check_choices, option, positive, settle, whole
 from ordermcmc.options.knowledge import Edges, Tiers, as_edges, as_odds, as_tiers, read_knowledge
 
-SCORES = ("auto", "bdeu", "bde", "bds", "k2", "bic", "aic", "loglik", "bge", "mixed")
-
 
 @dataclass(frozen=True)
 class ModelOptions:
@@ -23,7 +21,12 @@ class ModelOptions:
     In Python, `score` may also be a function of (child, parents) that returns a log score.
     """
 
-    score: Any = option("auto", "The family score; auto goes by the column types.", choices=SCORES)
+    score: Any = option(
+        "auto",
+        "The local model: bdeu, bde, bds, k2, bic, aic, loglik, bge or mixed. "
+        "auto goes by the column types.",
+        metavar="NAME",
+    )
     ess: float = option(1.0, "Equivalent sample size of the parameter prior.", metavar="X")
     prior_network: Any = option(
         None, "For bde: the network whose probabilities share out the ess.", metavar="FILE.bif"
@@ -63,7 +66,7 @@ class ModelOptions:
     def __post_init__(self) -> None:
         check_choices(self)
         if not (isinstance(self.score, str) or callable(self.score)):
-            raise InputError(f"--score is {self.score!r}. Use one of: {', '.join(SCORES)}.")
+            raise InputError(f"--score is {self.score!r}. Give a score's name, or a function.")
         split_prior(self.prior)
         for name in ("ess", "bge_am"):
             settle(self, name, positive(name, getattr(self, name)))

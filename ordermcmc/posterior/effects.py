@@ -10,10 +10,10 @@ from scipy.special import stdtr, stdtrit
 
 from ordermcmc.core.arrays import Floats, unpack_parents
 from ordermcmc.models.gaussian.terms import places
-from ordermcmc.networks.local.fitter import Fitter
+from ordermcmc.models.plain import PlainScorer
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.networks.queries.summing import distinct
-from ordermcmc.posterior.parameters import fitters_of, paired_draws
+from ordermcmc.posterior.parameters import paired_draws, plain_scorers
 
 if TYPE_CHECKING:
     from ordermcmc.posterior.result import Posterior
@@ -32,18 +32,18 @@ COLUMNS = (
 
 def effects_of(post: "Posterior", min_probability: float, interval: float) -> pd.DataFrame:
     """Given the edge, a slope's posterior is a mixture of t's: one for each parent set with it."""
-    tails, fitters = tails_of(interval), fitters_of(post)
+    tails, scorers = tails_of(interval), plain_scorers(post)
     edge, labels = post.feature("edge").probability, post.labels
-    numbers = fitters[0].numbers
+    numbers = scorers[0].numbers
     ordered = np.isin(np.arange(len(labels)), list(numbers))
     wanted = (edge >= min_probability) & ordered & ordered[:, None]
     rows = []
     for child in np.flatnonzero(wanted.any(axis=0)).tolist():
-        for parent, slopes in _slopes(post, fitters, child, wanted[:, child]).items():
+        for parent, slopes in _slopes(post, scorers, child, wanted[:, child]).items():
             mean, lower, upper, positive = _summarise(np.array(slopes), tails)
             units = numbers[child].scale / numbers[parent].scale
             size = mean * units, lower * units, upper * units
-            standardised = mean * _spread(fitters[0], parent) / _spread(fitters[0], child) * units
+            standardised = mean * _spread(scorers[0], parent) / _spread(scorers[0], child) * units
             names = labels[parent], labels[child]
             rows.append((*names, edge[parent, child], *size, positive, standardised))
     table = pd.DataFrame(rows, columns=COLUMNS)
@@ -51,24 +51,24 @@ def effects_of(post: "Posterior", min_probability: float, interval: float) -> pd
 
 
 def _slopes(
-    post: "Posterior", fitters: list[Fitter], child: int, wanted: np.ndarray
+    post: "Posterior", scorers: list[PlainScorer], child: int, wanted: np.ndarray
 ) -> dict[int, list[tuple[float, ...]]]:
     """For each wanted parent: the weight, centre, scale and degrees of freedom of each t."""
-    dags, fitter_of = paired_draws(post, len(fitters))
-    first, kind = distinct(np.column_stack([fitter_of, dags[:, child]]))
+    dags, table_of = paired_draws(post, len(scorers))
+    first, kind = distinct(np.column_stack([table_of, dags[:, child]]))
     weights = np.bincount(kind, post.dag_weights)
     slopes: dict[int, list[tuple[float, ...]]] = defaultdict(list)
     for draw, parents, weight in zip(
         first, unpack_parents(dags[first, child]), weights, strict=True
     ):
         if weight > 0 and wanted[list(parents)].any():
-            fitter = fitters[fitter_of[draw]]
-            fit = fitter.linear(child, fitter.with_covariates(child, parents))
-            errors = np.sqrt(fit.variance[0] * (fit.root[0] ** 2).sum(axis=1))
+            scorer = scorers[table_of[draw]]
+            fit = scorer.linear(child, parents)
+            errors = np.sqrt(fit.variance * (fit.root**2).sum(axis=1))
             for parent, place in zip(parents, places(fit.terms), strict=False):
                 if wanted[parent]:
                     at = place.start
-                    slopes[parent].append((weight, fit.mean[0, at], errors[at], fit.freedom[0]))
+                    slopes[parent].append((weight, fit.mean[at], errors[at], fit.freedom))
     return slopes
 
 
@@ -86,8 +86,10 @@ def _summarise(slopes: Floats, tails: tuple[float, float]) -> tuple[float, ...]:
     return weight @ centre, *map(quantile, tails), max(0.0, 1 - below(0))
 
 
-def _spread(fitter: Fitter, variable: int) -> float:
+def _spread(scorer: PlainScorer, variable: int) -> float:
     """The standard deviation. It is the prior's own scale, but for BGe's other conventions."""
-    number = fitter.numbers[variable]
-    numbers = number.numbers(fitter.values)
-    return number.scale * float(np.sqrt(np.cov(numbers, aweights=fitter.dataset.weights, ddof=0)))
+    number = scorer.numbers[variable]
+    numbers = number.numbers(scorer.design.values)
+    return number.scale * float(
+        np.sqrt(np.cov(numbers, aweights=scorer.design.dataset.weights, ddof=0))
+    )

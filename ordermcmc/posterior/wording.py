@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.models.registry import has_ess
 
 if TYPE_CHECKING:
     from ordermcmc.posterior.result import Posterior
@@ -19,7 +20,6 @@ LINE_WIDTH = 100
 LEAST_STRENGTH = 0.1
 CLEAR_DIRECTION = 0.75
 
-SCORES_WITH_ESS = ("bdeu", "bde", "bds", "mixed")
 METHOD_NAMES = {
     "order": "order-MCMC",
     "exact": "subset recursion",
@@ -178,7 +178,7 @@ def _links(post: "Posterior") -> list[str]:
 
 def _model(post: "Posterior") -> list[str]:
     account, model, sampling = post.account, post.options.model, post.options.sampling
-    ess = f" (ess {model.ess:g})" if account.score in SCORES_WITH_ESS else ""
+    ess = f" (ess {model.ess:g})" if has_ess(account.score) else ""
     prior = f", {model.prior} prior" if post.dataset.rows else ""
     chosen = " (auto)" if model.max_parents == "auto" else ""
     moved = pruning_bound(post) or 0

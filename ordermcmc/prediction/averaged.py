@@ -9,14 +9,15 @@ import numpy as np
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.families import build_table
-from ordermcmc.models.interface import Local
-from ordermcmc.networks.local.fitter import Fitter
+from ordermcmc.models.interface import Conditional
+from ordermcmc.models.plain import PlainScorer
+from ordermcmc.models.scorer import Scorer
 from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.options.fields import whole
 from ordermcmc.posterior.drawn import orders_of
-from ordermcmc.posterior.parameters import fitters_of, paired_draws
+from ordermcmc.posterior.parameters import paired_draws, predictive_scorers
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.prediction.dags import dag_mixture, thinned
 from ordermcmc.prediction.orders import OrderMixture
@@ -36,7 +37,7 @@ class AveragedPredictor(Predictor):
     def __init__(self, post: Posterior, draws: int | None = None, over: str = "auto") -> None:
         variables = len(post.labels)
         self.dataset, self._post = post.dataset, post
-        self._fitters = fitters_of(post)
+        self._scorers = predictive_scorers(post)
         self._draws = (
             max(256, 4096 // variables) if draws is None else whole("draws", draws, least=1)
         )
@@ -50,27 +51,23 @@ class AveragedPredictor(Predictor):
 
     @cached_property
     def mixture(self) -> Mixture:
-        dags, fit_of = paired_draws(self._post, len(self._fitters))
-        fits = [cache(partial(self._fit, fitter)) for fitter in self._fitters]
-        levels = [len(column.levels) for column in self._fitters[0].columns]
+        dags, fit_of = paired_draws(self._post, len(self._scorers))
+        fits = [cache(partial(_fit, scorer)) for scorer in self._scorers]
+        levels = [len(column.levels) for column in self.dataset.all_columns]
         return dag_mixture(dags, self._post.dag_weights, fits, fit_of, levels, self._draws)
 
     @cached_property
     def _closed_form(self) -> OrderMixture:
-        post, fitter = self._post, self._fitters[0]
+        post, scorer = self._post, self._scorers[0]
         variables, weights = len(post.labels), None
         if variables <= EVERY_ORDER:
             orders, negligible = np.array(list(permutations(range(variables)))), 0.0
         else:
             orders = orders_of(post.estimates.draws)
             chosen, weights = thinned(orders, post.dag_weights, self._draws)
-            orders, negligible = orders[chosen], _negligible_share(fitter)
+            orders, negligible = orders[chosen], _negligible_share(scorer)
         table = build_table(post.model, prune=min(negligible, post.options.model.prune))
-        return OrderMixture(table, orders, weights, partial(self._fit, fitter), negligible)
-
-    def _fit(self, fitter: Fitter, child: int, parents: tuple[int, ...]) -> Local:
-        fit = fitter.likeliest if self._post.account.score in ("mixed", "bge") else fitter.plain
-        return fit(child, fitter.with_covariates(child, parents))
+        return OrderMixture(table, orders, weights, scorer.fit, negligible)
 
     def _log_joint(self, rows: Rows, target: int | None) -> Floats:
         """Given the covariates, whose own distribution serves only to fill their gaps."""
@@ -90,6 +87,13 @@ class AveragedPredictor(Predictor):
         return np.zeros(1) if gaps.all() else self.mixture.log_joint(replace(rows, gaps=gaps), None)
 
 
+def _fit(scorer: Scorer, child: int, parents: tuple[int, ...]) -> Conditional:
+    """No score has a model of a covariate, so it gets a plain one."""
+    if child < scorer.variables:
+        return scorer.fit(child, parents)
+    return PlainScorer(scorer.design, scorer.options).fit(child, ())
+
+
 def _obstacle_to_closed_form(post: Posterior) -> str | None:
     if post.options.sampling.weighting != "order":
         return "under DAG weighting"
@@ -102,6 +106,6 @@ def _obstacle_to_closed_form(post: Posterior) -> str | None:
     return None
 
 
-def _negligible_share(fitter: Fitter) -> float:
+def _negligible_share(scorer: Scorer) -> float:
     """A level never seen has probability near ess / rows, and a light set may give it far more."""
-    return 1e-4 * min(fitter.ess, 1) / max(fitter.dataset.row_weights().sum(), 1)
+    return 1e-4 * min(scorer.options.ess, 1) / max(scorer.design.dataset.row_weights().sum(), 1)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Parents, unpack_parents
-from ordermcmc.models.interface import Local
+from ordermcmc.models.interface import Conditional
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import distinct
 
-FitFamily = Callable[[int, tuple[int, ...]], Local]
+FitFamily = Callable[[int, tuple[int, ...]], Conditional]
 
 
 def dag_mixture(

@@ -13,7 +13,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, unpack_parents
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.models.interface import Local, Values
+from ordermcmc.models.interface import Conditional, Values
 from ordermcmc.networks.queries.mixture import log_sum
 from ordermcmc.networks.queries.summing import Rows, distinct
 from ordermcmc.prediction.dags import FitFamily
@@ -25,7 +25,7 @@ _SMALLEST_SAFE = 1e-280
 class _Child(NamedTuple):
     """`log_shares` is by [view, family]. Orders that allow the same sets share a `view`."""
 
-    families: list[Local]
+    families: list[Conditional]
     log_shares: Floats
     view: Ints
 

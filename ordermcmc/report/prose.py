@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ordermcmc.models.registry import CUSTOM, MODELS, has_ess
 from ordermcmc.options.model import split_prior
 from ordermcmc.posterior.result import Posterior
-from ordermcmc.posterior.wording import METHOD_NAMES, SCORES_WITH_ESS, pruning_bound
+from ordermcmc.posterior.wording import METHOD_NAMES, pruning_bound
 
 CAUSES = (
     "An arrow may be read as a cause only if nothing left out of the table influences two of its "
@@ -14,27 +15,6 @@ CAUSES = (
     "cancel exactly. Otherwise it shows only a dependence that the other variables do not "
     "explain, and a line without an arrowhead never says which way a cause would run."
 )
-
-_TABLES = "A variable's probabilities may differ freely between combinations of its parents."
-_FITTED = "Categories follow tables of probabilities, and measurements linear regressions."
-
-# Each score's name in a sentence, and what it takes for granted.
-SCORES = {
-    "bdeu": ("the BDeu score", _TABLES),
-    "bde": ("the BDe score with a prior network", _TABLES),
-    "bds": ("the BDs score", _TABLES),
-    "k2": ("the K2 score", _TABLES),
-    "bic": ("the BIC score", _FITTED),
-    "aic": ("the AIC score", _FITTED),
-    "loglik": ("the unpenalised log likelihood", _FITTED),
-    "bge": ("the BGe score", "Links are linear, with normal noise. Curved ones can be missed."),
-    "mixed": (
-        "a score for mixed data",
-        "Numbers act linearly. Categories may act together, and may change a measurement's mean, "
-        "slopes or variance. A direction between the two kinds rests on these shapes.",
-    ),
-}
-_OWN_SCORE = ("scores supplied by the user", "They are taken as they were given.")
 
 WEIGHTINGS = {
     "order": "A network counts once for each order of the variables that it fits. This favours "
@@ -110,8 +90,9 @@ def findings(post: Posterior) -> str:
 
 
 def score_of(post: Posterior) -> tuple[str, str]:
-    name, meaning = SCORES.get(post.account.score, _OWN_SCORE)
-    if post.account.score in SCORES_WITH_ESS:
+    local = MODELS.get(post.account.score, MODELS[CUSTOM])
+    name, meaning = local.title, local.assumptions
+    if has_ess(local.name):
         name += f" (equivalent sample size {post.options.model.ess:g})"
     return name, meaning
 

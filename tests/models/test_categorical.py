@@ -10,7 +10,9 @@ import pytest
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.design import Design
 from ordermcmc.families.colex import all_sets
+from ordermcmc.families.model import build_model
 from ordermcmc.models.dirichlet.counting.terms import TABLES
 from ordermcmc.models.dirichlet.information import entropy, mutual_information
 from ordermcmc.models.dirichlet.prior_network import PriorJoint
@@ -42,7 +44,9 @@ def random_network(dataset, seed, uniform=False):
 
 def scorer_of(dataset, score, ess=ESS):
     network = random_network(dataset, seed=0) if score == "bde" else None
-    return CategoricalScorer(dataset, ModelOptions(ess=ess, prior_network=network), score)
+    return CategoricalScorer(
+        Design.of(dataset), ModelOptions(ess=ess, prior_network=network), score
+    )
 
 
 def score_of(scorer, child, parents):
@@ -196,7 +200,7 @@ def test_term_tables_survive_running_out():
 def test_bde_with_a_uniform_network_is_bdeu():
     dataset = awkward_table("plain")
     options = ModelOptions(ess=ESS, prior_network=random_network(dataset, 1, uniform=True))
-    found = score_of(CategoricalScorer(dataset, options, "bde"), 1, (0, 3, 4))
+    found = score_of(CategoricalScorer(Design.of(dataset), options, "bde"), 1, (0, 3, 4))
     assert found == pytest.approx(score_of(scorer_of(dataset, "bdeu"), 1, (0, 3, 4)))
 
 
@@ -209,7 +213,7 @@ def copying_network(labels=("l0", "l1")):
 
 def test_prior_joint_follows_the_tables_labels():
     dataset = Dataset((categories("b", [0, 1], levels=3), categories("a", [0, 1])))
-    joint = PriorJoint(dataset, copying_network()).joint([1, 0])
+    joint = PriorJoint(dataset, copying_network())(0, (1,))
     np.testing.assert_allclose(joint, [[0.3, 0, 0], [0.07, 0.56, 0]], atol=1e-12)
 
 
@@ -225,7 +229,7 @@ def test_prior_joint_follows_the_tables_labels():
 def test_a_prior_network_that_does_not_fit_is_refused(name, network, message):
     dataset = Dataset((categories("a", [0, 0, 1]), categories(name, [0, 1, 1])))
     with pytest.raises(InputError, match=message):
-        score_of(CategoricalScorer(dataset, ModelOptions(prior_network=network), "bde"), 1, (0,))
+        score_of(build_model(dataset, ModelOptions(prior_network=network)).scorer, 1, (0,))
 
 
 def test_scores_of_other_programs(shared):

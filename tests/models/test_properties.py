@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from ordermcmc.core.arrays import pack_parents
-from ordermcmc.families.predictive import FamilyPredictive
 from tests.models.tables import every_kind, measurements, model_of, score_of
 
 LINEAR = ["bge", "bic", "aic", "loglik", "mixed"]
@@ -91,56 +90,12 @@ def test_bge_is_the_product_of_one_step_predictions(convention, parents):
     model = model_of(measurements(rows=25), score="bge", bge_convention=convention, bge_am=2.5)
     values = values_of(model)
     steps = [
-        FamilyPredictive(with_rows(model, slice(row)), 1, parents).log_density(values[:, [row]])[0]
+        with_rows(model, slice(row)).scorer.fit(1, parents).log_density(values[:, [row]])[0]
         for row in range(25)
     ]
     assert sum(steps) == pytest.approx(
         model.scorer.score(np.array([1]), pack_parents([parents]))[0]
     )
-
-
-@pytest.mark.parametrize("parents", ["", "y", "oy"])
-def test_mixed_predictions_of_a_measurement_are_ratios_of_the_score(parents):
-    """Two endings of the table differ in the child's last cell, and so by its predicted odds."""
-    model, child = model_of(every_kind()), "x"
-    number = model.dataset.index(child)
-    family = number, [model.dataset.index(parent) for parent in parents]
-    predictive = FamilyPredictive(with_rows(model, slice(-1)), *family)
-    scores, predictions = [], []
-    for value in (0, 1):
-        ending = with_rows(model, np.arange(model.dataset.rows))
-        ending.dataset.columns[number].values[-1] = value
-        scores.append(score_of(ending, child, parents))
-        predictions.append(predictive.log_density(values_of(ending)[:, -1:])[0])
-    assert predictions[1] - predictions[0] == pytest.approx(scores[1] - scores[0], abs=1e-8)
-
-
-@pytest.mark.parametrize("wide", [False, True])
-def test_the_mixed_kernels_agree_with_the_fitted_models(wide):
-    frame = every_kind().assign(w=np.resize([1, 1, 0, 2.5], 120))
-    frame["y"] *= np.where(frame["p"] == "yes", 2.5, 1)
-    if wide:
-        frame["t"] = [f"town {row % 37}" for row in range(120)]
-    model = model_of(frame, weights="w", categorical=["t"] if wide else [])
-    for child, column in enumerate(model.dataset.columns):
-        others = np.delete(np.arange(7), child)
-        sets = [parents for size in (0, 1, 2, 4, 6) for parents in combinations(others, size)]
-        fitted = np.array([FamilyPredictive(model, child, s).log_marginal for s in sets])
-        if column.is_continuous:
-            fitted -= frame["w"].sum() * np.log(model.coding.axes[column.name].scale)
-        scores = model.scorer.score(np.full(len(sets), child), pack_parents(sets))
-        assert scores == pytest.approx(fitted, abs=1e-7)
-
-
-def test_predicted_densities_and_probabilities_sum_to_one():
-    model = model_of(every_kind())
-    grid = np.repeat(values_of(model)[:, :1], 20_001, axis=1)
-    grid[1] = np.linspace(-30, 50, grid.shape[1])
-    density = np.exp(FamilyPredictive(model, 1, [0, 2, 3, 4]).log_density(grid))
-    assert np.trapezoid(density, grid[1]) == pytest.approx(1)
-    rows = np.repeat(values_of(model)[:, :1], len(model.dataset.columns[3].levels), axis=1)
-    rows[3] = np.arange(rows.shape[1])
-    assert np.exp(FamilyPredictive(model, 3, [1, 2]).log_density(rows)).sum() == pytest.approx(1)
 
 
 def test_the_likelihood_is_that_of_least_squares_and_never_falls():

@@ -8,8 +8,8 @@ import pytest
 import ordermcmc as om
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.data import read_like
+from ordermcmc.data.stacking import stacked
 from ordermcmc.families import build_table
-from ordermcmc.networks.local.fitter import Fitter, stacked
 from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.prediction import orders
 from ordermcmc.prediction.dags import thinned
@@ -118,7 +118,7 @@ def test_the_closed_form_of_a_rare_row_does_not_suffer_from_pruning():
     post = om.sample(table, prune=0.3, ess=0.1, max_parents=3, seed=1, tolerance=0.05, quiet=True)
     order = with_one_order(post)
     every = pd.DataFrame(product(["no", "yes"], repeat=8), columns=post.labels)
-    fit = Fitter.of(post.dataset, post.options.reading, "bdeu", ess=0.1).plain
+    fit = post.model.scorer.fit
     pruned = orders.OrderMixture(post.family_table, order[None], None, fit, 0)
     from_pruned = pruned.log_joint(Rows.of(read_like(every, post.dataset).columns), None)[0]
     found = post.log_probability(every)

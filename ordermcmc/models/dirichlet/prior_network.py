@@ -1,10 +1,8 @@
 """BDe's pseudo-counts: the equivalent sample size, shared out by a network's probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,17 +15,22 @@ from ordermcmc.models.dirichlet.counting.circuit import Circuit, differentiate, 
 from ordermcmc.models.dirichlet.counting.layout import Layout
 from ordermcmc.models.dirichlet.counting.sums import Runs
 from ordermcmc.models.dirichlet.counting.terms import term
-from ordermcmc.networks import Network, read_bif
+from ordermcmc.models.interface import Conditional
 
 UNKNOWN = -1
 
 
-def as_network(source: Any) -> Network:
-    if isinstance(source, str | PathLike):
-        return read_bif(Path(source))
-    if not isinstance(source, Network):
-        raise InputError("--prior-network must be a BIF file or a network from `fit`.")
-    return source
+class Network(Protocol):
+    """What BDe needs of its prior network."""
+
+    columns: tuple[Column, ...]
+    families: tuple[Conditional, ...]
+
+    def joint(self, variables: Sequence[Hashable]) -> Floats: ...
+
+    def table(self, variable: Hashable) -> Any: ...
+
+    def __hash__(self) -> int: ...
 
 
 class PriorJoint:
@@ -36,25 +39,27 @@ class PriorJoint:
     The network may have more variables and more levels than the table.
     """
 
-    def __init__(self, dataset: Dataset, source: Any) -> None:
-        self.network = as_network(source)
+    def __init__(self, dataset: Dataset, network: Network) -> None:
+        self.network, known = network, [column.name for column in network.columns]
         columns = dataset.all_columns
         self.names = [column.name for column in columns]
-        for name in (name for name in self.names if name not in self.network.names):
-            hint = spelling_hint(name, self.network.names)
+        for name in (name for name in self.names if name not in known):
+            hint = spelling_hint(name, known)
             raise InputError(f"The prior network has no variable named {name!r}. {hint}")
-        self.variables = np.array([self.network.names.index(name) for name in self.names])
+        self.variables = np.array([known.index(name) for name in self.names])
         self.circuit = _circuit(self.network, tuple(self.variables.tolist()))
         self.levels = [
             _matched_levels(column, self.network.columns[variable])
             for column, variable in zip(columns, self.variables, strict=True)
         ]
 
-    def joint(self, variables: Sequence[int]) -> Floats:
-        """The prior probabilities of the table's levels, with an axis for each variable."""
-        joint = self.network.joint([self.names[variable] for variable in variables])
+    def __call__(self, child: int, parents: tuple[int, ...]) -> Floats:
+        """The family's joint prior probabilities, by [configuration of the parents, level]."""
+        family = *parents, child
+        joint = self.network.joint([self.names[variable] for variable in family])
         with_unknown = np.pad(joint, (0, 1))
-        return with_unknown[np.ix_(*(self.levels[variable] for variable in variables))]
+        own = with_unknown[np.ix_(*(self.levels[variable] for variable in family))]
+        return own.reshape(-1, own.shape[-1])
 
     def cell_sums(self, layout: Layout, rows: Bits, runs: Runs) -> Floats:
         """Like `sums.cell_sums`, with each run's alpha shared out by the network."""

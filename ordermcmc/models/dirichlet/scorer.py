@@ -4,17 +4,21 @@ Each is a sum over the cells of the family, less a sum over the cells of its par
 """
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
 from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout, bitset, lay_out
 from ordermcmc.models.dirichlet.counting.sums import Runs, cell_sums
 from ordermcmc.models.dirichlet.counting.terms import N_LOG_N, ONE_IF_SEEN
+from ordermcmc.models.dirichlet.prior import DirichletPrior
 from ordermcmc.models.dirichlet.prior_network import PriorJoint
-from ordermcmc.models.scorer import Scorer
+from ordermcmc.models.dirichlet.table import DirichletTable
+from ordermcmc.models.scorer import Scorer, no_prior
 from ordermcmc.options.model import ModelOptions
 
 LIKELIHOODS = ("loglik", "bic", "aic")
@@ -27,11 +31,16 @@ View = tuple[Layout, Ints, Bits]
 class CategoricalScorer(Scorer):
     """Covariates join every parent set. A child's score leaves out the rows in which it was set."""
 
-    def __init__(self, dataset: Dataset, options: ModelOptions, score: str) -> None:
-        self.name = score
-        self.ess = options.ess
-        self.variables = len(dataset.columns)
-        self.columns = dataset.all_columns
+    def __init__(
+        self, design: Design, options: ModelOptions, score: str, prior: DirichletPrior | None = None
+    ) -> None:
+        super().__init__(design, options)
+        dataset, self.name, self.columns = design.dataset, score, design.columns
+        self.is_likelihood = score in LIKELIHOODS
+        self.prior = prior or DirichletPrior.of(
+            "none" if self.is_likelihood else score, design, options
+        )
+        self.network = self.prior.rule if isinstance(self.prior.rule, PriorJoint) else None
         self.weights = dataset.weights
         self.intervened = dataset.intervened
         self.was_set = np.zeros(self.variables, bool)
@@ -40,8 +49,18 @@ class CategoricalScorer(Scorer):
         # The last entry serves both the layout's constant column and the padding of parent sets.
         self.arity = np.array([*(len(column.levels) for column in self.columns), 1], float)
         self.has_joint = score not in ("k2", "bds") and not self.was_set.any()
-        self.prior = PriorJoint(dataset, options.prior_network) if score == "bde" else None
         self.cost = self._cost(dataset.rows)
+
+    def with_data(self, dataset: Dataset) -> "CategoricalScorer":
+        return CategoricalScorer(
+            self.design.with_data(dataset), self.options, self.name, self.prior
+        )
+
+    def fit(self, child: int, parents: Sequence[int]) -> DirichletTable:
+        if self.is_likelihood:
+            raise no_prior(self.name)
+        given = self.design.regressors(child, parents)
+        return DirichletTable.fitted(self.design, child, given, self.prior)
 
     def score(self, children: Ints, parents: Parents) -> Floats:
         children = np.asarray(children, np.int64)
@@ -56,13 +75,9 @@ class CategoricalScorer(Scorer):
         if not len(bases) or not len(extras):
             return np.empty((len(bases), len(extras)))
         if self.name == "bds":  # Its pseudo-counts differ from one extra to the next.
-            sets = np.column_stack([np.tile(extras, len(bases)), bases.repeat(len(extras), 0)])
-            scores = self.score(np.full(len(sets), child), sets).reshape(len(bases), -1)
-        else:
-            scores = self._extended(child, bases, extras)
-        is_member = np.zeros((len(bases), self.variables + 1), bool)
-        is_member[np.arange(len(bases))[:, None], bases] = is_member[:, child] = True
-        scores[is_member.take(extras, axis=1)] = -np.inf
+            return super().extend(child, bases, extras)
+        scores = self._extended(child, bases, extras)
+        scores[~self.is_new(child, bases, extras)] = -np.inf
         return scores
 
     def joint(self, bases: Parents) -> Floats:
@@ -78,10 +93,10 @@ class CategoricalScorer(Scorer):
         return (self.arity[children] - 1) * self._cells(parents)
 
     def _cost(self, rows: int) -> float:
-        by_rows = self.weights is not None or self.prior or self.arity.max() > MOST_LEVELS
+        by_rows = self.weights is not None or self.network or self.arity.max() > MOST_LEVELS
         cost = max(1.0, rows / (100 if by_rows else 4000))
-        if self.prior:
-            cost += len(self.prior.circuit.steps) / 100
+        if self.network:
+            cost += len(self.network.circuit.steps) / 100
         return cost * (8 if self.name == "bds" else 1)
 
     def _families(self, masked: int, children: Ints, parents: Parents) -> Floats:
@@ -90,8 +105,8 @@ class CategoricalScorer(Scorer):
         alphas = np.empty((len(children), 2))
         if self.name == "bds":
             seen = self._sums(self._plain, masked, parents, constant, constant + 1, ONE_IF_SEEN)
-            alphas[:, 1] = self.ess / np.maximum(seen, 1)
-            alphas[:, 0] = alphas[:, 1] / levels
+            alphas[:, 0] = self.prior.ess * self.prior.share(levels, None, seen)
+            alphas[:, 1] = alphas[:, 0] * levels
         else:
             alphas[:, 0], alphas[:, 1] = self._alpha(1.0), self._alpha(levels)
         first = np.column_stack([children, constant]).ravel()
@@ -117,9 +132,9 @@ class CategoricalScorer(Scorer):
 
     def _alpha(self, levels: float | Floats) -> float | Floats:
         """The term of a cell that pools this many of the child's levels."""
-        if self.name in LIKELIHOODS:
+        if self.is_likelihood:
             return N_LOG_N
-        return levels if self.name == "k2" else self.ess
+        return levels if self.name == "k2" else self.prior.ess
 
     def _penalty(self, masked: int) -> float:
         """What BIC or AIC charges for a parameter."""
@@ -151,7 +166,7 @@ class CategoricalScorer(Scorer):
         adjusted = np.empty((len(bases), bases.shape[1] + len(covariates)), np.int16)
         adjusted[:, : bases.shape[1]], adjusted[:, bases.shape[1] :] = bases, covariates
         runs = Runs(adjusted, first, stop, np.full(len(bases), alpha), self.name == "bdeu")
-        return (self.prior.cell_sums if self.prior else cell_sums)(layout, rows, runs)
+        return (self.network.cell_sums if self.network else cell_sums)(layout, rows, runs)
 
     @cached_property
     def _plain(self) -> View:

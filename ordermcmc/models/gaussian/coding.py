@@ -11,7 +11,8 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.models.gaussian.design import grouping_of
-from ordermcmc.models.gaussian.terms import level_values, spelled_numbers
+from ordermcmc.models.gaussian.posterior import NormalWishart
+from ordermcmc.models.gaussian.terms import Number, level_values, spelled_numbers
 from ordermcmc.models.gaussian.units import squared_units
 from ordermcmc.models.scales import normal_scores, overstated
 from ordermcmc.options.model import ModelOptions
@@ -43,15 +44,12 @@ class Coding:
     By name, covariates included, `axes` holds the columns that are read as numbers and
     `categories` those that are read as categories. A column in both is read both ways.
 
-    The numbers have a normal-Wishart prior with mean 0 of weight `am`, and scale matrix `t` × I.
-    Any m of them have `freedom` + m degrees of freedom, so `freedom` is BGe's aw - n.
+    `prior` is that of the numbers; its `freedom` is BGe's aw - n.
     """
 
     axes: dict[str, Axis]
     categories: frozenset[str]
-    am: float
-    t: float
-    freedom: float
+    prior: NormalWishart
 
     def numbers(self, columns: Sequence[Column]) -> Floats:
         """One line of numbers for each of these columns."""
@@ -111,7 +109,9 @@ def _with_prior(
     if options.bge_convention == "standard":
         axes = _with_units(axes, categories, dataset)
     am = options.bge_am
-    return Coding(axes, frozenset(categories), am, t=am * (freedom - 1) / (am + 1), freedom=freedom)
+    return Coding(
+        axes, frozenset(categories), NormalWishart(am, am * (freedom - 1) / (am + 1), freedom)
+    )
 
 
 def _with_units(axes: dict[str, Axis], categories: set[str], dataset: Dataset) -> dict[str, Axis]:
@@ -136,14 +136,5 @@ def _axis(
 ) -> Axis:
     if convention == "bidag":
         return Axis(0.0, 1.0, points)
-    values = Axis(0.0, 1.0, points).numbers(column.values)
-    counts = ~np.isnan(values) & (weights > 0)
-    if not counts.any():
-        return Axis(0.0, 1.0, points)
-    values, weights = values[counts], weights[counts]
-    centre = float(np.average(values, weights=weights))
-    reach = np.abs(values - centre).max()  # Dividing by it keeps squares of 1e200 finite.
-    if convention == "bnlearn" or values.min() == values.max():
-        return Axis(centre, 1.0, points)
-    spread = np.sqrt(np.average(((values - centre) / reach) ** 2, weights=weights))
-    return Axis(centre, float(reach * spread), points)
+    own = Number.standardised(0, column, weights, points)
+    return Axis(own.centre, 1.0 if convention == "bnlearn" else own.scale, points)

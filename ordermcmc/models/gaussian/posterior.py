@@ -10,31 +10,33 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, poch
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.models.dirichlet.table import Cells
-from ordermcmc.models.gaussian.terms import Number, Term, design
-from ordermcmc.models.interface import Local, Values
-
-ONE_CELL = Cells((), ())
+from ordermcmc.models.gaussian.terms import Indicators, Number, Term, features_of
+from ordermcmc.models.interface import LocalPosterior, Values
 
 # With this many degrees of freedom, Student's t is the normal to within rounding.
 _CERTAIN = 1e15
 
 
 class NormalWishart(NamedTuple):
-    """Mean 0 with weight `am`, scale matrix `t` × I, and `freedom` + m degrees for m numbers."""
+    """Mean 0 with weight `am`, scale matrix `t` × I, and `freedom` + m degrees for m numbers.
+
+    With `flat_levels`, the effects of a category's levels have a flat prior, and each but the
+    first takes up one row.
+    """
 
     am: float = 1.0
     t: float = 0.5
     freedom: float = 2.0
+    flat_levels: bool = False
 
     def expecting(self, noise_share: float) -> "NormalWishart":
         """The prior with this share of the noise variance, and coefficients as large as ever."""
-        return NormalWishart(self.am * noise_share, self.t * noise_share, self.freedom)
+        return self._replace(am=self.am * noise_share, t=self.t * noise_share)
 
 
 @dataclass(frozen=True, eq=False)
-class Regression(Local):
-    """In each cell, the coefficients of the `design` follow a multivariate t.
+class Regression(LocalPosterior):
+    """The conjugate regression. The coefficients of the features follow a multivariate t.
 
     It has `freedom` degrees, centre `mean`, and scale matrix `variance` × `root` `root`ᵀ. The
     predictive at features x is then a t with squared scale `variance` × (1 + |x `root`|²).
@@ -43,11 +45,10 @@ class Regression(Local):
 
     response: Number
     terms: tuple[Term, ...]
-    cells: Cells
     mean: Floats
     root: Floats
-    variance: Floats
-    freedom: Floats
+    variance: float
+    freedom: float
     moments: Floats | None = None
     log_evidence: float = np.nan
 
@@ -55,54 +56,52 @@ class Regression(Local):
     def known(
         cls, child: int, intercept: float, slopes: dict[int, float], sd: float
     ) -> "Regression":
-        mean = np.array([[intercept, *slopes.values()]], float)
-        root = np.zeros((1, mean.size, mean.size))
-        terms = tuple(map(Number, slopes))
-        return cls(
-            Number(child), terms, ONE_CELL, mean, root, np.full(1, sd**2), np.full(1, _CERTAIN)
-        )
+        mean = np.array([intercept, *slopes.values()], float)
+        return cls._certain(Number(child), tuple(map(Number, slopes)), mean, sd**2)
 
     @classmethod
     def fitted(
         cls,
         response: Number,
         terms: tuple[Term, ...],
-        cells: Cells,
         values: Values,
         weights: Floats,
         priors: Sequence[NormalWishart],
     ) -> "Regression":
         """The posterior under whichever of the priors has the most evidence."""
-        moments = _moments(design((*terms, response), values), cells, values, weights)
-        fits = (cls._updated(response, terms, cells, moments, prior) for prior in priors)
+        features = features_of((*terms, response), values)
+        moments = (features.T * weights) @ features
+        fits = (cls._updated(response, terms, moments, prior) for prior in priors)
         return max(fits, key=lambda fit: fit.log_evidence)
 
     @classmethod
     def _updated(
-        cls,
-        response: Number,
-        terms: tuple[Term, ...],
-        cells: Cells,
-        moments: Floats,
-        prior: NormalWishart,
+        cls, response: Number, terms: tuple[Term, ...], moments: Floats, prior: NormalWishart
     ) -> "Regression":
         """The Cholesky factor of prior plus moments holds the whole conjugate update."""
-        slopes = moments.shape[1] - 2
-        precision = np.array([prior.am, *[prior.t] * (slopes + 1)])
-        lower = np.linalg.cholesky(moments + np.diag(precision))
-        root = np.linalg.inv(lower[:, :-1, :-1]).transpose(0, 2, 1)
-        mean = np.einsum("cfg,cg->cf", root, lower[:, -1, :-1])
-        rows, prior_freedom = moments[:, 0, 0], prior.freedom + slopes + 1
-        freedom, squares = prior_freedom + rows, lower[:, -1, -1] ** 2
+        basis, means = _basis(terms, moments, prior.flat_levels)
+        slopes, rows = basis.shape[1] - means - 1, max(moments[0, 0] - max(means - 1, 0), 0.0)
+        precision = [0.0 if prior.flat_levels else prior.am] * means + [prior.t] * (slopes + 1)
+        lower = np.linalg.cholesky(basis.T @ moments @ basis + np.diag(precision))
+        root = basis[:-1, :-1] @ np.linalg.inv(lower[:-1, :-1]).T
+        prior_freedom = prior.freedom + slopes + 1
+        freedom, squares = prior_freedom + rows, lower[-1, -1] ** 2
         log_evidence = (
             gammaln(freedom / 2)
             - gammaln(prior_freedom / 2)
             + (prior_freedom * np.log(prior.t) - freedom * np.log(squares)) / 2
-            + np.log(np.sqrt(precision[:-1]) * np.einsum("cff->cf", root)).sum(axis=1)
+            - np.log1p(rows / prior.am) / 2
+            + np.log(np.sqrt(prior.t) / lower.diagonal()[means:-1]).sum()
             - rows * (np.log(np.pi) / 2 + np.log(response.scale))
-        ).sum()
-        variance = squares / freedom
-        return cls(response, terms, cells, mean, root, variance, freedom, moments, log_evidence)
+        )
+        mean = root @ lower[-1, :-1]
+        return cls(response, terms, mean, root, squares / freedom, freedom, moments, log_evidence)
+
+    @classmethod
+    def _certain(
+        cls, response: Number, terms: tuple[Term, ...], mean: Floats, variance: float
+    ) -> "Regression":
+        return cls(response, terms, mean, np.zeros((len(mean), 1)), variance, _CERTAIN)
 
     @property
     def child(self) -> int:  # type: ignore[override]
@@ -110,40 +109,50 @@ class Regression(Local):
 
     @cached_property
     def parents(self) -> tuple[int, ...]:  # type: ignore[override]
-        return (*self.cells.variables, *(term.variable for term in self.terms))
-
-    @cached_property
-    def _log_peak(self) -> Floats:
-        ratio = poch(self.freedom / 2, 0.5) / np.sqrt(np.pi * self.freedom)
-        return np.log(ratio) - np.log(self.response.scale)
+        return tuple(term.variable for term in self.terms)
 
     def log_density(self, values: Values) -> Floats:
-        cell, centre, variance = self._predictive(values)
-        freedom = self.freedom[cell]
-        distance = (self.response.numbers(values) - centre) ** 2 / (variance * freedom)
-        return self._log_peak[cell] - (np.log(variance) + (freedom + 1) * np.log1p(distance)) / 2
+        centre, variance = self._predictive(values)
+        distance = (self.response.numbers(values) - centre) / np.sqrt(variance)
+        log_scale = np.log(variance) / 2 + np.log(self.response.scale)
+        return log_student(distance, self.freedom) - log_scale
 
-    def draw(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
-        cell, centre, variance = self._predictive(values)
-        numbers = centre + np.sqrt(variance) * rng.standard_t(self.freedom[cell], rows)
+    def sample(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
+        centre, variance = self._predictive(values)
+        numbers = centre + np.sqrt(variance) * rng.standard_t(self.freedom, rows)
         return self.response.centre + self.response.scale * numbers
 
-    def _predictive(self, values: Values) -> tuple[NDArray[Any], Floats, Floats]:
-        features, cell = design(self.terms, values), self.cells.of(values)
-        if len(self.cells) == 1:
-            flat = features.reshape(-1, features.shape[-1])
-            centre = (flat @ self.mean[0]).reshape(features.shape[:-1])
-            spread = (flat @ self.root[0]).reshape(features.shape)
-        else:
-            centre = np.einsum("...f,...f->...", features, self.mean[cell])
-            spread = np.einsum("...f,...fg->...g", features, self.root[cell])
-        return cell, centre, self.variance[cell] * (1 + np.einsum("...f,...f->...", spread, spread))
+    def draw(self, rng: np.random.Generator) -> "Regression":
+        variance = self.variance * self.freedom / rng.chisquare(self.freedom)
+        mean = self.mean + np.sqrt(variance) * self.root @ rng.standard_normal(self.root.shape[1])
+        return self._certain(self.response, self.terms, mean, variance)
+
+    def _predictive(self, values: Values) -> tuple[Floats, Floats]:
+        features = features_of(self.terms, values)
+        flat = features.reshape(-1, features.shape[-1])
+        spread = flat @ self.root
+        variance = self.variance * (1 + np.einsum("rf,rf->r", spread, spread))
+        return (flat @ self.mean).reshape(features.shape[:-1]), variance.reshape(
+            features.shape[:-1]
+        )
 
 
-def _moments(features: Floats, cells: Cells, values: Values, weights: Floats) -> Floats:
-    weighted = features * weights[:, None]
-    if len(cells) == 1:
-        return (weighted.T @ features)[None]
-    cell = cells.of(values)
-    sums = [[np.bincount(cell, a * b, len(cells)) for a in weighted.T] for b in features.T]
-    return np.transpose(sums)
+def log_student(values: Floats, freedom: float) -> Floats:
+    """The log density of Student's t."""
+    log_peak = np.log(poch(freedom / 2, 0.5) / np.sqrt(np.pi * freedom))
+    return log_peak - (freedom + 1) / 2 * np.log1p(values**2 / freedom)
+
+
+def _basis(terms: Sequence[Term], moments: Floats, flat_levels: bool) -> tuple[Floats, int]:
+    """Combinations of the features, by column, and how many of them lead as means, not slopes.
+
+    Indicators are collinear, so under a flat prior only the combinations that vary are kept.
+    """
+    unit = np.eye(len(moments))
+    if not flat_levels:
+        return unit, 1
+    kinds = [isinstance(term, Indicators) for term in terms for _ in range(term.width)]
+    is_mean = np.array([True, *kinds, False])
+    spreads, directions = np.linalg.eigh(moments[np.ix_(is_mean, is_mean)])
+    varied = unit[:, is_mean] @ directions[:, spreads > 1e-11 * moments[0, 0]]
+    return np.hstack([varied, unit[:, ~is_mean]]), varied.shape[1]

@@ -5,6 +5,7 @@ is the scatter of the columns once the intercept and the covariates are regresse
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,19 @@ import numpy as np
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
 from ordermcmc.core.compiled import kernel
 from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.design import Design
+from ordermcmc.models.gaussian import posterior
 from ordermcmc.models.gaussian.cholesky import Factor, new_factor, put_member
-from ordermcmc.models.gaussian.coding import Coding
+from ordermcmc.models.gaussian.coding import Coding, gaussian_coding
+from ordermcmc.models.gaussian.collinear import collinearity_warnings
 from ordermcmc.models.gaussian.design import grouping_of
 from ordermcmc.models.gaussian.regression import Regression
+from ordermcmc.models.gaussian.terms import Indicators, Number, Term
+from ordermcmc.models.gaussian.tilted import TiltedLevels
+from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.rows import RowSummaries
-from ordermcmc.models.scorer import Scorer
+from ordermcmc.models.scorer import Scorer, no_prior
+from ordermcmc.options.model import ModelOptions
 
 LIKELIHOOD_RIDGE = 1e-12
 """What is added to each coded column's variance, so that a perfect fit has a finite likelihood."""
@@ -36,8 +44,16 @@ class Terms(NamedTuple):
 class GaussianScorer(Scorer):
     cost = 0.6
 
-    def __init__(self, dataset: Dataset, coding: Coding, score: str) -> None:
-        self.variables, self.coding, self.name = len(dataset.columns), coding, score
+    def __init__(
+        self,
+        design: Design,
+        options: ModelOptions,
+        score: str = "bge",
+        coding: Coding | None = None,
+    ) -> None:
+        super().__init__(design, options)
+        dataset, self.name = design.dataset, score
+        self.coding = coding = coding or gaussian_coding(dataset, options)
         numeric = [column for column in dataset.covariates if column.name in coding.axes]
         self.adjusters = len(numeric)
         self.numbers = coding.numbers([*numeric, *dataset.columns])
@@ -46,6 +62,28 @@ class GaussianScorer(Scorer):
         summarise = self._marginal_terms if score == "bge" else self._likelihood_terms
         self.terms = RowSummaries(dataset, summarise)
         self.has_joint = not self.terms.group.any()
+
+    def with_data(self, dataset: Dataset) -> "GaussianScorer":
+        return GaussianScorer(self.design.with_data(dataset), self.options, self.name, self.coding)
+
+    def warnings(self) -> tuple[str, ...]:
+        return collinearity_warnings(self.design.dataset, self.coding)
+
+    def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
+        if self.name != "bge":
+            raise no_prior(self.name)
+        values, weights = self.design.values, self.design.dataset.row_weights(child)
+        response, priors = self._term(child), [self.coding.prior]
+        assert isinstance(response, Number)
+        terms = tuple(map(self._term, self.design.regressors(child, parents)))
+        adjusted = [self.coding.prior._replace(flat_levels=bool(self.groupings))]
+        fit = posterior.Regression.fitted(response, terms, values, weights, adjusted)
+        if not (levels := len(self.design.columns[child].levels)):
+            return fit
+        alone = posterior.Regression.fitted(response, (), values, weights, priors)
+        return TiltedLevels.of(
+            fit, alone, np.bincount(values[child], weights, levels).astype(float)
+        )
 
     def score(self, children: Ints, parents: Parents) -> Floats:
         scores, groups = np.empty(len(children)), self.terms.group[children]
@@ -63,34 +101,34 @@ class GaussianScorer(Scorer):
         return scores
 
     def joint(self, bases: Parents) -> Floats:
-        counts = bases[:, 0].astype(int) if bases.shape[1] else np.full(len(bases), self.variables)
-        sets = np.empty((counts.sum(), bases.shape[1] + 1), np.int16)
-        sets[:, :-1] = np.repeat(bases[:, ::-1], counts, axis=0)
-        sets[:, -1] = np.arange(len(sets)) - np.repeat(np.cumsum(counts) - counts, counts)
-        return _set_values(self.terms.of(0), sets)
+        return _set_values(self.terms.of(0), self.joined(bases))
 
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         """A slope for each parent, an intercept and a variance."""
         return (parents != NO_PARENT).sum(axis=1) + 2.0
 
+    def _term(self, variable: int) -> Term:
+        column = self.design.columns[variable]
+        if (axis := self.coding.axes.get(column.name)) is None:
+            return Indicators(variable, len(column.levels))
+        return Number(variable, axis.centre, axis.scale, axis.points)
+
     def _marginal_terms(self, weights: Floats) -> Terms:
         """A covariate's levels have a flat prior: each but the first takes up one row."""
-        coding, rows = self.coding, float(weights.sum())
+        prior, rows = self.coding.prior, float(weights.sum())
         fit = Regression(
-            self.numbers, self.groupings, weights, 0 if self.groupings else coding.am, 0
+            self.numbers, self.groupings, weights, 0 if self.groupings else prior.am, 0
         )
         rows = max(rows - max(fit.rank - 1, 0), 0.0)
-        scatter, log_det = _partial_out(fit.scatter, self.adjusters, coding.t)
+        scatter, log_det = _partial_out(fit.scatter, self.adjusters, prior.t)
         sizes = np.arange(self.adjusters + self.variables + 2)
-        freedom = coding.freedom + sizes
+        freedom = prior.freedom + sizes
         gammas = [math.lgamma((f + rows) / 2) - math.lgamma(f / 2) for f in freedom[1:].tolist()]
-        each = (
-            freedom * math.log(coding.t) - rows * math.log(math.pi) - math.log1p(rows / coding.am)
-        )
+        each = freedom * math.log(prior.t) - rows * math.log(math.pi) - math.log1p(rows / prior.am)
         slope = -(freedom + rows) / 2
         base = np.cumsum([0.0, *gammas]) + sizes * each / 2 + slope * log_det
         kept = slice(self.adjusters, None)
-        return Terms(scatter, coding.t, base[kept], slope[kept], -rows * self.log_scales)
+        return Terms(scatter, prior.t, base[kept], slope[kept], -rows * self.log_scales)
 
     def _likelihood_terms(self, weights: Floats) -> Terms:
         rows = float(weights.sum())

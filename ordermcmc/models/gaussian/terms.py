@@ -25,13 +25,21 @@ class Number:
     width = 1
 
     @classmethod
-    def standardised(cls, variable: int, column: Column, weights: Floats) -> "Number":
-        points = level_values(column)
-        values = column.values if points is None else points[column.values]
-        centre = float(np.average(values, weights=weights))
-        reach = float(np.abs(values - centre).max()) or 1.0  # Keeps the squares of 1e200 finite.
-        spread = np.sqrt(np.average(((values - centre) / reach) ** 2, weights=weights))
-        return cls(variable, centre, float(reach * spread) or 1.0, points)
+    def standardised(
+        cls, variable: int, column: Column, weights: Floats, points: Floats | None = None
+    ) -> "Number":
+        """With mean 0 and variance 1 in the cells that were seen."""
+        points = level_values(column) if points is None else points
+        seen = ~column.gaps & (weights > 0)
+        if not seen.any():
+            return cls(variable, points=points)
+        values = column.values[seen] if points is None else points[column.values[seen]]
+        centre = float(np.average(values, weights=weights[seen]))
+        if values.min() == values.max():
+            return cls(variable, centre, 1.0, points)
+        reach = float(np.abs(values - centre).max())  # Keeps the squares of 1e200 finite.
+        spread = np.sqrt(np.average(((values - centre) / reach) ** 2, weights=weights[seen]))
+        return cls(variable, centre, float(reach * spread), points)
 
     def numbers(self, values: Values) -> Floats:
         own = values[self.variable]
@@ -55,7 +63,7 @@ class Indicators:
 Term = Number | Indicators
 
 
-def design(terms: Sequence[Term], values: Values) -> Floats:
+def features_of(terms: Sequence[Term], values: Values) -> Floats:
     """Along a new last axis: 1, and then each term's features."""
     parts = [term.features(values) for term in terms]
     shape = np.broadcast_shapes((1,), *(part.shape[:-1] for part in parts))
@@ -66,7 +74,7 @@ def design(terms: Sequence[Term], values: Values) -> Floats:
 
 
 def places(terms: Sequence[Term]) -> list[slice]:
-    """Where each term stands in the `design`."""
+    """Where each term stands among the features."""
     ends = np.cumsum([1, *(term.width for term in terms)]).tolist()
     return [slice(start, end) for start, end in pairwise(ends)]
 

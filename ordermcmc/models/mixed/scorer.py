@@ -6,6 +6,7 @@ all as scales, and all as codes, and the family's score is the average of the tw
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,11 +14,15 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
 from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
-from ordermcmc.models.gaussian.coding import Coding
+from ordermcmc.models.gaussian.coding import Coding, mixed_coding
+from ordermcmc.models.gaussian.collinear import collinearity_warnings
 from ordermcmc.models.gaussian.design import MOST_INDICATORS, grouping_of, weighted_gram
 from ordermcmc.models.gaussian.regression import Regression
+from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.mixed.categories import category_gains
+from ordermcmc.models.mixed.likeliest import Likeliest
 from ordermcmc.models.mixed.numbers import number_scores
 from ordermcmc.models.mixed.workspace import ABSENT, Prior, Sample
 from ordermcmc.models.rows import RowSummaries
@@ -30,9 +35,17 @@ FEW_LEVELS = 8
 class MixedScorer(Scorer):
     """A reading says of each column, covariates included, whether it is a category."""
 
-    def __init__(self, dataset: Dataset, coding: Coding, options: ModelOptions) -> None:
-        self.dataset, self.coding, self.options = dataset, coding, options
-        self.variables = len(dataset.columns)
+    def __init__(
+        self,
+        design: Design,
+        options: ModelOptions,
+        coding: Coding | None = None,
+        forms: Likeliest | None = None,
+    ) -> None:
+        super().__init__(design, options)
+        self.dataset = dataset = design.dataset
+        self.coding = coding = coding or mixed_coding(dataset, options)
+        self.forms = forms or Likeliest(design, options)
         self.columns = columns = dataset.all_columns
         self.as_scales = np.array([column.name not in coding.axes for column in columns])
         self.as_codes = np.array([column.name in coding.categories for column in columns])
@@ -47,6 +60,16 @@ class MixedScorer(Scorer):
         shares = self.as_scales.mean(), self.as_codes.mean()
         mixing = max(1 - share**4 - (1 - share) ** 4 for share in shares)
         self.cost = float(8 + dataset.rows * (mixing / 7 + shares[1] / 25))
+
+    def with_data(self, dataset: Dataset) -> "MixedScorer":
+        design = self.design.with_data(dataset)
+        return MixedScorer(design, self.options, self.coding, self.forms.with_data(dataset))
+
+    def warnings(self) -> tuple[str, ...]:
+        return collinearity_warnings(self.dataset, self.coding)
+
+    def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
+        return self.forms.fit(child, parents)
 
     def score(self, children: Ints, parents: Parents) -> Floats:
         scores = np.empty(len(children))
@@ -142,7 +165,7 @@ class MixedScorer(Scorer):
             covariates=tuple(c for c in dataset.covariates if c.name in self.coding.categories),
             intervened=None if dataset.intervened is None else dataset.intervened[chosen],
         )
-        return CategoricalScorer(categories, self.options, "bdeu")
+        return CategoricalScorer(Design.of(categories), self.options, "bdeu")
 
     def _sample(self, weights: Floats) -> Sample:
         has_indicators = self.as_codes & (self.arity <= MOST_INDICATORS)
@@ -185,7 +208,7 @@ class MixedScorer(Scorer):
 def prior_of(coding: Coding, child: Column, *, is_category: bool) -> Prior:
     """An effect on a number is expected to be about as large as that number's whole spread."""
     effect_weight = 1.0 if is_category else coding.axes[child.name].unit ** 2
-    return Prior(coding.am, coding.t, coding.freedom, effect_weight, child.is_continuous)
+    return Prior(*coding.prior[:3], effect_weight, child.is_continuous)
 
 
 def bdeu_alone(column: Column, weights: Floats, ess: float) -> float:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.graphs.named import parents_first
-from ordermcmc.models.interface import Local
+from ordermcmc.models.interface import Conditional
 from ordermcmc.networks.queries.proposal import Proposal
 from ordermcmc.networks.queries.summing import Rows, log_joint, relevance
 
@@ -22,7 +22,7 @@ class Mixture:
     """Each network is its families, by child. Continuous gaps are drawn with fixed seeds."""
 
     def __init__(
-        self, levels: Sequence[int], networks: Sequence[Sequence[Local]], weights: Floats
+        self, levels: Sequence[int], networks: Sequence[Sequence[Conditional]], weights: Floats
     ) -> None:
         self.levels, self.networks, self.weights = levels, networks, weights
 
@@ -64,10 +64,12 @@ class Mixture:
         return Proposal(self.levels, [np.concatenate(same) for same in zip(*parts, strict=True)])
 
 
-def simulate(families: Sequence[Local], rows: int, rng: np.random.Generator) -> list[NDArray[Any]]:
+def simulate(
+    families: Sequence[Conditional], rows: int, rng: np.random.Generator
+) -> list[NDArray[Any]]:
     values: dict[int, NDArray[Any]] = {}
     for child in parents_first({local.child: local.parents for local in families}):
-        values[child] = families[child].draw(values, rows, rng)
+        values[child] = families[child].sample(values, rows, rng)
     return [values[child] for child in range(len(families))]
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import poch, stdtrit
+from scipy.special import stdtrit
 
 from ordermcmc.core.arrays import Bools, Floats
-from ordermcmc.models.gaussian.posterior import Regression
-from ordermcmc.models.gaussian.terms import Indicators, Number, Term, design, places
-from ordermcmc.models.interface import Local, Values
+from ordermcmc.models.gaussian.posterior import log_student
+from ordermcmc.models.gaussian.terms import Indicators, Number, Term, features_of, places
+from ordermcmc.models.interface import Conditional, Values
 from ordermcmc.networks.queries.summing import Rows
 
 # Tails heavier than the target's keep the weights bounded.
@@ -38,33 +38,27 @@ class Proposal:
         self.terms += self.numbers.values()
         self.owner = np.repeat([t.variable for t in self.terms], [t.width for t in self.terms])
         self.place = {t.variable: p for t, p in zip(self.terms, places(self.terms), strict=True)}
-        features = design(self.terms, simulated)
+        features = features_of(self.terms, simulated)
         ridge = np.append(0, np.where(np.array(levels)[self.owner], 1e-3, 1e-10))
         self.moments = features.T @ features / len(features) + np.diag(ridge)
         self._known: dict[tuple[int, tuple[int, ...]], Floats] = {}
 
     def fill(
-        self, families: Sequence[Local], rows: Rows, relevant: Bools, draws: int, seed: int
+        self, families: Sequence[Conditional], rows: Rows, relevant: Bools, draws: int, seed: int
     ) -> tuple[Rows, Floats]:
         """The rows with their continuous gaps drawn, and the log density of each [row, draw]."""
         residuals = np.vstack(
             [self._residuals(term.variable, families[term.variable].parents) for term in self.terms]
         )
-        given = design(self.terms, rows.values)[:, 0]
+        given = features_of(self.terms, rows.values)[:, 0]
         given[:, 1:] *= ~rows.gaps[self.owner].T
         counted = relevant[self.owner].T
         unknown = counted & rows.gaps[self.owner].T
         # Each row's unknown features, in order, after as many unused slots as make the rows alike.
         slots = np.argsort(unknown, axis=1, kind="stable")[:, -max(1, unknown.sum(axis=1).max()) :]
         used = np.take_along_axis(unknown, slots, axis=1)
-        switching = [f for f in families if isinstance(f, Regression) and f.cells.variables]
-        first, pattern = (np.arange(len(rows)),) * 2 if switching else rows.patterns
+        first, pattern = rows.patterns
         at_gaps, misfit = residuals.T[1 + slots[first]], given @ residuals.T
-        for family in switching:
-            known = ~rows.gaps[list(family.cells.variables)].any(axis=0)
-            own, line = self._own_residuals(family, rows)[known], self.place[family.child].start - 1
-            at_gaps[known, :, line] = np.take_along_axis(own, 1 + slots[known], axis=1)
-            misfit[known, line] = (own * given[known]).sum(axis=1)
         at_gaps *= used[first, :, None] & counted[first, None]
         precision = at_gaps @ at_gaps.mT + np.eye(slots.shape[1]) * ~used[first, None]
         root = np.linalg.inv(np.linalg.cholesky(precision)).mT[pattern]
@@ -80,21 +74,6 @@ class Proposal:
                 values[number.variable][row] = number.centre + number.scale * drawn[row, slot]
                 total[row] += log_density[row, slot] - np.log(number.scale)
         return rows.with_values(values), total
-
-    def _own_residuals(self, family: Regression, rows: Rows) -> Floats:
-        """By row, the line of A from its own cell's regression: far sharper than the pool's."""
-        cell = family.cells.of(rows.values)[:, 0]
-        coefficients = np.column_stack([-family.mean[cell], np.ones(len(rows))])
-        own = np.zeros((len(rows), len(self.moments)))
-        own[:, 0] = coefficients[:, 0]
-        for term, slope in zip((*family.terms, family.response), coefficients.T[1:], strict=True):
-            assert isinstance(term, Number)
-            ours = self.numbers[term.variable]
-            own[:, 0] += slope * (ours.centre - term.centre) / term.scale
-            own[:, self.place[term.variable].start] = slope * ours.scale / term.scale
-        # A cell of few rows is unsure of its coefficients, and one of none has only the prior.
-        doubt = family.root[cell, 0, 0] ** 2 * family.mean.shape[1]
-        return own / np.sqrt(family.variance[cell] * (1 + doubt))[:, None]
 
     def _residuals(self, child: int, parents: tuple[int, ...]) -> Floats:
         if (child, parents) not in self._known:
@@ -122,5 +101,4 @@ def _noise(features: int, draws: int, seed: int) -> tuple[Floats, Floats]:
     noise = stdtrit(_FREEDOM, (strata + 1 - rng.random(strata.shape)) / draws)
     noise *= rng.choice([-1, 1], noise.shape)
     noise = np.hstack([noise, -noise])
-    log_peak = np.log(poch(_FREEDOM / 2, 0.5) / np.sqrt(np.pi * _FREEDOM))
-    return noise, log_peak - (_FREEDOM + 1) / 2 * np.log1p(noise**2 / _FREEDOM)
+    return noise, log_student(noise, _FREEDOM)

@@ -14,7 +14,7 @@ from ordermcmc.core.errors import TooLargeError
 from ordermcmc.core.graphs.named import parents_first
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.dirichlet.table import Table
-from ordermcmc.models.interface import Local
+from ordermcmc.models.interface import Conditional
 from ordermcmc.networks.queries.elimination import Factor, elimination_order, log_sum_product
 
 MOST_CELLS = 2**25
@@ -33,7 +33,7 @@ class Rows:
     levels: tuple[int, ...]
     values: list[NDArray[Any]]
     gaps: Bools
-    known: dict[Local, Floats] = field(default_factory=dict)
+    known: dict[Conditional, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> "Rows":
@@ -59,7 +59,7 @@ class Rows:
     def with_values(self, values: list[NDArray[Any]]) -> "Rows":
         return replace(self, values=values)
 
-    def log_density(self, local: Local) -> Floats:
+    def log_density(self, local: Conditional) -> Floats:
         """Of a family without gaps. Networks that share it share the work."""
         if local not in self.known:
             self.known[local] = local.log_density(self.values)
@@ -73,7 +73,7 @@ def distinct(table: NDArray[Any]) -> tuple[Ints, Ints]:
     return np.unique(whole_rows, return_index=True, return_inverse=True)[1:]
 
 
-def relevance(families: Sequence[Local], gaps: Bools, keep: Sequence[int]) -> Bools:
+def relevance(families: Sequence[Conditional], gaps: Bools, keep: Sequence[int]) -> Bools:
     """By [variable, row], what is given or kept, and its ancestors. The rest sums to 1."""
     relevant = ~gaps
     relevant[list(keep)] = True
@@ -84,7 +84,7 @@ def relevance(families: Sequence[Local], gaps: Bools, keep: Sequence[int]) -> Bo
 
 
 def log_joint(
-    families: Sequence[Local], rows: Rows, keep: Sequence[int], relevant: Bools
+    families: Sequence[Conditional], rows: Rows, keep: Sequence[int], relevant: Bools
 ) -> Floats:
     """log P(the row, each combination of the discrete variables `keep`), by [*keep, row, draw]."""
     needed = list(compress(families, relevant.sum(axis=1).tolist()))
@@ -118,7 +118,7 @@ def log_joint(
     return total + log_sum_product(factors, order, keep)
 
 
-def _log_factor(local: Local, scope: tuple[int, ...], rows: Rows, relevant: Bools) -> Factor:
+def _log_factor(local: Conditional, scope: tuple[int, ...], rows: Rows, relevant: Bools) -> Factor:
     values = {member: rows.values[member] for member in (local.child, *local.parents)}
     for axis, member in enumerate(scope):
         values[member] = np.arange(rows.levels[member]).reshape(-1, *[1] * (len(scope) - axis + 1))

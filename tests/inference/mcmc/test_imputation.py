@@ -77,7 +77,7 @@ def assert_cells_follow_their_posterior(model, draws):
         (NUMBERS, "bic", 300),
         (small_table("nnnc", [(0, 0), (3, 1), (3, 2)], covariates=1), "bge", 300),
         (MIXED, "mixed", 400),
-        (with_every_role("nocc"), "mixed", 300),
+        (with_every_role("nocc"), "mixed", 3000),
     ],
 )
 def test_cells_follow_their_posterior_given_a_dag(dataset, score, draws):

@@ -8,7 +8,6 @@ from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
 from ordermcmc.families.model import Model
 from ordermcmc.inference.mcmc.chain import State
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
-from ordermcmc.models.registry import new_scorer
 from ordermcmc.models.scorer import Scorer
 
 
@@ -42,8 +41,7 @@ class Cells(ABC):
         """Adapt the move after a stage of warm-up."""
 
     def scorer(self, fills: Floats) -> Scorer:
-        model = self.model
-        return new_scorer(self.gaps.completed(fills), model.options, model.score, model.coding)
+        return self.model.with_data(self.gaps.completed(fills)).scorer
 
     def families(self, dag: Parents) -> tuple[Ints, Bools]:
         """Each child's padded parents, covariates and self, and whether any of them has a gap."""

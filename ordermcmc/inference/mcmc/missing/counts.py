@@ -15,14 +15,13 @@ from ordermcmc.inference.mcmc.missing.level_moves import (
     move_levels,
 )
 from ordermcmc.inference.mcmc.missing.tallies import EMPTY, Table, Tallies
-from ordermcmc.models.dirichlet.prior_network import PriorJoint
-from ordermcmc.models.dirichlet.scorer import LIKELIHOODS
+from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 
 ALWAYS_DENSE = 256
 
 
 class CountCells(Cells):
-    def __init__(self, model: Model, gaps: Gaps) -> None:
+    def __init__(self, model: Model, gaps: Gaps, scorer: CategoricalScorer) -> None:
         super().__init__(model, gaps)
         background = np.zeros((len(gaps.columns), gaps.arity.max()))
         for row, each in zip(background, gaps.backgrounds, strict=True):
@@ -37,14 +36,12 @@ class CountCells(Cells):
             gaps.start,
             gaps.rows,
             background,
-            model.score in LIKELIHOODS,
+            scorer.is_likelihood,
             not gaps.is_fractional,
         )
         self.holds_contests = model.score in ("bdeu", "k2") and not gaps.is_fractional
         self.places = np.repeat(np.arange(len(codes)), np.diff(gaps.start)), gaps.rows
-        self.network = None
-        if model.score == "bde":
-            self.network = PriorJoint(gaps.dataset, model.options.prior_network)
+        self.prior, self.network = scorer.prior, scorer.network
         touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
         self.cost = 150 + 0.005 * touched * gaps.dataset.rows + 0.08 * len(gaps.rows)
 
@@ -96,24 +93,24 @@ class CountCells(Cells):
 
     def _pseudo_counts(self, members: Ints, possible: Floats, codes: Ints) -> Floats:
         """For one level in one cell of each family, where that is the same for all."""
-        score = self.model.score
-        if score == "bds":
-            possible = np.array([self._cells_seen(family, codes) for family in members])
-        if score in ("bds", "bdeu"):
-            return self.model.options.ess / possible / self.gaps.arity[members[:, -1]]
-        return np.full(len(members), float(score == "k2"))
+        if self.network is not None:
+            return np.zeros(len(members))
+        seen = np.array(
+            [self._cells_seen(family, codes) for family in members if self.prior.rule == "bds"]
+        )
+        return self.prior.ess * self.prior.share(self.gaps.arity[members[:, -1]], possible, seen)
 
     def _cells_seen(self, family: Ints, codes: Ints) -> int:
         keys = np.zeros(codes.shape[1], np.int64)
         for parent in family[:-1][family[:-1] != NO_PARENT]:
             keys = keys * self.gaps.arity[parent] + codes[parent]
-        return max(len(np.unique(keys[~self.gaps.is_outside[family[-1]]])), 1)
+        return len(np.unique(keys[~self.gaps.is_outside[family[-1]]]))
 
     def _network_counts(self, members: Ints) -> Floats:
         assert self.network is not None
         tables = []
         for family in members:
             *parents, child = family[family != NO_PARENT].tolist()
-            joint = self.network.joint([*parents[::-1], child]).reshape(-1, self.gaps.arity[child])
+            joint = self.network(child, tuple(parents[::-1]))
             tables.append(np.column_stack([joint, joint.sum(axis=1)]).ravel())
-        return self.model.options.ess * np.concatenate(tables)
+        return self.prior.ess * np.concatenate(tables)

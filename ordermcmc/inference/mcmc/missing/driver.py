@@ -30,9 +30,8 @@ def sample_with_gaps(
 ) -> tuple[Model, FamilyTable, Estimates, list[Dataset]]:
     """The table is that of one completion. The completions come chain after chain."""
     model, gaps = build_model(dataset, model_options), Gaps(dataset)
-    if not model.rebuildable:
-        # The user's own score never sees the cells, so any values will do.
-        table = table_for(model.with_data(gaps.as_read(gaps.centres)), options, workers, progress)
+    if not model.needs_imputation:
+        table = table_for(model, options, workers, progress)
         estimates = sample_table(
             table, options, workers=workers, progress=progress, checkpoint=checkpoint
         )

@@ -11,6 +11,7 @@ from ordermcmc.families.model import Model
 from ordermcmc.inference.mcmc.chain import State
 from ordermcmc.inference.mcmc.missing.cells import Cells, generator
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.models.gaussian.coding import Coding
 
 
 class Table(NamedTuple):
@@ -41,11 +42,10 @@ class Regressions(NamedTuple):
 class GaussianCells(Cells):
     """Every column, covariates included, must be read as a number."""
 
-    def __init__(self, model: Model, gaps: Gaps) -> None:
+    def __init__(self, model: Model, gaps: Gaps, coding: Coding) -> None:
         super().__init__(model, gaps)
-        assert model.coding is not None
-        self.coding = model.coding
-        axes = [self.coding.axes[column.name] for column in gaps.columns]
+        self.prior = coding.prior
+        axes = [coding.axes[column.name] for column in gaps.columns]
         points, background = np.zeros((2, len(axes), max(2, gaps.arity.max())))
         for place, (axis, each) in enumerate(zip(axes, gaps.backgrounds, strict=True)):
             if levels := gaps.arity[place]:
@@ -54,7 +54,7 @@ class GaussianCells(Cells):
             else:
                 centre = (each.centre - axis.centre) / axis.scale
                 background[place, :2] = centre, (axis.scale / each.spread) ** 2
-        numbers, weights = self.coding.numbers(gaps.columns), np.array(gaps.weights, float)
+        numbers, weights = coding.numbers(gaps.columns), np.array(gaps.weights, float)
         self.table = Table(
             numbers, gaps.arity, points, weights, gaps.is_outside, gaps.start, gaps.rows, background
         )
@@ -85,10 +85,10 @@ class GaussianCells(Cells):
         size = members.shape[1] + 1
         gram = np.zeros((len(members), size, size))
         _sum_products(table, members, np.empty(table.numbers.shape[1]), gram)
-        gram += np.diag([self.coding.am, *[self.coding.t] * (size - 1)])
+        gram += np.diag([self.prior.am, *[self.prior.t] * (size - 1)])
         lower = np.linalg.cholesky(gram)
         rows = self.counted[members[:, -1]]
-        freedom = self.coding.freedom + (members != NO_PARENT).sum(axis=1) + rows
+        freedom = self.prior.freedom + (members != NO_PARENT).sum(axis=1) + rows
         # By Bartlett's decomposition, this is one row of a factor of a Wishart precision matrix.
         white = rng.standard_normal((len(members), size, 1))
         white[:, -1, 0] = np.sqrt(rng.chisquare(freedom))

@@ -1,4 +1,4 @@
-"""Missing cells under any score with a linear part, by a Metropolis step on the score itself.
+"""Missing cells under any local model, by a Metropolis step on the score itself.
 
 Some of the rows with gaps are set aside, and each family is fitted to the others. The cells of
 those rows then move under the fits' predictions, reversibly. A test against the DAG's true score
@@ -11,11 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
+from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.model import Model
-from ordermcmc.families.predictive import FamilyPredictive
 from ordermcmc.inference.mcmc.chain import State
 from ordermcmc.inference.mcmc.missing.cells import Cells, generator
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.models.interface import LocalPosterior
 
 FIRST_SHARE = 0.25
 ACCEPTANCE = 0.5
@@ -28,6 +29,7 @@ class MetropolisCells(Cells):
 
     def __init__(self, model: Model, gaps: Gaps) -> None:
         super().__init__(model, gaps)
+        self.predictive = model.predictive()
         self.column = np.repeat(np.arange(len(gaps.columns)), np.diff(gaps.start))
         self.values = np.array([column.values for column in gaps.columns], float)
         self.is_gap = np.array([*(c.gaps for c in gaps.columns), np.zeros(gaps.dataset.rows, bool)])
@@ -55,7 +57,7 @@ class MetropolisCells(Cells):
         moving = np.flatnonzero(is_aside[gaps.rows])
         values = self.values.copy()
         values[self.column, gaps.rows] = state["fills"]
-        before = self.model.with_data(gaps.completed(state["fills"]))
+        before = gaps.completed(state["fills"])
         members, _ = self.families(dag)
         fits = self._fits(before, members, moving, is_rough)
 
@@ -75,8 +77,8 @@ class MetropolisCells(Cells):
         state["fills"][:] = fills
 
     def _fits(
-        self, model: Model, members: Ints, moving: Ints, is_rough: bool
-    ) -> dict[int, FamilyPredictive]:
+        self, table: Dataset, members: Ints, moving: Ints, is_rough: bool
+    ) -> dict[int, LocalPosterior]:
         """The families with a moving cell, each fitted to the rows in which it has none."""
         gaps, fits = self.gaps, {}
         is_moving = np.zeros_like(self.is_gap)
@@ -89,9 +91,9 @@ class MetropolisCells(Cells):
                     # With no test to follow, the other rows with gaps stand in for those left out.
                     like = self.is_gap[family].any(axis=0)
                     weights[like] *= like.sum() / max((like & ~left_out).sum(), 1)
-                rest = model.with_data(replace(model.dataset, weights=weights))
+                rest = self.predictive.with_data(replace(table, weights=weights))
                 parents = [p for p in family[:-1].tolist() if NO_PARENT < p < gaps.variables]
-                fits[child] = FamilyPredictive(rest, child, parents)
+                fits[child] = rest.fit(child, parents)
         return fits
 
     def _move(
@@ -99,17 +101,22 @@ class MetropolisCells(Cells):
         values: Floats,
         column: int,
         rows: Ints,
-        blanket: dict[int, FamilyPredictive],
+        blanket: dict[int, LocalPosterior],
         rng: np.random.Generator,
     ) -> float:
         """Redraw one column in these rows, and return the rise in their predicted log density."""
         gaps, old, every = self.gaps, values[column, rows], np.arange(len(rows))
 
         def log_density(options: Floats) -> Floats:
-            lines = np.tile(values[:, rows], len(options))
-            lines[column], total = options.ravel(), np.zeros(options.shape)
+            total = np.zeros(options.shape)
             for child, fit in blanket.items():
-                own = fit.log_density(lines).reshape(options.shape)
+                lines = {
+                    member: (options if member == column else values[member, rows]).astype(
+                        gaps.columns[member].values.dtype
+                    )
+                    for member in (child, *fit.parents)
+                }
+                own = fit.log_density(lines)
                 total += np.where(gaps.is_outside[child, rows], 0, own)
             return total
 

@@ -24,6 +24,8 @@ from ordermcmc.inference.mcmc.missing.gaussian import GaussianCells
 from ordermcmc.inference.mcmc.missing.metropolis import MetropolisCells
 from ordermcmc.inference.mcmc.missing.sampler import GapSampler
 from ordermcmc.inference.mcmc.missing.shortlist import Shortlist
+from ordermcmc.models.dirichlet.scorer import CategoricalScorer
+from ordermcmc.models.gaussian.scorer import GaussianScorer
 from ordermcmc.options import SamplingOptions
 
 PILOT_STREAM = 1 << 20
@@ -87,10 +89,11 @@ def run_pilots(
 
 
 def new_cells(model: Model, gaps: Gaps) -> Cells:
-    if model.coding is None:
-        return CountCells(model, gaps)
-    if model.score == "bge" and not model.coding.categories:
-        return GaussianCells(model, gaps)
+    scorer = model.bound
+    if isinstance(scorer, CategoricalScorer):
+        return CountCells(model, gaps, scorer)
+    if isinstance(scorer, GaussianScorer) and scorer.name == "bge" and not scorer.groupings:
+        return GaussianCells(model, gaps, scorer.coding)
     return MetropolisCells(model, gaps)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ordermcmc.networks.local import logistic
+from ordermcmc.models import logistic
 
 
 def problem(scores):

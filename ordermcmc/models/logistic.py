@@ -1,6 +1,6 @@
 """A level whose log odds are linear in its parents, at the mode of a normal prior's posterior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,20 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.models.gaussian.terms import Term, design
-from ordermcmc.models.interface import Local, Values, draw_levels
+from ordermcmc.models.gaussian.terms import Term, features_of
+from ordermcmc.models.interface import LocalPosterior, Values, at_levels, sample_levels
 
 PRIOR_PRECISION = 1 / 2.5**2
 _MOST_FOR_NEWTON = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Logistic(Local):
-    """`coefficients` is by [feature of the `design`, level]."""
+class Logistic(LocalPosterior):
+    """The posterior is Laplace's approximation, and the predictive is that at its mode.
+
+    `free` is the mode, laid out as in `_Problem`, and `curvature` the precision around it, or
+    that matrix's diagonal.
+    """
 
     child: int
     terms: tuple[Term, ...]
-    coefficients: Floats
+    contrasts: Floats
+    free: Floats
+    curvature: Floats
     log_evidence: float
 
     @classmethod
@@ -33,29 +39,44 @@ class Logistic(Local):
         counts: Floats,
         scores: Floats | None,
     ) -> "Logistic":
-        """From `counts` by [row of features, level]. The evidence is Laplace's approximation.
+        """From `counts` by [row of features, level].
 
         With `scores`, one for each level, a feature has one slope, which the scores multiply: the
         adjacent-categories model of an ordered child.
         """
         problem = _Problem(features, counts, scores)
         solve = _newton if problem.size <= _MOST_FOR_NEWTON else _quasi_newton
-        free, log_determinant = solve(problem)
-        occam = (problem.size * np.log(PRIOR_PRECISION) - log_determinant) / 2
-        return cls(child, terms, problem.coefficients(free), float(occam - problem.loss(free)[0]))
+        free, curvature = solve(problem)
+        is_diagonal = curvature.ndim == 1
+        log_det = np.log(curvature).sum() if is_diagonal else np.linalg.slogdet(curvature)[1]
+        occam = (problem.size * np.log(PRIOR_PRECISION) - log_det) / 2
+        evidence = float(occam - problem.loss(free)[0])
+        return cls(child, terms, problem.contrasts, free, curvature, evidence)
 
     @cached_property
     def parents(self) -> tuple[int, ...]:  # type: ignore[override]
         return tuple(term.variable for term in self.terms)
 
-    def log_density(self, values: Values) -> Floats:
-        logs = _log_softmax(design(self.terms, values) @ self.coefficients)
-        first_cell = np.arange(0, logs.size, logs.shape[-1]).reshape(logs.shape[:-1])
-        return logs.take(first_cell + values[self.child])
+    @cached_property
+    def coefficients(self) -> Floats:
+        """By [feature, level]."""
+        return _coefficients(self.free, self.contrasts)
 
-    def draw(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
-        logs = _log_softmax(design(self.terms, values) @ self.coefficients)
-        return draw_levels(np.exp(logs), rows, rng)
+    def log_density(self, values: Values) -> Floats:
+        return at_levels(self._log_probabilities(values), values[self.child])
+
+    def sample(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
+        return sample_levels(np.exp(self._log_probabilities(values)), rows, rng)
+
+    def draw(self, rng: np.random.Generator) -> "Logistic":
+        noise = rng.standard_normal(len(self.free))
+        if self.curvature.ndim == 1:
+            return replace(self, free=self.free + noise / np.sqrt(self.curvature))
+        step = np.linalg.solve(np.linalg.cholesky(self.curvature).T, noise)
+        return replace(self, free=self.free + step)
+
+    def _log_probabilities(self, values: Values) -> Floats:
+        return _log_softmax(features_of(self.terms, values) @ self.coefficients)
 
 
 class _Problem:
@@ -68,13 +89,9 @@ class _Problem:
         self.contrasts = np.eye(self.levels) if scores is None else scores[None]
         self.size = self.levels + (features.shape[1] - 1) * len(self.contrasts)
 
-    def coefficients(self, free: Floats) -> Floats:
-        slopes = free[self.levels :].reshape(-1, len(self.contrasts))
-        return np.vstack([free[: self.levels], slopes @ self.contrasts])
-
     def loss(self, free: Floats) -> tuple[float, Floats, Floats]:
         """Minus the log posterior, its gradient, and the levels' probabilities."""
-        logs = _log_softmax(self.features @ self.coefficients(free))
+        logs = _log_softmax(self.features @ _coefficients(free, self.contrasts))
         probabilities = np.exp(logs)
         excess = self.features.T @ (self.totals * probabilities - self.counts)
         gradient = np.append(excess[0], excess[1:] @ self.contrasts.T) + PRIOR_PRECISION * free
@@ -95,21 +112,26 @@ class _Problem:
         return second - means.T @ (self.totals * means) + PRIOR_PRECISION * np.eye(self.size)
 
 
-def _newton(problem: _Problem) -> tuple[Floats, float]:
+def _coefficients(free: Floats, contrasts: Floats) -> Floats:
+    levels = contrasts.shape[1]
+    return np.vstack([free[:levels], free[levels:].reshape(-1, len(contrasts)) @ contrasts])
+
+
+def _newton(problem: _Problem) -> tuple[Floats, Floats]:
     free = np.zeros(problem.size)
     loss, gradient, probabilities = problem.loss(free)
     while True:
         curvature = problem.curvature(probabilities)
         step = np.linalg.solve(curvature, gradient)
         if not step @ gradient > 1e-8 * (1 + loss):
-            return free - step, np.linalg.slogdet(curvature)[1]
+            return free - step, curvature
         while (trial := problem.loss(free - step))[0] > loss:
             step /= 2
         free = free - step
         loss, gradient, probabilities = trial
 
 
-def _quasi_newton(problem: _Problem) -> tuple[Floats, float]:
+def _quasi_newton(problem: _Problem) -> tuple[Floats, Floats]:
     """For many levels. Only the Hessian's diagonal is used, which understates the evidence."""
     from scipy.optimize import minimize
 
@@ -118,7 +140,7 @@ def _quasi_newton(problem: _Problem) -> tuple[Floats, float]:
     probabilities = problem.loss(free)[2]
     spread = (problem.features**2).T @ (problem.totals * probabilities * (1 - probabilities))
     diagonal = np.append(spread[0], spread[1:] @ (problem.contrasts**2).T)
-    return free, np.log(diagonal + PRIOR_PRECISION).sum()
+    return free, diagonal + PRIOR_PRECISION
 
 
 def _log_softmax(logits: Floats) -> Floats:

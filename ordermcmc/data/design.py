@@ -1,0 +1,67 @@
+"""What may be regressed on what."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordermcmc.core.arrays import Bools
+from ordermcmc.data.dataset import Column, Dataset
+
+
+class Input(NamedTuple):
+    """The column `dataset.all_columns[column]`, read `lag` steps before the child."""
+
+    column: int
+    lag: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A dataset, and the inputs from which its nodes take their parents.
+
+    The nodes are the first inputs, so node j is input j. Both tables are by [input, node]:
+    `allowed` marks what a node may choose as a parent, and `always` what it is given in any case.
+    """
+
+    dataset: Dataset
+    inputs: tuple[Input, ...]
+    allowed: Bools
+    always: Bools
+
+    @classmethod
+    def of(cls, dataset: Dataset, forbidden: Bools | None = None) -> "Design":
+        """Covariates are always there. `forbidden` is by [source, target], among the nodes."""
+        inputs, nodes = len(dataset.all_columns), len(dataset.columns)
+        always = np.zeros((inputs, nodes), bool)
+        always[nodes:] = True
+        allowed = ~always & ~np.eye(inputs, nodes, dtype=bool)
+        if forbidden is not None:
+            allowed[:nodes] &= ~forbidden
+        return cls(dataset, tuple(map(Input, range(inputs))), allowed, always)
+
+    @property
+    def nodes(self) -> int:
+        return self.allowed.shape[1]
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """The column of each input."""
+        every = self.dataset.all_columns
+        return tuple(every[column] for column, _ in self.inputs)
+
+    @cached_property
+    def values(self) -> list[NDArray[Any]]:
+        """The level codes or measurements of each input."""
+        return [column.values for column in self.columns]
+
+    def regressors(self, child: int, parents: Iterable[int]) -> tuple[int, ...]:
+        """The chosen parents, and then the inputs that the child always has."""
+        return (*map(int, parents), *np.flatnonzero(self.always[:, child]).tolist())
+
+    def with_data(self, dataset: Dataset) -> "Design":
+        """The same design on other rows of the same columns."""
+        return replace(self, dataset=dataset)

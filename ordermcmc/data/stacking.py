@@ -1,0 +1,28 @@
+"""Joining the rows of tables."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ordermcmc.data.dataset import Dataset
+
+
+def stacked(parts: Sequence[Dataset], share: float = 1.0) -> Dataset:
+    """The rows of tables that are encoded alike, each row counting `share` times as much."""
+    first, variables = parts[0], len(parts[0].columns)
+    columns = tuple(
+        replace(same[0], values=np.concatenate([column.values for column in same]))
+        for same in zip(*(part.all_columns for part in parts), strict=True)
+    )
+    intervened = [
+        np.zeros((variables, part.rows), bool) if part.intervened is None else part.intervened
+        for part in parts
+    ]
+    return replace(
+        first,
+        columns=columns[:variables],
+        covariates=columns[variables:],
+        weights=share * np.concatenate([part.row_weights() for part in parts]),
+        intervened=np.hstack(intervened),
+    )

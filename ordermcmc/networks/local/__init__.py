@@ -1,1 +1,0 @@
-"""The distribution of one variable given its parents, and how it is fitted."""
