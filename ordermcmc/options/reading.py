@@ -10,7 +10,7 @@ from typing import Any
 from ordermcmc.core.errors import InputError
 from ordermcmc.options.fields import check_choices, flag, names, option, settle, whole
 
-MISSING_VALUES = "NA,na,N/A,n/a,NaN,nan,NAN,?,#N/A,<NA>,NULL"
+MISSING_VALUES = r"NA,na,N/A,n/a,NaN,nan,NAN,?,#N/A,<NA>,NULL,Null,null,\N,#NULL!,."
 
 COLUMN_LISTS = (
     "categorical",
@@ -86,6 +86,7 @@ class ReadOptions:
         "auto", "Whether the file's first row holds the names.", choices=("auto", "yes", "no")
     )
     skip_rows: int = option(0, "Lines or sheet rows to pass over at the top.", metavar="N")
+    keep_rows: bool = option(False, "Take rows that look like totals, units or notes for data.")
     sheet: str | None = option(None, "The workbook's sheet to read.", metavar="NAME")
     separator: str = option(
         "auto",

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from ordermcmc.core.errors import InputError
-from ordermcmc.data import read_dataset
+from ordermcmc.data import read_dataset, read_like
 from ordermcmc.options.reading import ReadOptions
 
 DAYS = pd.date_range("2024-01-27 09:30", periods=8, freq="5D")
@@ -31,6 +31,8 @@ MEASURED = [round(50 + n * 7.3 % 31, 1) for n in range(39)]
         ([n * 7 % 53 for n in range(40)], "id"),
         ([1_700_000_000 + n * 7 % 40 * 90_001 for n in range(40)], "dates"),
         ([1_700_000_000_000 + n * 7 % 40 * 900_001 for n in range(40)], "dates"),
+        ([f"{8 + n // 6}:{n % 6}0" for n in range(40)], "times"),
+        (np.random.default_rng(1).integers(10**7, 10**8, 40), "id"),
         (range(45300, 45900, 20), "dates"),
         *((DAYS.strftime(form), "dates") for form in DATE_FORMS),
     ],
@@ -137,6 +139,12 @@ def test_unclear_case_needs_an_option(with_x):
         ([0.5, 1.5], "continuous"),
         ([f"{value}%" for value in MEASURED], "continuous"),
         ([f"0{n}134" for n in range(13)], "categorical"),
+        (np.random.default_rng(1).integers(10_000, 99_999, 13), "categorical"),
+        (np.random.default_rng(1).integers(10_000, 99_999, 40), "continuous"),
+        (range(20_000, 85_000, 5_000), "continuous"),
+        ([f"{n}{row}" for n in range(1, 8) for row in "DH"], "categorical"),
+        ([f"LOT {n}" for n in range(1, 14)], "categorical"),
+        ([f"B{n * n}" for n in range(2, 15)], "categorical"),
     ],
 )
 def test_kinds_of_numbers(cells, kind, with_x):
@@ -153,6 +161,55 @@ def test_kinds_of_numbers(cells, kind, with_x):
 )
 def test_ten_whole_numbers(numbers, kind):
     assert read_dataset({"x": numbers, "y": list("ab") * 5}).columns[0].kind == kind
+
+
+@pytest.mark.parametrize(
+    "form", ["₹{}", "R$ {}", "CHF {}", "CHF{}", "{} zł", "Rs. {}", "{}\u00a0€", "US${}", "{} kg/m2"]
+)
+@pytest.mark.parametrize("amounts", [MEASURED, [n * 37 % 400 + 5 for n in range(39)]])
+def test_amounts_are_numbers(form, amounts, with_x):
+    assert with_x(map(form.format, amounts)).columns[-1].values[:39].tolist() == amounts
+
+
+def test_lakhs(with_x):
+    assert with_x(["₹12,34,567.5", *(f"₹{n}" for n in MEASURED)]).columns[-1].values[0] == 1234567.5
+
+
+def test_an_amount_in_another_currency_is_named(with_x):
+    with pytest.raises(InputError, match="'€5' in row 2"):
+        with_x(["€5", *(f"${amount}" for amount in MEASURED)])
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        str,
+        lambda span: str(span.to_pytimedelta()),
+        pd.Timedelta.isoformat,
+        lambda span: f"{span.total_seconds() // 60:.0f}:{span.seconds % 60:02}",
+        lambda span: f"{span.total_seconds() // 3600:.0f}h {span.seconds % 3600}s",
+    ],
+)
+def test_durations_are_seconds(spell, with_x, table):
+    seconds = [n * 7919 % 100_003 for n in range(1, 41)]
+    spans = pd.to_timedelta(seconds, "s")
+    dataset = with_x(map(spell, spans))
+    assert dataset.columns[-1].values.tolist() == seconds
+    assert read_dataset(table.assign(x=spans)).fingerprint() == dataset.fingerprint()
+    assert read_like({"x": ["2h"]}, dataset).columns[-1].values.tolist() == [7200]
+
+
+@pytest.mark.parametrize("null", ["null", "\\N", "#NULL!", "."])
+@pytest.mark.parametrize("cells", [["yes", "no", "no"], [1.5, 2.5, 4]])
+def test_a_database_null_is_missing(null, cells, with_x):
+    assert with_x([null, *cells]).missing_cells == {"x": 10}
+
+
+def test_a_number_is_one_level_in_32_and_64_bits(table):
+    doses = np.resize([0.1, np.float32(0.1).item(), 0.7, 0.7], 40)
+    dataset = read_dataset(table.assign(x=doses), ReadOptions(categorical="x"))
+    assert dataset.columns[-1].levels == ("0.1", "0.7")
+    assert read_like({"x": np.float32([0.7])}, dataset).columns[-1].values.tolist() == [1]
 
 
 def test_accountants_negatives(with_x):
@@ -185,17 +242,48 @@ def test_a_survey_code_stops_the_run_until_it_is_explained(cells, code, with_x):
     assert with_x([code, *cells], continuous="x").columns[-1].values[0] == code
 
 
-def test_a_less_clear_code_gets_a_warning(with_x):
-    assert "'x=9'" in with_x([1, 2, 3, 9]).warnings[0]
+@pytest.mark.parametrize(
+    ("cells", "codes"),
+    [
+        (MEASURED[:12], [999.9]),
+        (MEASURED[:12], [-888]),
+        (MEASURED[:12], [-1]),
+        (MEASURED[:12], [12345]),
+        (range(20, 80, 4), [996, 997, 998, 999]),
+        (range(18, 80, 5), [-9, 999]),
+        ([1, 2], [7, 9]),
+        ([1, 2, 3, 4, 5], [8, 9]),
+        (range(60, 72), [99]),
+        (range(0, 6000, 500), [-9]),
+    ],
+)
+def test_codes_are_known_by_being_repeated_and_apart(cells, codes, with_x):
+    with pytest.raises(InputError, match=f"--missing-code 'x={','.join(map(str, codes))}'"):
+        with_x([*codes, *cells])
 
 
-@pytest.mark.parametrize("cells", [[-1, 0, 1], range(1, 10), range(80, 100), range(-9, 9)])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [-1, 0, 1],
+        range(1, 10),
+        range(80, 100),
+        range(-9, 9),
+        [0, 1, 10, 100, 1000],
+        [0, 1, 2, 4, 8],
+        [-10, 0, 10, 20],
+        [*range(1, 9), 24],
+        [0, 0, *MEASURED[:12]],
+        [*MEASURED, 713],
+    ],
+)
 def test_ordinary_values_are_not_codes(cells, with_x):
-    assert with_x(cells).warnings == ()
+    dataset = with_x(cells)
+    assert (dataset.names[-1], dataset.warnings) == ("x", ())
 
 
 def test_a_common_word_among_numbers_is_pointed_out(with_x):
-    assert "'x' has '.' in row 4" in with_x([1, 2, "."]).warnings[0]
+    assert "'x' has '-' in row 4" in with_x([1, 2, "-"]).warnings[0]
 
 
 def test_a_stray_fraction_is_pointed_out(with_x):
@@ -217,8 +305,9 @@ def test_declared_levels_count(table, read):
     size = pd.Categorical(["small", "big", None, "big"] * 10, ["small", "mid", "big"], ordered=True)
     frame = table.assign(size=size, code=pd.Categorical([3, 1] * 20, [3, 2, 1]))
     size, code = read_dataset(frame, ReadOptions(missing="drop")).columns[-2:]
-    assert (size.kind, size.levels) == ("ordinal", ("small", "mid", "big"))
+    assert (size.kind, size.levels) == ("scale-or-code", ("small", "mid", "big"))
     assert (code.kind, code.levels) == ("categorical", ("3", "2", "1"))
+    assert read_dataset(frame, ReadOptions(ordinal="size")).columns[-2].kind == "ordinal"
     assert size.values[:3].tolist() == [0, 2, 2]
     assert read(frame.to_parquet()).columns[-2].levels == size.levels
 

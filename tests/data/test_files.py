@@ -5,8 +5,10 @@ import lzma
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyreadstat
 import pytest
 import xlwt
 
@@ -42,6 +44,12 @@ def zipped(**members):
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def written(write):
+    stream = io.BytesIO()
+    write(stream)
     return stream.getvalue()
 
 
@@ -95,11 +103,23 @@ FORMS = {
     "count of rows": lambda t: text(t) + "(40 rows)\n",
     "DOS end of file": lambda t: text(t) + "\x1a",
     "footnote": lambda t: text(t) + "\nSource: the 2024 survey\n",
+    "note with a comma": lambda t: text(t) + "Quelle: Meier, Huber und Kern (2024)\n",
+    "padded notes": lambda t: text(t) + "Preliminary,,,,\nMass is in kg; pay, before tax,,,\n",
+    "row of units": lambda t: with_line(text(t), 1, ",,kg,points,EUR"),
+    "survey headers": lambda t: with_line(
+        text(t), 1, "Do you smoke?,Where do you live?,Your mass,Rate us,Pay\n{1},{2},{3},{4},{5}"
+    ),
     "joined files": lambda t: text(t[:15]) + text(t[15:]),
     "pandas index": lambda t: t.to_csv(),
     "R row names": lambda t: t.to_csv(sep=" ", quoting=2, index_label=False),
     "gzip": lambda t: gzip.compress(text(t).encode()),
     "bzip2": lambda t: bz2.compress(text(t).encode()),
+    "bzip2 -1": lambda t: bz2.compress(text(t).encode(), 1),
+    "zstd": lambda t: pa.compress(text(t).encode(), "zstd", asbytes=True),
+    "feather": lambda t: written(t.to_feather),
+    "stata 114": lambda t: written(lambda file: t.to_stata(file, write_index=False)),
+    "stata 118": lambda t: written(lambda file: t.to_stata(file, write_index=False, version=118)),
+    "packed parquet": lambda t: gzip.compress(t.to_parquet()),
     "xz": lambda t: lzma.compress(text(t).encode()),
     "zip": lambda t: zipped(table=text(t)),
     "parquet": lambda t: t.to_parquet(),
@@ -114,6 +134,65 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_clean_result(form, table, read, clean):
     assert read(FORMS[form](table)).fingerprint() == clean
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS if "total" not in form and form != "ods"])
+def test_a_long_table_is_read_as_a_short_one(form, table, read):
+    random = np.random.default_rng(1)
+    long = table.sample(300, replace=True, random_state=1, ignore_index=True)
+    long["mass"], long["visits"] = (
+        random.normal(70, 9, 300).round(2),
+        random.integers(900, size=300),
+    )
+    long = long.drop(columns="score").rename(columns={"visits": "score"})[table.columns]
+    assert read(FORMS[form](long)).fingerprint() == read_dataset(long).fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("1.5x,7", "'1.5x' in row 402"), ("1.5,7,3", "ragged: row 402"), ('"1.5,7', "line 402")],
+)
+def test_a_fault_far_down_is_named(line, message, read):
+    rows = "".join(f"{n * 37 % 101 / 7:.2f},{n * n % 997}\n" for n in range(500))
+    with pytest.raises(InputError, match=message):
+        read(with_line("a,b\n" + rows, 401, line))
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_xport])
+def test_spss_and_sas_files(write, table, tmp_path, clean):
+    write(table, tmp_path / "table")
+    read_back = read_dataset(tmp_path / "table").to_frame()
+    pd.testing.assert_frame_equal(read_back, read_dataset(table).to_frame())
+
+
+def test_value_labels_and_missing_codes_of_a_package(tmp_path):
+    frame = pd.DataFrame({"party": [3, 1, 2, 9] * 5, "trust": [1, 2, 3, 4, 5] * 4})
+    labels = {
+        "party": {1: "Red", 2: "Green", 3: "Blue", 9: "Refused"},
+        "trust": {1: "No", 5: "Yes"},
+    }
+    path = tmp_path / "poll.sav"
+    pyreadstat.write_sav(frame, path, variable_value_labels=labels, missing_ranges={"party": [9]})
+    party, trust = read_dataset(path).columns
+    assert (party.levels, party.values[:4].tolist()) == (("Red", "Green", "Blue"), [2, 0, 1, -1])
+    assert trust.levels == ("1", "2", "3", "4", "5")
+
+
+def test_a_hidden_sheet_and_a_far_format_do_not_count(table, read, clean):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook({"data": table, "old": pd.concat([table] * 3)}))
+    )
+    book["old"].sheet_state = "hidden"
+    book["data"]["XFD1048576"].number_format = "0.00"
+    assert read(written(book.save)).fingerprint() == clean
+    assert read(written(book.save), sheet="old").rows == 120
+
+
+def test_a_point_beside_bare_hundreds_needs_the_option(read):
+    content = "a\tb\n1.026\tx\n984\ty\n2.310\tx\n77\ty\n"
+    with pytest.raises(InputError, match=r"'a'.*'1\.026'.*--decimal"):
+        read(content)
+    assert read(content, decimal="comma").columns[0].values.tolist() == [1026, 984, 2310, 77]
 
 
 def test_the_clean_result_is_the_table(table, read):
@@ -265,11 +344,6 @@ def test_odd_names_stay_as_typed(table, read):
 def test_a_broken_file_is_refused_with_its_cause(content, message, read):
     with pytest.raises(InputError, match=message):
         read(content)
-
-
-def test_a_row_of_units_is_refused(table, read):
-    with pytest.raises(InputError, match=r"row 2.*'kg'.*units"):
-        read(with_line(text(table), 1, ",,kg,points,EUR"))
 
 
 def test_what_is_not_a_file_or_table_is_refused(tmp_path):

@@ -68,3 +68,10 @@ def test_a_run_without_a_header_reads_rows_without_one(table, read, saved):
 def test_what_cannot_be_encoded_is_named(new, message, table, read):
     with pytest.raises(InputError, match=message):
         read_like(pd.DataFrame(new), read(table))
+
+
+def test_bins_and_the_gap_level_are_known_by_their_labels(with_x):
+    dataset = with_x([0.5, 1.5, 2.5, 3.5, ""], bins=3, missing="category")
+    assert read_like(dataset.to_frame(), dataset).fingerprint() == dataset.fingerprint()
+    cells = [dataset.columns[-1].levels[2], "0.1", "(missing)"]
+    assert read_like({"x": cells}, dataset).columns[-1].values.tolist() == [2, 0, 3]

@@ -31,3 +31,12 @@ def test_every_table_is_read_as_it_stands(shared):
         for column in dataset.columns:
             kind = float if column.is_continuous else object
             assert frame[column.name].astype(kind).equals(plain[column.name].astype(kind))
+
+
+def test_no_row_or_ordinary_column_of_a_real_table_is_lost(shared):
+    paths = sorted((shared / "data" / "real").glob("*.csv"))
+    assert paths
+    for path in paths:
+        dataset = read_dataset(path)
+        assert set(dataset.set_aside) <= {"id", "nr", "Subject"}, path.name
+        assert dataset.rows == len(pd.read_csv(path)), path.name

@@ -2,18 +2,22 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Bools, Ints
+from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.data.dataset import PADDING
 from ordermcmc.data.limits import check_shape
 
 TEXT = pa.large_string()
+SAMPLE_ROWS = 100
+_SAMPLE_COLUMNS = 200
 _CELLS_PER_BATCH = 500_000
 
 
@@ -22,19 +26,24 @@ class Cells:
     """One column, whose row r holds `entries[codes[r]]`, so that text is judged once per spelling.
 
     The entries are trimmed text, or float64 with NaN for a gap. They may repeat, or be unused.
-    `declared` entries are the categories of a pandas categorical, in their order.
+    `declared` entries are the categories of a pandas categorical, in their order. `by_row` entries
+    are the rows' own numbers, one each.
     """
 
     codes: Ints
     entries: pa.Array
     declared: bool = False
     ordered: bool = False
+    by_row: bool = False
 
     @property
     def is_text(self) -> bool:
         return bool(self.entries.type == TEXT)
 
+    @cached_property
     def counts(self) -> Ints:
+        if self.by_row:
+            return np.ones(len(self.codes), np.int8)
         return np.bincount(self.codes, minlength=len(self.entries))
 
     def among(self, labels: Collection[str]) -> Bools:
@@ -46,24 +55,23 @@ class Cells:
         return mask(pc.is_in(self.entries, pa.array(["", *labels], TEXT)))
 
     def filled(self) -> Bools:
-        return ~self.among(())[self.codes]
+        return self.of_rows(~self.among(()))
+
+    def of_rows(self, by_entry: NDArray[Any]) -> NDArray[Any]:
+        return by_entry if self.by_row else by_entry.take(self.codes)
 
     def texts(self, rows: Any) -> list[str]:
-        return [cell_text(value) for value in self.entries.take(self.codes[rows]).to_pylist()]
+        cells = self.entries.take(self.codes[rows]).to_pylist()
+        return cells if self.is_text else list(map(cell_text, cells))
 
     def select(self, rows: Any) -> "Cells":
+        if self.by_row:
+            return number_cells(self.entries.to_numpy()[rows])
         return replace(self, codes=self.codes[rows])
-
-    def as_text(self) -> "Cells":
-        if self.is_text:
-            return self
-        values, places = np.unique(self.entries.to_numpy(), return_inverse=True)
-        entries = pa.array([cell_text(value) for value in values.tolist()], TEXT)
-        return replace(self, codes=narrow(places, len(values))[self.codes], entries=entries)
 
     def compact(self) -> "Cells":
         """The same cells without unused entries, unless those were declared."""
-        if self.declared or (used := self.counts() > 0).all():
+        if self.declared or (used := self.counts > 0).all():
             return self
         places = narrow(np.cumsum(used) - 1, len(used))
         return Cells(places[self.codes], self.entries.filter(used))
@@ -74,13 +82,17 @@ class Grid:
     """Columns of equal length. `row_numbers` are as the user sees them, for messages.
 
     A file's grid has no `names` until its header is found. `lengths` counts each row's cells
-    where a text file's rows differ. `numbered` are the names that were whole numbers in a frame.
+    where a text file's rows differ. `numbered` are the names that were whole numbers in a frame,
+    and `index` holds its rows' labels, if it has any. `decimal` is the mark that columns showed
+    which no longer hold text.
     """
 
     columns: list[Cells]
     row_numbers: Ints
     names: list[str] = field(default_factory=list)
     numbered: frozenset[str] = frozenset()
+    index: list[Cells] = field(default_factory=list)
+    decimal: str = ""
     lengths: Ints | None = None
     separator: str = ""
     transposed: bool = False
@@ -97,6 +109,7 @@ class Grid:
         return replace(
             self,
             columns=[cells.select(rows) for cells in self.columns],
+            index=[cells.select(rows) for cells in self.index],
             row_numbers=self.row_numbers[rows],
             lengths=None if self.lengths is None else self.lengths[rows],
         )
@@ -105,6 +118,21 @@ class Grid:
         """Some rows, each as a list of its cells."""
         columns = [cells.texts(rows) for cells in self.columns]
         return [list(row) for row in zip(*columns, strict=True)]
+
+    def sample(self, start: int = 0, stop: int | None = None) -> list[list[str]]:
+        """Enough of the rows from `start` on, and of their columns, to judge the layout by."""
+        rows = slice(start, start + SAMPLE_ROWS if stop is None else stop)
+        return replace(self, columns=self.columns[:_SAMPLE_COLUMNS]).texts(rows)
+
+    def passing_over(self, rows: Bools, what: str) -> "Grid":
+        """The grid without these rows, which a warning names."""
+        if not rows.any():
+            return self
+        first, count = int(rows.argmax()), int(rows.sum())
+        cell = shown(next(filter(None, self.texts([first])[0]), ""))
+        more = f" and {count - 1:,} more" if count > 1 else ""
+        self.warnings.append(f"Passed over {self.place(first)} ({cell}){more} as {what}.")
+        return self.select(~rows)
 
 
 def mask(array: pa.Array) -> Bools:
@@ -131,9 +159,18 @@ def cell_text(value: Any) -> str:
 
 
 def text_cells(texts: pa.Array) -> Cells:
-    encoded = texts.dictionary_encode()
+    encoded = texts if pa.types.is_dictionary(texts.type) else texts.dictionary_encode()
     entries = pc.utf8_trim(encoded.dictionary.cast(TEXT), PADDING)
     return Cells(narrow(encoded.indices, len(entries)), entries)
+
+
+def number_cells(numbers: Floats) -> Cells:
+    return Cells(_every_row(len(numbers)), pa.array(numbers), by_row=True)
+
+
+@lru_cache(maxsize=1)
+def _every_row(rows: int) -> Ints:
+    return narrow(np.arange(rows), rows)
 
 
 def join_cells(parts: Sequence[Cells]) -> Cells:
@@ -143,11 +180,6 @@ def join_cells(parts: Sequence[Cells]) -> Cells:
     places = np.split(merged.codes, ends[:-1])
     codes = [own[part.codes] for own, part in zip(places, parts, strict=True)]
     return Cells(np.concatenate(codes), merged.entries)
-
-
-def join_columns(parts: list[list[Cells]]) -> list[Cells]:
-    """Join each column's pieces. It empties `parts` as it goes, so the text is held only once."""
-    return [join_cells(parts.pop(0)) for _ in range(len(parts))]
 
 
 def grid_of_rows(rows: Iterable[list[str]], first_number: int = 1) -> Grid:
@@ -166,4 +198,5 @@ def grid_of_rows(rows: Iterable[list[str]], first_number: int = 1) -> Grid:
             pieces.append(text_cells(pa.array(flat[place::width], TEXT)))
         count += len(batch)
     numbers = np.arange(first_number, first_number + count)
-    return Grid(join_columns(parts), numbers, lengths=np.concatenate(lengths))
+    columns = [join_cells(parts.pop(0)) for _ in range(len(parts))]  # The text is held only once.
+    return Grid(columns, numbers, lengths=np.concatenate(lengths))

@@ -3,10 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -15,98 +14,89 @@ import pyarrow.csv
 
 from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.data import limits
-from ordermcmc.data.reading.cells import TEXT, Cells, Grid, grid_of_rows, join_columns, text_cells
-from ordermcmc.options.reading import ReadOptions
-
-Opener = Callable[[], IO[bytes]]
+from ordermcmc.data.reading.cells import TEXT, Cells, Grid, grid_of_rows, number_cells, text_cells
+from ordermcmc.data.reading.layout import find_table, without_blanks
+from ordermcmc.data.reading.numbers import own_mark
+from ordermcmc.options.reading import ReadOptions, split_values
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
-_ENCODINGS = ["utf-8", "windows-1252"]
-_BLOCK_BYTES = 1 << 18
+_HEAD_ROWS = 200
+_WHOLE = re.compile(r"-?(0|[1-9]\d{0,13})")
+_FRACTION = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
+_LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
 @dataclass(frozen=True)
 class _TextFile:
-    opener: Opener
-    encoding: str
+    """The text is UTF-8 in Arrow's own memory, so that Arrow never calls into Python."""
+
+    text: pa.Buffer
+    has_quotes: bool
     skipped: int
     separator: str = ","
 
     def lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(self.opener(), self.encoding, newline="") as text:
-            lines = iter(lambda: text.readline(limits.MAX_LINE_BYTES), "")
-            for line in islice(lines, self.skipped, None):
-                yield _checked(line).removeprefix("\ufeff")
+        text = io.TextIOWrapper(pa.BufferReader(self.text), "utf-8", newline="")
+        lines = iter(lambda: text.readline(limits.MAX_LINE_BYTES), "")
+        for line in islice(lines, self.skipped, None):
+            if len(line) >= limits.MAX_LINE_BYTES:
+                raise TooLargeError(
+                    f"The file has a line of {len(line):,} characters or more, which is the limit. "
+                    "Save it as a table with one row on each line."
+                )
+            yield line.removeprefix("\ufeff")
 
-    def rows(self) -> Iterator[list[str]]:
+    def rows(self) -> Iterator[tuple[list[str], int]]:
+        """Each row, and the number of lines above it."""
         lines = self.lines()
         if self.separator == " ":
             # NumPy writes "# " before the names.
             lines = (line.strip().removeprefix("# ").replace("\t", " ") + "\n" for line in lines)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-        finished = 0
+        above = self.skipped
         try:
             for row in reader:
-                finished = reader.line_num
-                yield row
+                yield row, above
+                above = self.skipped + reader.line_num
         except csv.Error as error:
             raise InputError(
-                f"The row that starts on line {self.skipped + finished + 1} cannot be split into "
+                f"The row that starts on line {above + 1} cannot be split into "
                 f"cells ({error}). Look there for a stray quotation mark."
             ) from None
 
-
-def _checked(line: str) -> str:
-    if len(line) >= limits.MAX_LINE_BYTES:
-        raise TooLargeError(
-            f"The file has a line of {len(line):,} characters or more, which is the limit. "
-            "Save it as a table with one row on each line."
-        )
-    return line
+    def grid(self, most_rows: int | None = None) -> Grid:
+        rows = (row for row, _ in islice(self.rows(), most_rows))
+        return replace(grid_of_rows(rows, self.skipped + 1), separator=self.separator)
 
 
-def read_delimited(opener: Opener, stored: int, options: ReadOptions, *, plainly: bool) -> Grid:
-    """Read a text file of `stored` bytes. With `plainly`, the grid always has row lengths."""
-    _check_size(opener, stored)
-    file = _TextFile(opener, options.encoding or _encoding_of(opener), options.skip_rows)
-    try:
-        head = list(islice(file.lines(), 30))
-        _check_text("".join(head))
-        separator = _SEPARATORS.get(options.separator)
-        if head and re.fullmatch(r'sep=[^"\r\n][\r\n]*', head[0], re.IGNORECASE):
-            file, separator = replace(file, skipped=file.skipped + 1), separator or head[0][4]
-        file = replace(file, separator=separator or _separator_of(head))
-        grid = None if plainly else _read_regular(file)
-        grid = grid or grid_of_rows(file.rows(), file.skipped + 1)
-    except UnicodeError:
-        raise InputError(
-            f"The file is not {file.encoding} text throughout. "
-            "Save it as UTF-8, or name its encoding with --encoding."
-        ) from None
-    if options.encoding is None and not file.encoding.startswith("utf"):
+def read_delimited(content: bytes, options: ReadOptions, known: Collection[str]) -> Grid:
+    text, encoding = _decoded(content, options.encoding)
+    file = _TextFile(text, b'"' in content, options.skip_rows)
+    head = list(islice(file.lines(), _HEAD_ROWS + 1))
+    _check_text("".join(head[:30]))
+    separator = _SEPARATORS.get(options.separator)
+    if head and re.fullmatch(r'sep=[^"\r\n][\r\n]*', head[0], re.IGNORECASE):
+        file, separator = replace(file, skipped=file.skipped + 1), separator or head[0][4]
+    file = replace(file, separator=separator or _separator_of(head[:30]))
+    is_long = len(head) > _HEAD_ROWS and not (known or options.transpose or file.separator == " ")
+    grid = (is_long and _read_long(file, options)) or find_table(file.grid(), options, known)
+    if options.encoding is None and not encoding.startswith("utf"):
         grid.warnings.append(
-            f"The file is not UTF-8, and was read as {file.encoding}. If names or labels look "
+            f"The file is not UTF-8, and was read as {encoding}. If names or labels look "
             "garbled, name its encoding with --encoding."
         )
-    return replace(grid, separator=file.separator)
+    return grid
 
 
-def _check_size(opener: Opener, stored: int) -> None:
-    limits.check_size(stored, stored)
-    expanded = 0
-    with opener() as stream:
-        while block := stream.read(_BLOCK_BYTES):
-            expanded += len(block)
-            limits.check_size(stored, expanded)
-    if not expanded:
-        raise InputError("The file is empty. Check that it was saved in full.")
-
-
-def _encoding_of(opener: Opener) -> str:
+def _decoded(content: bytes, encoding: str | None) -> tuple[pa.Buffer, str]:
     from bs4 import UnicodeDammit
 
-    with opener() as stream:
-        return str(UnicodeDammit(stream.read(), user_encodings=_ENCODINGS).original_encoding)
+    read = UnicodeDammit(
+        content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
+    )
+    if encoding and read.original_encoding != encoding.lower():
+        raise InputError(f"The file is not {encoding} text throughout. Check --encoding.")
+    return pa.scalar(read.unicode_markup, TEXT).as_buffer(), str(read.original_encoding)
 
 
 def _check_text(head: str) -> None:
@@ -130,48 +120,75 @@ def _separator_of(head: list[str]) -> str:
     return dialect.delimiter if dialect is not None and dialect.delimiter else ","
 
 
-def _read_regular(file: _TextFile) -> Grid | None:
-    """Read with Arrow, several times faster, if every line is one row of the same length."""
-    width = len(next(file.rows(), []))
-    if file.separator == " " or width < 2:
-        return None
-    limits.check_shape(1, width)
-    names = [str(place) for place in range(width)]
-    parts: list[list[Cells]] = [[] for _ in names]
-    count, has_quotes = 0, False
+def _read_long(file: _TextFile, options: ReadOptions) -> Grid | None:
+    """The first rows settle the layout. Arrow reads on many times faster, if all rows are alike."""
     try:
-        for block in _blocks(file):
-            batch = _parsed(block, names, file.separator)
-            count += batch.num_rows
-            has_quotes |= '"' in block
-            limits.check_shape(count, width)
-            for pieces, texts in zip(parts, batch.columns, strict=True):
-                pieces.append(text_cells(texts.combine_chunks()))
+        head = find_table(file.grid(_HEAD_ROWS), options)
+    except InputError:
+        return None
+    if not head.rows:
+        return None
+    first = int(head.row_numbers[0])
+    _, above = next(islice(file.rows(), first - file.skipped - 1, None))
+    marks = list(map(own_mark, head.columns))
+    mark = "comma" if "comma" in (options.decimal, *marks) else "point"
+    typed = [
+        _type_of(cells, own == mark and options.decimal in ("auto", mark), _gaps(options))
+        for cells, own in zip(head.columns, marks, strict=True)
+    ]
+    for types in (typed, [_LABELS] * len(typed))[: 1 + (set(typed) != {_LABELS})]:
+        if columns := _parsed(replace(file, skipped=above), types, mark, options):
+            numbers = np.arange(len(columns[0].codes)) + first
+            decimal = mark if pa.float64() in types else ""
+            return without_blanks(
+                replace(head, columns=columns, row_numbers=numbers, decimal=decimal)
+            )
+    return None
+
+
+def _type_of(cells: Cells, has_the_mark: bool, gaps: list[str]) -> pa.DataType:
+    """Many plain numbers need never be text. Those of one length may be codes."""
+    texts = set(cells.texts(slice(None))) - set(gaps)
+    if len(texts) > 30 and has_the_mark and all(map(_FRACTION.fullmatch, texts)):
+        return pa.float64()
+    if len(texts) > 30 and len(set(map(len, texts))) > 1 and all(map(_WHOLE.fullmatch, texts)):
+        return pa.int64()
+    return _LABELS
+
+
+def _gaps(options: ReadOptions) -> list[str]:
+    return ["", *split_values(options.missing_values)]
+
+
+def _parsed(
+    file: _TextFile, types: list[pa.DataType], mark: str, options: ReadOptions
+) -> list[Cells] | None:
+    names = [str(place) for place in range(len(types))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(file.text),
+            pyarrow.csv.ReadOptions(block_size=1 << 20, skip_rows=file.skipped, column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=file.separator,
+                newlines_in_values=file.has_quotes,
+                ignore_empty_lines=False,
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict(zip(names, types, strict=True)),
+                null_values=_gaps(options),
+                decimal_point="," if mark == "comma" else ".",
+            ),
+        )
     except pa.ArrowInvalid:
         return None
-    columns = join_columns(parts)
+    limits.check_shape(*table.shape)
+    columns = [
+        text_cells(column.combine_chunks())
+        if column.type == _LABELS
+        else number_cells(column.cast(pa.float64(), safe=False).to_numpy())
+        for column in table.columns
+    ]
     # Arrow lets a stray quote swallow lines, and does not see a quote that follows a space.
-    suspects = (pc.match_substring_regex(cells.entries, '^"|[\r\n]') for cells in columns)
-    if has_quotes and any(pc.any(found).as_py() for found in suspects):
-        return None
-    return Grid(columns, np.arange(count) + file.skipped + 1)
-
-
-def _blocks(file: _TextFile) -> Iterator[str]:
-    with io.TextIOWrapper(file.opener(), file.encoding) as text:
-        for _ in islice(text, file.skipped):
-            pass
-        while block := text.read(limits.MAX_LINE_BYTES):
-            yield block + _checked(text.readline(limits.MAX_LINE_BYTES))
-
-
-def _parsed(lines: str, names: list[str], separator: str) -> pa.Table:
-    """Arrow is handed whole lines in its own memory, so its threads never call into Python."""
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(pa.scalar(lines).as_buffer()),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=1 << 26, column_names=names),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
-    )
+    suspects = (pc.match_substring_regex(c.entries, '^"|[\r\n]') for c in columns if c.is_text)
+    return None if file.has_quotes and any(pc.any(found).as_py() for found in suspects) else columns

@@ -1,5 +1,6 @@
 """A named column with its gaps found and its numbers parsed, before its type is settled."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from ordermcmc.data.reading.notation import bare_amounts, seconds_of
 from ordermcmc.data.reading.numbers import (
     MOST_SCALE_POINTS,
     are_measurements,
+    looks_numeric,
     marked_entries,
     number_text,
     own_mark,
@@ -48,7 +50,7 @@ class Field:
     @cached_property
     def counts(self) -> Ints:
         """How many rows hold each entry, gaps counting as none."""
-        return np.where(self.gaps, 0, self.cells.counts())
+        return self.cells.counts * ~self.gaps
 
     @cached_property
     def words(self) -> Bools:
@@ -56,7 +58,9 @@ class Field:
 
     @cached_property
     def distinct_numbers(self) -> Floats:
-        return np.unique(self.numbers[~np.isnan(self.numbers)])
+        numbers = np.sort(self.numbers)
+        numbers = numbers[: np.searchsorted(numbers, np.nan)]
+        return numbers[np.append(True, numbers[1:] != numbers[:-1])[: len(numbers)]]
 
     @cached_property
     def tally(self) -> Ints:
@@ -69,17 +73,18 @@ class Field:
         many = len(self.distinct_numbers) > MOST_SCALE_POINTS
         return many or are_measurements(self.distinct_numbers, self.tally)
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
-        return bool((self.distinct_numbers == np.round(self.distinct_numbers)).all())
+        parts = self.distinct_numbers[:100], self.distinct_numbers
+        return all((numbers == np.round(numbers)).all() for numbers in parts)
 
-    @property
+    @cached_property
     def present(self) -> int:
         return int(self.counts.sum())
 
     def values(self) -> Floats:
         """The number in each row."""
-        return self.numbers[self.cells.codes]
+        return self.cells.of_rows(self.numbers)
 
     def labels(self, which: Bools, most: int | None = None) -> list[str]:
         """The chosen entries as labels."""
@@ -108,17 +113,13 @@ def fields_of(
     decimal: str,
     contents: Mapping[str, Content],
 ) -> Iterator[Field]:
-    """The columns named in `gap_labels`.
-
-    The grid gives up its columns, so that each one's text is freed once it has been encoded.
-    """
+    """The columns named in `gap_labels`."""
     columns = {n: c for n, c in zip(grid.names, grid.columns, strict=True) if n in gap_labels}
-    grid.columns.clear()
     marks = {name: own_mark(cells) for name, cells in columns.items()}
     if grid.separator != ";" and _is_one_slip(columns, marks):
         marks = {name: mark.replace("comma", "point") for name, mark in marks.items()}
-    clear = set(marks.values()) & {"point", "comma"}
-    if decimal == "auto" and "comma" in clear and grid.separator in (",", ""):
+    clear = {grid.decimal, *marks.values()} & {"point", "comma"}
+    if decimal == "auto" and "comma" in marks.values() and grid.separator in (",", ""):
         name = next(name for name, mark in marks.items() if mark == "comma")
         example = shown(marked_entries(columns[name])[0].as_py())
         grid.warnings.append(
@@ -132,7 +133,10 @@ def fields_of(
             mark, doubt = _settle_mark(name, cells, marks[name], clear, grid.separator)
         labels = tuple(gap_labels[name])
         gaps = cells.among(labels)
-        numbers = _spread(parse_numbers(cells.entries.filter(~gaps), mark), gaps)
+        if cells.is_text:
+            numbers = _spread(parse_numbers(cells.entries.filter(~gaps), mark), gaps)
+        else:
+            numbers = cells.entries.to_numpy() + 0.0
         field = _without_codes(Field(name, cells, labels, gaps, numbers, grid, doubt))
         if field.words.any() and contents.get(name) != "labels":
             field = _with_notation(field, mark, contents.get(name))
@@ -144,7 +148,7 @@ def _is_one_slip(columns: Mapping[str, Cells], marks: Mapping[str, str]) -> bool
     with_commas = [columns[name] for name, mark in marks.items() if mark == "comma"]
     if len(with_commas) != 1 or len((cells := with_commas[0]).codes) < 20:
         return False
-    return bool(cells.counts()[mask(pc.match_substring(cells.entries, ","))].sum() == 1)
+    return bool(cells.counts[mask(pc.match_substring(cells.entries, ","))].sum() == 1)
 
 
 def _settle_mark(
@@ -157,12 +161,10 @@ def _settle_mark(
         return min(in_table), ""
     marked = marked_entries(cells)
     example = marked[0].as_py()
-    # Where semicolons separate, 987 beside 1.234 suggests thousands.
-    some_bare = len(marked) < min(2000, int((~cells.among(("NA",))).sum()))
-    if separator == ";" and not some_bare:
+    # 987 beside 1.234 suggests thousands.
+    some_bare = pc.any(pc.match_substring_regex(cells.entries, r"^\D*\d{2,3}\D*$")).as_py()
+    if not some_bare and (separator == ";" or "," not in example):
         return ("comma" if "," in example else "point"), ""
-    if separator != ";" and "," not in example:
-        return "point", ""
     return "point", (
         f"The column {name!r} has numbers such as {shown(example)}, where the mark may stand "
         "before decimals or between thousands. Name the decimal mark: --decimal point or "
@@ -178,14 +180,17 @@ def _spread(found: Floats, gaps: Bools) -> Floats:
 
 def _without_codes(field: Field) -> Field:
     """The missing code -9 also means -9.0."""
-    codes = parse_numbers(pa.array(field.gap_labels, TEXT), "point")
-    coded = np.isin(field.numbers, codes[~np.isnan(codes)])
+    if not (codes := list(filter(looks_numeric, field.gap_labels))):
+        return field
+    coded = np.isin(field.numbers, parse_numbers(pa.array(codes, TEXT), "point"))
     return replace(field, gaps=field.gaps | coded, numbers=np.where(coded, np.nan, field.numbers))
 
 
 def _with_notation(field: Field, mark: str, content: Content | None) -> Field:
     """A few values such as 5% or <5 are labels. Where they make measurements, they are numbers."""
     entries = field.cells.entries.filter(~field.gaps)
+    if not re.search(r"\d", "".join(entries[:500].to_pylist())):
+        return field
     digits, sides = bare_amounts(entries)
     numbers = _spread(parse_numbers(digits, mark), field.gaps)
     limits = np.nan_to_num(_spread(sides.astype(float), field.gaps)).astype(np.int8)

@@ -11,8 +11,17 @@ import pyarrow as pa
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import tidy
 from ordermcmc.data.limits import check_shape
-from ordermcmc.data.reading.cells import TEXT, Cells, Grid, cell_text, narrow, text_cells
-from ordermcmc.data.reading.screening import names_suggest_transpose
+from ordermcmc.data.reading.cells import (
+    TEXT,
+    Cells,
+    Grid,
+    cell_text,
+    narrow,
+    number_cells,
+    text_cells,
+)
+from ordermcmc.data.reading.numbers import number_text
+from ordermcmc.data.reading.orientation import names_suggest_transpose
 
 
 def as_frame(source: Any) -> pd.DataFrame:
@@ -36,14 +45,14 @@ def grid_of_frame(frame: pd.DataFrame, transpose: bool) -> Grid:
     if transpose:
         frame = _transposed(frame)
     check_shape(*frame.shape)
-    every_row = narrow(np.arange(len(frame)), len(frame))
-    columns = [_cells(series, every_row) for _, series in frame.items()]
+    columns = [_cells(series) for _, series in frame.items()]
     numbered = [n for n in frame.columns if isinstance(n, Integral) and not isinstance(n, bool)]
     grid = Grid(
         columns,
         row_numbers=np.arange(1, len(frame) + 1),
         names=[_name(label) for label in frame.columns],
         numbered=frozenset(map(str, numbered)),
+        index=[_cells(frame.index.to_series())] if frame.index.dtype.kind == "O" else [],
         transposed=transpose,
     )
     if not transpose and grid.names and names_suggest_transpose(str(frame.index.name), grid.names):
@@ -57,7 +66,7 @@ def _transposed(frame: pd.DataFrame) -> pd.DataFrame:
     """The variables are named by the index, or else by a first column of all-different text."""
     check_shape(*frame.shape[::-1])
     if frame.size and frame.index.dtype.kind in "iu" and frame.dtypes.iloc[0].kind == "O":
-        first = frame.iloc[:, 0].astype(str)
+        first = pd.Index([_name(cell) for cell in frame.iloc[:, 0]])
         if first.is_unique:
             frame = frame.iloc[:, 1:].set_axis(first)
     return frame.T
@@ -68,12 +77,14 @@ def _name(label: Any) -> str:
     return tidy(" ".join(_storable(str(part)) for part in parts if part is not None))
 
 
-def _cells(series: pd.Series, every_row: Any) -> Cells:
+def _cells(series: pd.Series) -> Cells:
     if isinstance(series.dtype, pd.CategoricalDtype):
         cells = _coded(series.cat.codes.to_numpy(), series.cat.categories)
         return Cells(cells.codes, cells.entries, declared=True, ordered=bool(series.cat.ordered))
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
     if series.dtype.kind == "f":
-        return Cells(every_row, pa.array(series.to_numpy(np.float64, na_value=np.nan)))
+        return number_cells(series.to_numpy(np.float64, na_value=np.nan))
     if series.dtype == object and pd.api.types.infer_dtype(series) != "string":
         # Lists cannot be hashed, and True would be merged with 1.
         series = series.map(lambda cell: _storable(cell_text(cell)), na_action="ignore")
@@ -89,7 +100,8 @@ def _cells(series: pd.Series, every_row: Any) -> Cells:
 
 def _coded(codes: Any, values: Any) -> Cells:
     """Cells from places in `values`, where -1 is a gap."""
-    texts = [_storable(cell_text(value)) for value in values.tolist()]
+    spell = number_text if values.dtype.kind == "f" else cell_text
+    texts = [_storable(spell(value)) for value in values.tolist()]
     cells = text_cells(pa.array([*texts, ""], TEXT))
     return cells.select(codes)
 

@@ -1,4 +1,4 @@
-"""Whether a row holds names, judged by how well it would fit among the rows below it."""
+"""Whether a row belongs to the table, judged by how well it would fit among other rows."""
 
 import re
 from collections import Counter
@@ -6,12 +6,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
 
+from ordermcmc.data.reading.cells import SAMPLE_ROWS, Grid
 from ordermcmc.data.reading.numbers import looks_numeric
+
+_MISFITS = ("unlike", "over numbers")
 
 
 @dataclass(frozen=True)
 class Fit:
-    """How many of a row's cells are like those below, unlike them, and words above numbers."""
+    """How many of a row's cells are like the others, unlike them, and words among numbers."""
 
     like: int
     unlike: int
@@ -27,12 +30,24 @@ def fit_of(row: Sequence[str], below: Sequence[Sequence[str]], gaps: Collection[
     if len(unequal) > 0.9 * len(below):  # A few copies of the row may be a repeated header.
         below = unequal
     verdicts: Counter[str] = Counter()
-    for place, cell in enumerate(row):
-        others = [other[place] for other in below if other[place] and other[place] not in gaps]
+    for cell, *column in zip(row, *below, strict=False):
+        others = [other for other in column if other and other not in gaps]
         if cell and cell not in gaps and others:
             verdicts[_verdict(cell, others)] += 1
     over_numbers = verdicts["over numbers"]
     return Fit(verdicts["like"], verdicts["unlike"] + over_numbers, over_numbers)
+
+
+def is_stranger(grid: Grid, row: int, end: int, gaps: Collection[str]) -> bool:
+    """Whether a row has a label, or lacks one, where none of the rows just before `end` does."""
+    for cells in [*grid.columns[:5], *grid.index]:
+        if cells.is_text:
+            [cell], others = cells.texts([row]), cells.texts(slice(max(0, end - SAMPLE_ROWS), end))
+            if cell in others or (looks_numeric(cell) and any(map(looks_numeric, others))):
+                continue
+            if not cell or (cell not in gaps and _verdict(cell, others) in _MISFITS):
+                return True
+    return False
 
 
 def is_series(row: Sequence[str]) -> bool:
@@ -44,17 +59,18 @@ def is_series(row: Sequence[str]) -> bool:
 
 
 def _verdict(cell: str, others: list[str]) -> str:
-    seen = Counter(others)
-    if cell in seen:
+    if cell in others:
         return "like"
-    numeric = [text for text in seen if looks_numeric(text)]
-    if sum(seen[text] for text in numeric) > len(others) / 2:
+    seen = Counter(others)
+    numbers = list(filter(looks_numeric, seen))
+    if sum(seen[text] for text in numbers) > len(others) / 2:
         if not looks_numeric(cell):
             return "over numbers"
-        return "unlike" if _is_out_of_place(cell, numeric) else "like"
-    if _outline(cell) in {_outline(text) for text in seen} and len(seen) > len(others) / 2:
-        return "like" if re.search(r"\d", cell) else "unknown"  # An id or a date among its kind.
-    return "unlike" if len(seen) <= len(others) / 2 else "unknown"
+        return "unlike" if _is_out_of_place(cell, numbers) else "like"
+    outlines = set(map(_outline, seen))
+    if _outline(cell) in outlines and re.search(r"\d", cell):
+        return "like"  # An id or a date among its kind.
+    return "unlike" if len(outlines) <= len(others) / 2 else "unknown"
 
 
 def _is_out_of_place(cell: str, numbers: list[str]) -> bool:
@@ -66,4 +82,4 @@ def _is_out_of_place(cell: str, numbers: list[str]) -> bool:
 
 
 def _outline(text: str) -> str:
-    return re.sub(r"\d+", "0", text.casefold())
+    return re.sub(r"\d[\d.,]*", "0", text.casefold())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,20 +30,21 @@ def encode(field: Field, options: ReadOptions, levels: Sequence[str] | None) -> 
     if kind is None and field.words.any() and _is_meant_as_numbers(field):
         field.check_numbers(_cure(field))
     named = kind is not None or field.name in options.covariate
-    if not named and (reason := screening.reason_to_set_aside(field)):
+    is_labelled = field.cells.declared or _is_labelled(field, kind)
+    if not named and (reason := screening.reason_to_set_aside(field, is_labelled)):
         return reason
-    if field.cells.declared:
-        kind = kind or ("ordinal" if field.cells.ordered else "categorical")
-    if kind == "continuous" or not (field.cells.declared or _is_labelled(field, kind)):
+    if kind == "continuous" or not is_labelled:
         field.check_numbers(_cure(field))
-        if kind != "categorical":
-            odd_values.check_survey_codes(field, type_given=kind is not None)
         if kind is None:
+            odd_values.check_missing_codes(field)
             odd_values.warn_of_stray_fraction(field)
         column = _of_numbers(field, kind or _kind_of_numbers(field))
     else:
         column = _of_labels(field, kind or "categorical", options)
-        if kind is None:
+        if kind is None and field.cells.ordered and len(column.levels) > 2:
+            # Stata's labels and polars' Enums all arrive as ordered, so the data must decide.
+            column = replace(column, kind="scale-or-code")
+        elif kind is None and not field.cells.declared:
             _warn_of_words(field)
     if not named and not field.cells.declared:
         screening.warn_of_hidden_id(field, len(column.levels))
@@ -113,7 +115,7 @@ def _is_meant_as_numbers(field: Field) -> bool:
     worded = int(field.counts[field.words].sum())
     words = field.labels(field.words, most=500)
     if len(field.distinct_numbers) > MOST_SCALE_POINTS or not field.is_whole:
-        odd = sum(not looks_numeric(word.lstrip("<>~= ")) for word in words)
+        odd = sum(not looks_numeric(word) for word in words)
         if len(field.distinct_numbers) > MOST_SCALE_POINTS and odd <= MOST_SCALE_POINTS:
             return True
         return worded <= field.present / 4 and len(words) < len(field.distinct_numbers)
@@ -125,12 +127,10 @@ def _is_labelled(field: Field, kind: Kind | None) -> bool:
     """Whether the column holds words, or digits that are not amounts."""
     if field.words.any():
         return True
-    if not field.cells.is_text or not field.is_whole or kind == "ordinal":
-        return False
-    many = len(field.distinct_numbers) > MOST_SCALE_POINTS
-    if np.abs(field.distinct_numbers).max() >= 2**53:  # Floats would merge neighbours.
-        return (kind is not None or not many) and bool(np.isfinite(field.distinct_numbers).all())
-    return many and any(re.fullmatch(r"0\d{2,}", label) for label in field.labels(~field.gaps, 500))
+    if field.cells.is_text and kind != "ordinal" and field.is_whole and not field.is_measured:
+        largest = np.abs(field.distinct_numbers).max()
+        return bool(2**53 <= largest < np.inf)  # Floats would merge neighbours.
+    return kind in (None, "categorical") and screening.holds_numerals(field)
 
 
 def _kind_of_numbers(field: Field) -> Kind:

@@ -1,4 +1,4 @@
-"""Finding the table in a file: its header, and the rows around it that are not data."""
+"""Finding the table in a file: its header, and the title above it."""
 
 import re
 from collections.abc import Collection
@@ -6,56 +6,39 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordermcmc.core.arrays import Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import tidy
 from ordermcmc.data.limits import check_shape
 from ordermcmc.data.reading.cells import Cells, Grid, grid_of_rows, join_cells, narrow, shown
 from ordermcmc.data.reading.header import fit_of, is_series
+from ordermcmc.data.reading.margins import without_notes
 from ordermcmc.data.reading.numbers import looks_numeric
-from ordermcmc.data.reading.totals import without_totals
 from ordermcmc.options.reading import ReadOptions, split_values
 
 _MOST_TITLE_ROWS = 30
-_SAMPLE_ROWS = 200
-_SAMPLE_COLUMNS = 200
-# A comment, a credit, a database's count of rows, or the DOS end of file.
-_NOTE = re.compile(r"#|```|\*+ ?\w+ |(sources?|notes?) ?:|\(\d+ rows?\b|\x1a$", re.IGNORECASE)
 
 
 def find_table(grid: Grid, options: ReadOptions, known: Collection[str] = ()) -> Grid:
     """Name a file's columns and keep its rows of data. `known` are names to be expected."""
     gaps = split_values(options.missing_values)
-    grid = _without_blanks(grid, keep_full_length=bool(known))
-    grid = _without_title(grid, options, gaps, known)
-    grid = _without_footnotes(grid)
+    grid = _without_title(without_blanks(grid, bool(known)), options, gaps, known)
+    if grid.lengths is not None:
+        grid = without_notes(grid, gaps)
     grid = _squared(grid)
     if options.transpose:
-        grid = _transposed(grid)
+        grid = _transposed(without_notes(grid, gaps))
     if not _has_header(grid, options, gaps, known):
         return replace(grid, names=[f"V{n + 1}" for n in range(len(grid.columns))])
-    grid = _without_repeated_header(grid)
     names = [tidy(cell) for cell in grid.texts(slice(1))[0]]
-    grid = replace(grid.select(slice(1, None)), names=names)
-    _refuse_second_header(grid, gaps, options, known)
-    return without_totals(grid)
+    return replace(grid.select(slice(1, None)), names=names)
 
 
-def _filled_per_row(grid: Grid) -> Ints:
-    counts = np.zeros(grid.rows, np.int32)
-    for cells in grid.columns:
-        counts += cells.filled()
-    return counts
-
-
-def _sample(grid: Grid, start: int = 0) -> list[list[str]]:
-    part = replace(grid, columns=grid.columns[:_SAMPLE_COLUMNS])
-    return part.texts(slice(start, start + _SAMPLE_ROWS))
-
-
-def _without_blanks(grid: Grid, keep_full_length: bool) -> Grid:
+def without_blanks(grid: Grid, keep_full_length: bool = False) -> Grid:
     """New rows may have nothing but gaps, so for them only empty lines are blank."""
-    keep = _filled_per_row(grid) > 0
+    keep = np.zeros(grid.rows, np.bool_)
+    for cells in grid.columns:
+        if not keep.all():
+            keep |= cells.filled()
     if not keep.any():
         raise InputError("The file is empty. Check that it was saved in full.")
     if keep_full_length:
@@ -70,7 +53,7 @@ def _without_title(
     """A title has fewer cells than the table's first row, which must then look like names."""
     if options.header == "no":
         return grid
-    rows = _sample(grid)
+    rows = grid.sample()
     filled = [sum(map(bool, row)) for row in rows]
     usual = np.median(filled)
     if grid.lengths is not None:  # The commas or spaces in a long title can make too many cells.
@@ -88,30 +71,7 @@ def _without_title(
             if is_title or (fit.unlike > 2 * fit.like) or (max(above) == 1 and is_series(row)):
                 start = place
                 break
-    if start:
-        grid.warnings.append(
-            f"Passed over what stands above {grid.place(start)}, starting with "
-            f"{shown(next(filter(None, rows[0]), ''))}. Set this with --skip-rows."
-        )
-    return grid.select(slice(start, None))
-
-
-def _without_footnotes(grid: Grid) -> Grid:
-    """Drop last rows that hold one new piece of text each, and stand apart or read as notes."""
-    tail = grid.texts(slice(-_MOST_TITLE_ROWS, None))
-    notes = 0
-    for back, row in enumerate(reversed(tail[1:]), 1):
-        is_marked = _NOTE.match(row[0])
-        if any(row[1:]) or len(row) < 2 or not (is_marked or re.search(r"[^\W\d] ", row[0])):
-            break
-        if is_marked or grid.row_numbers[-back] > grid.row_numbers[-back - 1] + 1:
-            notes = back
-    if not notes:
-        return grid
-    grid.warnings.append(
-        f"Passed over the notes from {grid.place(-notes)} on: {shown(tail[-notes][0])}."
-    )
-    return grid.select(slice(-notes))
+    return grid.passing_over(np.arange(grid.rows) < start, "a title. Set this with --skip-rows")
 
 
 def _squared(grid: Grid) -> Grid:
@@ -164,7 +124,7 @@ def _transposed(grid: Grid) -> Grid:
 def _has_header(grid: Grid, options: ReadOptions, gaps: list[str], known: Collection[str]) -> bool:
     if options.header != "auto":
         return options.header == "yes"
-    first, *below = _sample(grid)
+    first, *below = grid.sample()
     whole_row = grid.texts(slice(1))[0]
     if known:
         numbered = all(re.fullmatch(r"V\d+", name) for name in known)
@@ -182,41 +142,3 @@ def _has_header(grid: Grid, options: ReadOptions, gaps: list[str], known: Collec
             f"Took {grid.place(0)} ({cells}) for the names. If it is data, use --header no."
         )
     return True
-
-
-def _without_repeated_header(grid: Grid) -> Grid:
-    """Files that were joined end to end repeat their header."""
-    repeats = np.ones(grid.rows, np.bool_)
-    for cells in grid.columns:
-        repeats &= cells.codes == cells.codes[0]
-        if np.count_nonzero(repeats) == 1:
-            return grid
-    if any(np.count_nonzero(c.codes == c.codes[0]) > repeats.sum() for c in grid.columns):
-        return grid  # The names are also labels, so these rows may well be data.
-    if is_series(grid.texts(slice(1))[0]):
-        return grid
-    repeats[0] = False
-    grid.warnings.append(
-        f"Passed over {repeats.sum()} copies of the header, the first in "
-        f"{grid.place(int(repeats.argmax()))}."
-    )
-    return grid.select(~repeats)
-
-
-def _refuse_second_header(
-    grid: Grid, gaps: list[str], options: ReadOptions, known: Collection[str]
-) -> None:
-    if grid.rows < 20 or known or options.header == "yes":
-        return
-    first, *below = _sample(grid)
-    fit = fit_of(first, below, gaps)
-    if fit.like or fit.unlike < 2:
-        return
-    # Each cell must be the only one of its kind: a sorted table's first row can differ too.
-    if any(c.texts([0])[0] and (c.codes[1:] == c.codes[0]).any() for c in grid.columns):
-        return
-    raise InputError(
-        f"The cells of {grid.place(0)} ({', '.join(map(shown, filter(None, first[:6])))}) look "
-        "like units or a second header. Keep one row of names: delete the other, or pass over "
-        "the upper one with --skip-rows. If they are data, use --header yes."
-    )

@@ -19,7 +19,7 @@ _AMOUNT = (
     r"(?P<unit>(?:[^\d\pZ.,:()+-][^\d()+-]*?[23]?)?)(?P<close>[-)+]?)$"
 )
 _CLOCK = re.compile(r"\d+(:[0-5]\d){1,2}([.,]\d+)?")
-_SPELT_DURATION = re.compile(r"-?(PT?)?\d.*[a-zA-Z].*")
+_SPELT_DURATION = re.compile(r"-?(PT?\d.*|\d.*[a-z].*)")
 _SAMPLE = 500
 
 
@@ -66,10 +66,7 @@ def _is_numbering(prefixes: pa.Array, digits: pa.Array) -> bool:
     """Whether letters before whole numbers make labels, as in LOT 1, LOT 2 and ABC007."""
     if not _everywhere(prefixes, r"^\pL+\.?\pZ?$") or not _everywhere(digits, r"^\d+$"):
         return False
-    same_width = len(pc.unique(pc.binary_length(digits))) == 1
-    return bool(_is(digits, "1").any() or not _everywhere(digits, r"^(0$|[1-9])")) or (
-        same_width and len(digits[0].as_py()) > 4
-    )
+    return bool(_is(digits, "1").any() or not _everywhere(digits, r"^(0|[1-9]\d{0,7})$"))
 
 
 def _is(texts: pa.Array, *options: str) -> NDArray[np.bool_]:

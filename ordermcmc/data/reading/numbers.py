@@ -16,13 +16,14 @@ _BETWEEN_THOUSANDS = " '’\u00a0\u2009\u202f"
 
 
 def _pattern(mark: str, other_mark: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{other_mark}{_BETWEEN_THOUSANDS}]\d{{3}})+)"
+    lakhs = r"(,\d\d)*" if mark == "." else ""
+    whole = rf"(\d+|[1-9]\d{{0,2}}{lakhs}([{other_mark}{_BETWEEN_THOUSANDS}]\d{{3}})+)"
     number = rf"({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+−]?\d+)?"
     return rf"^[-+−]?({number}|(?i:inf|infinity))$"
 
 
 _PATTERNS = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
-_NUMERIC = re.compile(r"[^\w\s]{0,3} ?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[^\w\s]{0,2}")
+_NUMERIC = re.compile(r"[^\w\s\[{#]{0,3} ?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[^\w\s]{0,2}")
 
 
 def looks_numeric(text: str) -> bool:
@@ -49,8 +50,6 @@ def number_text(value: float) -> str:
 
 def parse_numbers(entries: pa.Array, decimal: str) -> Floats:
     """Each entry's value, or NaN where it is not a number."""
-    if pa.types.is_floating(entries.type):
-        return np.array(entries)
     if decimal == "point":
         try:
             return np.array(entries.cast(pa.float64()))
@@ -68,9 +67,10 @@ def parse_numbers(entries: pa.Array, decimal: str) -> Floats:
 
 def own_mark(cells: Cells) -> str:
     """The column's decimal mark; "either" if 1,234 or 1.234 is all it shows; else "none"."""
-    if not cells.is_text:
+    if not cells.is_text or not len(marked := marked_entries(cells)):
         return "none"
-    marked = bare_amounts(marked_entries(cells))[0]
+    if re.search(r"[^-\d.,]", "".join(marked.to_pylist())):
+        marked = bare_amounts(marked)[0]
     point, comma = _matches(marked, "point"), _matches(marked, "comma")
     if 2 * np.count_nonzero(point | comma) <= len(marked):
         return "none"

@@ -1,50 +1,67 @@
-"""Values that may not mean what they say: survey codes, stray fractions and shared gaps."""
+"""Values that may not mean what they say: missing codes, stray fractions and shared gaps."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
+from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.reading.fields import Field
 from ordermcmc.data.reading.numbers import MOST_SCALE_POINTS, number_text
 
-_SURE_CODES = (-99999, -9999, -999, -998, -99, -98, -88, -77, -9, 99, 999, 9999, 99999, 999999)
-_LIKELY_CODES = (-8, -7, -1, 9, 77, 88, 97, 98, 777, 888, 997, 998, 9998)
+_MOST_CODES = 6
+# A code fills its field with one high digit, as 7, 88 and 999.9 do, or counts down from that.
+_FILLED_FIELD = re.compile(r"-?(([789])\2*(\.\2+)?|9+(\.9*)?[5-9]|99+\d)")
 
 
-def check_survey_codes(field: Field, type_given: bool) -> None:
-    """Stop at a code such as -9 or 99 that lies far from the rest; warn where it is less clear."""
+def check_missing_codes(field: Field) -> None:
+    """Stop at a few values at either end that are repeated, and stand apart from the rest."""
     numbers = field.distinct_numbers
-    suspect = np.isin(numbers, _SURE_CODES + _LIKELY_CODES)
-    # Only a run of codes at either end can stand apart from the rest.
-    suspect = np.logical_and.accumulate(suspect) | np.logical_and.accumulate(suspect[::-1])[::-1]
-    if (~suspect).sum() < 2:
-        return
-    low, high = numbers[~suspect][[0, -1]].tolist()
-    found, sure = [], False
-    for code in numbers[suspect].tolist():
-        gap = max(low - code, code - high)
-        far = gap / (high - low)
-        repeated = field.counts[field.numbers == code].sum() > 1
-        lone_sign = code < -1 and low >= 0
-        if gap > 2 and (far >= 1 or lone_sign or (repeated and far >= 0.25 and code != 9)):
-            found.append(code)
-            sure |= code in _SURE_CODES and (far >= 3 or (repeated and (far >= 1 or lone_sign)))
-    if not found:
-        return
-    setting = f"{field.name}={','.join(map(number_text, found))}"
-    message = (
-        f"{field.first(np.isin(field.numbers, found))}, far from its other values "
-        f"({low:g} to {high:g}). If that means missing, use --missing-code {setting!r}."
-    )
-    if sure and not type_given:
+    found: list[float] = []
+    for step in (1, -1):
+        inward = (numbers[~np.isin(numbers, found)] if found else numbers)[::step]
+        sizes = range(min(_MOST_CODES, len(inward) - 2), 0, -1)
+        size = next((size for size in sizes if _are_codes(field, inward[:size], inward[size:])), 0)
+        found += inward[:size].tolist()
+    if found:
+        rest = numbers[~np.isin(numbers, found)]
+        setting = f"{field.name}={','.join(map(number_text, sorted(found)))}"
         raise InputError(
-            f"{message} If it is a true value, name the column with --continuous, --ordinal or "
+            f"{field.first(np.isin(field.numbers, found))}, far from its other values "
+            f"({rest[0]:g} to {rest[-1]:g}). If that means missing, use --missing-code "
+            f"{setting!r}. If it is a true value, name the column with --continuous, --ordinal or "
             "--categorical."
         )
-    field.grid.warnings.append(message)
+
+
+def _are_codes(field: Field, codes: Floats, rest: Floats) -> bool:
+    """Both run from the column's end inwards. Zero is a floor more often than a code."""
+    *_, nearest = ends = codes.tolist()
+    edge, last = rest[:6].tolist(), float(rest[-1])
+    gap, span = abs(edge[0] - nearest), abs(last - edge[0])
+    step = max(abs(a - b) for a, b in pairwise(edge))
+    # Doses such as 0, 1, 10 and 100 lie far apart too, so the rest must have no holes.
+    is_dense = len(rest) > MOST_SCALE_POINTS or (span == len(rest) - 1 and len(rest) > 2)
+    lone_sign = is_dense and nearest < 0 <= edge[0] and gap >= 3 * min(step, 1)
+    if 0 in ends or not (gap >= 3 * step or lone_sign):
+        return False
+    is_filled = all(_FILLED_FIELD.fullmatch(number_text(code)) for code in ends)
+    rows, far = field.counts[np.isin(field.numbers, codes)].sum(), gap / span
+    if is_filled:
+        lone_nines = far >= 3 and "99" in number_text(nearest)
+        return bool(
+            lone_nines
+            or (rows > 2 * len(ends) and gap > 3 * step)
+            or (rows > len(ends) and (far >= 1 or lone_sign))
+        )
+    repeated = rows >= 2 * len(ends) and all(code.is_integer() for code in ends)
+    return bool(
+        repeated and ((lone_sign and (nearest == -1 or far > 0.5)) or (is_dense and far >= 5))
+    )
 
 
 def warn_of_stray_fraction(field: Field) -> None:

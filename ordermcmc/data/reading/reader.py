@@ -10,7 +10,7 @@ from ordermcmc.core.arrays import Bools
 from ordermcmc.core.errors import InputError
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.data.reading import naming, odd_values, screening
+from ordermcmc.data.reading import margins, naming, odd_values, orientation
 from ordermcmc.data.reading.cells import Grid
 from ordermcmc.data.reading.fields import Content, Field, fields_of
 from ordermcmc.data.reading.kinds import encode
@@ -21,13 +21,16 @@ from ordermcmc.data.reading.roles import (
 )
 from ordermcmc.data.reading.sources import open_table, source_name
 from ordermcmc.data.reading.survival import read_event, survival_times
-from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions
+from ordermcmc.data.reading.totals import summary_rows
+from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions, split_values
 
 
 def read_dataset(source: Any, options: ReadOptions | None = None) -> Dataset:
     """Read a path, an open file, a DataFrame or a 2-D array. Bad input raises InputError."""
     options = options or ReadOptions()
     grid = open_table(source, options)
+    if grid.columns and not options.keep_rows:
+        grid = margins.without_text_rows(grid, split_values(options.missing_values))
     unnamed = naming.name_the_unnamed(grid)
     naming.refuse_repeats(grid.names)
     if not grid.rows:
@@ -47,21 +50,11 @@ def _encode_columns(
     """Every row and every usable column, and the names of those whose levels were declared."""
     levels = naming.listed_levels(options, grid.names)
     set_aside = dict.fromkeys(options.ignore, "it was named by --ignore")
-    gap_labels = {
-        name: [label for label in labels if label not in levels.get(name, ())]
-        for name, labels in naming.gap_labels(options, grid.names).items()
-        if name not in set_aside
-    }
     mentioned = {name for option in COLUMN_LISTS for name in getattr(options, option)}
     columns, declared = [], set(levels)
-    contents: dict[str, Content] = {
-        **dict.fromkeys([*options.categorical, *options.ordinal, *levels], "labels"),
-        **dict.fromkeys([*options.continuous, *(options.survival or ())[:1]], "numbers"),
-    }
-    fields: dict[str | None, Field] = {
-        field.name: field for field in fields_of(grid, gap_labels, options.decimal, contents)
-    }
-    weights, targets = fields.pop(options.weights, None), fields.pop(options.interventions, None)
+    grid, fields = _data_rows(grid, levels, options)
+    grid.columns.clear()
+    weights, targets = (fields.pop(n or "", None) for n in (options.weights, options.interventions))
     settled = {}
     if options.survival:
         time, event, labels = naming.survival_columns(options, grid.names)
@@ -70,8 +63,8 @@ def _encode_columns(
             fields[time], read_event(outcomes, labels, options), outcomes
         )
     row_labels = None
-    for field in fields.values():
-        name = field.name
+    for name in list(fields):
+        field = fields.pop(name)  # Each column's memory is free for the next.
         if name in unnamed and name not in {*mentioned, *settled}:
             result: Column | str = _set_aside_unnamed(field)
         else:
@@ -91,7 +84,7 @@ def _encode_columns(
     names = [column.name for column in variables]
     all_numbers = len(names) > 2 and all(column.kind != "categorical" for column in variables)
     if row_labels is not None and all_numbers and not options.transpose:
-        screening.check_orientation(row_labels, names)
+        orientation.check_orientation(row_labels, names)
     if options.interventions is None:
         check_unnamed_interventions(variables, mentioned | set(levels), grid)
     if options.missing == "impute":
@@ -104,9 +97,30 @@ def _encode_columns(
         rows_read=grid.rows,
         missing_cells={c.name: count for c in columns if (count := int(c.gaps.sum()))},
         set_aside=set_aside,
-        warnings=tuple(grid.warnings),
+        warnings=tuple(dict.fromkeys(grid.warnings)),
     )
     return dataset, declared
+
+
+def _data_rows(
+    grid: Grid, levels: dict[str, list[str]], options: ReadOptions
+) -> tuple[Grid, dict[str, Field]]:
+    """The grid without rows of totals and the like, and the columns that are not ignored."""
+    gap_labels = {
+        name: [label for label in labels if label not in levels.get(name, ())]
+        for name, labels in naming.gap_labels(options, grid.names).items()
+        if name not in options.ignore
+    }
+    contents: dict[str, Content] = {
+        **dict.fromkeys([*options.categorical, *options.ordinal, *levels], "labels"),
+        **dict.fromkeys([*options.continuous, *(options.survival or ())[:1]], "numbers"),
+    }
+    gaps = split_values(options.missing_values)
+    while True:
+        fields = list(fields_of(grid, gap_labels, options.decimal, contents))
+        if options.keep_rows or not (summaries := summary_rows(grid, fields, gaps)).any():
+            return grid, {field.name: field for field in fields}
+        grid = grid.passing_over(summaries, f"totals or other statistics. {margins.KEEP}")
 
 
 def _set_aside_unnamed(field: Field) -> str:
@@ -121,8 +135,7 @@ def _set_aside_unnamed(field: Field) -> str:
 
 def _is_constant(column: Column, options: ReadOptions) -> bool:
     if column.is_continuous:
-        seen = column.values[~column.gaps]
-        return not len(seen) or seen.min() == seen.max()
+        return not np.fmin.reduce(column.values) < np.fmax.reduce(column.values)
     gaps_count = options.missing == "category" and bool(column.gaps.any())
     return len(column.levels) + gaps_count < 2
 

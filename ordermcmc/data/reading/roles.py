@@ -19,7 +19,7 @@ _NO_TARGET = {"", "none", "-"}
 def read_weights(field: Field) -> Floats:
     cure = "Give every row a weight of 0 or more."
     field.check_numbers(cure)
-    if (unfit := ~(field.numbers >= 0) & (field.cells.counts() > 0)).any():
+    if (unfit := ~(field.numbers >= 0) & (field.cells.counts > 0)).any():
         raise InputError(f"{field.first(unfit)}, which is not a weight. {cure}")
     if not (field.numbers > 0).any():
         raise InputError(f"Every weight in the column {field.name!r} is 0. Give some rows more.")
@@ -34,7 +34,7 @@ def read_interventions(field: Field, variables: Sequence[str], unused: Collectio
     known = {*variables, *unused}
     cells = field.cells
     targets = np.zeros((len(variables), len(cells.entries)), np.bool_)
-    for entry in np.flatnonzero(cells.counts()):
+    for entry in np.flatnonzero(cells.counts):
         value = cells.entries[entry].as_py()
         text = tidy(value) if cells.is_text else number_text(value)
         if text not in known and field.gaps[entry]:

@@ -1,28 +1,42 @@
 """Spreadsheets: xlsx, xls and ods."""
 
+import io
 import re
 import zipfile
 from dataclasses import replace
-from typing import IO, Any
+from typing import Any
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.data import limits
 from ordermcmc.data.reading.cells import Grid, cell_text, grid_of_rows
 from ordermcmc.options.reading import ReadOptions
 
+_VALUED_CELL = re.compile(
+    rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)><(?:\w+:)?(?:v|is|f)\b'
+)
 
-def read_workbook(stream: IO[bytes], options: ReadOptions, *, merges: bool = True) -> Grid:
-    """`merges` says whether the format can list its merged cells."""
-    from python_calamine import CalamineError, CalamineWorkbook
 
+def is_workbook(content: bytes) -> bool:
+    return content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def read_workbook(content: bytes, options: ReadOptions) -> Grid:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    merges = True
+    if content.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            _check_sheet_sizes(archive)
+            merges = "content.xml" not in archive.namelist()  # An ods file cannot list them.
     try:
-        book = CalamineWorkbook.from_filelike(stream)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if options.sheet is not None and options.sheet not in book.sheet_names:
             raise InputError(
                 f"There is no sheet named {options.sheet!r}. "
                 f"Give --sheet one of: {', '.join(map(repr, book.sheet_names))}."
             )
-        names = book.sheet_names if options.sheet is None else [options.sheet]
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        names = visible if options.sheet is None else [options.sheet]
         sheet, warnings = _main_sheet(
             [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
         )
@@ -36,15 +50,15 @@ def read_workbook(stream: IO[bytes], options: ReadOptions, *, merges: bool = Tru
     return replace(grid, lengths=None, warnings=warnings)
 
 
-def check_sheet_sizes(archive: zipfile.ZipFile) -> None:
-    """A sheet is loaded as a full rectangle, so one far cell in a tiny file can fill memory."""
+def _check_sheet_sizes(archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one far value in a tiny file can fill memory."""
     for name in archive.namelist():
         if name.startswith("xl/worksheets/"):
-            with archive.open(name) as sheet:
-                found = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-            if found:
-                width = sum((letter - 64) * 26**n for n, letter in enumerate(found[1][::-1]))
-                limits.check_shape(int(found[2]), width, limits.BYTES_PER_SHEET_CELL)
+            rows, last = 0, b""
+            for cell in _VALUED_CELL.finditer(archive.read(name)):
+                rows, last = max(rows, int(cell[2])), max(last, cell[1].rjust(3, b"@"))
+            width = sum((letter - 64) * 26**n for n, letter in enumerate(last[::-1]))
+            limits.check_shape(rows, width, limits.BYTES_PER_SHEET_CELL)
 
 
 def _main_sheet(sheets: list[Any]) -> tuple[Any, list[str]]:
