@@ -39,7 +39,9 @@ def test_a_weak_link_between_scales_is_found_where_bdeu_denies_it(rng, options):
 def test_only_the_order_of_ordered_categoricals_counts(rng):
     frame, words = weak_scales(rng), ["never", "rarely", "sometimes", "often", "always"]
     worded = frame.apply(lambda codes: pd.Categorical.from_codes(codes - 1, words, ordered=True))
-    assert both_ways(worded) == pytest.approx(both_ways(frame**2, ordinal=["a", "b"]))
+    assert both_ways(worded, ordinal=["a", "b"]) == pytest.approx(
+        both_ways(frame**2, ordinal=["a", "b"])
+    )
 
 
 def test_a_link_between_codes_is_found_without_a_trend(rng):

@@ -55,7 +55,7 @@ def _are_codes(field: Field, codes: Floats, rest: Floats) -> bool:
         lone_nines = far >= 3 and "99" in number_text(nearest)
         return bool(
             lone_nines
-            or (rows > 2 * len(ends) and gap > 3 * step)
+            or (rows > 2 * len(ends) and (gap > 3 * step or far > 0.25))
             or (rows > len(ends) and (far >= 1 or lone_sign))
         )
     repeated = rows >= 2 * len(ends) and all(code.is_integer() for code in ends)
