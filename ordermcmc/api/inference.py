@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ordermcmc.core.errors import InputError
+from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.core.graphs.equivalence import Knowledge
+from ordermcmc.core.machine import memory_limit
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.data import Dataset
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ordermcmc.inference.mcmc.checkpoint import Checkpoint
 
 CHAIN_METHODS = ("order", "structure")
+BYTES_A_PAIR, BYTES_A_PAIR_AND_CHAIN = 100, 96
 
 
 class Stopwatch(dict[str, float]):
@@ -47,6 +49,19 @@ def check_method(dataset: Dataset, sampling: SamplingOptions) -> None:
         from ordermcmc.inference.exact import check_size
 
         check_size(len(dataset.columns), sampling)
+    check_width(len(dataset.columns), sampling)
+
+
+def check_width(columns: int, sampling: SamplingOptions, share_used: float = 1.0) -> None:
+    """Refuse a table whose tallies, which have an entry for each pair, cannot fit in memory."""
+    chains = sampling.chains if sampling.method in CHAIN_METHODS else 0
+    needed = columns**2 * (BYTES_A_PAIR + chains * BYTES_A_PAIR_AND_CHAIN)
+    if needed * share_used**2 > (limit := memory_limit()):
+        raise TooLargeError(
+            f"{columns:,} columns need over {needed / 1e9:,.1f} GB of memory, and this job has "
+            f"{limit / 1e9:,.1f} GB. Keep the columns that matter; or, if each row is a variable, "
+            "use --transpose."
+        )
 
 
 def infer(

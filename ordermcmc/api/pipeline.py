@@ -4,19 +4,19 @@ import time
 import warnings
 from concurrent.futures import Executor
 from contextlib import nullcontext
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from secrets import randbelow
 from typing import Any
 
-from ordermcmc.api.inference import CHAIN_METHODS, Stopwatch, check_method, infer
-from ordermcmc.api.resuming import checkpoint_in, identity_of, seed_to_resume
+from ordermcmc.api.inference import CHAIN_METHODS, Stopwatch, check_method, check_width, infer
+from ordermcmc.api.resuming import checkpoint_in, identity_of, notes_on_resuming, saved_run
 from ordermcmc.core.display import open_display
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.text import printable
 from ordermcmc.core.workers import open_workers
-from ordermcmc.data import read_dataset
+from ordermcmc.data import Dataset, read_dataset
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.for_method import EXACT_METHODS
 from ordermcmc.families.jkl import is_jkl, read_jkl
@@ -24,7 +24,7 @@ from ordermcmc.families.model import Model, build_model
 from ordermcmc.options import Options
 from ordermcmc.options.fields import flag
 from ordermcmc.options.spelling import repeat_command
-from ordermcmc.posterior.folder import check_not_a_result, claim, write_run
+from ordermcmc.posterior.folder import check_run_fits, claim, write_run
 from ordermcmc.posterior.result import Posterior
 
 
@@ -127,28 +127,41 @@ def run(
     options = Options.of(**({"prior": "uniform"} if is_jkl(data) else {}) | keywords)
     if resume and out is None:
         raise InputError("There is no run to resume. Give its folder as out.")
-    if out is not None and isinstance(data, str | Path):
-        check_not_a_result(Path(data), out)
     started, seconds = time.perf_counter(), Stopwatch()
+    chains = options.sampling.method in CHAIN_METHODS
     with (
         nullcontext() if out is None else claim(out, reuse=overwrite or resume) as folder,
-        open_workers(options.sampling.jobs, executor, scheduler) as workers,
+        open_workers(options.sampling.jobs, executor, scheduler, progress) as workers,
     ):
+        saved = saved_run(folder) if folder and resume else None
+        if folder:
+            inputs = [data, options.model.edge_odds, *keywords.values()]
+            check_run_fits(folder, inputs, report=report, scores=save_scores, checkpointed=chains)
         progress.stage("Reading")
         with seconds.stage("reading"):
-            model, table = _read(data, options)
+            dataset = None if is_jkl(data) else _read(data, options)
+            inherited = saved.inherited(dataset) if saved else {}
+            options = options.changed(**{k: inherited[k] for k in inherited.keys() - keywords})
+            if dataset is None:
+                model, table = _read_scores(data, options)
+            else:
+                model, table = build_model(dataset, options.model), None
         if save_scores and model.dataset.has_gaps:
             raise InputError(
                 "A table with missing cells has no single set of scores for --save-scores. "
                 "Add --missing drop or --missing category."
             )
-        seed, checkpoint = options.sampling.seed, None
+        seed = saved.identity["seed"] if saved else options.sampling.seed
+        seed, checkpoint = new_seed() if seed is None else seed, None
         if folder:
-            identity = identity_of(model, table, options.sampling)
-            seed = seed_to_resume(folder, identity) if resume else seed
-        seed = new_seed() if seed is None else seed
-        if folder and options.sampling.method in CHAIN_METHODS:
-            checkpoint = checkpoint_in(folder, identity | {"seed": seed}, resume=resume)
+            identity = identity_of(model, table, options.sampling) | {"inherited": inherited}
+            if saved:
+                saved.check(identity)
+            if chains:
+                checkpoint = checkpoint_in(folder, identity | {"seed": seed}, resume, progress)
+        notes = notes_on_resuming(out, saved, model) if resume else ()
+        for note in notes:
+            progress.note(note)
         post = infer(
             model,
             options.with_sampling(seed=seed),
@@ -157,28 +170,33 @@ def run(
             progress=progress,
             checkpoint=checkpoint,
             seconds=seconds,
-            command=repeat_command(data, keywords | {"seed": seed}),
+            command=repeat_command(data, inherited | keywords | {"seed": seed}),
         )
+        notes += tuple(checkpoint.faults if checkpoint else ())
+        post.account = replace(post.account, warnings=(*notes, *post.account.warnings))
         if folder and not post.estimates.interrupted:
             progress.stage("Writing")
             write_run(
                 post, folder, report=report, scores=save_scores, checkpointed=checkpoint is not None
             )
-    chains = options.sampling.method in CHAIN_METHODS
     outcome = ("Converged" if post.converged else "Not converged") if chains else "Finished"
     progress.finish(f"{outcome} after {time.perf_counter() - started:.1f} s.")
     return post
 
 
-def _read(data: Any, options: Options) -> tuple[Model, FamilyTable | None]:
-    """The model, and its table if the data are scores."""
-    if is_jkl(data):
-        for spec in fields(options.reading):
-            if getattr(options.reading, spec.name) != spec.default:
-                raise InputError(f"A .jkl file is not a table. Leave out {flag(spec.name)}.")
-        model, table = read_jkl(data, options.model)
-        check_method(model.dataset, options.sampling)
-        return model, table
-    dataset = read_dataset(data, options.reading)
+def _read(data: Any, options: Options) -> Dataset:
+    def check_columns(count: int) -> None:
+        check_width(count, options.sampling, share_used=0.5)
+
+    dataset = read_dataset(data, options.reading, check_columns)
     check_method(dataset, options.sampling)
-    return build_model(dataset, options.model), None
+    return dataset
+
+
+def _read_scores(path: Any, options: Options) -> tuple[Model, FamilyTable]:
+    for spec in fields(options.reading):
+        if getattr(options.reading, spec.name) != spec.default:
+            raise InputError(f"A .jkl file is not a table. Leave out {flag(spec.name)}.")
+    model, table = read_jkl(path, options.model)
+    check_method(model.dataset, options.sampling)
+    return model, table

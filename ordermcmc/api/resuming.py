@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,27 +11,35 @@ import numpy as np
 
 from ordermcmc import __version__
 from ordermcmc.core.errors import InputError, cannot_write
+from ordermcmc.core.progress import Progress
+from ordermcmc.data import Dataset
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
 from ordermcmc.inference.mcmc.chain import State
-from ordermcmc.inference.mcmc.checkpoint import Checkpoint
+from ordermcmc.inference.mcmc.checkpoint import FORMAT, Checkpoint
 from ordermcmc.options import SamplingOptions
 from ordermcmc.options.fields import flag
 from ordermcmc.posterior.account import to_json
-from ordermcmc.posterior.folder import CHECKPOINT_FILE, RESULT_FILES
+from ordermcmc.posterior.ownership import CHECKPOINT_FILE, files_of_run
 
 # These say when to stop and where to work, and leave the chains as they are.
 MAY_CHANGE = ("tolerance", "max_time", "jobs")
+UNSAVED = "The latest state of the chains is not saved."
 
 _LONGEST_VALUE_SHOWN = 60
 _START_AGAIN = "To start again, choose another --out, or give --overwrite in place of --resume."
 
 
 @dataclass(frozen=True)
-class _FolderCheckpoint(Checkpoint):
-    """Unless resuming, it ignores an earlier file, which stays until there is a new one."""
+class FolderCheckpoint(Checkpoint):
+    """Unless resuming, it ignores an earlier file, which stays until there is a new one.
+
+    A write that fails does not end the run. `faults` says so until one succeeds.
+    """
 
     resume: bool
+    progress: Progress
+    faults: list[str] = field(default_factory=list)
 
     def read(self) -> dict[str, State] | None:
         return super().read() if self.resume else None
@@ -39,8 +47,41 @@ class _FolderCheckpoint(Checkpoint):
     def write(self, groups: dict[str, State]) -> None:
         try:
             super().write(groups)
+            self.faults.clear()
         except OSError as error:
-            raise cannot_write(self.path, error) from error
+            if not self.faults:
+                self.faults.append(f"{UNSAVED} {cannot_write(self.path, error)}")
+                self.progress.note(self.faults[0])
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """The identity in a folder's checkpoint, and that checkpoint's format."""
+
+    folder: Path
+    identity: dict[str, Any]
+    format: int
+
+    def inherited(self, dataset: Dataset | None) -> dict[str, Any]:
+        """The defaults that the run began under, where today's differ."""
+        if self.format > 1:
+            return self.identity["inherited"]
+        all_continuous = dataset and all(column.is_continuous for column in dataset.columns)
+        was_bge = self.identity.get("score") == "auto" and all_continuous
+        return {"ess": 1.0} | ({"score": "bge"} if was_bge else {})
+
+    def check(self, identity: dict[str, Any]) -> None:
+        """Refuse any run but this one. Of format 1, only what it knew of can differ."""
+        for name, value in identity.items():
+            before = self.identity.get(name)
+            if self.format == 1 and name == "score" and before == "auto":
+                before = identity["inherited"].get(name, before)
+            if self.format == 1 and (name == "version" or name not in self.identity):
+                continue
+            if before != value and name != "inherited" and not (name == "seed" and value is None):
+                raise InputError(
+                    f"The run in {self.folder} {_difference(name, before, value)} {_START_AGAIN}"
+                )
 
 
 def identity_of(
@@ -63,35 +104,52 @@ def identity_of(
     return json.loads(to_json(identity))
 
 
-def checkpoint_in(folder: Path, identity: dict[str, Any], *, resume: bool) -> Checkpoint:
-    return _FolderCheckpoint(folder / CHECKPOINT_FILE, to_json(identity, sort_keys=True), resume)
+def checkpoint_in(
+    folder: Path, identity: dict[str, Any], resume: bool, progress: Progress
+) -> FolderCheckpoint:
+    fingerprint = to_json(identity, sort_keys=True)
+    return FolderCheckpoint(folder / CHECKPOINT_FILE, fingerprint, resume, progress)
 
 
-def seed_to_resume(folder: Path, identity: dict[str, Any]) -> int | None:
-    """The seed of the folder's run, which must be this one. Without such a run, the seed given."""
+def saved_run(folder: Path) -> SavedRun | None:
+    """None if the folder holds neither chains nor a result."""
     path = folder / CHECKPOINT_FILE
     if not path.exists():
-        if any((folder / name).exists() for name in RESULT_FILES):
+        if files_of_run(folder):
             raise InputError(
                 f"The folder {folder} holds a result, but no chains to continue. {_START_AGAIN}"
             )
-        return identity["seed"]
+        return None
     try:
         with np.load(path) as file:
-            saved = dict(json.loads(str(file["fingerprint"])))
+            saved = SavedRun(
+                folder, dict(json.loads(str(file["fingerprint"]))), int(file["format"])
+            )
     except Exception as error:  # A damaged archive can raise nearly anything.
         raise InputError(f"The checkpoint {path} is damaged. {_START_AGAIN}") from error
-    for name, value in identity.items():
-        if saved.get(name) != value and not (name == "seed" and value is None):
-            raise InputError(
-                f"The run in {folder} {_difference(name, saved.get(name), value)} {_START_AGAIN}"
-            )
-    return saved["seed"]
+    if saved.format > FORMAT:
+        raise InputError(f"The checkpoint {path} is from a newer ordermcmc. Upgrade to resume it.")
+    return saved
+
+
+def notes_on_resuming(folder: Path | None, saved: SavedRun | None, model: Model) -> tuple[str, ...]:
+    if saved is None:
+        return (f"There was no run to resume in {folder}, so a new one began.",)
+    if saved.format == FORMAT:
+        return ()
+    note = (
+        f"The run in {folder} was made by ordermcmc {saved.identity['version']}. Its chains go on "
+        "from where they stood, with its settings, and warm up again."
+    )
+    changed = " The score mixed has changed since, so the result will differ from the earlier one."
+    return (note + changed if model.score == "mixed" else note,)
 
 
 def _difference(name: str, before: Any, now: Any) -> str:
     if name == "data":
-        return "was made from other data. Give the same table and reading options."
+        return (
+            "was made from other data, or read it in another way. Give the same table and options."
+        )
     if name == "version":
         return f"was made by ordermcmc {before}. Resume it with that version."
     values = f"{flag(name)} was {before}, and is now {now}"

@@ -7,7 +7,6 @@ import click
 
 from ordermcmc.cli.flags import SectionedCommand, given, library_flags, number, quiet_flag
 from ordermcmc.cli.places import run_folder
-from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import printable
 from ordermcmc.options import Options
 
@@ -52,13 +51,13 @@ def compare(
     import ordermcmc as om
     from ordermcmc.posterior.drafts import replacing
     from ordermcmc.posterior.folder import claim
+    from ordermcmc.posterior.ownership import check_set_replaceable
     from ordermcmc.posterior.sheets import write_csv
 
     # The suffix keeps `run --resume` from taking the folder for that of a run.
     named_after = f"{Path(data).stem}-compare.csv"
     with run_folder(out, named_after) as place, claim(place, reuse=overwrite) as folder:
-        if Path(data).expanduser().resolve() in {(folder / f).resolve() for f in SHEETS.values()}:
-            raise InputError(f"The result would replace {data}. Choose another --out.")
+        check_set_replaceable(folder, [*SHEETS.values(), PLOT], [data, *keywords.values()])
         result = om.compare(data, exact=exact, quiet=quiet, **keywords)
         click.echo(result)
         for attribute, name in SHEETS.items():

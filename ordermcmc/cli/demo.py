@@ -1,5 +1,6 @@
 """`ordermcmc demo`: the main job on a simulated table, beside the exact answer."""
 
+import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ordermcmc.posterior.result import Posterior
 
 EDGES_SHOWN = 12
+TABLE = "asia.csv"
 
 
 @click.command(short_help="Run on a simulated table, and check against the exact answer.")
@@ -33,9 +35,12 @@ def demo(
     from ordermcmc.api import pipeline
     from ordermcmc.core.display import open_display
     from ordermcmc.examples import asia
+    from ordermcmc.posterior.ownership import check_replaceable
     from ordermcmc.posterior.sheets import write_csv
 
     with run_folder(out, "demo") as folder, open_display(quiet, verbose=True) as progress:
+        if (folder := folder.expanduser()).is_dir():
+            check_replaceable(folder, [TABLE], [TABLE] if _holds_a_demo(folder) else [])
         frame = asia(rows=rows, seed=seed)
         post = pipeline.run(
             frame,
@@ -47,7 +52,7 @@ def demo(
         )
         if post.estimates.interrupted:
             raise KeyboardInterrupt
-        write_csv(frame, folder.expanduser() / "asia.csv")
+        write_csv(frame, folder / TABLE)
         progress.stage("Working out the exact answer")
         exact = pipeline.run(frame, {"seed": seed, "method": "exact"})
     click.echo(f"Simulated {rows:,} patients from the Asia network.\n\n{post}\n")
@@ -56,6 +61,14 @@ def demo(
     click.echo("Now try your own: ordermcmc run YOUR-TABLE.csv")
     if not post.converged:
         sys.exit(NOT_CONVERGED)
+
+
+def _holds_a_demo(folder: Path) -> bool:
+    """A run on a file names it as its source."""
+    from ordermcmc.posterior.ownership import SUMMARY_FILE, files_of_run
+
+    is_run = SUMMARY_FILE in files_of_run(folder)
+    return is_run and not json.loads((folder / SUMMARY_FILE).read_bytes())["source"]
 
 
 def _side_by_side(post: "Posterior", exact: "Posterior") -> list[str]:

@@ -1,7 +1,6 @@
 """How the program ends."""
 
 import os
-import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 import click
 
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.interrupts import on_interrupt
 from ordermcmc.core.text import printable
 
 BAD_INPUT = 2
@@ -57,15 +57,13 @@ def _prompt_interrupt() -> Iterator[None]:
             sys.unraisablehook = lambda _: None
         raise KeyboardInterrupt
 
-    previous = signal.signal(signal.SIGINT, interrupt)
     try:
-        yield
+        with on_interrupt(interrupt):
+            yield
     except Exception as error:
         if pressed.is_set():  # Libraries wrap an interrupt in errors of their own.
             raise KeyboardInterrupt from error
         raise
-    finally:
-        signal.signal(signal.SIGINT, previous)
 
 
 def _leave() -> None:

@@ -62,7 +62,9 @@ def predict(
 
     post = om.load(run)
     columns = answer_columns(post.dataset.columns[post.dataset.index(target)])
-    _check_destination(out, new, [inert(name) for name in columns], overwrite)
+    _check_destination(
+        out, [new, run, run / "posterior.nc"], [inert(name) for name in columns], overwrite
+    )
     with warnings.catch_warnings(record=True) as notices:
         warnings.simplefilter("always", UserWarning)
         predictor = post.predictor(draws=draws, over=over)
@@ -74,13 +76,13 @@ def predict(
         click.echo(printable(f"Predictions of {target} for {len(answer):,} rows are in {out}"))
 
 
-def _check_destination(out: Path, new: Path, columns: list[str], overwrite: bool) -> None:
+def _check_destination(out: Path, inputs: list[Path], columns: list[str], overwrite: bool) -> None:
     """Earlier predictions of the same target are replaced. Any other file may be someone's data."""
     if out.is_dir() or not out.parent.is_dir():
         raise InputError(f"Cannot write {out}. Give --out a file's name, in a folder that exists.")
     if not out.exists():
         return
-    if not out.is_file() or (new.exists() and out.samefile(new)):
+    if not out.is_file() or any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"Writing to {out} would replace what is there. Give --out a new name.")
     if overwrite:
         return

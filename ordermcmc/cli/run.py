@@ -41,13 +41,14 @@ def run(
 ) -> None:
     """Work out how probable each edge, Markov edge and path is, given DATA.
 
-    DATA is a table with a column for each variable (CSV or other text, xlsx, Parquet), or a .jkl
-    file of scores.
+    DATA is a table with a column for each variable (CSV or other text, a workbook, Parquet,
+    Feather, Stata, SPSS or SAS), or a .jkl file of scores.
     """
     keywords = given(flags)
     Options.of(**keywords)  # A bad option is refused before the slow imports.
 
     from ordermcmc.api import pipeline
+    from ordermcmc.api.resuming import UNSAVED
     from ordermcmc.core.display import open_display
 
     with (
@@ -66,7 +67,8 @@ def run(
             progress=progress,
         )
     if post.estimates.interrupted:
-        raise KeyboardInterrupt(f"The chains are saved in {folder}. Add --resume to continue.")
+        saved = f"The chains are saved in {folder}. Add --resume to continue."
+        raise KeyboardInterrupt(next((w for w in post.warnings if w.startswith(UNSAVED)), saved))
     click.echo(f"{post}\nResults are in {printable(folder)}")
     if not no_report:
         click.echo(f"Open {printable(folder / 'report.html')} in a browser to see the network.")

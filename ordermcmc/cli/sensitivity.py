@@ -52,10 +52,13 @@ def sensitivity(
 
     import ordermcmc as om
     from ordermcmc.posterior.folder import claim
+    from ordermcmc.posterior.ownership import check_set_replaceable
     from ordermcmc.posterior.sheets import write_csv
 
     warnings.filterwarnings("ignore", category=om.NotConvergedWarning)  # The text below says it.
     with nullcontext() if out is None else claim(out, reuse=overwrite) as folder:
+        if folder:
+            check_set_replaceable(folder, ["changes.csv", "edges.csv"], [data, *keywords.values()])
         result = om.sensitivity(
             data,
             ess_values=_listed(ess_values),

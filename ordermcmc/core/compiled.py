@@ -1,14 +1,15 @@
 """How kernels are compiled, and the machine instructions that Numba does not expose."""
 
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, TypeVar, cast
-from zlib import crc32
 
 import numba
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, is_jitted
+from numba.extending import intrinsic
+
+from ordermcmc.core.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,12 +24,10 @@ _SETTINGS = {
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    # Numba notices a change only in the kernel's own file, and names the cache by this name.
-    function.__qualname__ += "_" + _digest_of_steps(function)
-    try:
-        return cast(Function, numba.njit(cache=True, **_SETTINGS)(function))
-    except RuntimeError:  # Numba found no folder that it may write to.
-        return cast(Function, numba.njit(**_SETTINGS)(function))
+    dispatcher = numba.njit(**_SETTINGS)(function)
+    with suppress(RuntimeError):  # Numba found no folder that it may write to.
+        dispatcher._cache = KernelCache(function, settings_file=__file__)
+    return cast(Function, dispatcher)
 
 
 def inner(function: Function) -> Function:
@@ -43,18 +42,6 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A step that is copied into its callers, because passing its many arrays would cost more."""
     return cast(Function, numba.njit(_nrt=False, forceinline=True, **_SETTINGS)(function))
-
-
-def _digest_of_steps(function: Function) -> str:
-    """A digest of each file from which the function's module takes compiled code, at any remove."""
-    files, waiting = {__file__}, [function.__globals__]
-    while waiting:
-        for value in list(waiting.pop().values()):
-            if is_jitted(value) and value.py_func.__globals__["__file__"] not in files:
-                files.add(value.py_func.__globals__["__file__"])
-                waiting.append(value.py_func.__globals__)
-    files.discard(function.__globals__["__file__"])
-    return f"{crc32(b''.join(Path(file).read_bytes() for file in sorted(files))):08x}"
 
 
 def _instruction(signature: Any, emit: Callable[[Any, Any], Any]) -> Any:

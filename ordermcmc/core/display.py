@@ -9,6 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from ordermcmc.core.progress import SILENT, Progress
+from ordermcmc.core.text import printable
 
 SECONDS_BETWEEN_LINES = 5.0
 COMPILING = "Compiling for this machine. Only a first run does this; it can take a minute."
@@ -31,6 +32,9 @@ class Display(Progress):
         if time.monotonic() >= self.next_line:
             done = "" if fraction is None else f"{fraction:.0%}"
             self.say(", ".join(filter(None, [self.title, done, detail])))
+
+    def note(self, line: str) -> None:
+        self.say(printable(line))
 
     def finish(self, outcome: str) -> None:
         if self.verbose:

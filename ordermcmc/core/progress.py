@@ -10,6 +10,9 @@ class Progress:
     def advance(self, fraction: float | None, detail: str = "") -> None:
         """The stage is this far done, or None if that cannot be told."""
 
+    def note(self, line: str) -> None:
+        """Something that the user should hear now, not when the job is over."""
+
     def finish(self, outcome: str) -> None:
         """The job is over, with an outcome such as "Converged"."""
 

@@ -1,20 +1,23 @@
 """Where work runs: in this thread, on a pool of threads, or on the user's executor."""
 
-import os
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.machine import usable_cores
+from ordermcmc.core.progress import SILENT, Progress
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5
+SECONDS_WITHOUT_WORKERS = 30
 
 
 class Workers:
@@ -41,9 +44,9 @@ class Workers:
             for item in items:
                 running.append(self._submit(task, shared, item))
                 if len(running) >= 4 * self.jobs:
-                    yield running.popleft().result()
+                    yield self._result(running.popleft())
             while running:
-                yield running.popleft().result()
+                yield self._result(running.popleft())
         finally:
             for future in running:
                 future.cancel()
@@ -52,15 +55,52 @@ class Workers:
         assert self.executor is not None
         return self.executor.submit(task, shared, item)
 
+    def _result(self, future: Future[Result]) -> Result:
+        return future.result()
+
 
 class DaskWorkers(Workers):
     """Sends the shared argument to a cluster once, not with every task."""
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Any, progress: Progress) -> None:
         threads = sum(client.nthreads().values())
         super().__init__(client.get_executor(pure=False), max(threads, 1))
-        self.client = client
+        self.client, self.progress, self.address = client, progress, client.scheduler.address
         self.sent: tuple[Any, Any] | None = None
+
+    def map(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        try:
+            yield from super().map(task, shared, items)
+        except Exception as error:
+            if not isinstance(error, CancelledError) and self.client.status == "running":
+                raise
+            raise self._lost() from error
+
+    def _lost(self) -> InputError:
+        return InputError(
+            f"The Dask scheduler at {self.address} was lost. Start it again, and add --resume."
+        )
+
+    def _result(self, future: Future[Result]) -> Result:
+        deadline = None
+        while not wait([future], timeout=1).done:
+            if self.client.status != "running" or future.cancelled():
+                raise self._lost()
+            if self.client.nthreads():
+                deadline = None
+            elif deadline is None:
+                deadline = time.monotonic() + SECONDS_WITHOUT_WORKERS
+                self.progress.note(
+                    f"Waiting for the Dask cluster at {self.address} to get workers."
+                )
+            elif time.monotonic() > deadline:
+                raise InputError(
+                    f"The Dask cluster at {self.address} has had no workers for "
+                    f"{SECONDS_WITHOUT_WORKERS} s. Start some, or leave out --scheduler."
+                )
+        return future.result()
 
     def _submit(self, task: Callable[[Any, Any], Result], shared: Any, item: Any) -> Future[Result]:
         if self.sent is None or self.sent[0] is not shared:
@@ -89,15 +129,12 @@ def _call(shared: Any, parcel: _Parcel) -> Any:
 SERIAL = Workers()
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 @contextmanager
 def open_workers(
-    jobs: int | None, executor: Executor | None = None, scheduler: str | None = None
+    jobs: int | None,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    progress: Progress = SILENT,
 ) -> Iterator[Workers]:
     """The user's executor, else a Dask cluster, else `jobs` threads."""
     jobs = jobs or usable_cores()
@@ -107,7 +144,7 @@ def open_workers(
         yield Workers(executor, jobs)
     elif scheduler is not None:
         with _connect(scheduler) as client:
-            yield DaskWorkers(client)
+            yield DaskWorkers(client, progress)
     elif jobs == 1:
         yield SERIAL
     else:

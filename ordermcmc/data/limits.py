@@ -1,9 +1,9 @@
 """How large a table may be. Each check comes before the work that it guards."""
 
-import psutil
 import pyarrow as pa
 
 from ordermcmc.core.errors import TooLargeError
+from ordermcmc.core.machine import memory_limit
 
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 30_000  # Variables and levels are numbered in 16 bits.
@@ -18,7 +18,7 @@ FREE_EXPANSION_BYTES = 200_000_000
 
 
 def memory_allowed() -> int:
-    return int(psutil.virtual_memory().total) // 2
+    return memory_limit() // 2
 
 
 def check_shape(rows: int, columns: int, bytes_per_cell: int = BYTES_PER_CELL) -> None:
@@ -35,7 +35,7 @@ def check_shape(rows: int, columns: int, bytes_per_cell: int = BYTES_PER_CELL) -
     if rows * columns * bytes_per_cell + pa.total_allocated_bytes() > memory_allowed():
         raise TooLargeError(
             f"Reading {rows:,} rows of {columns:,} columns would take more than half of this "
-            "machine's memory. Use fewer rows or columns, or a larger machine."
+            "job's memory. Use fewer rows or columns, or give it more."
         )
 
 
@@ -46,10 +46,10 @@ def check_size(stored: int, expanded: int) -> None:
             f"The file expands to more than {MAX_EXPANSION} times its size, which is the limit. "
             "If you trust it, unpack it or save it as CSV first."
         )
-    if 2 * expanded > memory_allowed():  # Its bytes and its text are held together for a moment.
+    if 2 * expanded > memory_allowed():  # Its bytes and its text are held together.
         raise TooLargeError(
-            "The file holds more than would fit in a quarter of this machine's memory. "
-            "Use fewer rows or columns, or a larger machine."
+            "The file holds more than would fit in a quarter of this job's memory. "
+            "Use fewer rows or columns, or give it more."
         )
 
 

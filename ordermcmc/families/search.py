@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import psutil
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.errors import TooLargeError
+from ordermcmc.core.machine import memory_limit
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
 from ordermcmc.families.budget import COUNTED, Budget
@@ -157,7 +157,7 @@ def _mass_by_size(bound: int, task: tuple[Sets, Ints]) -> Floats:
 
 
 def _check_memory(needed: float, bound: int) -> None:
-    if needed > psutil.virtual_memory().total:
+    if needed > memory_limit():
         raise TooLargeError(
             f"The sets of up to {bound} parents need over {needed / 1e9:,.0f} GB of memory. "
             "Lower --max-parents, raise --prune, or leave --candidates at auto."

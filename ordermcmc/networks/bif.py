@@ -1,77 +1,120 @@
-"""BIF files, through pgmpy."""
+"""BIF files. They are written in the plain form that bnlearn, pyAgrum and pgmpy all read."""
 
+import json
 import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.networks.network import Network
-from ordermcmc.networks.pgmpy_models import from_pgmpy, require_pgmpy, to_pgmpy
+from ordermcmc.networks.pgmpy_models import from_pgmpy, require_pgmpy
 
-# BIF has no escapes: these are its punctuation and its comments.
-_NOT_IN_LABELS = re.compile(r'[,;{}()"\n\r\t]|//|/\*|^\s|\s$|^$')
-_NOT_IN_NAMES = re.compile(r"[^\w.-]")
+_SPELLINGS = "// Names and labels as typed: "
+_SIGNS = {"<": "lt_", "≤": "le_", ">": "gt_", "≥": "ge_", "+": "_plus", "%": "_pct", ",": "_to_"}
+_KEYWORDS = {
+    "network",
+    "variable",
+    "probability",
+    "property",
+    "type",
+    "discrete",
+    "default",
+    "table",
+}
 
 
 def read_bif(path: str | Path) -> Network:
     """The discrete network in a BIF file."""
+    require_pgmpy()
+    from pgmpy.readwrite import BIFReader
+
     try:
-        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+        lines = Path(path).expanduser().read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
         raise InputError(f"Cannot read {path}: {error}. Give a BIF file in UTF-8.") from None
-    return _parse(text, str(path))
+    try:
+        # pgmpy passes over a block that no line break follows at once.
+        text = "".join(f"{line.rstrip()}\n" for line in lines if not line.startswith(_SPELLINGS))
+        network = from_pgmpy(BIFReader(string=text).get_model())
+        for line in lines:
+            if line.startswith(_SPELLINGS):
+                network = _respelt(network, json.loads(line.removeprefix(_SPELLINGS)))
+    except (ValueError, LookupError, AttributeError, TypeError) as error:
+        raise InputError(f"{path} is not a complete BIF network ({error}). Check it.") from None
+    return network
 
 
 def write_bif(network: Network, path: str | Path) -> None:
-    """Nothing is written unless pgmpy reads the text back as the same network."""
-    require_pgmpy()
-    from pgmpy.readwrite import BIFWriter
-
+    """A name or label that is no plain word is respelt. A comment tells `read_bif` what it was."""
     for column in network.columns:
         if column.is_continuous:
             raise InputError(
                 f"BIF holds only discrete variables, and {column.name!r} is continuous. "
                 "Read the table with `bins`."
             )
-        if _NOT_IN_NAMES.search(column.name):
-            raise _cannot_hold(f"the name {column.name!r}")
-        for label in filter(_NOT_IN_LABELS.search, column.levels):
-            raise _cannot_hold(f"the label {label!r} of {column.name!r}")
-    plain = Network.from_record(network.to_record())  # Every name is text now.
-    text = str(BIFWriter(to_pgmpy(plain)))
+    record = network.to_record()
+    names = _words(record["levels"], are_labels=False)
+    labels = {name: _words(levels, are_labels=True) for name, levels in record["levels"].items()}
+    lines = ["network unknown {", "}"]
+    for name, own in labels.items():
+        declaration = f"  type discrete [ {len(own)} ] {{ {', '.join(own.values())} }};"
+        lines += [f"variable {names[name]} {{", declaration, "}"]
+    for name, parents in record["parents"].items():
+        given = f" | {', '.join(names[parent] for parent in parents)}" if parents else ""
+        lines.append(f"probability ( {names[name]}{given} ) {{")
+        combinations = product(*(labels[parent].values() for parent in parents))
+        for combination, row in zip(combinations, record["tables"][name], strict=True):
+            start = f"({', '.join(combination)})" if parents else "table"
+            lines.append(f"  {start} {', '.join(map(repr, row))};")
+        lines.append("}")
+    typed = {names[name]: [name, {w: label for label, w in labels[name].items()}] for name in names}
+    if any(text != word for words in (names, *labels.values()) for text, word in words.items()):
+        lines.insert(2, _SPELLINGS + json.dumps(typed))
     try:
-        again = _parse(text, "")
-    except InputError:
-        raise _cannot_hold("one of this network's names or labels") from None
-    for name in plain.names:
-        if name not in again.names or not _same_table(plain, again, name):
-            raise _cannot_hold(f"the name or labels of {name!r}")
-    try:
-        Path(path).expanduser().write_text(text, encoding="utf-8")
+        Path(path).expanduser().write_text("\n".join(lines) + "\n", encoding="ascii")
     except OSError as error:
         raise cannot_write(path, error) from error
 
 
-def _parse(text: str, source: str) -> Network:
-    require_pgmpy()
-    from pgmpy.readwrite import BIFReader
-
-    try:
-        # pgmpy passes over a block that no line break follows at once.
-        lines = "".join(f"{line.rstrip()}\n" for line in text.splitlines())
-        return from_pgmpy(BIFReader(string=lines).get_model())
-    except (ValueError, LookupError, AttributeError, TypeError) as error:
-        raise InputError(f"{source} is not a complete BIF network ({error}). Check it.") from None
-
-
-def _same_table(first: Network, second: Network, name: str) -> bool:
-    one, other = first.table(name), second.table(name)
-    same_labels = one.index.equals(other.index) and one.columns.equals(other.columns)
-    return same_labels and np.allclose(one, other, rtol=1e-12, atol=0)
+def _words(texts: Iterable[str], are_labels: bool) -> dict[str, str]:
+    """A different word for each text. pgmpy does not tell names apart by their case."""
+    words: dict[str, str] = {}
+    key = str if are_labels else str.lower
+    taken = set(_KEYWORDS)
+    for text in texts:
+        word = _plain(text) if are_labels else re.sub("[.-]", "_", _plain(text))
+        if not re.match(r"[A-Za-z]|(0|[1-9]\d{0,8})$" if are_labels else "[A-Za-z]", word):
+            word = f"x{word}"
+        while key(word) in taken:
+            word += "_"
+        taken.add(key(word))
+        words[text] = word
+    return words
 
 
-def _cannot_hold(what: str) -> InputError:
-    return InputError(
-        f"BIF cannot hold {what}. Rename it, or use `to_pgmpy`, which keeps any text."
+def _plain(text: str) -> str:
+    if re.fullmatch(r"[A-Za-z][\w.-]*|\d+", text, re.ASCII):
+        return text
+    text = re.sub(r"(?<!\w)-(?=\d)", "minus", unicodedata.normalize("NFKD", text))
+    signs = (
+        _SIGNS.get(sign) or (f"u{ord(sign):04X}" if sign.isalpha() and not sign.isascii() else sign)
+        for sign in text
+        if not unicodedata.combining(sign)
+    )
+    return re.sub(r"[^A-Za-z0-9.]+", "_", "".join(signs)).strip("_")
+
+
+def _respelt(network: Network, typed: dict[str, Any]) -> Network:
+    record = network.to_record()
+    name_of = {word: typed.get(word, [word])[0] for word in record["levels"]}
+    levels = {
+        name_of[word]: [typed.get(word, [word, {}])[1].get(label, label) for label in own]
+        for word, own in record["levels"].items()
+    }
+    parents = {name_of[w]: [name_of[p] for p in own] for w, own in record["parents"].items()}
+    return Network.from_tables(
+        levels, parents, {name_of[w]: t for w, t in record["tables"].items()}
     )

@@ -1,6 +1,7 @@
 """Options written out again, as a command or as a Python call."""
 
 import os
+import re
 import shlex
 from numbers import Real
 from typing import Any
@@ -20,9 +21,18 @@ def repeat_command(data: Any, keywords: dict[str, Any]) -> str:
     words = [_words(name, value) for name, value in keywords.items()]
     if isinstance(data, str | os.PathLike) and None not in words:
         typed = [word for option in words for word in option or ()]
-        return shlex.join(["ordermcmc", "run", str(data), *typed])
+        return " ".join(map(_quoted, ["ordermcmc", "run", str(data), *typed]))
     arguments = [f"{name}={_literal(value) or '...'}" for name, value in keywords.items()]
     return f"om.sample({', '.join([_literal(data) or 'data', *arguments])})"
+
+
+def _quoted(word: str) -> str:
+    """Double quotes serve in every shell, until a word holds a sign that POSIX shells act on."""
+    if re.fullmatch(r"[\w+=:./-]+", word):
+        return word
+    if os.name != "nt" and re.search(r'["$`!]|\\(\\|$|\n)', word):
+        return shlex.quote(word)
+    return '"' + re.sub(r'(\\*)("|$)', lambda found: 2 * found[1] + 2 * found[2], word) + '"'
 
 
 def _is_word(value: Any) -> bool:

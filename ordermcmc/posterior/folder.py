@@ -4,30 +4,28 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
+from typing import Any
 
 from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.core.interrupts import uninterrupted
-from ordermcmc.posterior.drafts import STAGING
+from ordermcmc.posterior.drafts import STAGING, staging_in
+from ordermcmc.posterior.ownership import (
+    CHECKPOINT_FILE,
+    SUMMARY_FILE,
+    check_replaceable,
+    files_of_run,
+)
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.posterior.sheets import write_csv
 
 POSTERIOR_FILE = "posterior.nc"
-CHECKPOINT_FILE = "checkpoint.npz"
 SCORES_FILE = "scores.jkl"
 TABLES = ("edge", "markov", "path")
-
-# In the order in which they are put in place: a new summary means that all the rest is new.
-RESULT_FILES = (
-    *(f"{name}.csv" for name in (*TABLES, "links")),
-    POSTERIOR_FILE,
-    "trace.png",
-    "report.html",
-    "summary.json",
-)
+VIEWS = ("report.html", "trace.png")
 
 
 @contextmanager
@@ -76,12 +74,15 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def check_not_a_result(table: Path, folder: Path) -> None:
-    """Refuse a table that writing the result would replace."""
-    for name in RESULT_FILES:
-        with suppress(OSError):
-            if table.expanduser().samefile(folder.expanduser() / name):
-                raise InputError(f"The result would replace {table}. Choose another --out.")
+def check_run_fits(
+    folder: Path, inputs: Iterable[Any], *, report: bool, scores: bool, checkpointed: bool
+) -> None:
+    """Refuse at the start a run that could not be written at the end."""
+    names = [*(f"{name}.csv" for name in (*TABLES, "links")), POSTERIOR_FILE, SUMMARY_FILE]
+    names += [*VIEWS * report, *[SCORES_FILE] * scores, *[CHECKPOINT_FILE] * checkpointed]
+    check_replaceable(
+        folder, names, files_of_run(folder) - _kept(scores, checkpointed=False), inputs
+    )
 
 
 def write_run(
@@ -91,33 +92,38 @@ def write_run(
 
     Files of an earlier run that this one lacks are removed. Other files are left alone.
     """
-    # Scores are replaced only by new ones, since they may be this run's input.
-    extras = [SCORES_FILE] * scores + [CHECKPOINT_FILE] * (not checkpointed)
     try:
         for abandoned in folder.glob(f"{STAGING}*"):
             shutil.rmtree(abandoned, ignore_errors=True)
-        with TemporaryDirectory(prefix=STAGING, dir=folder) as name:
-            staging = Path(name)
-            _write_files(post, staging, report)
+        earlier = files_of_run(folder)
+        kept = earlier & _kept(scores, checkpointed)
+        with staging_in(folder) as staging:
             if scores:
                 post.to_jkl(staging / SCORES_FILE)
-            for draft in staging.iterdir():
-                with draft.open("r+b") as file:
+            _write_files(post, staging, report, kept - {CHECKPOINT_FILE})
+            # A new summary means that all the rest is new.
+            names = sorted((path.name for path in staging.iterdir()), key=SUMMARY_FILE.__eq__)
+            check_replaceable(folder, names, earlier)
+            for name in names:
+                with (staging / name).open("r+b") as file:
                     os.fsync(file.fileno())
-            for target in (folder / file for file in RESULT_FILES):
-                if target.exists():  # Fails now, not half way, if another program has locked it.
-                    target.open("r+b").close()
+            for name in earlier - kept:  # Fails now, not half way, if another program has a lock.
+                (folder / name).open("r+b").close()
             with uninterrupted():
-                for file_name in (*extras, *RESULT_FILES):
-                    if (staging / file_name).exists():
-                        (staging / file_name).replace(folder / file_name)
-                    else:
-                        (folder / file_name).unlink(missing_ok=True)
+                for name in earlier - kept - set(names):
+                    (folder / name).unlink()
+                for name in names:
+                    (staging / name).replace(folder / name)
     except OSError as error:
         raise cannot_write(folder, error) from error
 
 
-def _write_files(post: Posterior, folder: Path, report: bool) -> None:
+def _kept(scores: bool, checkpointed: bool) -> set[str]:
+    """Scores are replaced only by new ones, since they may be this run's input."""
+    return {*[SCORES_FILE] * (not scores), *[CHECKPOINT_FILE] * checkpointed}
+
+
+def _write_files(post: Posterior, folder: Path, report: bool, kept: set[str]) -> None:
     from ordermcmc.posterior.storage import store
 
     started = time.perf_counter()
@@ -129,12 +135,13 @@ def _write_files(post: Posterior, folder: Path, report: bool) -> None:
         _write_views(post, folder)
     summary = post.summary()
     summary["seconds"]["writing"] = round(time.perf_counter() - started, 3)
+    summary["files"] = sorted({SUMMARY_FILE, *kept, *(path.name for path in folder.iterdir())})
     text = json.dumps(summary, indent=2, ensure_ascii=False)
-    (folder / "summary.json").write_text(text + "\n", "utf-8", "backslashreplace")
+    (folder / SUMMARY_FILE).write_text(text + "\n", "utf-8", "backslashreplace")
 
 
 def _write_views(post: Posterior, folder: Path) -> None:
-    """What `--no-report` leaves out. Each file must be among the `RESULT_FILES`."""
+    """What `--no-report` leaves out. Each file must be among the `VIEWS`."""
     post.write_report(folder / "report.html")
     if post.estimates.traces:
         from ordermcmc.plots.trace import write_trace

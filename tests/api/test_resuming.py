@@ -1,9 +1,13 @@
+import errno
+from itertools import count
+
 import pandas as pd
 import pytest
 
 import ordermcmc as om
 from ordermcmc.api import pipeline
 from ordermcmc.core.progress import Progress
+from ordermcmc.inference.mcmc.checkpoint import Checkpoint
 from tests.small_runs import chain_table, contents
 
 pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.NotConvergedWarning")
@@ -87,7 +91,7 @@ def test_another_python_score_is_refused(tmp_path):
 
 
 def test_a_damaged_checkpoint_is_refused_and_can_be_replaced(tmp_path):
-    (tmp_path / "checkpoint.npz").write_bytes(b"PK\x03\x04 cut short")
+    (tmp_path / "checkpoint.npz").write_bytes(b"PK\x03\x04 format.npy cut short")
     with pytest.raises(om.InputError, match=r"damaged.*--overwrite"):
         run(tmp_path, resume=True)
     assert run(tmp_path, overwrite=True).converged
@@ -99,5 +103,22 @@ def test_a_result_without_chains_is_not_replaced(tmp_path):
         run(tmp_path, resume=True)
 
 
-def test_a_run_that_never_reached_a_checkpoint_starts_again(tmp_path):
-    assert_unbroken(run(tmp_path / "new", seed=1, resume=True))
+def test_a_run_that_never_reached_a_checkpoint_starts_again_and_says_so(tmp_path):
+    with pytest.warns(om.RunWarning, match="no run to resume"):
+        assert_unbroken(run(tmp_path / "new", seed=1, resume=True))
+
+
+@pytest.mark.parametrize("failures", [1, 10**6])
+def test_a_checkpoint_that_cannot_be_written_does_not_end_the_run(failures, tmp_path, monkeypatch):
+    write, attempts = Checkpoint.write, count()
+
+    def write_or_fail(checkpoint, groups):
+        if next(attempts) < failures:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(checkpoint, groups)
+
+    monkeypatch.setattr(Checkpoint, "write", write_or_fail)
+    post = pipeline.run(chain_table(), {"seed": 1}, out=tmp_path, report=False)
+    assert om.load(tmp_path).converged
+    assert (tmp_path / "checkpoint.npz").exists() == (failures == 1)
+    assert any("not saved" in warning for warning in post.warnings) == (failures > 1)

@@ -120,6 +120,51 @@ def test_the_table_is_never_overwritten_by_its_own_result(table):
     assert contents(".") == before
 
 
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        ("run table.csv", "report.html"),
+        ("run table.csv", "summary.json"),
+        ("run table.csv", "checkpoint.npz"),
+        ("run table.csv --save-scores", "scores.jkl"),
+        ("demo", "asia.csv"),
+        ("compare table.csv", "curves.csv"),
+        ("sensitivity table.csv", "edges.csv"),
+    ],
+)
+def test_a_file_that_no_run_wrote_is_never_replaced(words, name, table):
+    Path(name).write_text("{}")
+    before = contents(".")
+    result = command(*words.split(), "--out", ".", "--overwrite")
+    assert (result.exit_code, contents(".")) == (2, before)
+    assert name in result.stderr
+
+
+@pytest.mark.parametrize("words", ["--edge-odds run/edge.csv", "--knowledge known.toml"])
+def test_the_odds_that_a_run_reads_are_never_replaced(words, table):
+    sampled().save("run", report=False)
+    Path("run/edge.csv").write_text("source,target,odds\na,b,3\n")
+    Path("known.toml").write_text('edge_odds = "run/edge.csv"')
+    before = contents("run")
+    result = command("run", table, *words.split(), "--out", "run", "--overwrite")
+    assert (result.exit_code, contents("run")) == (2, before)
+    assert "edge.csv" in result.stderr
+
+
+def test_resuming_nothing_says_so(table):
+    result = command("run", table, "--resume", "--no-report")
+    assert result.exit_code == 0
+    assert "no run to resume in table-ordermcmc" in result.stderr.splitlines()[0]
+
+
+def test_too_many_columns_are_refused_before_they_are_read(table, monkeypatch):
+    monkeypatch.setattr("ordermcmc.api.inference.memory_limit", lambda: 10**7)
+    pd.DataFrame([["inf"] * 500, [1.5] * 500]).add_prefix("gene").to_csv(table, index=False)
+    result = command("run", table)
+    assert result.exit_code == 2
+    assert "500 columns need over 0.1 GB" in result.stderr
+
+
 def test_a_dask_cluster_gives_the_same_result(table):
     distributed = pytest.importorskip("distributed")
     settings = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}

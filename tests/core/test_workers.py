@@ -72,3 +72,39 @@ def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
         with pytest.raises(om.InputError, match=address):
             om.sample(FRAME, scheduler=address, quiet=True)
+
+
+@pytest.fixture
+def empty_cluster():
+    distributed = pytest.importorskip("distributed")
+    settings = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=0, processes=False, **settings) as cluster:
+        yield cluster
+
+
+class OnWaiting(Progress):
+    def __init__(self, act):
+        self.act = act
+
+    def note(self, line):
+        assert "to get workers" in line
+        self.act()
+
+
+def test_a_cluster_without_workers_is_named(empty_cluster, monkeypatch):
+    monkeypatch.setattr("ordermcmc.core.workers.SECONDS_WITHOUT_WORKERS", 0)
+    with pytest.raises(om.InputError, match="no workers"):
+        run(FRAME, OPTIONS, scheduler=empty_cluster.scheduler_address)
+
+
+def test_workers_may_come_late(empty_cluster, local):
+    waiting = OnWaiting(lambda: empty_cluster.scale(1))
+    assert_same(
+        run(FRAME, OPTIONS, scheduler=empty_cluster.scheduler_address, progress=waiting), local
+    )
+
+
+def test_a_lost_scheduler_is_named(empty_cluster):
+    address = empty_cluster.scheduler_address
+    with pytest.raises(om.InputError, match=f"{address} was lost"):
+        run(FRAME, OPTIONS, scheduler=address, progress=OnWaiting(empty_cluster.close))

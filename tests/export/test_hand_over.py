@@ -1,3 +1,5 @@
+import re
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -54,27 +56,40 @@ def test_numbered_columns_stay_names():
 def test_bif_loads_in_pgmpy_with_its_labels_and_probabilities(tmp_path):
     from pgmpy.readwrite import BIFReader
 
-    network = pair(["None", "<5", "12+", "TRUE", "very high", "β", "1.0", "table"])
+    network = pair(["None", "TRUE", "very_high", "12", "v1.5"])
     network.write_bif(tmp_path / "n.bif")
-    text = (tmp_path / "n.bif").read_text(encoding="utf-8")
-    cpd = BIFReader(string=text).get_model().get_cpds("b")
+    cpd = BIFReader(tmp_path / "n.bif").get_model().get_cpds("b")
     assert cpd.state_names == {column.name: list(column.levels) for column in network.columns}
     np.testing.assert_allclose(cpd.get_values().T, network.table("b"), rtol=1e-14)
-    pd.testing.assert_frame_equal(om.read_bif(tmp_path / "n.bif").table("b"), network.table("b"))
 
 
-@pytest.mark.parametrize(
-    ("network", "named"),
-    [
-        (pair(["1,5", "2"]), "'1,5'"),
-        (pair(["x", "y"], "a/b"), "'a/b'"),
-        (pair(["x", "y"], "A"), "BIF"),
-    ],
-)
-def test_what_bif_cannot_hold_is_named_and_nothing_is_written(network, named, tmp_path):
-    with pytest.raises(om.InputError, match=named):
-        network.write_bif(tmp_path / "n.bif")
-    assert not list(tmp_path.iterdir())
+@pytest.mark.parametrize("name", ["a/b", "A", "2", "alk.phos", "table", "β-Zelle"])
+def test_bif_holds_only_plain_words_and_gives_the_text_back(name, tmp_path):
+    from pgmpy.readwrite import BIFReader
+
+    network = pair(["<5", "12+", "1,5", "1.0", "table", "(1, 2]", "(missing)", "a//b", "β"], name)
+    network.write_bif(tmp_path / "n.bif")
+    states = BIFReader(tmp_path / "n.bif").variable_states
+    assert all(re.fullmatch(r"[a-zA-Z]\w*", word, re.ASCII) for word in states)
+    assert all(re.fullmatch(r"[a-z][\w.]*", w, re.ASCII) for own in states.values() for w in own)
+    again = om.read_bif(tmp_path / "n.bif")
+    for variable in network.names:
+        pd.testing.assert_frame_equal(again.table(variable), network.table(variable))
+
+
+def test_a_binned_network_takes_its_own_labels(tmp_path):
+    frame = om.examples.random_network(3, kind="gaussian", seed=1).simulate(90, seed=1)
+    frame.iloc[::9, 0] = np.nan
+    first, second, third = frame.columns
+    network = om.fit(frame, [(first, second), (second, third)], bins=3, missing="category")
+    rows = network.simulate(50, seed=1).astype(str)
+    assert "(missing)" in set(rows[first])
+    expected = network.table(third).loc[rows[second]].to_numpy()
+    np.testing.assert_allclose(network.predict(rows, third), expected)
+    assert network.update(rows).dataset.rows == 140
+    network.write_bif(tmp_path / "n.bif")
+    again = om.read_bif(tmp_path / "n.bif")
+    np.testing.assert_allclose(again.log_probability(rows), network.log_probability(rows))
 
 
 @pytest.mark.parametrize("text", ["", "hello", "variable a {\n type discrete [ 2 ] { x, y };\n}\n"])

@@ -130,12 +130,35 @@ def test_saving_over_files_must_be_asked_for(folder):
     assert contents(folder) == before
 
 
-def test_overwriting_removes_only_the_earlier_run(folder):
-    for name in ("notes.txt", "report.html", "checkpoint.npz"):
-        (folder / name).write_text("earlier")
+def test_overwriting_removes_only_the_earlier_run(tmp_path):
+    om.sample(chain_table(), seed=1, out=tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    enumerated().save(tmp_path, overwrite=True, report=False)
+    written = json.loads((tmp_path / "summary.json").read_bytes())["files"]
+    assert set(contents(tmp_path)) == {"notes.txt", *written}
+    assert not {"report.html", "trace.png", "checkpoint.npz"} & set(written)
+    assert om.load(tmp_path).options.sampling.method == "enumerate"
+
+
+@pytest.mark.parametrize("name", ["report.html", "checkpoint.npz"])
+def test_a_file_that_no_run_wrote_stays_beside_a_result(name, folder):
+    np.savez(folder / "checkpoint.npz", weights=[1, 2])
+    (folder / "report.html").write_text("mine")
+    before = contents(folder)[name]
     enumerated().save(folder, overwrite=True, report=False)
-    assert [name for name, text in contents(folder).items() if text == b"earlier"] == ["notes.txt"]
-    assert om.load(folder).options.sampling.method == "enumerate"
+    assert contents(folder)[name] == before
+
+
+def test_results_are_as_readable_as_any_new_file(tmp_path, monkeypatch):
+    """On Windows a file keeps the permissions of the folder that it was made in."""
+    modes, store = [], storage.store
+    monkeypatch.setattr(
+        storage,
+        "store",
+        lambda *given: (modes.append(given[1].parent.stat().st_mode), store(*given)),
+    )
+    enumerated().save(tmp_path / "run", report=False)
+    assert modes == [(tmp_path / "run").stat().st_mode]
 
 
 def test_a_loaded_result_can_be_saved_where_it_was(folder):

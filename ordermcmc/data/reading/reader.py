@@ -1,6 +1,7 @@
 """From a file, frame or array to a Dataset."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -25,10 +26,19 @@ from ordermcmc.data.reading.totals import summary_rows
 from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions, split_values
 
 
-def read_dataset(source: Any, options: ReadOptions | None = None) -> Dataset:
-    """Read a path, an open file, a DataFrame or a 2-D array. Bad input raises InputError."""
+def read_dataset(
+    source: Any,
+    options: ReadOptions | None = None,
+    check_columns: Callable[[int], None] | None = None,
+) -> Dataset:
+    """Read a path, an open file, a DataFrame or a 2-D array. Bad input raises InputError.
+
+    `check_columns` hears the number of columns before the slow part, and may refuse it.
+    """
     options = options or ReadOptions()
     grid = open_table(source, options)
+    if check_columns:
+        check_columns(len(grid.columns) - len(options.ignore))
     if grid.columns and not options.keep_rows:
         grid = margins.without_text_rows(grid, split_values(options.missing_values))
     unnamed = naming.name_the_unnamed(grid)

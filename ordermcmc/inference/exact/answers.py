@@ -11,8 +11,9 @@ from scipy.special import logsumexp
 from ordermcmc.core.arrays import NO_PARENT, Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import count_feature
+from ordermcmc.core.machine import usable_cores
 from ordermcmc.core.progress import SILENT, Progress
-from ordermcmc.core.workers import SERIAL, Workers, open_workers, usable_cores
+from ordermcmc.core.workers import SERIAL, Workers, open_workers
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.estimates import Draws, Estimates, Feature
 from ordermcmc.inference.exact.best import best_rows

@@ -3,9 +3,8 @@
 from decimal import Decimal
 from math import comb
 
-import psutil
-
 from ordermcmc.core.errors import TooLargeError
+from ordermcmc.core.machine import free_memory
 from ordermcmc.options import SamplingOptions
 
 MOST_ENUMERATED = 6
@@ -48,7 +47,7 @@ def check_size(variables: int, options: SamplingOptions) -> None:
 
 
 def _obstacle(variables: int, weighting: str) -> str | None:
-    needed, available = memory_needed(variables, weighting), psutil.virtual_memory().available
+    needed, available = memory_needed(variables, weighting), free_memory()
     size = f"{_gigabytes(needed)} of memory"
     if variables > MOST_COLUMNS[weighting]:
         steps = f" and {Decimal(3**variables):.1e} steps" if weighting == "dag" else ""

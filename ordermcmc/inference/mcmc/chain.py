@@ -65,6 +65,11 @@ class Sampler(ABC):
     def step_cost(self, states: list[State]) -> float:
         """Rough microseconds a step, from counts and never from a clock. It sizes the blocks."""
 
+    def move_to(self, state: State, position: State) -> None:
+        """Put a new chain where one of an earlier checkpoint format stood."""
+        for name in state.keys() & position.keys():
+            state[name] = position[name].astype(state[name].dtype)
+
     def tune(self, states: list[State], review: Review) -> bool:
         """Adapt the states after a stage of warm-up, and say whether warm-up is over.
 

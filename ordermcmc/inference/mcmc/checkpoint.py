@@ -11,7 +11,7 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.inference.mcmc.chain import State
 
 # Raised whenever a sampler's state changes its meaning.
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Checkpoint:
             partial.unlink(missing_ok=True)
 
     def read(self) -> dict[str, State] | None:
+        """Of an earlier format, whose owner the caller must check, only the chains' positions."""
         if not self.path.exists():
             return None
         try:
@@ -52,13 +53,23 @@ class Checkpoint:
             raise self._refusal("is damaged") from error
         if version > FORMAT:
             raise self._refusal("was written by a newer ordermcmc")
-        if fingerprint != self.fingerprint:
+        if version == FORMAT and fingerprint != self.fingerprint:
             raise self._refusal("belongs to other data or another model")
         groups: dict[str, State] = {}
         for key, array in arrays.items():
             group, name = key.split("/")
             groups.setdefault(group, {})[name] = array
-        return groups
+        return groups if version == FORMAT else _positions(groups)
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(f"The checkpoint {self.path} {cause}. Start again with --overwrite.")
+
+
+def _positions(groups: dict[str, State]) -> dict[str, State]:
+    """What means the same under any sampler and score: order, last DAG and imputed values."""
+    dags, positions = groups["tally"].get("dags", np.empty((0, 0))), {}
+    for chain in range(sum(name.startswith("chain") for name in groups)):
+        state = groups[f"chain{chain}"]
+        position = {name: state[name] for name in ("order", "fills") if name in state}
+        positions[f"chain{chain}"] = position | ({"parents": dags[chain, -1]} if dags.size else {})
+    return positions

@@ -35,8 +35,10 @@ class Run:
         self.largest_error: float | None = None
         self.verdict: Assessment | None = None
         chains = range(options.chains)
-        if saved is None:
+        if saved is None or "tally" not in saved:
             self.states = [sampler.start(new_stream(options.seed, chain)) for chain in chains]
+            for state, position in zip(self.states, (saved or {}).values(), strict=False):
+                sampler.move_to(state, position)
             self.tally = Tally(options.chains, sampler.variables, FIRST_STAGE_STEPS)
             self.stage, self.warming_up, self.discarded = 0, True, 0
         else:

@@ -1,6 +1,3 @@
-from types import SimpleNamespace
-
-import psutil
 import pytest
 
 from ordermcmc.core.errors import TooLargeError
@@ -11,7 +8,7 @@ from ordermcmc.options import SamplingOptions
 
 @pytest.fixture(autouse=True)
 def four_gigabytes_free(monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=4 * 10**9))
+    monkeypatch.setattr("ordermcmc.inference.exact.size.free_memory", lambda: 4 * 10**9)
 
 
 def test_dags_are_counted():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bits, Floats, Ints
+from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.mcmc.chain import Block, Review, Sampler, State
@@ -33,7 +33,7 @@ class StructureSampler(Sampler):
     def __init__(self, table: FamilyTable, options: SamplingOptions) -> None:
         n = self.variables = table.variables
         self.width = table.parents.shape[1]
-        self.links = link_families(table)
+        self.table, self.links = table, link_families(table)
         if not is_connected(self.links):
             raise InputError(
                 "Some parent sets come without their subsets, as in a pruned file of scores, so "
@@ -54,6 +54,14 @@ class StructureSampler(Sampler):
         levels = _level_count(-math.log(self.hottest) * math.sqrt(self.variables) / 3)
         beta = np.geomspace(1, self.hottest, levels)
         return _new_state(np.tile(dag, (levels, 1)), beta, stream)
+
+    def move_to(self, state: State, position: State) -> None:
+        """A set that is no longer in the table gives way to its largest subset."""
+        for child, members in enumerate(position.get("parents", ())):
+            rows = self.table.rows_of(child)
+            fits = np.isin(self.table.parents[rows], [*members, NO_PARENT]).all(axis=1)
+            sizes = (self.table.parents[rows] != NO_PARENT).sum(axis=1)
+            state["dags"][:, child] = self.table.start[child] + np.argmax(fits * (1 + sizes))
 
     def advance(self, state: State, block: Block) -> None:
         run_steps(

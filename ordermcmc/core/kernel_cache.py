@@ -1,0 +1,126 @@
+"""Compiled kernels on disk. A cache that is stale, damaged or full only costs a compilation."""
+
+import hashlib
+import inspect
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from numbers import Number
+from pathlib import Path
+from secrets import token_hex
+from types import CodeType
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
+
+_PACKAGE = __name__.partition(".")[0]
+_LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
+
+
+class KernelCache(FunctionCache):
+    """Numba's own notices a change only in a kernel's own file, and trusts what it reads."""
+
+    def __init__(self, function: Callable[..., Any], settings_file: str) -> None:
+        super().__init__(function)
+        stem = Path(self.cache_path, self._impl.filename_base)
+        self._cache_file = _Files(stem, function, settings_file)
+
+
+class _Files:
+    """One file for each signature, named by all that its code was made from."""
+
+    def __init__(self, stem: Path, function: Callable[..., Any], settings_file: str) -> None:
+        self.stem, self.function, self.settings_file = stem, function, settings_file
+
+    @cached_property
+    def prefix(self) -> str:
+        versions = numba.__version__, llvmlite.__version__, np.__version__
+        sources = sorted({_file_digest(self.settings_file), *_ingredients(self.function, set())})
+        return f"{self.stem.name}.{_digest(repr((versions, sources)).encode())}"
+
+    def path(self, key: Any) -> Path:
+        signature, *machine_and_closure = key
+        described = repr((list(map(_described, signature)), machine_and_closure))
+        return self.stem.with_name(f"{self.prefix}.{_digest(described.encode())}.nbc")
+
+    def load(self, key: Any) -> Any:
+        with suppress(OSError, ImportError, AttributeError):  # A class in it may have moved.
+            checksum, _, content = self.path(key).read_bytes().partition(b"\n")
+            if checksum == _digest(content).encode():
+                return pickle.loads(content)
+        return None
+
+    def save(self, key: Any, compiled: Any) -> None:
+        content, draft = dumps(compiled), self.stem.with_name(f"{token_hex(8)}.draft")
+        try:
+            for path in self.stem.parent.iterdir():
+                if path.name.startswith(f"{self.stem.name}.") and self.prefix not in path.name:
+                    path.unlink(missing_ok=True)
+            draft.write_bytes(_digest(content).encode() + b"\n" + content)
+            draft.replace(self.path(key))
+        except OSError:
+            with suppress(OSError):
+                draft.unlink()
+
+    def flush(self) -> None:
+        """Numba calls this before it recompiles. Nothing here can be stale."""
+
+
+def _ingredients(value: Any, seen: set[int]) -> Iterator[str]:
+    """The source files and constants that compiled code takes in through this value."""
+    if isinstance(value, np.ndarray):
+        yield _digest(value.tobytes())
+    elif isinstance(value, Number | str | tuple):
+        yield repr(value)
+    elif inspect.isclass(value) and hasattr(value, "_fields"):
+        yield repr(value._fields)
+    elif callable(value) and id(value) not in seen:
+        seen.add(id(value))
+        function = inspect.unwrap(value)  # Dispatchers and intrinsics wrap Python functions.
+        if inspect.isfunction(function) and _is_ours(function):
+            yield _file_digest(function.__code__.co_filename)
+            for name, used in _named_by(function):
+                yield from (f"{name} {part}" for part in _ingredients(used, seen))
+
+
+def _is_ours(function: Any) -> bool:
+    """The versions of Python and of the compiler stand for their own code."""
+    return function.__module__.partition(".")[0] not in _LIBRARIES
+
+
+def _named_by(function: Any) -> Iterator[tuple[str, Any]]:
+    names = sorted(_names_in(function.__code__))
+    for name in names:
+        used = function.__globals__.get(name)
+        if inspect.ismodule(used) and used.__name__.startswith(_PACKAGE):
+            yield from ((member, getattr(used, member, None)) for member in names)
+        else:
+            yield name, used
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        yield name, cell.cell_contents
+
+
+def _names_in(code: CodeType) -> set[str]:
+    nested = (_names_in(constant) for constant in code.co_consts if inspect.iscode(constant))
+    return set(code.co_names).union(*nested)
+
+
+def _described(kind: Any) -> Any:
+    """An argument's type, with the order of a named tuple's fields."""
+    members = list(map(_described, getattr(kind, "types", ())))
+    return str(kind), getattr(kind, "fields", ()), members
+
+
+@cache
+def _file_digest(file: str) -> str:
+    return _digest(Path(file).read_bytes())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -1,0 +1,23 @@
+import signal
+
+import pytest
+
+from ordermcmc.core.interrupts import uninterrupted
+
+
+def test_ctrl_c_waits_for_the_end_of_the_block():
+    done = []
+    with pytest.raises(KeyboardInterrupt), uninterrupted():
+        signal.raise_signal(signal.SIGINT)
+        done.append(True)
+    assert done
+
+
+def test_the_handler_of_a_host_program_is_left_alone(monkeypatch):
+    """Python reports a handler that was set from C as None."""
+    replaced = []
+    monkeypatch.setattr(signal, "getsignal", lambda _: None)
+    monkeypatch.setattr(signal, "signal", lambda *given: replaced.append(given))
+    with uninterrupted():
+        pass
+    assert not replaced
