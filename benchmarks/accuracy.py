@@ -9,7 +9,7 @@ import pandas as pd
 import ordermcmc as om
 from benchmarks.common import new_parser, show, table_path
 
-MODEL = {"score": "bdeu", "max_parents": 3, "missing": "category", "quiet": True}
+MODEL = {"score": "bdeu", "ess": 1, "max_parents": 3, "missing": "category", "quiet": True}
 SEED_AGAINST_SEED = ("alarm-1000", "insurance-1000", "hailfinder-1000")
 
 

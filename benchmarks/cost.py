@@ -93,7 +93,7 @@ def judge(trials: list[Trial], exact: Floats) -> Outcome:
 def contest(
     dataset: Dataset, seeds: int, budget: float, peer: Path | None
 ) -> Iterator[tuple[str, Outcome]]:
-    model = build_model(dataset, ModelOptions(score="bdeu", max_parents=MAX_PARENTS))
+    model = build_model(dataset, ModelOptions(score="bdeu", ess=1, max_parents=MAX_PARENTS))
     exact = {weighting: reference(model, weighting) for weighting in ("order", "dag")}
     for name, method, weighting, share in (
         ("order-MCMC, order weighting", "order", "order", 0.25),
@@ -130,7 +130,7 @@ def main() -> None:
     reading = ReadOptions(missing="category")
     datasets = {name: read_dataset(source, reading) for name, source in sources.items()}
 
-    first = build_model(next(iter(datasets.values())), ModelOptions(max_parents=1))
+    first = build_model(next(iter(datasets.values())), ModelOptions(ess=1, max_parents=1))
     options = SamplingOptions(seed=0)
     loading, _ = cpu_seconds(lambda: rehearse(table_for(first, options), options))
     print(f"Loading or compiling the kernels, not counted below: {loading:.1f} CPU s")

@@ -20,7 +20,14 @@ CASES = (
     ("mushroom", "order"),
     ("insurance-1000", "order"),
 )
-MODEL = {"score": "bdeu", "max_parents": 3, "missing": "category", "seed": 1, "quiet": True}
+MODEL = {
+    "score": "bdeu",
+    "ess": 1,
+    "max_parents": 3,
+    "missing": "category",
+    "seed": 1,
+    "quiet": True,
+}
 
 
 def measure(shared: Path, name: str, weighting: str) -> dict[str, object]:

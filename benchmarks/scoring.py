@@ -17,7 +17,7 @@ PGMPY_FAMILIES = 100
 
 def our_seconds(dataset: Dataset, bound: int, repeats: int) -> tuple[float, dict[str, int]]:
     """The median time from an encoded table to a pruned one, once the kernels are loaded."""
-    options = ModelOptions(score="bdeu", max_parents=bound)
+    options = ModelOptions(score="bdeu", ess=1, max_parents=bound)
 
     def job() -> dict[str, int]:
         return build_table(build_model(dataset, options)).account

@@ -49,7 +49,7 @@ class ModelAveragingClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        ess: float = 1.0,
+        ess: float | str = "auto",
         prior: str = "fair",
         max_parents: int | str = "auto",
         tolerance: float = 0.02,

@@ -78,7 +78,7 @@ class Sensitivity:
     def __repr__(self) -> str:
         baseline = self.runs[BASELINE]
         model = baseline.options.model
-        ess = f"ess={model.ess:g}, " if has_ess(baseline.account.score) else ""
+        ess = f"ess={model.ess_text}, " if has_ess(baseline.account.score) else ""
         lines = [
             f"Baseline: {ess}prior={model.prior}, weighting={baseline.options.sampling.weighting}"
             f" ({baseline.account.score} score, seed {baseline.options.sampling.seed}).",

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.dataset import Dataset, joined
 
 
 def stacked(parts: Sequence[Dataset], share: float = 1.0) -> Dataset:
     """The rows of tables that are encoded alike, each row counting `share` times as much."""
     first, variables = parts[0], len(parts[0].columns)
     columns = tuple(
-        replace(same[0], values=np.concatenate([column.values for column in same]))
-        for same in zip(*(part.all_columns for part in parts), strict=True)
+        joined(same) for same in zip(*(part.all_columns for part in parts), strict=True)
     )
     intervened = [
         np.zeros((variables, part.rows), bool) if part.intervened is None else part.intervened

@@ -1,6 +1,6 @@
 """Forbidden and required edges as matrices, with every contradiction named."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -20,9 +20,18 @@ def constraints(dataset: Dataset, options: ModelOptions, log_odds: Floats) -> tu
     banned = _matrix(dataset, _without_absent(dataset, options.forbid), faults)
     required = _matrix(dataset, options.require, faults)
     tier = _tier_numbers(dataset, options, faults)
+    listed = _matrix(dataset, _without_absent(dataset, options.allow), faults) | required
+    is_root, is_outcome = (_marked(dataset, own, faults) for own in (options.root, options.outcome))
+    is_survival = np.array([column.is_survival for column in dataset.columns])
+    is_closed = np.isin(tier + 1, options.forbid_within_tier)
     reasons = {
         "is also forbidden": banned,
         "leads to an earlier tier": (tier[:, None] > tier) & (tier != NO_TIER),
+        "is not listed": ~listed & bool(options.allow),
+        "lies within a tier that has no edges": (tier[:, None] == tier) & is_closed,
+        "leads to a root": is_root,
+        "leaves an outcome": is_outcome[:, None],
+        "leaves a survival time, which is an outcome": is_survival[:, None],
         "has odds of 0": np.isneginf(log_odds),
     }
     for reason, matrix in reasons.items():
@@ -34,7 +43,7 @@ def constraints(dataset: Dataset, options: ModelOptions, log_odds: Floats) -> tu
     faults += _past_bound(dataset, required, options.max_parents)
     if faults:
         raise InputError(" ".join([*dict.fromkeys(faults), "Correct the knowledge given."]))
-    forbidden = np.logical_or.reduce(list(reasons.values()))
+    forbidden = np.logical_or.reduce(np.broadcast_arrays(*reasons.values()))
     np.fill_diagonal(forbidden, False)
     return forbidden, required
 
@@ -66,6 +75,11 @@ def _matrix(dataset: Dataset, edges: Edges, faults: list[str]) -> Bools:
         if source in numbers and target in numbers:
             matrix[numbers[source], numbers[target]] = True
     return matrix
+
+
+def _marked(dataset: Dataset, names: Iterable[str], faults: list[str]) -> Bools:
+    nodes = {name for name in names if not _is_absent(dataset, name)}
+    return np.isin(np.arange(len(dataset.names)), list(_numbers(dataset, nodes, faults).values()))
 
 
 def _tier_numbers(dataset: Dataset, options: ModelOptions, faults: list[str]) -> Ints:

@@ -15,7 +15,7 @@ from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.families import priors
 from ordermcmc.families.knowledge import constraints
-from ordermcmc.families.odds import edge_log_odds, read_odds
+from ordermcmc.families.odds import edge_log_odds, read_edges, read_odds
 from ordermcmc.models.registry import CUSTOM, MODELS, choose_model
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.networks import Network, read_bif
@@ -132,7 +132,7 @@ def _always_set(dataset: Dataset) -> tuple[str, ...]:
     names = listed(dataset.names[variable] for variable in np.flatnonzero(always))
     return (
         f"These variables were set in every row, so edges into them show only the prior: {names}. "
-        "To rule such edges out, put these variables in the first of the --tiers.",
+        "To rule such edges out, name these variables with --root.",
     )
 
 
@@ -151,6 +151,8 @@ def assemble(dataset: Dataset, options: ModelOptions, score: str) -> Model:
     """The structure prior and the knowledge, with no scorer yet."""
     if isinstance(options.edge_odds, str):
         options = replace(options, edge_odds=read_odds(options.edge_odds))
+    if options.allow_list is not None:
+        options = replace(options, allow_list=read_edges(options.allow_list))
     log_odds, unmatched = edge_log_odds(dataset, options)
     forbidden, required = constraints(dataset, options, log_odds)
     return Model(

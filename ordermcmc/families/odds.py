@@ -19,14 +19,31 @@ from ordermcmc.options.reading import ReadOptions, split_values
 
 def read_odds(path: Any) -> Odds:
     """An edge list or a labelled matrix, in any format that a table may have."""
-    options = ReadOptions(header="yes")
     try:
-        grid = open_table(path, options)
-        header, grid.names = grid.names, [f"{n + 1} ({name})" for n, name in enumerate(grid.names)]
-        gaps = dict.fromkeys(grid.names, split_values(options.missing_values))
-        return as_odds(_triples(header, list(fields_of(grid, gaps, options.decimal, {}))))
+        return as_odds(_triples(*_read_fields(path)))
     except InputError as error:
         raise InputError(f"In the edge odds {path}: {error}") from None
+
+
+def read_edges(path: Any) -> list[tuple[str, str]]:
+    """A file that lists edges. A first row that does not name the two ends is an edge."""
+    try:
+        header, fields = _read_fields(path)
+    except InputError as error:
+        raise InputError(f"In the list of edges {path}: {error}") from None
+    places = edge_columns(header)
+    if places is None and len(header) != 2:
+        raise InputError(f"The list of edges {path} needs two columns, headed source,target.")
+    sources, targets = (fields[place].cells.texts(slice(None)) for place in (places or [0, 1])[:2])
+    return [*([] if places else [(header[0], header[1])]), *zip(sources, targets, strict=True)]
+
+
+def _read_fields(path: Any) -> tuple[list[str], list[Field]]:
+    options = ReadOptions(header="yes")
+    grid = open_table(path, options)
+    header, grid.names = grid.names, [f"{n + 1} ({name})" for n, name in enumerate(grid.names)]
+    gaps = dict.fromkeys(grid.names, split_values(options.missing_values))
+    return header, list(fields_of(grid, gaps, options.decimal, {}))
 
 
 def _triples(header: list[str], fields: list[Field]) -> list[tuple[Any, ...]]:

@@ -42,7 +42,7 @@ class PlainScorer(Scorer):
         gaussian: NormalWishart | None = None,
     ) -> None:
         super().__init__(design, options)
-        self.dirichlet = dirichlet or DirichletPrior.of("bdeu", design, options)
+        self.dirichlet = dirichlet or DirichletPrior(design.dataset, "bdeu", options.ess)
         self.gaussian = gaussian
         self.numbers = {
             variable: Number.standardised(variable, column, design.dataset.row_weights())

@@ -37,8 +37,8 @@ class LocalModel:
     settings
         The options that set its prior.
     is_exact
-        Given those, its score is the marginal likelihood of a model of independent rows, and so
-        it predicts by a ratio of evidences.
+        With those fixed, its score is the marginal likelihood of a model of independent rows, and
+        so it predicts by a ratio of evidences.
     is_equivalent
         Markov-equivalent DAGs get the same score.
     reads_gaps
@@ -134,7 +134,7 @@ def _needs_one_kind(dataset: Dataset, name: str) -> None:
 
 def _dirichlet(name: str, title: str, citation: str, *settings: str) -> LocalModel:
     def plain(design: Design, options: ModelOptions) -> PlainScorer:
-        return PlainScorer(design, options, DirichletPrior.of(name, design, options))
+        return PlainScorer(design, options, DirichletPrior.of(name, design.dataset, options))
 
     return LocalModel(
         name,

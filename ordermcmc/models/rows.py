@@ -10,6 +10,7 @@ from ordermcmc.data.dataset import Dataset
 
 Summary = TypeVar("Summary")
 SUMMARIES_KEPT = 64
+ALL_ROWS = -1
 
 
 class RowSummaries(Generic[Summary]):
@@ -27,8 +28,9 @@ class RowSummaries(Generic[Summary]):
             for child, rows in enumerate(np.packbits(dataset.intervened, axis=1)):
                 self.group[child] = first.setdefault(rows.tobytes(), child)
 
-    def of(self, child: int) -> Summary:
-        group = int(self.group[child])
+    def of(self, child: int | None) -> Summary:
+        """None, or a covariate's number, stands for all rows."""
+        group = ALL_ROWS if child is None or child >= len(self.group) else int(self.group[child])
         summary = self._kept.get(group)
         if summary is None:
             if len(self._kept) >= SUMMARIES_KEPT:

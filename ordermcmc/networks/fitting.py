@@ -21,12 +21,14 @@ from ordermcmc.options import ModelOptions, Options, ReadOptions
 PRIORS = {"bdeu": "bdeu", "laplace": "k2", "k2": "k2", "mle": "none"}
 
 
-def fit(data: Any, dag: Any, *, prior: Any = "bdeu", ess: float = 1.0, **reading: Any) -> Network:
+def fit(
+    data: Any, dag: Any, *, prior: Any = "bdeu", ess: float | str = 1.0, **reading: Any
+) -> Network:
     """The posterior of a DAG's parameters, from a DataFrame or a file.
 
-    `prior` is for the probability tables: "bdeu" with `ess`, "laplace", "mle" for none, one
-    pseudo-count for every entry, or a dictionary from each variable to its pseudo-counts, laid out
-    as its `table` is. Other keywords say how to read the data, as in `sample`.
+    `prior` is for the probability tables: "bdeu" with `ess`, which may be "auto", "laplace", "mle"
+    for none, one pseudo-count for every entry, or a dictionary from each variable to its
+    pseudo-counts, laid out as its `table` is. Other keywords say how to read the data.
     """
     dataset, options = read_table(data, reading)
     if incomplete := [column.name for column in dataset.all_columns if column.gaps.any()]:
@@ -50,14 +52,16 @@ def read_table(data: Any, reading: dict[str, Any]) -> tuple[Dataset, ReadOptions
     return dataset, options.reading
 
 
-def dirichlet_prior(dataset: Dataset, prior: Any, ess: float = 1.0) -> DirichletPrior:
+def dirichlet_prior(dataset: Dataset, prior: Any, ess: float | str = 1.0) -> DirichletPrior:
     if isinstance(prior, str):
         if prior not in PRIORS:
             raise InputError(f"The prior is {prior!r}. Use {', '.join(PRIORS)} or pseudo-counts.")
-        return DirichletPrior(PRIORS[prior], ess if prior == "bdeu" else 1.0)
+        return DirichletPrior(dataset, PRIORS[prior], ess)
     columns = dataset.all_columns
     given = prior if isinstance(prior, Mapping) else {column.name: prior for column in columns}
-    return DirichletPrior(_GivenCounts(dataset, {str(name): own for name, own in given.items()}))
+    return DirichletPrior(
+        dataset, _GivenCounts(dataset, {str(name): own for name, own in given.items()})
+    )
 
 
 @dataclass(frozen=True)

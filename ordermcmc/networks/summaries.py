@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, gammainccinv, poch, stdtrit
+from scipy.special import betainc, betaincinv, gammainccinv, poch, stdtrit
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.errors import InputError, TooLargeError
@@ -44,18 +44,42 @@ def parameter_table(columns: Sequence[Column], local: Conditional, interval: flo
 
 
 def _dirichlet(columns: Sequence[Column], table: Table, tails: tuple[float, float]) -> pd.DataFrame:
-    """Each probability's marginal posterior is a beta distribution."""
+    """Each probability's marginal posterior is a beta distribution, or a mixture of them."""
     cell = _every_configuration(columns, table)
     parts = {"mean": table.probabilities[cell]}
     if isinstance(table, DirichletTable):
-        counts, posterior = table.counts[cell], (table.counts + table.pseudo_counts)[cell]
-        rest = posterior.sum(axis=1, keepdims=True) - posterior
-        parts["lower"], parts["upper"] = (betaincinv(posterior, rest, tail) for tail in tails)
+        counts = table.counts[cell]
+        shares = np.broadcast_to(table.shares, table.counts.shape)[cell]
+        own = counts + table.strengths[:, None, None] * shares
+        rest = own.sum(axis=2, keepdims=True) - own
+        parts["lower"], parts["upper"] = (_quantile(own, rest, table.weights, p) for p in tails)
         with np.errstate(invalid="ignore"):
             parts["mle"] = counts / counts.sum(axis=1, keepdims=True)
-        parts |= {"count": counts, "alpha": posterior}
+        parts |= {"count": counts, "alpha": _one_dirichlet(own, table.weights)}
     index = _combinations(columns, (*table.parents, table.child))
     return pd.DataFrame({name: part.ravel() for name, part in parts.items()}, index)
+
+
+def _quantile(first: Floats, second: Floats, weights: Floats, share: float) -> Floats:
+    """Of mixtures of betas along the first axis. It lies between those of their parts."""
+    own = betaincinv(first, second, share)
+    low, high = own.min(axis=0), own.max(axis=0)
+    for _ in range(40 if len(weights) > 1 else 0):
+        middle = (low + high) / 2
+        is_below = np.tensordot(weights, betainc(first, second, middle), 1) < share
+        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+    return (low + high) / 2
+
+
+def _one_dirichlet(parameters: Floats, weights: Floats) -> Floats:
+    """The Dirichlet with the mean and the total variance of a mixture along the first axis."""
+    if len(weights) == 1:
+        return parameters[0]
+    totals = parameters.sum(axis=2, keepdims=True)
+    mean = np.tensordot(weights, parameters / totals, 1)
+    square = np.tensordot(weights, parameters * (parameters + 1) / totals / (totals + 1), 1)
+    spread, variance = ((part - mean**2).sum(axis=1, keepdims=True) for part in (mean, square))
+    return mean * (spread / variance - 1)
 
 
 def _regression(

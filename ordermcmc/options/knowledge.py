@@ -16,7 +16,10 @@ Edges = tuple[tuple[str, str], ...]
 Tiers = tuple[tuple[str, ...], ...]
 Odds = tuple[tuple[str, str, float], ...]
 
-KNOWLEDGE_KEYS = ("forbid", "require", "tiers", "edge_odds", "symmetric_odds")
+EDGE_LISTS = ("forbid", "require", "allow")
+NAME_LISTS = ("root", "outcome")
+FILES = ("allow_list", "edge_odds")
+KNOWLEDGE_KEYS = (*EDGE_LISTS, *NAME_LISTS, "tiers", "forbid_within_tier", *FILES, "symmetric_odds")
 
 
 def as_edges(name: str, value: Any) -> Edges:
@@ -36,6 +39,22 @@ def as_tiers(value: Any) -> Tiers:
         for tier in value
     )
     return tuple(tuple(sorted(set(tier) - {""})) for tier in tiers)
+
+
+def as_tier_numbers(value: Any, tiers: int) -> set[int]:
+    """Tiers counted from 1, given as one number, several, or "all"."""
+    if value is None or isinstance(value, bool):
+        value = ["all"] if value else []
+    numbers: set[int] = set()
+    for word in names(value):
+        if not tiers:
+            raise InputError("--forbid-within-tier needs tiers. Give them with --tiers.")
+        if word != "all" and word not in map(str, range(1, tiers + 1)):
+            raise InputError(
+                f"--forbid-within-tier is {word!r}. Give a number from 1 to {tiers}, or all."
+            )
+        numbers.update(range(1, tiers + 1) if word == "all" else [int(word)])
+    return numbers
 
 
 def as_odds(value: Any) -> Odds:
@@ -65,8 +84,9 @@ def read_knowledge(source: Any) -> dict[str, Any]:
                 f"Cannot read the knowledge file {source}: {error}. It should be TOML in UTF-8, "
                 'with lines such as forbid = [["a", "b"]].'
             ) from None
-        if isinstance(entries.get("edge_odds"), str):
-            entries["edge_odds"] = source.parent / entries["edge_odds"]
+        for name in FILES:
+            if isinstance(entries.get(name), str):
+                entries[name] = source.parent / entries[name]
     else:
         raise InputError(f"--knowledge is {source!r}. Give a TOML file or a dictionary.")
     if unknown := [key for key in entries if key not in KNOWLEDGE_KEYS]:

@@ -10,8 +10,18 @@ from os import PathLike
 from typing import Any
 
 from ordermcmc.core.errors import InputError
-from ordermcmc.options.fields import check_choices, option, positive, settle, whole
-from ordermcmc.options.knowledge import Edges, Tiers, as_edges, as_odds, as_tiers, read_knowledge
+from ordermcmc.options.fields import check_choices, names, option, positive, settle, whole
+from ordermcmc.options.knowledge import (
+    EDGE_LISTS,
+    NAME_LISTS,
+    Edges,
+    Tiers,
+    as_edges,
+    as_odds,
+    as_tier_numbers,
+    as_tiers,
+    read_knowledge,
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +37,11 @@ class ModelOptions:
         "auto goes by the column types.",
         metavar="NAME",
     )
-    ess: float = option(1.0, "Equivalent sample size of the parameter prior.", metavar="X")
+    ess: float | str = option(
+        "auto",
+        "Equivalent sample size of the tables' prior; auto lets the data weigh it.",
+        metavar="X|auto",
+    )
     prior_network: Any = option(
         None, "For bde: the network whose probabilities share out the ess.", metavar="FILE.bif"
     )
@@ -47,11 +61,18 @@ class ModelOptions:
     symmetric_odds: bool = option(False, "Apply each multiplier in both directions.")
     forbid: Edges = option((), "Rule out the edge A→B.", metavar="A B")
     require: Edges = option((), "Insist on the edge A→B.", metavar="A B")
+    allow: Edges = option((), "Allow the edge A→B, and rule out all not listed.", metavar="A B")
+    allow_list: Any = option(None, "A table of the only edges allowed.", metavar="FILE")
+    root: tuple[str, ...] = option((), "A column that has no parents.", metavar="COLUMN")
+    outcome: tuple[str, ...] = option((), "A column that has no children.", metavar="COLUMN")
     tiers: Tiers = option(
         (), "One time tier, earliest first. No edge leads to an earlier tier.", metavar="A;B;C"
     )
+    forbid_within_tier: tuple[int, ...] = option(
+        (), "Rule out edges within this tier, counting from 1.", metavar="N|all"
+    )
     knowledge: Any = option(
-        None, "A TOML file with any of forbid, require, tiers and edge_odds.", metavar="FILE"
+        None, "A TOML file of edges, roots, outcomes, tiers and odds.", metavar="FILE"
     )
     max_parents: int | str = option("auto", "The indegree bound.", metavar="K|auto")
     candidates: int | str = option(
@@ -68,8 +89,9 @@ class ModelOptions:
         if not (isinstance(self.score, str) or callable(self.score)):
             raise InputError(f"--score is {self.score!r}. Give a score's name, or a function.")
         split_prior(self.prior)
-        for name in ("ess", "bge_am"):
-            settle(self, name, positive(name, getattr(self, name)))
+        if self.ess != "auto":
+            settle(self, "ess", positive("ess", self.ess))
+        settle(self, "bge_am", positive("bge_am", self.bge_am))
         if self.bge_aw is not None:
             settle(self, "bge_aw", positive("bge_aw", self.bge_aw))
         for name in ("max_parents", "candidates"):
@@ -80,14 +102,26 @@ class ModelOptions:
         settle(self, "prune", float(self.prune))
         self._settle_knowledge({} if self.knowledge is None else read_knowledge(self.knowledge))
 
+    @property
+    def ess_text(self) -> str:
+        return self.ess if isinstance(self.ess, str) else f"{self.ess:g}"
+
     def _settle_knowledge(self, entries: dict[str, Any]) -> None:
-        for name in ("forbid", "require"):
+        for name in EDGE_LISTS:
             both = as_edges(name, getattr(self, name)) + as_edges(name, entries.get(name))
             settle(self, name, as_edges(name, both))
+        for name in NAME_LISTS:
+            settle(
+                self, name, tuple(sorted({*names(getattr(self, name)), *names(entries.get(name))}))
+            )
+        self._settle_allow_list(entries.get("allow_list"))
         tiers, more_tiers = as_tiers(self.tiers), as_tiers(entries.get("tiers"))
         if tiers and more_tiers:
             raise InputError("Both --tiers and --knowledge give tiers. Keep them in one place.")
         settle(self, "tiers", tiers or more_tiers)
+        closed = self.forbid_within_tier, entries.get("forbid_within_tier")
+        numbers = set().union(*(as_tier_numbers(value, len(self.tiers)) for value in closed))
+        settle(self, "forbid_within_tier", tuple(sorted(numbers)))
         if self.edge_odds is not None and "edge_odds" in entries:
             raise InputError("Both --edge-odds and --knowledge give odds. Keep them in one place.")
         odds = entries.get("edge_odds", self.edge_odds)
@@ -98,6 +132,16 @@ class ModelOptions:
             raise InputError("symmetric_odds must be true or false.")
         settle(self, "symmetric_odds", any(symmetric))
         settle(self, "knowledge", None)
+
+    def _settle_allow_list(self, in_knowledge: Any) -> None:
+        """A file is read with the table. Edges that are given as they are join `allow`."""
+        if self.allow_list is not None and in_knowledge is not None:
+            raise InputError("Both --allow-list and --knowledge give a list. Keep it in one place.")
+        given = in_knowledge if self.allow_list is None else self.allow_list
+        is_file = isinstance(given, str | PathLike)
+        settle(self, "allow_list", str(given) if is_file else None)
+        if not is_file:
+            settle(self, "allow", as_edges("allow", self.allow + as_edges("allow_list", given)))
 
 
 def split_prior(prior: str) -> tuple[str, float]:

@@ -1,7 +1,6 @@
 """The parameters' posterior that goes with a run: its rows, under its score's own prior."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from ordermcmc.core.graphs.named import numbered
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.data.stacking import stacked
+from ordermcmc.models.dirichlet.prior import DirichletPrior
 from ordermcmc.models.plain import PlainScorer
 from ordermcmc.models.registry import MODELS
 from ordermcmc.models.scorer import Scorer
@@ -62,15 +62,15 @@ def paired_draws(post: "Posterior", tables: int) -> tuple[Parents, np.ndarray]:
     return dags, np.arange(len(dags)) * tables // len(dags)
 
 
-def fitted_network(post: "Posterior", dag: Any, prior: Any, ess: float | None) -> Network:
+def fitted_network(post: "Posterior", dag: Any, prior: Any, ess: float | str | None) -> Network:
     scorer, tables = plain_scorers(post)[0], tables_of(post)
     if len(tables) > 1:
         scorer = scorer.with_data(stacked(tables, 1 / len(tables)))
     strength = post.options.model.ess if ess is None else ModelOptions(ess=ess).ess
     if prior is not None:
         scorer.dirichlet = dirichlet_prior(post.dataset, prior, strength)
-    elif scorer.dirichlet.rule != "k2":
-        scorer.dirichlet = replace(scorer.dirichlet, ess=strength)
+    else:
+        scorer.dirichlet = DirichletPrior(post.dataset, scorer.dirichlet.rule, strength)
     dag = post.consensus() if dag is None else dag
     parents = numbered(dag, post.dataset.index, len(post.labels))
     return Network.fitted(scorer, parents, post.options.reading)

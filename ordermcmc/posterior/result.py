@@ -210,7 +210,9 @@ class Posterior(Probabilities):
 
         return effects_of(self, min_probability, interval)
 
-    def fit(self, dag: Any = None, *, prior: Any = None, ess: float | None = None) -> "Network":
+    def fit(
+        self, dag: Any = None, *, prior: Any = None, ess: float | str | None = None
+    ) -> "Network":
         """A DAG with parameters: the consensus DAG and the score's own prior, unless given."""
         from ordermcmc.posterior.parameters import fitted_network
 

@@ -178,7 +178,7 @@ def _links(post: "Posterior") -> list[str]:
 
 def _model(post: "Posterior") -> list[str]:
     account, model, sampling = post.account, post.options.model, post.options.sampling
-    ess = f" (ess {model.ess:g})" if has_ess(account.score) else ""
+    ess = f" (ess {model.ess_text})" if has_ess(account.score) else ""
     prior = f", {model.prior} prior" if post.dataset.rows else ""
     chosen = " (auto)" if model.max_parents == "auto" else ""
     moved = pruning_bound(post) or 0

@@ -9,6 +9,7 @@ import numpy as np
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.families import build_table
+from ordermcmc.models.dirichlet.prior import STRENGTHS
 from ordermcmc.models.interface import Conditional
 from ordermcmc.models.plain import PlainScorer
 from ordermcmc.models.scorer import Scorer
@@ -108,4 +109,5 @@ def _obstacle_to_closed_form(post: Posterior) -> str | None:
 
 def _negligible_share(scorer: Scorer) -> float:
     """A level never seen has probability near ess / rows, and a light set may give it far more."""
-    return 1e-4 * min(scorer.options.ess, 1) / max(scorer.design.dataset.row_weights().sum(), 1)
+    weakest = STRENGTHS[0] if scorer.options.ess == "auto" else float(scorer.options.ess)
+    return 1e-4 * min(weakest, 1) / max(scorer.design.dataset.row_weights().sum(), 1)

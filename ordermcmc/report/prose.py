@@ -93,7 +93,8 @@ def score_of(post: Posterior) -> tuple[str, str]:
     local = MODELS.get(post.account.score, MODELS[CUSTOM])
     name, meaning = local.title, local.assumptions
     if has_ess(local.name):
-        name += f" (equivalent sample size {post.options.model.ess:g})"
+        ess = post.options.model.ess_text.replace("auto", "weighed by the data")
+        name += f" (equivalent sample size {ess})"
     return name, meaning
 
 
@@ -114,6 +115,9 @@ def knowledge_of(post: Posterior) -> list[str]:
     counts = {
         "forbidden edge": model.forbid,
         "required edge": model.require,
+        "allowed edge": model.allow,
+        "root": model.root,
+        "outcome": model.outcome,
         "time tier": model.tiers,
     }
     given = [counted(len(items), thing) for thing, items in counts.items() if items]
@@ -136,6 +140,8 @@ def reading(post: Posterior) -> list[str]:
         said.append(
             f"Continuous variables were cut into up to {options.bins} bins of equal counts."
         )
+    if survival := [column.name for column in dataset.columns if column.is_survival]:
+        said.append(f"As a survival time, {' and '.join(survival)} had no children.")
     if dataset.covariates:
         names = ", ".join(column.name for column in dataset.covariates)
         said.append(f"Every variable was adjusted for {names}.")
@@ -153,9 +159,13 @@ def reading(post: Posterior) -> list[str]:
 def assumptions(post: Posterior) -> dict[str, str]:
     account, model = post.account, post.options.model
     score, meaning = score_of(post)
-    edges = [f"{a} → {b} is required" for a, b in model.require]
+    edges = [f"{name} has no parents" for name in model.root]
+    edges += [f"{name} has no children" for name in model.outcome]
+    edges += [f"{a} → {b} is required" for a, b in model.require]
     edges += [f"{a} → {b} is forbidden" for a, b in model.forbid]
     edges += [f"tier {n} holds {', '.join(tier)}" for n, tier in enumerate(model.tiers, 1)]
+    edges += [f"no edge lies within tier {number}" for number in model.forbid_within_tier]
+    edges += ["every edge that is not listed is ruled out"] * bool(model.allow)
     knowledge = f"{', '.join(knowledge_of(post))}{': ' * bool(edges)}{'; '.join(edges[:20])}"
     said = {
         "Network": "One network without cycles produced all rows, each independently of the rest.",

@@ -1,6 +1,7 @@
 """Constraints, tiers and interventions, from the table to the posterior."""
 
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -49,11 +50,27 @@ def test_the_recursion_matches_enumeration(weighting):
     pd.testing.assert_frame_equal(exact, enumerated, atol=1e-7)
 
 
-@pytest.mark.filterwarnings("ignore:Hill-climbing is biased")
-@pytest.mark.parametrize(
+every_method = pytest.mark.parametrize(
     ("method", "weighting"),
     [*SAMPLERS, ("exact", "order"), ("exact", "dag"), ("enumerate", "order"), ("hillclimb", "dag")],
 )
+
+
+@pytest.mark.filterwarnings("ignore:Hill-climbing is biased")
+@every_method
+def test_roots_outcomes_closed_tiers_and_an_allowed_list(method, weighting):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(60, 1)) + rng.normal(size=(60, 5)), columns=list("abcde"))
+    settings = {"root": "a", "outcome": "e", "tiers": ["b;c"], "forbid_within_tier": 1}
+    settings["allow"] = [edge for edge in permutations("abcde", 2) if edge != ("a", "d")]
+    settings |= {"method": method, "weighting": weighting, "seed": 1, "tolerance": 0.05}
+    edges = om.sample(frame, quiet=True, **settings).edges.stack()
+    found = " ".join(sorted(map("".join, edges[edges > 0].index)))
+    assert found == "ab ac ae bd be cd ce db dc de"
+
+
+@pytest.mark.filterwarnings("ignore:Hill-climbing is biased")
+@every_method
 def test_forbidden_edges_are_exactly_0_and_required_ones_exactly_1(method, weighting):
     edges = run(method, weighting).edges
     assert [edges.loc[edge] for edge in [("y", "x"), ("x", "q"), ("y", "q"), ("p", "s")]] == [0] * 4

@@ -68,7 +68,7 @@ def test_an_interrupt_keeps_the_chains_and_the_earlier_result(tmp_path):
     ("change", "message"),
     [
         ({"frame": chain_table(seed=1)}, "other data"),
-        ({"ess": 2}, "--ess was 1.0, and is now 2.0"),
+        ({"ess": 2}, "--ess was auto, and is now 2.0"),
         ({"forbid": [("a", "b")]}, "--forbid"),
         ({"weighting": "dag"}, "--weighting"),
         ({"method": "exact"}, "--method"),

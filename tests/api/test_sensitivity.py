@@ -14,6 +14,7 @@ def test_each_setting_is_tried_alone_and_equals_a_plain_run():
         "prior=uniform",
         "prior=edge:0.1",
         "ess=0.1",
+        "ess=1",
         "ess=10",
     ]
     expected = om.exact(chain_table(), ess=10).edges
@@ -55,6 +56,6 @@ def test_the_command(tmp_path):
     options = ["--ess-values", "1,5", "--priors", "edge:1e-9", "--seed", 1, "--tolerance", 0.02]
     result = command("sensitivity", table, *options, "--out", tmp_path / "out")
     assert result.exit_code == 0
-    assert "weighting=dag; prior=edge:1e-9; ess=5" in result.stdout
+    assert "weighting=dag; prior=edge:1e-9; ess=1; ess=5" in result.stdout
     assert "absent" in set(pd.read_csv(tmp_path / "out" / "changes.csv")["after"])
     assert command("sensitivity", table, "--ess-values", "1,x").exit_code == 2

@@ -36,7 +36,7 @@ def test_auto_goes_by_the_columns(columns, options, score):
 def test_mixed_is_bdeu_on_categories_and_bge_on_measurements():
     frame = every_kind()
     for child, parent, score in [("p", "q", "bdeu"), ("x", "y", "bge")]:
-        alone = om.family_score(frame[[child, parent]], child, parent, score=score)
+        alone = om.family_score(frame[[child, parent]], child, parent, score=score, ess=1)
         assert om.family_score(frame, child, parent) == pytest.approx(alone)
 
 

@@ -1,6 +1,7 @@
 """Constraints, tiers and odds, as users give them."""
 
 import json
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 import pytest
 
 import ordermcmc as om
+from ordermcmc.families.model import assemble
+from ordermcmc.options import ModelOptions
 from tests.models.tables import measurements, model_of
 
 
@@ -42,7 +45,48 @@ def test_forms_of_an_edge_list(edges):
     assert edges_in(model_of(measurements(), forbid=edges).forbidden) == {"ab"}
 
 
+@pytest.mark.parametrize(
+    ("given", "forbidden"),
+    [
+        ({"root": "a"}, "ba ca da ea"),
+        ({"outcome": ["d", "e"]}, "da db dc de ea eb ec ed"),
+        ({"tiers": ["a;b", "c;d"], "forbid_within_tier": 2}, "ca cb da db cd dc"),
+        ({"tiers": ["a;b", "c;d"], "forbid_within_tier": True}, "ca cb da db cd dc ab ba"),
+        ({"tiers": ["a;b"], "forbid_within_tier": ("all",)}, "ab ba"),
+    ],
+)
+def test_roots_outcomes_and_closed_tiers(given, forbidden):
+    model = model_of(measurements(), **given)
+    assert edges_in(model.forbidden) == set(forbidden.split())
+    assert model_of(measurements(), knowledge=given).record() == model.record()
+    assert model_of(measurements(), **model.record()).record() == model.record()
+
+
+@pytest.mark.parametrize("text", ["a,b\nc,b\n", "to;why;from\nb;trial;a\nb;;c\n"])
+def test_only_listed_and_required_edges_are_allowed(tmp_path, text):
+    (tmp_path / "edges.csv").write_text(text)
+    (tmp_path / "known.toml").write_text('allow_list = "edges.csv"')
+    for given in (
+        {"allow": [("a", "b"), ("c", "b")]},
+        {"allow_list": pd.DataFrame({"target": ["b", "b"], "source": ["a", "c"]})},
+        {"allow_list": tmp_path / "edges.csv"},
+        {"knowledge": tmp_path / "known.toml"},
+    ):
+        model = model_of(measurements(), require=("d", "e"), **given)
+        assert edges_in(model.design.allowed) == {"ab", "cb", "de"}
+        assert model.record()["allow"] == (("a", "b"), ("c", "b"))
+        assert model.record()["allow_list"] is None
+
+
+def test_a_survival_time_is_an_outcome():
+    dataset = model_of(measurements()).dataset
+    columns = (replace(dataset.columns[0], is_survival=True), *dataset.columns[1:])
+    model = assemble(replace(dataset, columns=columns), ModelOptions(), "bge")
+    assert edges_in(model.forbidden) == {"ab", "ac", "ad", "ae"}
+
+
 def test_an_empty_list_equals_none():
+    assert not model_of(measurements(), allow=[], root=[], outcome=None).forbidden.any()
     empty = model_of(measurements(), forbid=[], require=[], tiers=[], edge_odds={}, knowledge={})
     assert empty.record() == model_of(measurements()).record()
 
@@ -71,6 +115,12 @@ def test_a_column_that_is_set_aside_may_be_forbidden_but_not_required():
         ({"tiers": ["b", "a"], "require": ("a", "b")}, "a → b leads to an earlier tier"),
         ({"edge_odds": {("a", "b"): 0}, "require": ("a", "b")}, "a → b has odds of 0"),
         ({"require": [("a", "c"), ("b", "c")], "max_parents": 1}, r"'c' has 2 .*\(a, b\)"),
+        ({"root": "b", "require": ("a", "b")}, "a → b leads to a root"),
+        ({"outcome": "a", "require": ("a", "b")}, "a → b leaves an outcome"),
+        ({"tiers": ["a;b"], "forbid_within_tier": 1, "require": ("a", "b")}, "within a tier"),
+        ({"tiers": ["a;b"], "forbid_within_tier": 2}, "from 1 to 1"),
+        ({"forbid_within_tier": "all"}, "needs tiers"),
+        ({"root": "A", "allow": ("b", "zz")}, "'zz'.*'A'. Did you mean 'a'"),
         ({"tiers": ["a;b", "b"]}, "'b' is in both tier 1 and tier 2"),
         ({"tiers": ["a,b", "c"]}, "Put ; between"),
         ({"require": ("a", "b"), "covariate": "a"}, "'a' is a covariate"),

@@ -33,7 +33,7 @@ def weak_scales(rng):
 def test_a_weak_link_between_scales_is_found_where_bdeu_denies_it(rng, options):
     frame = weak_scales(rng)
     assert min(both_ways(frame, **options)) > 25
-    assert max(both_ways(frame, score="bdeu")) < 0
+    assert max(both_ways(frame, score="bdeu", ess=1)) < 0
 
 
 def test_only_the_order_of_ordered_categoricals_counts(rng):
@@ -56,7 +56,7 @@ def test_codes_that_mostly_copy_each_other_score_as_categories(rng):
     a = rng.choice(4, ROWS, p=[0.7, 0.1, 0.1, 0.1])
     b = np.where(rng.random(ROWS) < 0.97, a, rng.choice(4, ROWS, p=[0.7, 0.1, 0.1, 0.1]))
     frame = pd.DataFrame({"a": a, "b": b})
-    assert both_ways(frame) == pytest.approx(both_ways(frame, score="bdeu"))
+    assert both_ways(frame) == pytest.approx(both_ways(frame, score="bdeu", ess=1))
 
 
 def test_a_measurement_can_cause_a_category(rng):

@@ -67,7 +67,7 @@ def test_the_ratio_holds_for_the_whole_model(settings):
     table = simulated("categorical", 4, 21)
     if "weights" in settings:
         table["n"] = [*[1, 3] * 10, 1]
-    post = om.exact(table[:20], method="enumerate", prune=0, quiet=True, **settings)
+    post = om.exact(table[:20], method="enumerate", ess=1, prune=0, quiet=True, **settings)
     for over in ("orders", "dags"):
         found = post.predictor(over=over).log_probability(table[20:]).item()
         assert found == pytest.approx(log_evidence_ratio(post, table[20:]), abs=1e-9)

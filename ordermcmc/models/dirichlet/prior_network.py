@@ -14,7 +14,7 @@ from ordermcmc.models.dirichlet.counting.cells import Cells, descend, new_cells,
 from ordermcmc.models.dirichlet.counting.circuit import Circuit, differentiate, write_circuit
 from ordermcmc.models.dirichlet.counting.layout import Layout
 from ordermcmc.models.dirichlet.counting.sums import Runs
-from ordermcmc.models.dirichlet.counting.terms import term
+from ordermcmc.models.dirichlet.counting.terms import log_gamma
 from ordermcmc.models.interface import Conditional
 
 UNKNOWN = -1
@@ -66,7 +66,7 @@ class PriorJoint:
         places = np.zeros((len(self.levels), max(map(len, self.levels))), np.int64)
         for row, levels in zip(places, self.levels, strict=True):
             row[: len(levels)] = levels
-        sums = np.zeros((runs.stop - runs.first).sum())
+        sums = runs.new_sums()
         cells = new_cells(layout, rows, runs.bases.shape[1])
         values, slopes = np.empty((2, len(self.circuit.leaves)))
         run, column = _prior_sums(
@@ -148,8 +148,10 @@ def _prior_sums(
                         chance = slopes[first_indicator[variables[column]] + places[column, level]]
                     if chance <= 0:
                         return run, column
-                    total = term(runs.alpha[run] * chance, cells.tally[level])
-                    sums[done + column - runs.first[run]] += total
+                    for each in range(len(runs.multiples)):
+                        alpha = runs.alpha[run] * runs.multiples[each] * chance
+                        term = log_gamma(alpha + cells.tally[level]) - log_gamma(alpha)
+                        sums[done + column - runs.first[run], each] += term
                     cells.tally[level] = 0
         done += runs.stop[run] - runs.first[run]
     return -1, -1

@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout, bitset, lay_out
-from ordermcmc.models.dirichlet.counting.sums import Runs, cell_sums
+from ordermcmc.models.dirichlet.counting.sums import Runs, averaged, cell_sums
 from ordermcmc.models.dirichlet.counting.terms import N_LOG_N, ONE_IF_SEEN
-from ordermcmc.models.dirichlet.prior import DirichletPrior
+from ordermcmc.models.dirichlet.prior import DirichletPrior, weights_by_size
 from ordermcmc.models.dirichlet.prior_network import PriorJoint
 from ordermcmc.models.dirichlet.table import DirichletTable
 from ordermcmc.models.scorer import Scorer, no_prior
@@ -38,7 +38,7 @@ class CategoricalScorer(Scorer):
         dataset, self.name, self.columns = design.dataset, score, design.columns
         self.is_likelihood = score in LIKELIHOODS
         self.prior = prior or DirichletPrior.of(
-            "none" if self.is_likelihood else score, design, options
+            "none" if self.is_likelihood else score, dataset, options
         )
         self.network = self.prior.rule if isinstance(self.prior.rule, PriorJoint) else None
         self.weights = dataset.weights
@@ -46,6 +46,10 @@ class CategoricalScorer(Scorer):
         self.was_set = np.zeros(self.variables, bool)
         if dataset.intervened is not None:
             self.was_set = np.count_nonzero(dataset.intervened, axis=1) > 0
+        # The rows that count for each child, and last for any that was never set.
+        self.counted = np.full(self.variables + 1, dataset.row_weights().sum())
+        for child in np.flatnonzero(self.was_set).tolist():
+            self.counted[child] = dataset.row_weights(child).sum()
         # The last entry serves both the layout's constant column and the padding of parent sets.
         self.arity = np.array([*(len(column.levels) for column in self.columns), 1], float)
         self.has_joint = score not in ("k2", "bds") and not self.was_set.any()
@@ -92,6 +96,25 @@ class CategoricalScorer(Scorer):
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         return (self.arity[children] - 1) * self._cells(parents)
 
+    def log_weights(self, families: Ints) -> Floats:
+        """By [family, side, strength], the prior's part in the evidence of it and of its parents.
+
+        A family is its padded regressors, and last its child.
+        """
+        weights = np.empty((len(families), 2, len(self.prior.strengths)))
+        masked = np.where(self.was_set[families[:, -1]], families[:, -1], -1)
+        for child in np.unique(masked).tolist():
+            own = masked == child
+            for side, sets in enumerate([families[own], families[own, :-1]]):
+                by_size, by_member = self._log_weights(child, sets.shape[1])
+                sizes = (sets != NO_PARENT).sum(axis=1)
+                weights[own, side] = by_size[sizes] + by_member[sets].sum(axis=1)
+        return weights
+
+    def _log_weights(self, masked: int, largest: int) -> tuple[Floats, Floats]:
+        by_size = weights_by_size(self.prior.strengths, largest, self.counted[masked])
+        return by_size, self.prior.by_member(None if masked < 0 else masked)
+
     def _cost(self, rows: int) -> float:
         by_rows = self.weights is not None or self.network or self.arity.max() > MOST_LEVELS
         cost = max(1.0, rows / (100 if by_rows else 4000))
@@ -105,7 +128,7 @@ class CategoricalScorer(Scorer):
         alphas = np.empty((len(children), 2))
         if self.name == "bds":
             seen = self._sums(self._plain, masked, parents, constant, constant + 1, ONE_IF_SEEN)
-            alphas[:, 0] = self.prior.ess * self.prior.share(levels, None, seen)
+            alphas[:, 0] = self.prior.strengths[0] * self.prior.share(levels, None, seen)
             alphas[:, 1] = alphas[:, 0] * levels
         else:
             alphas[:, 0], alphas[:, 1] = self._alpha(1.0), self._alpha(levels)
@@ -134,17 +157,11 @@ class CategoricalScorer(Scorer):
         """The term of a cell that pools this many of the child's levels."""
         if self.is_likelihood:
             return N_LOG_N
-        return levels if self.name == "k2" else self.prior.ess
+        return levels if self.name == "k2" else self.prior.strengths[0]
 
     def _penalty(self, masked: int) -> float:
         """What BIC or AIC charges for a parameter."""
-        if self.name == "aic":
-            return 1.0
-        weights = np.ones(len(self.columns[0].values)) if self.weights is None else self.weights
-        used = (
-            weights if self.intervened is None or masked < 0 else weights[~self.intervened[masked]]
-        )
-        return math.log(max(used.sum(), 1)) / 2
+        return 1.0 if self.name == "aic" else math.log(max(self.counted[masked], 1)) / 2
 
     def _cells(self, sets: Parents) -> Floats:
         return self.arity[sets].prod(axis=1) * self.arity[self.variables :].prod()
@@ -165,8 +182,14 @@ class CategoricalScorer(Scorer):
         covariates = np.arange(self.variables, len(self.columns))
         adjusted = np.empty((len(bases), bases.shape[1] + len(covariates)), np.int16)
         adjusted[:, : bases.shape[1]], adjusted[:, bases.shape[1] :] = bases, covariates
-        runs = Runs(adjusted, first, stop, np.full(len(bases), alpha), self.name == "bdeu")
-        return (self.network.cell_sums if self.network else cell_sums)(layout, rows, runs)
+        strengths = (1.0,) if alpha is ONE_IF_SEEN else self.prior.strengths
+        multiples = tuple(strength / strengths[0] for strength in strengths)
+        alphas = np.full(len(bases), alpha)
+        runs = Runs(adjusted, first, stop, alphas, self.name == "bdeu", multiples)
+        sums = (self.network.cell_sums if self.network else cell_sums)(layout, rows, runs)
+        if len(multiples) == 1:
+            return sums[:, 0]
+        return averaged(runs, sums, *self._log_weights(masked, adjusted.shape[1] + 1))
 
     @cached_property
     def _plain(self) -> View:

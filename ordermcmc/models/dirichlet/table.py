@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln, softmax
+from scipy.special import softmax
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.configurations import Configurations, count_levels
-from ordermcmc.models.dirichlet.prior import DirichletPrior
+from ordermcmc.models.dirichlet.prior import DirichletPrior, log_rising, weights_by_size
 from ordermcmc.models.interface import Conditional, LocalPosterior, Values, sample_levels
 
 _LARGEST_FULL_TABLE = 4096
+_NEGLIGIBLE = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +45,16 @@ class Table(Conditional):
 
 @dataclass(frozen=True, eq=False)
 class DirichletTable(Table, LocalPosterior):
-    """The probabilities are the posterior means. With no counts at all they are uniform."""
+    """A mixture of Dirichlet posteriors, one for each strength, in the proportions `weights`.
+
+    The probabilities are the posterior means. With no counts at all they are uniform.
+    """
 
     counts: Floats
-    pseudo_counts: Floats | float
+    shares: Floats | float
+    strengths: Floats
+    weights: Floats
+    log_evidence: float
 
     @classmethod
     def fitted(
@@ -57,25 +64,34 @@ class DirichletTable(Table, LocalPosterior):
         levels, values = len(design.columns[child].levels), design.values
         if isinstance(prior.rule, str) and given.possible * levels > _LARGEST_FULL_TABLE:
             given = given.only_those_in(values)
-        weights = design.dataset.row_weights(child)
-        counts = count_levels(given.of(values), len(given), values[child], levels, weights)
+        rows = design.dataset.row_weights(child)
+        counts = count_levels(given.of(values), len(given), values[child], levels, rows)
         if isinstance(prior.rule, str):
             shares = prior.share(levels, given.possible, int(counts.any(axis=1).sum()))
         else:
             shares = prior.rule(child, parents)
-        pseudo_counts = prior.ess * shares
-        total = _proper(counts + pseudo_counts)
-        return cls(child, given, total / total.sum(axis=1, keepdims=True), counts, pseudo_counts)
-
-    @cached_property
-    def log_evidence(self) -> float:  # type: ignore[override]
-        prior = np.broadcast_to(self.pseudo_counts, self.counts.shape)
-        by_parents = _log_rising(prior.sum(axis=1), self.counts.sum(axis=1))
-        return _log_rising(prior, self.counts) - by_parents
+        every, strengths = np.broadcast_to(shares, counts.shape), np.array(prior.strengths)
+        by_size = weights_by_size(prior.strengths, len(parents) + 1, rows.sum())
+        by_member = prior.by_member(child)
+        of_parents = by_size[-2] + by_member[list(parents)].sum(axis=0)
+        of_parents += log_rising(strengths, every.sum(axis=1), counts.sum(axis=1))
+        of_family = by_size[-1] + by_member[[*parents, child]].sum(axis=0)
+        of_family += log_rising(strengths, every, counts)
+        total = np.logaddexp.reduce(of_family)
+        weights = np.exp(of_family - total) if len(strengths) > 1 else np.ones(1)
+        strengths, weights = strengths[weights > _NEGLIGIBLE], weights[weights > _NEGLIGIBLE]
+        means = np.zeros(counts.shape)
+        for strength, weight in zip(strengths, weights, strict=True):
+            parameters = _proper(counts + strength * shares)
+            means += parameters * (weight / parameters.sum(axis=1, keepdims=True))
+        with np.errstate(invalid="ignore"):
+            log_evidence = float(total - np.logaddexp.reduce(of_parents))
+        return cls(child, given, means, counts, shares, strengths, weights, log_evidence)
 
     def draw(self, rng: np.random.Generator) -> Table:
         """Configurations that share a number, having no rows, share their draw too."""
-        shape = _proper(self.counts + self.pseudo_counts)
+        strength = rng.choice(self.strengths, p=self.weights / self.weights.sum())
+        shape = _proper(self.counts + strength * self.shares)
         # A gamma variate of small shape underflows, so it is drawn as a logarithm.
         with np.errstate(divide="ignore"):
             logs = np.log(rng.gamma(shape + 1)) - rng.exponential(size=shape.shape) / shape
@@ -84,9 +100,3 @@ class DirichletTable(Table, LocalPosterior):
 
 def _proper(parameters: Floats) -> Floats:
     return np.where(parameters.any(axis=1, keepdims=True), parameters, 1.0)
-
-
-def _log_rising(pseudo_counts: Floats, counts: Floats) -> float:
-    """Σ log Γ(pseudo-count + count) / Γ(pseudo-count)."""
-    seen = counts > 0
-    return float((gammaln(pseudo_counts[seen] + counts[seen]) - gammaln(pseudo_counts[seen])).sum())

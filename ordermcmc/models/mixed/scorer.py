@@ -42,6 +42,7 @@ class MixedScorer(Scorer):
         coding: Coding | None = None,
         forms: Likeliest | None = None,
     ) -> None:
+        options = replace(options, ess=1.0) if options.ess == "auto" else options
         super().__init__(design, options)
         self.dataset = dataset = design.dataset
         self.coding = coding = coding or mixed_coding(dataset, options)
@@ -131,7 +132,7 @@ class MixedScorer(Scorer):
         # A scale's density is rescaled so that, with no parents, it has BDeu's probability. Only
         # its links to other columns then decide between the two readings.
         alone = number_scores(sample, prior, reading, child, np.full((1, 1), NO_PARENT, np.int16))
-        return scores - alone + bdeu_alone(column, sample.weights, self.options.ess)
+        return scores - alone + bdeu_alone(column, sample.weights, float(self.options.ess))
 
     def _extended_bdeu(self, child: int, bases: Parents, extras: Ints) -> Floats:
         """BDeu given only the categories, with every undecided column as one."""

@@ -15,7 +15,13 @@ from ordermcmc.families.table import FamilyTable
 from ordermcmc.options import Options
 from tests import naive
 
-REFERENCE_MODEL = {"score": "bdeu", "max_parents": 3, "missing": "category", "quiet": True}
+REFERENCE_MODEL = {
+    "score": "bdeu",
+    "ess": 1,
+    "max_parents": 3,
+    "missing": "category",
+    "quiet": True,
+}
 SMALL = ["asia", "coronary", "flare", "mirrored-14", "votes"]
 
 

@@ -84,10 +84,15 @@ def test_cells_follow_their_posterior_given_a_dag(dataset, score, draws):
     assert_cells_follow_their_posterior(build_model(dataset, ModelOptions(score=score)), draws)
 
 
-def test_cells_follow_a_prior_network():
+def test_cells_follow_their_posterior_under_one_strength():
+    assert_cells_follow_their_posterior(build_model(LEVELS, ModelOptions(ess=1)), 2000)
+
+
+@pytest.mark.parametrize("ess", [20, "auto"])
+def test_cells_follow_a_prior_network(ess):
     other = small_table("ccc", [], rows=30, seed=3).to_frame()
     network = om.exact(other, quiet=True).fit([("x0", "x1"), ("x1", "x2")])
-    model = build_model(LEVELS, ModelOptions(prior_network=network, ess=20))
+    model = build_model(LEVELS, ModelOptions(prior_network=network, ess=ess))
     assert_cells_follow_their_posterior(model, 1000)
 
 

@@ -128,7 +128,13 @@ def test_a_bad_mix_of_moves_is_refused(moves):
 )
 @pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")
 def test_default_settings_match_the_references(shared, name, weighting):
-    model = {"score": "bdeu", "max_parents": 3, "missing": "category", "weighting": weighting}
+    model = {
+        "score": "bdeu",
+        "ess": 1,
+        "max_parents": 3,
+        "missing": "category",
+        "weighting": weighting,
+    }
     post = om.sample(shared / "data" / f"{name}.csv", seed=1, quiet=True, **model)
     exact = pd.read_csv(shared / "reference" / f"{name}.{weighting}.csv", index_col=0)
     assert post.converged

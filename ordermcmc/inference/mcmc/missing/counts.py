@@ -14,7 +14,7 @@ from ordermcmc.inference.mcmc.missing.level_moves import (
     Scratch,
     move_levels,
 )
-from ordermcmc.inference.mcmc.missing.tallies import EMPTY, Table, Tallies
+from ordermcmc.inference.mcmc.missing.tallies import EMPTY, ENTRIES, TOTALS, Priors, Table, Tallies
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 
 ALWAYS_DENSE = 256
@@ -41,7 +41,7 @@ class CountCells(Cells):
         )
         self.holds_contests = model.score in ("bdeu", "k2") and not gaps.is_fractional
         self.places = np.repeat(np.arange(len(codes)), np.diff(gaps.start)), gaps.rows
-        self.prior, self.network = scorer.prior, scorer.network
+        self.bound, self.prior, self.network = scorer, scorer.prior, scorer.network
         touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
         self.cost = 150 + 0.005 * touched * gaps.dataset.rows + 0.08 * len(gaps.rows)
 
@@ -87,18 +87,20 @@ class CountCells(Cells):
         first_key = np.append(0, np.cumsum(room * is_hashed))
         base = np.append(0, np.cumsum(room * (levels + 1)))
         keys, cell = np.full(first_key[-1], EMPTY), np.empty((len(room), codes.shape[1]), np.int64)
-        prior = self._pseudo_counts(members, possible, codes)
-        counts = np.zeros(base[-1]) if self.network is None else self._network_counts(members)
-        return Tallies(members, in_dag, stride, room, first_key, keys, base, counts, prior, cell)
+        counts, priors = np.zeros(base[-1]), self._priors(members, possible, codes)
+        return Tallies(members, in_dag, stride, room, first_key, keys, base, counts, priors, cell)
 
-    def _pseudo_counts(self, members: Ints, possible: Floats, codes: Ints) -> Floats:
-        """For one level in one cell of each family, where that is the same for all."""
+    def _priors(self, members: Ints, possible: Floats, codes: Ints) -> Priors:
+        share, log_unit, total, moment = np.zeros((4, len(members), 2))
+        shares, levels = np.zeros(0), self.gaps.arity[members[:, -1]]
         if self.network is not None:
-            return np.zeros(len(members))
-        seen = np.array(
-            [self._cells_seen(family, codes) for family in members if self.prior.rule == "bds"]
-        )
-        return self.prior.ess * self.prior.share(self.gaps.arity[members[:, -1]], possible, seen)
+            shares = self._network_shares(members)
+        else:
+            seen = [self._cells_seen(own, codes) for own in members if self.prior.rule == "bds"]
+            share[:, ENTRIES] = self.prior.share(levels, possible, np.array(seen))
+            share[:, TOTALS] = share[:, ENTRIES] * levels
+        strengths, log_weights = np.array(self.prior.strengths), self.bound.log_weights(members)
+        return Priors(strengths, share, shares, log_weights, log_unit, total, moment)
 
     def _cells_seen(self, family: Ints, codes: Ints) -> int:
         keys = np.zeros(codes.shape[1], np.int64)
@@ -106,11 +108,11 @@ class CountCells(Cells):
             keys = keys * self.gaps.arity[parent] + codes[parent]
         return len(np.unique(keys[~self.gaps.is_outside[family[-1]]]))
 
-    def _network_counts(self, members: Ints) -> Floats:
+    def _network_shares(self, members: Ints) -> Floats:
         assert self.network is not None
         tables = []
         for family in members:
             *parents, child = family[family != NO_PARENT].tolist()
             joint = self.network(child, tuple(parents[::-1]))
             tables.append(np.column_stack([joint, joint.sum(axis=1)]).ravel())
-        return self.prior.ess * np.concatenate(tables)
+        return np.concatenate(tables)

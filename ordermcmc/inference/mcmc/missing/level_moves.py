@@ -61,9 +61,7 @@ def _contest(
     """Draw one child's parents from its rivals, and then the cells that bear on that choice."""
     first, end, top = rivalry.start[contest], rivalry.start[contest + 1], -np.inf
     for family in range(first, end):
-        work.odds[family - first] = rivalry.log_prior[family] + dirichlet_score(
-            table, tallies, family
-        )
+        work.odds[family - first] = rivalry.log_prior[family] + dirichlet_score(tallies, family)
         top = max(top, work.odds[family - first])
     for place in range(end - first):
         work.odds[place] = math.exp(work.odds[place] - top)

@@ -38,7 +38,7 @@ def _count_overlaps(
     signature = index(words, masks, index, index, plane, lanes, index, counts, index)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        unpacked = _unpack(context, builder, signature, arguments)
+        unpacked = unpack(context, builder, signature, arguments)
         words, masks, begin, end, plane, lanes, lane, counts, place = unpacked
         popcounts = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(LONGS, [LONGS]), f"llvm.ctpop.v{TILE}i64"
@@ -47,18 +47,18 @@ def _count_overlaps(
         size = cgutils.alloca_once_value(builder, LONG(0))
         width = builder.extract_value(lanes.shape, 1)
         with cgutils.for_range(builder, end, start=begin) as loop:
-            word = builder.zext(_load(builder, words, loop.index, SHORT), LONG)
-            mask = _load(builder, masks, loop.index, LONG)
-            mask = builder.and_(mask, _load(builder, plane, word, LONG))
+            word = builder.zext(load(builder, words, loop.index, SHORT), LONG)
+            mask = load(builder, masks, loop.index, LONG)
+            mask = builder.and_(mask, load(builder, plane, word, LONG))
             spread = builder.insert_element(LONGS(None), mask, SHORT(0))
             spread = builder.shuffle_vector(spread, spread, SHORTS(None))
             offset = builder.add(builder.mul(word, width), lane)
-            shared = builder.and_(spread, _load(builder, lanes, offset, LONGS))
+            shared = builder.and_(spread, load(builder, lanes, offset, LONGS))
             builder.store(
                 builder.add(builder.load(total), builder.call(popcounts, [shared])), total
             )
             builder.store(builder.add(builder.load(size), builder.ctpop(mask)), size)
-        _store(builder, builder.trunc(builder.load(total), SHORTS), counts, place)
+        store(builder, builder.trunc(builder.load(total), SHORTS), counts, place)
         return builder.load(size)
 
     return signature, emit
@@ -68,15 +68,15 @@ def _subtract_counts(typing_context: Any, counts: Any, whole: Any, part: Any, pl
     """For each t below TILE, set `counts[place + t]` to `counts[whole + t] - counts[part + t]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        counts, whole, part, place = _unpack(context, builder, signature, arguments)
-        rest = builder.sub(*(_load(builder, counts, first, SHORTS) for first in (whole, part)))
-        _store(builder, rest, counts, place)
+        counts, whole, part, place = unpack(context, builder, signature, arguments)
+        rest = builder.sub(*(load(builder, counts, first, SHORTS) for first in (whole, part)))
+        store(builder, rest, counts, place)
         return context.get_dummy_value()
 
     return types.void(counts, types.int64, types.int64, types.int64), emit
 
 
-def _unpack(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+def unpack(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     return [
         context.make_array(kind)(context, builder, value)
         if isinstance(kind, types.Array)
@@ -85,12 +85,12 @@ def _unpack(context: Any, builder: Any, signature: Any, arguments: Any) -> list[
     ]
 
 
-def _load(builder: Any, array: Any, offset: Any, kind: Any) -> Any:
+def load(builder: Any, array: Any, offset: Any, kind: Any) -> Any:
     address = builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
     return builder.load(address, align=4)
 
 
-def _store(builder: Any, value: Any, array: Any, offset: Any) -> None:
+def store(builder: Any, value: Any, array: Any, offset: Any) -> None:
     address = builder.bitcast(builder.gep(array.data, [offset]), value.type.as_pointer())
     builder.store(value, address, align=4)
 

@@ -1,6 +1,7 @@
 """The sum of a term over the cells of each of many sets of columns."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,17 +20,23 @@ from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout
 from ordermcmc.models.dirichlet.counting.terms import (
     TABULATED,
     Terms,
+    aligned_zeros,
+    plus_term,
     table_of,
-    term,
     terms_of_thread,
 )
+from ordermcmc.models.dirichlet.counting.vectors import add_to_row, plus_row, zeros
+
+# A strength this far below the best changes a sum by less than its rounding.
+NEGLIGIBLE = -30.0
 
 
 class Runs(NamedTuple):
     """Run r stands for the sets `bases[r]` plus one column, from `first[r]` to before `stop[r]`.
 
     `alpha[r]` says what each cell adds. With `shared_out` it is divided by the set's number of
-    cells, seen or not. Neighbouring bases that end alike share work.
+    cells, seen or not. There is a sum for each of its `multiples`, of which the first is 1.
+    Neighbouring bases that end alike share work.
     """
 
     bases: Parents
@@ -37,15 +44,53 @@ class Runs(NamedTuple):
     stop: Ints
     alpha: Floats
     shared_out: bool
+    multiples: tuple[float, ...] = (1.0,)
+
+    def new_sums(self) -> Floats:
+        return aligned_zeros((int((self.stop - self.first).sum()), len(self.multiples)))
 
 
 def cell_sums(layout: Layout, rows: Bits, runs: Runs) -> Floats:
-    """The sums of all the runs' sets in turn, counting only the given rows."""
-    sums = np.zeros((runs.stop - runs.first).sum())
+    """By [set, multiple], the sums of all the runs' sets in turn, in the given rows."""
+    sums, terms = runs.new_sums(), terms_of_thread(runs.multiples)
     cells = new_cells(layout, rows, runs.bases.shape[1])
     has_lanes = not len(layout.weights) and bool(layout.arity.max() <= MOST_LEVELS)
-    _cell_sums(layout, runs, cells, terms_of_thread(), new_room(layout), has_lanes, sums)
+    _cell_sums(layout, runs, cells, terms, new_room(layout), has_lanes, sums)
     return sums
+
+
+def averaged(runs: Runs, sums: Floats, by_size: Floats, by_member: Floats) -> Floats:
+    """For each set, log Σ exp(sum + log weight) over the multiples. It overwrites `sums`.
+
+    A log weight is a row of `by_size`, plus each member's row of `by_member`. The last of those
+    is for padding and the constant column.
+    """
+    averages = np.empty(len(sums))
+    _average(runs, sums, by_size, by_member, averages)
+    return averages
+
+
+@kernel
+def _average(
+    runs: Runs, sums: Floats, by_size: Floats, by_member: Floats, averages: Floats
+) -> None:
+    place = 0
+    for run in range(len(runs.bases)):
+        size, of_base = int(runs.first[run] < len(by_member) - 1), zeros(runs.multiples)
+        for slot in range(runs.bases.shape[1]):
+            if runs.bases[run, slot] != NO_PARENT:
+                size, of_base = size + 1, plus_row(of_base, by_member, runs.bases[run, slot])
+        of_base = plus_row(of_base, by_size, size)
+        for column in range(runs.first[run], runs.stop[run]):
+            add_to_row(plus_row(of_base, by_member, column), sums, place)
+            top, total = -np.inf, 0.0
+            for each in range(len(runs.multiples)):
+                top = max(top, sums[place, each])
+            for each in range(len(runs.multiples)):
+                if sums[place, each] - top > NEGLIGIBLE:
+                    total += math.exp(sums[place, each] - top)
+            averages[place] = top + math.log(total)
+            place += 1
 
 
 @kernel
@@ -88,25 +133,27 @@ def _walk(
         for begin in range(cells.first_cell[depth], cells.first_cell[depth + 1], room.cells):
             end, place = min(begin + room.cells, cells.first_cell[depth + 1]), done
             tab = whole = count_cells(layout, cells, begin, end, lane, width, room)
+            largest = TABULATED if weighted else 0
+            for cell in range(begin, end):
+                largest = max(largest, cells.sizes[cell] + 0)
             for run in range(eldest, eldest + siblings):
                 stop, alpha, shares = runs.stop[run], runs.alpha[run], combinations
                 if siblings > 1:
                     column, own_width = runs.bases[run, 0], width_of(layout, first, stop)
                     tab = count_parts(layout, cells, begin, whole, column, own_width, room)
                     shares *= arity[column]
-                levels, table, own = 0, 0, alpha
+                levels, number, none = 0, 0, zeros(runs.multiples)
                 for column in range(first, stop):
-                    by_rows = weighted or arity[column] > MOST_LEVELS
                     if arity[column] != levels:
                         levels = arity[column]
                         own = alpha / (shares * levels) if runs.shared_out else alpha
-                        table = 0 if by_rows else table_of(terms, own)
-                    if by_rows:
-                        total = _sum_rows(layout, cells, begin, end, column, own)
+                        number = table_of(terms, own, largest)
+                    table = terms.tables[number]
+                    if weighted or levels > MOST_LEVELS:
+                        total = _sum_rows(layout, cells, begin, end, column, table, none)
                     else:
-                        own_lane = layout.first_lane[column]
-                        total = _sum_counts(tab, own_lane, levels, terms.tables[table], own)
-                    sums[place] += total
+                        total = _sum_counts(tab, layout.first_lane[column], levels, table, none)
+                    add_to_row(total, sums, place)
                     place += 1
         for run in range(eldest, eldest + siblings):
             done += runs.stop[run] - first
@@ -129,50 +176,48 @@ def _count_siblings(layout: Layout, runs: Runs, eldest: int) -> int:
 
 
 @inlined
-def _sum_counts(tab: Crosstab, lane: int, levels: int, table: Floats, alpha: float) -> float:
+def _sum_counts(tab: Crosstab, lane: int, levels: int, table: Floats, total: Any) -> Any:
     """The common numbers of levels are spelt out, so that their loops are unrolled."""
     if levels == 2:
-        return _sum_levels(tab, lane, np.int64(2), table, alpha)
+        return _sum_levels(tab, lane, np.int64(2), table, total)
     if levels == 3:
-        return _sum_levels(tab, lane, np.int64(3), table, alpha)
+        return _sum_levels(tab, lane, np.int64(3), table, total)
     if levels == 4:
-        return _sum_levels(tab, lane, np.int64(4), table, alpha)
-    return _sum_levels(tab, lane, levels, table, alpha)
+        return _sum_levels(tab, lane, np.int64(4), table, total)
+    return _sum_levels(tab, lane, levels, table, total)
 
 
 @inlined
-def _sum_levels(tab: Crosstab, lane: int, levels: Whole, table: Floats, alpha: float) -> float:
-    total = 0.0
+def _sum_levels(tab: Crosstab, lane: int, levels: Whole, table: Floats, total: Any) -> Any:
     for cell in range(len(tab.sizes)):
         rest, first = np.uint64(tab.sizes[cell]), cell * tab.width + lane - tab.lane
         if rest >= np.uint64(TABULATED):
-            total += _sum_large_cell(tab.counts[first:], rest, levels, table, alpha)
+            total = _sum_large_cell(tab.counts[first:], rest, levels, table, total)
             continue
         for level in range(levels - 1):
             count = np.uint64(tab.counts[np.uint64(first + level)])
             rest -= count
-            total += table[count]
-        total += table[rest]
+            total = plus_row(total, table, count)
+        total = plus_row(total, table, rest)
     return total
 
 
 @inner
-def _sum_large_cell(counts: Ints, size: Whole, levels: Whole, table: Floats, alpha: float) -> float:
-    total, rest = 0.0, np.int64(size)
+def _sum_large_cell(counts: Ints, size: Whole, levels: Whole, table: Floats, total: Any) -> Any:
+    rest = np.int64(size)
     for level in range(levels):
         count = np.int64(counts[level]) if level < levels - 1 else rest
         rest -= count
-        total += table[count] if count < TABULATED else term(alpha, float(count))
+        total = plus_term(total, table, float(count))
     return total
 
 
 @inner
 def _sum_rows(
-    layout: Layout, cells: Cells, begin: int, end: int, column: int, alpha: float
-) -> float:
-    total = 0.0
+    layout: Layout, cells: Cells, begin: int, end: int, column: int, table: Floats, total: Any
+) -> Any:
     for cell in range(begin, end):
         for place in range(tally_rows(layout, cells, cell, column, layout.weights)):
-            total += term(alpha, cells.tally[cells.seen[place]])
+            total = plus_term(total, table, cells.tally[cells.seen[place]])
             cells.tally[cells.seen[place]] = 0
     return total

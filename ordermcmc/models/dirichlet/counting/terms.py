@@ -1,13 +1,14 @@
-"""What one cell adds to a score, and tables of it by count."""
+"""What one cell adds to a score, and tables of it by count and strength."""
 
 import math
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats, Ints
-from ordermcmc.core.compiled import bits_of_float, inner
+from ordermcmc.core.arrays import Floats, Ints, Whole
+from ordermcmc.core.compiled import bits_of_float, inlined, inner
+from ordermcmc.models.dirichlet.counting.vectors import plus_row
 
 # A cell of count n and pseudo-count alpha > 0 adds log Γ(alpha + n) - log Γ(alpha).
 # Two other values of alpha ask for other terms:
@@ -15,55 +16,95 @@ N_LOG_N = -1.0
 ONE_IF_SEEN = -2.0
 
 TABULATED = 1032
-TABLES = 2048
+TABLES = 1024
 HASH_BITS = 12
+
+# After its terms, a table has these rows.
+ALPHAS, LOG_GAMMAS, SPARE = range(TABULATED, TABULATED + 3)
 
 
 class Terms(NamedTuple):
-    """`tables[t, n]` is the term of count n under `alphas[t]`. `slots` is a hash of t + 1."""
+    """`tables[t, n, k]` is the term of count n under `tables[t, ALPHAS, k]`, for n < `length[t]`.
 
+    A table's alphas are the `multiples` of its first. `slots` is a hash of t + 1.
+    """
+
+    multiples: tuple[float, ...]
     tables: Floats
-    alphas: Floats
+    length: Ints
     slots: Ints
-    filled: Ints
+    used: Ints
 
 
 _of_thread = threading.local()
 
 
-def terms_of_thread() -> Terms:
+def terms_of_thread(multiples: tuple[float, ...]) -> Terms:
     """Tables do not depend on the data, so they outlive scorers. Kernels fill them on demand."""
-    if not hasattr(_of_thread, "terms"):
-        slots, filled = np.zeros(1 << HASH_BITS, np.int64), np.zeros(1, np.int64)
-        _of_thread.terms = Terms(np.empty((TABLES, TABULATED)), np.empty(TABLES), slots, filled)
-    return _of_thread.terms
+    kept = vars(_of_thread).setdefault("terms", {})
+    if multiples not in kept:
+        length, slots, used = (np.zeros(size, np.int64) for size in (TABLES, 1 << HASH_BITS, 1))
+        tables = aligned_zeros((TABLES, SPARE + 1, len(multiples)))
+        kept[multiples] = Terms(multiples, tables, length, slots, used)
+    return kept[multiples]
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> Floats:
+    """An array that starts on a cache line, so that no row of 8 lies across two."""
+    room = np.zeros(math.prod(shape) + 7)
+    first = -room.ctypes.data % 64 // 8
+    return room[first : first + math.prod(shape)].reshape(shape)
 
 
 @inner
-def term(alpha: float, count: float) -> float:
-    if count <= 0:
-        return 0.0
-    if alpha > 0:
-        return math.lgamma(alpha + count) - math.lgamma(alpha)
-    return count * math.log(count) if alpha == N_LOG_N else 1.0
+def log_gamma(value: float) -> float:
+    """Stirling's series is exact to rounding from 30 on, and several times quicker."""
+    if value < 30:
+        return math.lgamma(value)
+    square = 1 / (value * value)
+    series = (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / value
+    return (value - 0.5) * math.log(value) - value + math.log(2 * math.pi) / 2 + series
 
 
 @inner
-def table_of(terms: Terms, alpha: float) -> int:
-    """The number of alpha's table, which holds until the next call."""
-    tables, alphas, slots, filled = terms
-    if filled[0] == TABLES:
-        filled[0] = 0
+def table_of(terms: Terms, alpha: float, largest: int) -> int:
+    """The number of alpha's table, filled up to the count `largest`, until the next call."""
+    multiples, tables, length, slots, used = terms
+    if used[0] == TABLES:
+        used[0] = 0
         for slot in range(len(slots)):
             slots[slot] = 0
     slot = (bits_of_float(alpha) * 0x1E3779B97F4A7C15 >> (64 - HASH_BITS)) & (len(slots) - 1)
-    while slots[slot]:
-        if alphas[slots[slot] - 1] == alpha:
-            return slots[slot] - 1
+    while slots[slot] and tables[slots[slot] - 1, ALPHAS, 0] != alpha:
         slot = (slot + 1) & (len(slots) - 1)
-    table = filled[0]
-    filled[0] = slots[slot] = table + 1
-    alphas[table] = alpha
-    for count in range(TABULATED):
-        tables[table, count] = term(alpha, float(count))
-    return table
+    if not slots[slot]:
+        number = used[0]
+        used[0] = slots[slot] = number + 1
+        length[number] = 1  # An empty cell adds 0.
+        for place in range(len(multiples)):
+            tables[number, ALPHAS, place] = own = alpha * multiples[place]
+            tables[number, LOG_GAMMAS, place] = log_gamma(abs(own))
+    number = slots[slot] - 1
+    for count in range(length[number], min(largest + 1, TABULATED)):
+        _write_terms(tables[number], count, float(count))
+        length[number] = count + 1
+    return number
+
+
+@inlined
+def plus_term(total: Any, table: Floats, count: float) -> Any:
+    """Add the terms of any count up to the largest that the table was asked for."""
+    if count < TABULATED and count == int(count):
+        return plus_row(total, table, int(count))
+    _write_terms(table, np.int64(SPARE), count)
+    return plus_row(total, table, SPARE)
+
+
+@inner
+def _write_terms(table: Floats, row: Whole, count: float) -> None:
+    for place in range(table.shape[1]):
+        alpha = table[ALPHAS, place]
+        if alpha > 0:
+            table[row, place] = log_gamma(alpha + count) - table[LOG_GAMMAS, place]
+        else:
+            table[row, place] = count * math.log(count) if alpha == N_LOG_N else 1.0
