@@ -5,7 +5,10 @@ import pytest
 from ordermcmc.core.interrupts import uninterrupted
 
 
-def test_ctrl_c_waits_for_the_end_of_the_block():
+def test_ctrl_c_waits_for_the_end_of_the_block(request):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     done = []
     with pytest.raises(KeyboardInterrupt), uninterrupted():
         signal.raise_signal(signal.SIGINT)

@@ -228,6 +228,7 @@ def test_objects_give_the_clean_result(convert, table, clean):
     assert read_dataset(convert(table)).fingerprint() == clean
 
 
+@pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2 takes such labels for equal")
 def test_half_a_character_is_shown_escaped():
     frame = pd.DataFrame({"a": ["\ud800", "\ud801"] * 3, "b": ["\ud800", 1] * 3}, dtype=object)
     levels = [column.levels for column in read_dataset(frame).columns]
