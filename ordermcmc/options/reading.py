@@ -57,9 +57,10 @@ class ReadOptions:
         metavar="TIME EVENT",
     )
     missing: str = option(
-        "impute",
-        "Average over missing cells, drop their rows, or count them as a category.",
-        choices=("impute", "drop", "category"),
+        "auto",
+        "Average over missing cells, drop their rows, or count them as a category. auto averages, "
+        "but makes a category of gaps that follow from other columns.",
+        choices=("auto", "impute", "drop", "category"),
     )
     missing_values: str = option(
         MISSING_VALUES, "The labels that mean a missing cell, as an empty one does.", metavar="A,B"

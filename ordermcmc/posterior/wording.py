@@ -27,7 +27,12 @@ METHOD_NAMES = {
     "structure": "structure-MCMC",
     "hillclimb": "hill-climbing",
 }
-GAP_HANDLING = {"impute": "averaged over", "drop": "rows dropped", "category": "a category"}
+GAP_HANDLING = {
+    "auto": "averaged over",
+    "impute": "averaged over",
+    "drop": "rows dropped",
+    "category": "a category",
+}
 
 
 def facts(post: "Posterior") -> dict[str, Any]:

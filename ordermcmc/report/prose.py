@@ -22,7 +22,9 @@ WEIGHTINGS = {
     "dag": "Each network counts once.",
 }
 GAPS = {
-    "impute": "averaged over, on the assumption that they are missing at random",
+    **dict.fromkeys(
+        ("auto", "impute"), "averaged over, on the assumption that they are missing at random"
+    ),
     "drop": "handled by dropping their rows",
     "category": "counted as a category of their own",
 }

@@ -75,7 +75,7 @@ def is_read(make_source, chosen):
             assert each.values.dtype == np.int16
             assert len(set(each.levels)) == len(each.levels) >= 2
             assert -1 <= each.values.min() <= each.values.max() < len(each.levels)
-    assert chosen.get("missing", "impute") == "impute" or not dataset.has_gaps
+    assert "missing" not in chosen or not dataset.has_gaps
     assert len(dataset.to_frame()) == dataset.rows
     assert read_like(dataset.to_frame(), dataset).rows == dataset.rows
     with suppress(InputError):  # The rows that were passed over may be among these.

@@ -290,12 +290,6 @@ def test_a_stray_fraction_is_pointed_out(with_x):
     assert "'x' has '0.1' in row 2" in with_x([0.1, *[0, 1] * 20]).warnings[0]
 
 
-def test_gaps_in_the_same_rows_suggest_a_category(table, read):
-    asked = table[["smoker", "city", "score"]][:15].add_prefix("last_")
-    assert "--missing category" in read(table.join(asked)).warnings[0]
-    assert read(table.join(asked), missing="category").warnings == ()
-
-
 def test_a_missing_code_holds_for_its_own_column_or_for_all(with_x):
     assert set(with_x([1, 2, 3], missing_code="x=3").missing_cells) == {"x"}
     assert set(with_x([1, 2, 3], missing_code="3").missing_cells) == {"x", "score"}

@@ -23,7 +23,7 @@ def test_every_table_is_read_as_it_stands(shared):
     for path in paths:
         plain = pd.read_csv(path, dtype=str, keep_default_na=False, na_values=["", "NA", "?"])
         targets = "intervened" if "intervened" in plain else None
-        dataset = read_dataset(path, ReadOptions(interventions=targets))
+        dataset = read_dataset(path, ReadOptions(interventions=targets, missing="impute"))
         assert list(dataset.set_aside) == list(plain.columns[plain.nunique() < 2]), path.name
         kinds = Counter(c.kind for c in dataset.columns if c.kind != "categorical")
         assert kinds == NOT_CATEGORICAL.get(path.stem, {}), path.name
@@ -40,3 +40,4 @@ def test_no_row_or_ordinary_column_of_a_real_table_is_lost(shared):
         dataset = read_dataset(path)
         assert set(dataset.set_aside) <= {"id", "nr", "Subject"}, path.name
         assert dataset.rows == len(pd.read_csv(path)), path.name
+        assert not any(column.gap_level for column in dataset.columns), path.name

@@ -1,15 +1,12 @@
-"""Values that may not mean what they say: missing codes, stray fractions and shared gaps."""
+"""Values that may not mean what they say: missing codes and stray fractions."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
-from ordermcmc.data.dataset import Column
 from ordermcmc.data.reading.fields import Field
 from ordermcmc.data.reading.numbers import MOST_SCALE_POINTS, number_text
 
@@ -74,18 +71,3 @@ def warn_of_stray_fraction(field: Field) -> None:
             f"{field.first(fractions)}. That is its only fraction, and makes it continuous. "
             "If it is a slip, correct it."
         )
-
-
-def shared_gap_warnings(columns: Iterable[Column]) -> list[str]:
-    """Questions that do not apply leave gaps in the same rows, and have no answer to impute."""
-    groups = defaultdict(list)
-    for column in columns:
-        if not column.is_continuous and column.gaps.sum() >= max(20, len(column.values) / 10):
-            groups[np.packbits(column.gaps).tobytes()].append(column.name)
-    names = max(groups.values(), key=len, default=[])
-    if len(names) < 3:
-        return []
-    return [
-        f"{len(names)} columns, such as {names[0]!r} and {names[1]!r}, are missing in exactly the "
-        "same rows. If that means 'does not apply', use --missing category."
-    ]

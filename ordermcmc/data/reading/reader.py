@@ -11,7 +11,7 @@ from ordermcmc.core.arrays import Bools
 from ordermcmc.core.errors import InputError
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.data.reading import margins, naming, odd_values, orientation
+from ordermcmc.data.reading import margins, naming, orientation
 from ordermcmc.data.reading.cells import Grid
 from ordermcmc.data.reading.fields import Content, Field, fields_of
 from ordermcmc.data.reading.kinds import encode
@@ -20,6 +20,7 @@ from ordermcmc.data.reading.roles import (
     read_interventions,
     read_weights,
 )
+from ordermcmc.data.reading.skips import with_skips_as_levels
 from ordermcmc.data.reading.sources import open_table, source_name
 from ordermcmc.data.reading.survival import read_event, survival_times
 from ordermcmc.data.reading.totals import summary_rows
@@ -47,6 +48,8 @@ def read_dataset(
         raise InputError("The table has no rows of data. Check that it was saved in full.")
     options = naming.checked_options(options, grid.names)
     dataset, declared = _encode_columns(grid, unnamed, options)
+    if options.missing == "auto" and dataset.missing_cells:
+        dataset = with_skips_as_levels(dataset)
     dataset = _without_constants(dataset, options)
     dataset = _without_constants(_without_unused_rows(dataset, declared, options), options)
     dataset = _transformed(dataset, options)
@@ -97,8 +100,6 @@ def _encode_columns(
         orientation.check_orientation(row_labels, names)
     if options.interventions is None:
         check_unnamed_interventions(variables, mentioned | set(levels), grid)
-    if options.missing == "impute":
-        grid.warnings += odd_values.shared_gap_warnings(variables)
     dataset = Dataset(
         columns=variables,
         covariates=tuple(column for column in columns if column.name in options.covariate),
