@@ -1,9 +1,15 @@
-"""How well the scores recover the graphs that generated tables.
+"""How well the default score recovers known graphs, beside BGe, FLOP and bnlearn's bootstrap.
 
-A link is an edge either way. It counts as found if its probability is above ½.
+A link is an edge either way. A claim is a link or an edge whose probability is above 0.9.
+FLOP needs the package flopsearch, and bnlearn needs `--rscript`.
 """
 
-from collections.abc import Iterable, Iterator
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +17,62 @@ import pandas as pd
 
 import ordermcmc as om
 from benchmarks.common import new_parser, show, table_path
-from benchmarks.rival_scores import degenerate_gaussian, gaussian_per_cell
 from benchmarks.simulated_tables import KINDS, simulate
 
 Row = dict[str, object]
-FIRST_SEED = 200  # The mixed score was developed on tables with lower seeds.
-EXACT = {"method": "exact"}
-PUBLIC_TABLES = [
-    ("gaussian-1000", "gaussian-1000", EXACT),
-    ("mixed-1000", "mixed-1000", EXACT),
-    ("sachs-continuous", "sachs-17", EXACT),
-    ("sachs-continuous", "sachs-17", EXACT | {"transform": "rank-normal"}),
-    ("sachs-continuous", "sachs-17", EXACT | {"bins": 3}),
-    ("gsim-100", "gsim-100", {"max_parents": 3, "tolerance": 0.05}),
-]
+Method = Callable[[pd.DataFrame], np.ndarray]
+"""The probability of each edge, by [source, target]."""
+
+FIRST_SEED = 1000  # The model was developed on tables with lower seeds.
+CLAIM, RESAMPLES = 0.9, 50
+PUBLIC_TABLES = {
+    "gaussian-1000": "gaussian-1000",
+    "mixed-1000": "mixed-1000",
+    "sachs-continuous": "sachs-17",
+    **{f"real/{name}": f"../real/truth/{name}" for name in ("gp-01", "gp-02", "gp-03")},
+    **{f"real/{name}": f"../real/truth/{name}" for name in ("light-tunnel", "syntren-01")},
+}
+SHUFFLED_TABLES = ("pbc", "nhefs", "abalone", "auto-mpg", "penguins", "colon", "bfi", "nsw-cps")
+BOOTSTRAP = f"""
+library(bnlearn); set.seed(1); files <- commandArgs(TRUE)
+table <- read.csv(files[1], stringsAsFactors = TRUE)
+table[] <- lapply(table, function(column) if (is.factor(column)) column else as.numeric(column))
+write.csv(boot.strength(table, R = {RESAMPLES}, algorithm = "tabu"), files[2])
+"""
+
+
+def ours(frame: pd.DataFrame, **options: object) -> np.ndarray:
+    edges = om.sample(frame, seed=1, quiet=True, tolerance=0.03, **options).edges
+    return edges.reindex(index=frame.columns, columns=frame.columns, fill_value=0).to_numpy()
+
+
+def as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """Labels are numbered, for the methods that read only numbers."""
+    return frame.apply(lambda own: own if own.dtype.kind in "if" else pd.factorize(own)[0] + 0.5)
+
+
+def bge(frame: pd.DataFrame) -> np.ndarray:
+    return ours(as_numbers(frame), score="bge")
+
+
+def flop(frame: pd.DataFrame) -> np.ndarray:
+    """The share of resamples with each edge. An undirected edge counts half each way."""
+    import flopsearch
+
+    values, rng = as_numbers(frame).to_numpy(float), np.random.default_rng(1)
+    resamples = (rng.choice(values, len(values)) for _ in range(RESAMPLES))
+    graphs = np.array([flopsearch.flop(rows, 2.0, restarts=10) for rows in resamples])
+    return ((graphs == 1) + (graphs == 2) / 2).mean(axis=0)
+
+
+def bnlearn(rscript: Path, frame: pd.DataFrame) -> np.ndarray:
+    names = [f"v{place}" for place in range(frame.shape[1])]
+    with tempfile.TemporaryDirectory() as folder:
+        table, arcs = Path(folder, "table.csv"), Path(folder, "arcs.csv")
+        frame.set_axis(names, axis=1).to_csv(table, index=False)
+        subprocess.run([rscript, "-e", BOOTSTRAP, table, arcs], check=True, capture_output=True)
+        found = pd.read_csv(arcs, index_col=["from", "to"])
+    return (found.strength * found.direction).unstack(fill_value=0).loc[names, names].to_numpy()
 
 
 def average_precision(probability: np.ndarray, is_true: np.ndarray) -> float:
@@ -38,73 +86,96 @@ def adjacency(edges: Iterable[tuple[str, str]], names: pd.Index) -> np.ndarray:
     return np.array([[(source, target) in present for target in names] for source in names])
 
 
-def recovery(edges: pd.DataFrame, truth: Iterable[tuple[str, str]]) -> dict[str, float]:
+def recovery(method: Method, frame: pd.DataFrame, truth: Iterable[tuple[str, str]]) -> Row:
+    started = time.perf_counter()
+    edges, directed = method(frame), adjacency(truth, frame.columns)
     pairs = np.triu_indices(len(edges), 1)
-    directed, probability = adjacency(truth, edges.index), edges.to_numpy()
-    is_true, strength = (directed | directed.T)[pairs], (probability + probability.T)[pairs]
+    is_true, links = (directed | directed.T)[pairs], (edges + edges.T)[pairs]
     return {
-        "average precision": average_precision(strength, is_true),
+        "average precision": average_precision(links, is_true),
         "true links": is_true.sum(),
-        "found": (is_true & (strength > 0.5)).sum(),
-        "false": (~is_true & (strength > 0.5)).sum(),
+        "links claimed": (links > CLAIM).sum(),
+        "false": (links[~is_true] > CLAIM).sum(),
+        "edges claimed": (edges > CLAIM).sum(),
+        "reversed": (edges.T[directed] > CLAIM).sum(),
+        "leaning rightly": (edges > edges.T)[directed].sum(),
+        "seconds": time.perf_counter() - started,
     }
 
 
 def true_edges(shared: Path, name: str) -> list[tuple[str, str]]:
-    return list(pd.read_csv(table_path(shared, f"truth/{name}")).itertuples(index=False, name=None))
+    edges = pd.read_csv(table_path(shared, f"truth/{name}"))
+    return list(edges.iloc[:, :2].itertuples(index=False, name=None))
 
 
-def public_tables(shared: Path) -> Iterator[Row]:
-    for name, truth, options in PUBLIC_TABLES:
-        post = om.sample(table_path(shared, name), seed=1, quiet=True, **options)
-        settings = ", ".join(f"{key}={value}" for key, value in options.items())
-        yield {"table": name, "options": settings, "converged": post.converged} | recovery(
-            post.edges, true_edges(shared, truth)
-        )
+def simulated(methods: dict[str, Method], repeats: int) -> Iterator[Row]:
+    sizes = [(rows, columns) for rows in (500, 4000) for columns in (8, 14, 20)]
+    for kind in KINDS:
+        seeds = range(FIRST_SEED, FIRST_SEED + repeats)
+        tables = [simulate(kind, *size, seed) for size in sizes for seed in seeds]
+        for name, method in methods.items():
+            results = pd.DataFrame([recovery(method, *table) for table in tables])
+            precision = {"average precision": results["average precision"].mean()}
+            yield {"kind": kind, "method": name} | results.sum().to_dict() | precision
 
 
-def interventions(shared: Path) -> Iterator[Row]:
-    path, truth = table_path(shared, "sachs-interventional"), true_edges(shared, "sachs-20")
-    for label, option in [("used", "interventions"), ("ignored", "ignore")]:
-        edges = om.exact(path, quiet=True, **{option: "intervened"}).edges
-        is_true, found = adjacency(truth, edges.index), edges.to_numpy() > 0.5
+def public(methods: dict[str, Method], shared: Path) -> Iterator[Row]:
+    for table, graph in PUBLIC_TABLES.items():
+        frame = pd.read_csv(table_path(shared, table))
+        truth = true_edges(shared, graph)
+        by_shape = {"shape": partial(ours, directions="shape")} if "gp" in table else {}
+        for name, method in (methods | by_shape).items():
+            yield {"table": table, "method": name} | recovery(method, frame, truth)
+
+
+def pairs(shared: Path) -> Iterator[Row]:
+    """Pairs of cause and effect, in both orders of their columns."""
+    truth = pd.read_csv(table_path(shared, "real/truth/pairs"))
+    for directions in ("structure", "shape"):
+        right = []
+        for pair in truth.pair:
+            frame = pd.read_csv(table_path(shared, f"real/pairs/{pair}"))
+            for table in (frame, frame.iloc[:, ::-1]):
+                edges = om.exact(table, directions=directions, quiet=True).edges
+                there, back = edges.loc["cause", "effect"], edges.loc["effect", "cause"]
+                right.append(round(0.5 + (there - back) / 2, 9))
+        chances, weights = np.array(right), truth.weight.repeat(2)
         yield {
-            "interventions": label,
-            "true edges": is_true.sum(),
-            "right direction": (found & is_true).sum(),
-            "reversed": (found & is_true.T).sum(),
-            "false": (found & ~is_true & ~is_true.T).sum(),
+            "directions": directions,
+            "Brier score": np.average((1 - chances) ** 2, weights=weights),
+            "right": np.average((np.sign(chances - 0.5) + 1) / 2, weights=weights),
         }
 
 
-def mixed_scores(rows: int, repeats: int) -> Iterator[Row]:
-    for kind in KINDS:
-        results = []
-        for seed in range(FIRST_SEED, FIRST_SEED + repeats):
-            frame, truth = simulate(kind, rows, seed)
-            scores = {
-                "mixed": "auto",
-                "degenerate Gaussian": degenerate_gaussian(frame),
-                "Gaussian per cell": gaussian_per_cell(frame),
-            }
-            for name, score in scores.items():
-                edges = om.exact(frame, score=score, max_parents=3, quiet=True).edges
-                results.append({"score": name} | recovery(edges, truth))
-        for name, means in pd.DataFrame(results).groupby("score", sort=False).mean().iterrows():
-            yield {"table": kind, "score": name} | means.to_dict()
+def shuffled(shared: Path) -> Iterator[Row]:
+    """Each column is shuffled apart from the others, so no link is real."""
+    for table in SHUFFLED_TABLES:
+        frame, rng = pd.read_csv(table_path(shared, f"real/{table}")), np.random.default_rng(1)
+        edges = ours(frame.apply(rng.permutation).astype(frame.dtypes))
+        yield {"table": table, "likeliest link": (edges + edges.T).max()}
 
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--rows", type=int, default=1000, help="rows of a simulated table")
-    parser.add_argument("--repeats", type=int, default=8, help="simulated tables of each kind")
-    parser.add_argument("--only", choices=["simulated", "public"])
+    parser.add_argument("--repeats", type=int, default=2, help="tables of each kind and size")
+    parser.add_argument("--only", choices=["simulated", "public", "pairs", "shuffled"])
+    parser.add_argument("--methods", nargs="+", default=["default", "bge", "FLOP", "bnlearn"])
+    parser.add_argument("--rscript", type=Path, help="an Rscript that has bnlearn")
     arguments = parser.parse_args()
-    if arguments.only != "public":
-        show(list(mixed_scores(arguments.rows, arguments.repeats)))
-    if arguments.only != "simulated":
-        show(list(public_tables(arguments.shared)))
-        show(list(interventions(arguments.shared)))
+    methods: dict[str, Method] = {"default": ours, "bge": bge}
+    if find_spec("flopsearch"):
+        methods["FLOP"] = flop
+    if arguments.rscript:
+        methods["bnlearn"] = partial(bnlearn, arguments.rscript)
+    methods = {name: own for name, own in methods.items() if name in arguments.methods}
+    for name, rows in {
+        "simulated": simulated(methods, arguments.repeats),
+        "public": public(methods, arguments.shared),
+        "pairs": pairs(arguments.shared),
+        "shuffled": shuffled(arguments.shared),
+    }.items():
+        if arguments.only in (None, name):
+            show(list(rows))
 
 
 if __name__ == "__main__":

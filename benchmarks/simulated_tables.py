@@ -1,136 +1,124 @@
-"""Kinds of mixed table, each drawn from a random DAG with at most three parents a variable."""
+"""Kinds of table, each drawn from a random DAG with at most three parents a variable.
 
-from collections.abc import Callable
-from functools import partial
+None is drawn from a model that the scores assume, but for the linear one. A child responds to its
+parents' values as the table shows them, so the graph holds for the table itself.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from scipy.special import expit
 
-VARIABLES = 10
 Edges = list[tuple[str, str]]
-Mechanism = Callable[[Generator, list[np.ndarray], int, bool], np.ndarray]
+Draw = Callable[[Generator, int], np.ndarray]
+
+NOISES: dict[str, Draw] = {
+    "normal": lambda rng, rows: rng.normal(size=rows),
+    "uniform": lambda rng, rows: rng.uniform(-1.7, 1.7, rows),
+    "laplace": lambda rng, rows: rng.laplace(0, 0.7, rows),
+    "exponential": lambda rng, rows: rng.exponential(size=rows) - 1,
+    "student": lambda rng, rows: 0.7 * rng.standard_t(3, rows),
+    "two humps": lambda rng, rows: rng.choice([-0.9, 0.9], rows) + rng.normal(0, 0.4, rows),
+    "log-normal": lambda rng, rows: rng.lognormal(0, 0.7, rows) - 1.3,
+}
+CURVES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "line": lambda x: x,
+    "bowl": lambda x: np.clip(x, -3, 3) ** 2,
+    "saturating": lambda x: np.tanh(2 * x),
+    "wave": lambda x: np.sin(2 * x),
+    "hinge": lambda x: np.maximum(x, 0),
+    "hump": lambda x: np.exp(-(x**2)),
+}
+DISCRETE = ("binary", "nominal", "ordinal", "count", "floor")
 
 
-def simulate(kind: str, rows: int, seed: int) -> tuple[pd.DataFrame, Edges]:
-    return KINDS[kind](np.random.default_rng(seed), rows)
+class Kind(NamedTuple):
+    """Each variable draws its noise and its form from these lists, and each edge its curve."""
+
+    noises: Sequence[str] = ("normal",)
+    curves: Sequence[str] = ("line",)
+    forms: Sequence[str] = ("plain",)
+    wild_share: float = 0.0
 
 
-def _random_parents(rng: Generator) -> list[list[int]]:
-    sizes = [min(child, rng.choice(4, p=[0.15, 0.35, 0.4, 0.1])) for child in range(VARIABLES)]
-    return [rng.permutation(child)[:size].tolist() for child, size in enumerate(sizes)]
+KINDS = {
+    "linear": Kind(),
+    "odd noise": Kind(noises=list(NOISES)[1:6]),
+    "skewed": Kind(noises=("normal", "normal", "log-normal"), forms=("plain", "exp")),
+    "outliers": Kind(noises=("normal", "normal", "student"), wild_share=0.005),
+    "curved": Kind(curves=list(CURVES), forms=("plain", "plain", "plain", "product", "spread")),
+    "mixed": Kind(forms=("plain", "plain", *DISCRETE)),
+    "all together": Kind(
+        noises=["normal", *NOISES],
+        curves=["line", "line", *CURVES],
+        forms=("plain", "plain", "plain", "exp", "product", "spread", *DISCRETE),
+        wild_share=0.002,
+    ),
+}
 
 
-def _table(
-    mechanism: Mechanism,
-    rng: Generator,
-    rows: int,
-    *,
-    categories: float = 0.5,
-    categories_first: bool = False,
-    shown: Callable[[np.ndarray], np.ndarray] | None = None,
-) -> tuple[pd.DataFrame, Edges]:
-    """Inside, a category is an array of whole numbers and a measurement one of floats."""
-    is_category = np.arange(VARIABLES) < categories * VARIABLES
-    if not categories_first:
-        rng.shuffle(is_category)
-    dag, columns = _random_parents(rng), []
-    for parents, categorical in zip(dag, is_category, strict=True):
-        values = mechanism(rng, [columns[parent] for parent in parents], rows, categorical)
-        columns.append(values if categorical else (values - values.mean()) / values.std())
-    frame = pd.DataFrame({f"v{place}": (shown or _labels)(x) for place, x in enumerate(columns)})
-    return frame, [(f"v{p}", f"v{child}") for child, parents in enumerate(dag) for p in parents]
+def simulate(kind: str, rows: int, columns: int, seed: int) -> tuple[pd.DataFrame, Edges]:
+    rng, spec = np.random.default_rng([seed, rows, columns, list(KINDS).index(kind)]), KINDS[kind]
+    names = [f"v{place}" for place in rng.permutation(columns)]
+    table: dict[str, np.ndarray] = {}
+    edges = []
+    for place, name in enumerate(names):
+        size = min(place, rng.choice(4, p=[0.15, 0.4, 0.35, 0.1]))
+        parents = [names[parent] for parent in rng.permutation(place)[:size]]
+        table[name] = _child(rng, spec, [table[parent] for parent in parents], rows)
+        edges += [(parent, name) for parent in parents]
+    for values in table.values():
+        if len(np.unique(values)) > rows / 2:
+            wild = rng.random(rows) < spec.wild_share
+            values[wild] += values.std() * _signed(rng, 8, 60, wild.sum())
+    return pd.DataFrame({f"v{place}": table[f"v{place}"] for place in range(columns)}), edges
 
 
-def _labels(values: np.ndarray) -> np.ndarray:
-    return np.array(list("abcdefgh"))[values] if values.dtype.kind == "i" else values
+def _child(rng: Generator, spec: Kind, parents: list[np.ndarray], rows: int) -> np.ndarray:
+    form, noise = rng.choice(spec.forms), NOISES[rng.choice(spec.noises)](rng, rows)
+
+    def signal() -> np.ndarray:
+        effects = [_effect(rng, parent, CURVES[rng.choice(spec.curves)]) for parent in parents]
+        return sum(effects, np.zeros(rows))
+
+    mean = signal()
+    if form == "product" and len(parents) > 1:
+        first, second = (_effect(rng, parent, np.tanh) for parent in parents[:2])
+        mean += 1.5 * first * second
+    elif form == "spread" and parents:
+        noise *= np.exp(0.7 * _effect(rng, parents[0], np.tanh))
+    elif form == "exp":
+        return np.exp(0.7 * np.clip(_standard(mean + noise), -4, 4))
+    elif form == "binary":
+        chance = expit(2 * mean + rng.uniform(-2, 1))
+        return np.where(rng.random(rows) < chance, "yes", "no")
+    elif form == "nominal":
+        logits = 1.5 * np.array([signal() for _ in range(rng.integers(3, 6))])
+        return np.array(list("abcde"))[(logits + rng.gumbel(size=logits.shape)).argmax(axis=0)]
+    elif form == "ordinal":
+        return np.digitize(_standard(mean + noise), [-1.2, -0.4, 0.3, 1.1]) + 1
+    elif form == "count":
+        return rng.poisson(np.exp(0.6 * np.clip(mean, -4, 4) + rng.uniform(0, 1.5)))
+    elif form == "floor":
+        return np.maximum(_standard(mean + noise) + rng.uniform(0, 0.6), 0)
+    return mean + noise
+
+
+def _effect(rng: Generator, parent: np.ndarray, curve: Callable) -> np.ndarray:
+    if parent.dtype.kind == "U":
+        labels, codes = np.unique(parent, return_inverse=True)
+        effect = rng.permutation(len(labels))[codes]
+    else:
+        effect = curve(_standard(parent))
+    return _signed(rng, 0.35, 0.9) * _standard(effect)
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / (values.std() or 1)
 
 
 def _signed(rng: Generator, low: float, high: float, size: int | None = None) -> np.ndarray:
     return rng.uniform(low, high, size) * rng.choice([-1, 1], size)
-
-
-def _added(rng: Generator, parents: list[np.ndarray], rows: int) -> np.ndarray:
-    total = np.zeros(rows)
-    for parent in parents:
-        if parent.dtype.kind == "i":
-            total += rng.permutation(np.linspace(-0.7, 0.7, parent.max() + 1))[parent]
-        else:
-            total += _signed(rng, 0.3, 0.8) * parent
-    return total
-
-
-def _cells(parents: list[np.ndarray], rows: int) -> np.ndarray:
-    cell = np.zeros(rows, int)
-    for parent in parents:
-        if parent.dtype.kind == "i":
-            cell = cell * (parent.max() + 1) + parent
-    return cell
-
-
-def additive(
-    rng: Generator,
-    parents: list[np.ndarray],
-    rows: int,
-    categorical: bool,
-    rare: bool = False,
-    tails: float = 1e6,
-) -> np.ndarray:
-    """Linear measurements and logistic categories, so that a measurement may cause a category."""
-    if not categorical:
-        return _added(rng, parents, rows) + rng.standard_t(tails, rows)
-    base = [0, -0.5, -4.5, -5, -5.5] if rare else np.zeros(rng.integers(2, 5))
-    logits = np.array([offset + 1.3 * _added(rng, parents, rows) for offset in base])
-    return (logits + rng.gumbel(size=logits.shape)).argmax(axis=0)
-
-
-def per_cell(
-    rng: Generator,
-    parents: list[np.ndarray],
-    rows: int,
-    categorical: bool,
-    levels: int = 0,
-    noise: float = 1,
-) -> np.ndarray:
-    """A table of chances, or a regression with its own slopes and spread, in every cell."""
-    cell = _cells(parents, rows)
-    cells = cell.max() + 1
-    if categorical:
-        chances = rng.dirichlet(np.ones(levels or rng.integers(2, 4)), cells)[cell]
-        return (chances.cumsum(axis=1)[:, :-1] < rng.random((rows, 1))).sum(axis=1)
-    values = rng.normal(0, 1, cells)[cell] + noise * rng.uniform(0.6, 1.4, cells)[
-        cell
-    ] * rng.normal(size=rows)
-    for parent in parents:
-        if parent.dtype.kind == "f":
-            values += rng.normal(_signed(rng, 0.3, 0.8), 0.4, cells)[cell] * parent
-    return values
-
-
-def parity(rng: Generator, parents: list[np.ndarray], rows: int, categorical: bool) -> np.ndarray:
-    """Two-level categories that act only together."""
-    odd = sum((p for p in parents if p.dtype.kind == "i"), np.zeros(rows, int)) % 2
-    signal = (odd - odd.mean()) + _added(rng, [p for p in parents if p.dtype.kind == "f"], rows)
-    values = signal + rng.normal(size=rows)
-    return (values > 0).astype(int) if categorical else values
-
-
-def weak(rng: Generator, parents: list[np.ndarray], rows: int, categorical: bool) -> np.ndarray:
-    return sum(_signed(rng, 0.15, 0.35) * parent for parent in parents) + rng.normal(size=rows)
-
-
-KINDS = {
-    "additive": partial(_table, additive),
-    "regression per cell": partial(_table, per_cell, categories_first=True),
-    "the same, little noise": partial(_table, partial(per_cell, noise=0.2), categories_first=True),
-    "interactions": partial(_table, parity, categories=0.7),
-    "rare levels": partial(_table, partial(additive, rare=True)),
-    "heavy tails": partial(_table, partial(additive, tails=3)),
-    "skewed": partial(
-        _table, additive, shown=lambda x: _labels(x) if x.dtype.kind == "i" else np.exp(0.7 * x)
-    ),
-    "survey scales": partial(
-        _table, weak, categories=0, shown=lambda x: np.digitize(x, [-1.3, -0.5, 0.2, 1]) + 1
-    ),
-    "numbered codes": partial(_table, partial(per_cell, levels=4), categories=1, shown=np.asarray),
-}

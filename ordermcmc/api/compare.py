@@ -122,12 +122,13 @@ def _read(data: Any, settings: Options) -> Model:
             "The methods need different parent sets than a .jkl holds. Give the table."
         )
     dataset = read_dataset(data, settings.reading)
-    if dataset.has_gaps:
+    model = build_model(dataset, settings.model)
+    if model.needs_imputation:
         raise InputError(
             "The table has missing cells, and not every method can average over them. "
             "Add --missing drop or --missing category."
         )
-    return build_model(dataset, settings.model)
+    return model
 
 
 def _exact_weightings(variables: int, exact: bool | None) -> list[str]:

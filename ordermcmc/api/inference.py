@@ -11,6 +11,7 @@ from ordermcmc.core.machine import memory_limit
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.data import Dataset
+from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.for_method import EXACT_METHODS, table_for
 from ordermcmc.families.model import Model
@@ -36,9 +37,10 @@ class Stopwatch(dict[str, float]):
         self[name] = self.get(name, 0.0) + time.perf_counter() - started
 
 
-def check_method(dataset: Dataset, sampling: SamplingOptions) -> None:
+def check_method(model: Model, sampling: SamplingOptions) -> None:
     """Refuse, before any scoring, a table that the method cannot take."""
-    if dataset.has_gaps and sampling.method not in CHAIN_METHODS:
+    dataset = model.dataset
+    if model.needs_imputation and sampling.method not in CHAIN_METHODS:
         gappy = next(c for c in dataset.all_columns if c.gaps.any())
         raise InputError(
             f"The table has missing cells, as in {gappy.name!r}, and --method {sampling.method} "
@@ -79,13 +81,13 @@ def infer(
     dataset, sampling = model.dataset, options.sampling
     seconds = Stopwatch() if seconds is None else seconds
     completions: list[Dataset] = []
-    if dataset.has_gaps:
+    forbidden = model.forbidden
+    if model.needs_imputation:
         from ordermcmc.inference.mcmc.missing import sample_with_gaps
 
         with seconds.stage("sampling"):
             model, table, estimates, completions = sample_with_gaps(
-                dataset,
-                options.model,
+                model,
                 sampling,
                 workers=workers,
                 progress=progress,
@@ -96,6 +98,10 @@ def infer(
             table = table or table_for(model, sampling, workers, progress)
         with seconds.stage("sampling"):
             estimates = _run_engine(model, table, sampling, workers, progress, checkpoint)
+        if model.rebuildable:
+            forbidden = forbidden | (model.scorer.opposed() & ~model.required)
+            if dataset.has_gaps:
+                completions = [with_gaps_from(dataset, own) for own in model.scorer.tables()]
     warnings = (*dataset.warnings, *model.warnings, *table.warnings, *estimates.warnings)
     account = Account(
         score=model.score,
@@ -112,7 +118,7 @@ def infer(
     knowledge = Knowledge.of(
         table.variables,
         required=model.required,
-        forbidden=model.forbidden,
+        forbidden=forbidden,
         intervened=dataset.intervened,
     )
     return Posterior(

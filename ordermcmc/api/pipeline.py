@@ -146,7 +146,8 @@ def run(
                 model, table = _read_scores(data, options)
             else:
                 model, table = build_model(dataset, options.model), None
-        if save_scores and model.dataset.has_gaps:
+        check_method(model, options.sampling)
+        if save_scores and model.needs_imputation:
             raise InputError(
                 "A table with missing cells has no single set of scores for --save-scores. "
                 "Add --missing drop or --missing category."
@@ -188,15 +189,11 @@ def _read(data: Any, options: Options) -> Dataset:
     def check_columns(count: int) -> None:
         check_width(count, options.sampling, share_used=0.5)
 
-    dataset = read_dataset(data, options.reading, check_columns)
-    check_method(dataset, options.sampling)
-    return dataset
+    return read_dataset(data, options.reading, check_columns)
 
 
 def _read_scores(path: Any, options: Options) -> tuple[Model, FamilyTable]:
     for spec in fields(options.reading):
         if getattr(options.reading, spec.name) != spec.default:
             raise InputError(f"A .jkl file is not a table. Leave out {flag(spec.name)}.")
-    model, table = read_jkl(path, options.model)
-    check_method(model.dataset, options.sampling)
-    return model, table
+    return read_jkl(path, options.model)

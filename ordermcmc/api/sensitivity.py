@@ -130,7 +130,8 @@ def sensitivity(
     if first.sampling.seed is None:
         first = first.with_sampling(seed=new_seed())
     dataset = read_dataset(data, first.reading)
-    score = build_model(dataset, first.model).score
+    model = build_model(dataset, first.model)
+    score = model.score
     if ess_values is None:
         ess_values = ESS_VALUES if has_ess(score) else ()
     if weightings is None:
@@ -146,7 +147,7 @@ def sensitivity(
     if len(settings) == 1:
         raise InputError("No setting differs from the baseline. Give another ess or prior.")
     for setting in settings.values():
-        check_method(dataset, setting.sampling)
+        check_method(model, setting.sampling)
     runs: dict[str, Posterior] = {}
     with (
         open_display(quiet) as progress,

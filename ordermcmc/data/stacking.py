@@ -1,4 +1,4 @@
-"""Joining the rows of tables."""
+"""Joining tables that are encoded alike."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,6 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from ordermcmc.data.dataset import Dataset, joined
+
+
+def with_gaps_from(dataset: Dataset, completed: Dataset) -> Dataset:
+    """The dataset with its missing cells, and no others, taken from a completion of it."""
+    columns = tuple(
+        replace(own, values=np.where(own.gaps, other.values, own.values))
+        for own, other in zip(dataset.all_columns, completed.all_columns, strict=True)
+    )
+    variables = len(dataset.columns)
+    return replace(dataset, columns=columns[:variables], covariates=columns[variables:])
 
 
 def stacked(parts: Sequence[Dataset], share: float = 1.0) -> Dataset:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,27 @@ Values = Sequence[NDArray[Any]] | Mapping[int, NDArray[Any]]
 """By input number, level codes or measurements. The arrays broadcast against each other."""
 
 
+class Scale(Protocol):
+    """A rising map from scores to a measurement's values. Several scores may give one value."""
+
+    def score(self, values: Floats) -> Floats: ...
+
+    def value(self, scores: Floats) -> Floats: ...
+
+    def log_jacobian(self, scores: Floats) -> Floats:
+        """What turns the log density, or probability, of their values into that of the scores."""
+
+
 class Conditional(ABC):
     """The distribution of `child` given `parents`, among which are any covariates."""
 
     child: int
     parents: tuple[int, ...]
+
+    @property
+    def scale(self) -> Scale | None:
+        """The scale on which a measurement is about normal, if that is not its own."""
+        return None
 
     @abstractmethod
     def log_density(self, values: Values) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.models.gaussian.terms import Term, features_of
+from ordermcmc.models.gaussian.terms import Regressor, features_of
 from ordermcmc.models.interface import LocalPosterior, Values, at_levels, sample_levels
 
 PRIOR_PRECISION = 1 / 2.5**2
@@ -24,7 +24,7 @@ class Logistic(LocalPosterior):
     """
 
     child: int
-    terms: tuple[Term, ...]
+    terms: tuple[Regressor, ...]
     contrasts: Floats
     free: Floats
     curvature: Floats
@@ -34,7 +34,7 @@ class Logistic(LocalPosterior):
     def fitted(
         cls,
         child: int,
-        terms: tuple[Term, ...],
+        terms: tuple[Regressor, ...],
         features: Floats,
         counts: Floats,
         scores: Floats | None,

@@ -11,14 +11,15 @@ from ordermcmc.data.design import Design
 from ordermcmc.models.custom import CustomScorer, check_roles
 from ordermcmc.models.dirichlet.prior import DirichletPrior
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
+from ordermcmc.models.flexible.scorer import FlexibleScorer
 from ordermcmc.models.gaussian.coding import has_numbers
 from ordermcmc.models.gaussian.scorer import GaussianScorer
-from ordermcmc.models.mixed import MixedScorer
 from ordermcmc.models.plain import PlainScorer
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.options.model import ModelOptions
 
 CUSTOM = "custom"
+BGE_SETTINGS = ("bge_convention", "bge_am", "bge_aw")
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,13 @@ def choose_model(dataset: Dataset, options: ModelOptions) -> LocalModel:
         )
     if "prior_network" not in model.settings and options.prior_network is not None:
         raise InputError(f"--prior-network is for --score bde, not {name}. Leave one out.")
-    if "bge_convention" not in model.settings and options.bge_convention != "standard":
-        raise InputError(f"--bge-convention is for --score bge, not {name}. Leave one out.")
+    if unused := [own for own in _set_for_bge(options) if own not in model.settings]:
+        flag = unused[0].replace("_", "-")
+        raise InputError(f"--{flag} is for --score bge, not {name}. Leave one out.")
+    if "directions" not in model.settings and options.directions != "structure":
+        raise InputError(
+            f"--directions shape needs measurements and --score mixed, not {name}. Leave one out."
+        )
     return model
 
 
@@ -101,9 +107,13 @@ def _automatic(dataset: Dataset, options: ModelOptions) -> str:
     kinds = {column.kind for column in dataset.columns}
     if options.prior_network is not None:
         return "bde"
-    if kinds == {"continuous"} or options.bge_convention != "standard":
+    if _set_for_bge(options):
         return "bge"
     return "bdeu" if kinds == {"categorical"} and not _measurements(dataset) else "mixed"
+
+
+def _set_for_bge(options: ModelOptions) -> list[str]:
+    return [own for own in BGE_SETTINGS if getattr(options, own) != getattr(ModelOptions, own)]
 
 
 def _measurements(dataset: Dataset) -> list[str]:
@@ -179,30 +189,30 @@ def _plain_bge(design: Design, options: ModelOptions) -> PlainScorer:
     return plain
 
 
-register(_dirichlet("bdeu", "the BDeu score", "Buntine (1991)", "ess"))
+register(_dirichlet("bdeu", "the BDeu score", "Buntine, 1991", "ess"))
 register(
     _dirichlet(
         "bde",
         "the BDe score with a prior network",
-        "Heckerman, Geiger and Chickering (1995)",
+        "Heckerman, Geiger and Chickering, 1995",
         "ess",
         "prior_network",
     )
 )
-register(_dirichlet("bds", "the BDs score", "Scutari (2016)", "ess"))
-register(_dirichlet("k2", "the K2 score", "Cooper and Herskovits (1992)"))
-register(_likelihood("bic", "the BIC score", "Schwarz (1978)"))
-register(_likelihood("aic", "the AIC score", "Akaike (1974)"))
-register(_likelihood("loglik", "the unpenalised log likelihood", "Koller and Friedman (2009)"))
+register(_dirichlet("bds", "the BDs score", "Scutari, 2016", "ess"))
+register(_dirichlet("k2", "the K2 score", "Cooper and Herskovits, 1992"))
+register(_likelihood("bic", "the BIC score", "Schwarz, 1978"))
+register(_likelihood("aic", "the AIC score", "Akaike, 1974"))
+register(_likelihood("loglik", "the unpenalised log likelihood", "Koller and Friedman, 2009"))
 register(
     LocalModel(
         "bge",
         "the BGe score",
         "Links are linear, with normal noise. Curved ones can be missed.",
-        "Geiger and Heckerman (2002); Kuipers, Moffa and Heckerman (2014)",
+        "Geiger and Heckerman, 2002; Kuipers, Moffa and Heckerman, 2014",
         bind=GaussianScorer,
         check=_needs_numbers,
-        settings=("bge_convention", "bge_am", "bge_aw"),
+        settings=BGE_SETTINGS,
         is_exact=True,
         is_equivalent=True,
         plain=_plain_bge,
@@ -211,12 +221,14 @@ register(
 register(
     LocalModel(
         "mixed",
-        "a score for mixed data",
-        "Numbers act linearly. Categories may act together, and may change a measurement's mean, "
-        "slopes or variance. A direction between the two kinds rests on these shapes.",
-        "",
-        bind=MixedScorer,
-        settings=("ess",),
+        "a flexible score for mixed data",
+        "A variable follows a sum of smooth curves of its parents, with products of pairs and "
+        "changes of spread where the data show them. No hidden variable acts on two others.",
+        "Bühlmann, Peters and Ernest, 2014",
+        bind=FlexibleScorer,
+        settings=("directions",),
+        is_equivalent=True,
+        reads_gaps=True,
     )
 )
 register(

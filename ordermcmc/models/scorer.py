@@ -74,6 +74,14 @@ class Scorer(ABC):
         """What the user should know about this table under this model."""
         return ()
 
+    def opposed(self) -> Bools:
+        """By [source, target], the edges that the model itself clearly turns round."""
+        return np.zeros((self.variables, self.variables), bool)
+
+    def tables(self) -> list[Dataset]:
+        """The tables that the fits rest on. A model that fills cells by itself has several."""
+        return [self.design.dataset]
+
     def with_data(self, dataset: Dataset) -> "Scorer":
         """The scorer of other rows. A model that takes settings from the data must keep them."""
         return type(self)(self.design.with_data(dataset), self.options)

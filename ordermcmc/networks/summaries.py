@@ -1,6 +1,7 @@
 """A family's parameters as labelled tables."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ def parameter_table(columns: Sequence[Column], local: Conditional, interval: flo
     if isinstance(local, Regression):
         return _regression(columns, local, tails)
     assert isinstance(local, Logistic)
-    names, to_units = _coefficients(columns, local.terms)
+    names, to_units = _coefficients(columns, cast("Sequence[Term]", local.terms))
     against_first = to_units @ (local.coefficients[:, 1:] - local.coefficients[:, :1])
     return pd.DataFrame(against_first, names, list(columns[local.child].levels[1:]))
 

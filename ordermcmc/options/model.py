@@ -42,6 +42,11 @@ class ModelOptions:
         "Equivalent sample size of the tables' prior; auto lets the data weigh it.",
         metavar="X|auto",
     )
+    directions: str = option(
+        "structure",
+        "What arrows rest on: independences, knowledge and interventions, or shapes as well.",
+        choices=("structure", "shape"),
+    )
     prior_network: Any = option(
         None, "For bde: the network whose probabilities share out the ess.", metavar="FILE.bif"
     )

@@ -13,7 +13,8 @@ class Account:
 
     `model` holds the keywords of `ModelOptions` that build the model again with no other file,
     unless it is not `rebuildable`. `families` is the family table's account of itself.
-    `command` repeats the run, and `seconds` gives the time by stage.
+    `command` repeats the run, and `seconds` gives the time by stage. With `score_has_changed`,
+    the score of that name is no longer the one that the run used.
     """
 
     score: str
@@ -27,6 +28,7 @@ class Account:
     command: str
     seconds: dict[str, float] = field(default_factory=dict)
     version: str = __version__
+    score_has_changed: bool = False
 
 
 def to_json(value: Any, **settings: Any) -> str:

@@ -30,6 +30,8 @@ def tables_of(post: "Posterior") -> list[Dataset]:
     """The table or, if its gaps were imputed, some evenly spaced completions."""
     if not post.dataset.rows:
         raise InputError("This run was made from scores, and has no rows. Run it from the table.")
+    if post.account.rebuildable and not post.model.needs_imputation:
+        return post.model.scorer.tables()
     if post.dataset.has_gaps and not post.completions:
         raise InputError("This run stopped before it had filled the table's gaps. Resume it.")
     tables = post.completions or [post.dataset]
@@ -51,7 +53,7 @@ def predictive_scorers(post: "Posterior") -> Sequence[Scorer]:
     if local is None or not local.has_prior:
         return plain_scorers(post)
     scorer = post.model.predictive()
-    if post.completions or post.model.needs_imputation:
+    if post.model.needs_imputation:
         return [scorer.with_data(table) for table in tables_of(post)]
     return [scorer]
 

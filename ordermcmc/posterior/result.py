@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from warnings import warn
 
 import pandas as pd
 
@@ -119,7 +121,14 @@ class Posterior(Probabilities):
                     "This run's scores came from a .jkl file or a Python function, which a stored "
                     "run does not hold. Run it again from the table."
                 )
-            self._model = build_model(self.dataset, self.options.model)
+            if self.account.score_has_changed:
+                warn(
+                    f"The {self.account.score} model has changed since this run was made. The "
+                    "answer rests on the run's stored networks, fitted by today's model.",
+                    stacklevel=2,
+                )
+            options = replace(self.options.model, score=self.account.score)
+            self._model = build_model(self.dataset, options)
         return self._model
 
     @property
@@ -135,7 +144,7 @@ class Posterior(Probabilities):
         return closed_forms(self.family_table, self.dataset, order)
 
     def _refuse_gaps(self, wanted: str) -> None:
-        if self.dataset.has_gaps:
+        if self.dataset.has_gaps and self.model.needs_imputation:
             raise InputError(
                 f"A table with missing cells has no {wanted}. "
                 "Run with --missing drop or --missing category."

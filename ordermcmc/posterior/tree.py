@@ -75,6 +75,8 @@ def from_tree(tree: xr.DataTree) -> Posterior:
     no_rows = {"codes": np.empty((len(record["dataset"]["columns"]), 0))}  # As from a .jkl file.
     dataset = dataset_from_arrays(record["dataset"], no_rows | _arrays(tree["table"]))
     account = Account(**record["account"] | {"warnings": tuple(record["account"]["warnings"])})
+    if tree.attrs["format_version"] == 1 and account.score == "mixed":
+        account = replace(account, score_has_changed=True)
     drawn, errors = _arrays(tree["draws"]), _arrays(tree["mcse"])
     traces = tree["posterior"].data_vars.values() if record["traces"] else ()
     series = {trace.attrs["trace"]: trace.to_numpy() for trace in traces}

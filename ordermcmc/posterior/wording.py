@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.models.registry import has_ess
+from ordermcmc.models.registry import MODELS, has_ess
 
 if TYPE_CHECKING:
     from ordermcmc.posterior.result import Posterior
@@ -27,6 +27,7 @@ METHOD_NAMES = {
     "structure": "structure-MCMC",
     "hillclimb": "hill-climbing",
 }
+BY_SHAPE = "Arrows also rest on the shapes of curves and noise, which mislead on some real tables."
 GAP_HANDLING = {
     "auto": "averaged over",
     "impute": "averaged over",
@@ -46,6 +47,7 @@ def facts(post: "Posterior") -> dict[str, Any]:
         "score": account.score,
         "ess": post.options.model.ess,
         "prior": post.options.model.prior,
+        "directions": post.options.model.directions,
         "max_parents": account.max_parents,
         "seed": sampling.seed,
         "chains": sampling.chains,
@@ -73,9 +75,17 @@ def facts(post: "Posterior") -> dict[str, Any]:
     }
 
 
+def sampled_gaps(post: "Posterior") -> bool:
+    """Whether the chains drew the missing cells, or the score had taken them as they stood."""
+    account = post.account
+    return bool(post.completions) and (
+        account.score_has_changed or not MODELS[account.score].reads_gaps
+    )
+
+
 def pruning_bound(post: "Posterior") -> float | None:
     """The proof is for one table of scores, and says nothing of an average over completions."""
-    return None if post.completions else post.account.pruned_mass
+    return None if sampled_gaps(post) else post.account.pruned_mass
 
 
 def verdict(post: "Posterior") -> str:
@@ -192,6 +202,7 @@ def _model(post: "Posterior") -> list[str]:
     return [
         f"Model: {account.score} score{ess}{prior}, {sampling.weighting} weighting, "
         f"at most {account.max_parents} parent{'s' * (account.max_parents != 1)}{chosen}.",
+        *[BY_SHAPE] * (model.directions == "shape"),
         f"Method: {METHOD_NAMES[sampling.method]}, seed {sampling.seed}{evidence}."
         + (pruned if moved >= 1e-6 else ""),
     ]

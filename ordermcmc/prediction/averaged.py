@@ -98,6 +98,8 @@ def _fit(scorer: Scorer, child: int, parents: tuple[int, ...]) -> Conditional:
 def _obstacle_to_closed_form(post: Posterior) -> str | None:
     if post.options.sampling.weighting != "order":
         return "under DAG weighting"
+    if post.account.score_has_changed:
+        return "for a score that has changed since the run"
     if post.completions:
         return "for a table with missing cells"
     if not post.account.rebuildable:

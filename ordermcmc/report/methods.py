@@ -1,15 +1,10 @@
 """A paragraph for a paper's methods section."""
 
+from ordermcmc.models.registry import CUSTOM, MODELS
 from ordermcmc.posterior.result import Posterior
+from ordermcmc.posterior.wording import BY_SHAPE, sampled_gaps
 from ordermcmc.report import prose
 
-_SCORE_SOURCES = {
-    "bdeu": "Heckerman, Geiger and Chickering, 1995",
-    "bde": "Heckerman, Geiger and Chickering, 1995",
-    "bds": "Scutari, 2016",
-    "k2": "Cooper and Herskovits, 1992",
-    "bge": "Geiger and Heckerman, 2002; Kuipers, Moffa and Heckerman, 2014",
-}
 _WEIGHTINGS = {
     "order": "Each directed acyclic graph (DAG) was further weighted by the number of variable "
     "orders that it fits.",
@@ -25,7 +20,7 @@ _ORDER_MOVES = {
 def paragraph(post: Posterior) -> str:
     account, sampling = post.account, post.options.sampling
     score = prose.score_of(post)[0]
-    if source := _SCORE_SOURCES.get(account.score):
+    if source := MODELS.get(account.score, MODELS[CUSTOM]).citation:
         score = f"{score[:-1]}; {source})" if score.endswith(")") else f"{score} ({source})"
     knowledge = ", ".join(prose.knowledge_of(post))
     sentences = [
@@ -34,6 +29,7 @@ def paragraph(post: Posterior) -> str:
         *prose.reading(post),
         f"Structures were judged by {score}, with at most "
         f"{prose.counted(account.max_parents, 'parent')} for each variable.",
+        BY_SHAPE * (post.options.model.directions == "shape"),
         prose.candidates_of(post),
         f"The structure prior {prose.prior_of(post)}.",
         _WEIGHTINGS[str(sampling.weighting)],
@@ -96,5 +92,5 @@ def _moves(post: Posterior) -> str:
         if checks.get("jumps"):
             moves.append("Metropolis–Hastings jumps guided by the modes found in warm-up")
     listed = " and ".join(filter(None, [", ".join(moves[:-1]), moves[-1]]))
-    gaps = " The missing cells were sampled along with the structure." * bool(post.completions)
+    gaps = " The missing cells were sampled along with the structure." * sampled_gaps(post)
     return f"The chains moved by {listed}.{gaps}"

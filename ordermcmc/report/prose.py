@@ -7,7 +7,7 @@ import numpy as np
 from ordermcmc.models.registry import CUSTOM, MODELS, has_ess
 from ordermcmc.options.model import split_prior
 from ordermcmc.posterior.result import Posterior
-from ordermcmc.posterior.wording import METHOD_NAMES, pruning_bound
+from ordermcmc.posterior.wording import BY_SHAPE, METHOD_NAMES, pruning_bound
 
 CAUSES = (
     "An arrow may be read as a cause only if nothing left out of the table influences two of its "
@@ -97,7 +97,7 @@ def score_of(post: Posterior) -> tuple[str, str]:
     if has_ess(local.name):
         ess = post.options.model.ess_text.replace("auto", "weighed by the data")
         name += f" (equivalent sample size {ess})"
-    return name, meaning
+    return name, meaning + f" {BY_SHAPE}" * (post.options.model.directions == "shape")
 
 
 def prior_of(post: Posterior) -> str:

@@ -87,7 +87,7 @@ def test_many_required_edges_do_not_trap_the_chain(method, weighting):
     frame = pd.DataFrame(np.vstack([half, np.roll(half, 6, axis=1)]), columns=list("abcdefuvwxyz"))
     chains = [*zip("abcde", "bcdef", strict=True), *zip("uvwxy", "vwxyz", strict=True)]
     settings = {"require": chains, "weighting": weighting, "max_parents": 3, "quiet": True}
-    settings["forbid"] = [("u", "f"), ("a", "z")]
+    settings |= {"forbid": [("u", "f"), ("a", "z")], "score": "bge"}
     truth = om.exact(frame, **settings)
     assert truth.edges.loc["f", "u"] == pytest.approx(truth.edges.loc["z", "a"], abs=1e-6)
     assert truth.edges.loc["f", "u"] > 0.05

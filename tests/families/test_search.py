@@ -116,8 +116,8 @@ def test_candidate_sets_have_their_true_weights_and_ratios(budget, options, keep
 
 def test_candidates_do_not_depend_on_the_order_of_columns():
     dataset = many_causes(12, 4, 60, seed=8)
-    table = table_of(dataset, PAIRS_ONLY)
-    mirrored = table_of(replace(dataset, columns=dataset.columns[::-1]), PAIRS_ONLY)
+    table = table_of(dataset, PAIRS_ONLY, score="bge")
+    mirrored = table_of(replace(dataset, columns=dataset.columns[::-1]), PAIRS_ONLY, score="bge")
     assert set(families_of(table)) == {
         (11 - child, tuple(11 - member for member in reversed(members)))
         for child, members in families_of(mirrored)

@@ -19,25 +19,20 @@ from tests.models.tables import every_kind, measurements, model_of, score_of
     ("columns", "options", "score"),
     [
         ("pq", {}, "bdeu"),
-        ("xy", {}, "bge"),
+        ("xy", {}, "mixed"),
+        ("xy", {"bge_aw": 9}, "bge"),
+        ("xy", {"bge_am": 2}, "bge"),
         ("px", {}, "mixed"),
         ("st", {}, "mixed"),
         ("po", {}, "mixed"),
         ("pqs", {"covariate": "s"}, "bdeu"),
         ("pqx", {"covariate": "x"}, "mixed"),
-        ("xyp", {"covariate": "p"}, "bge"),
+        ("xyp", {"covariate": "p"}, "mixed"),
         ("xy", {"bins": 2}, "mixed"),
     ],
 )
 def test_auto_goes_by_the_columns(columns, options, score):
     assert model_of(every_kind()[list(columns)], **options).score == score
-
-
-def test_mixed_is_bdeu_on_categories_and_bge_on_measurements():
-    frame = every_kind()
-    for child, parent, score in [("p", "q", "bdeu"), ("x", "y", "bge")]:
-        alone = om.family_score(frame[[child, parent]], child, parent, score=score, ess=1)
-        assert om.family_score(frame, child, parent) == pytest.approx(alone)
 
 
 @pytest.mark.parametrize("score", ["bdeu", "k2", "bic"])
@@ -55,7 +50,8 @@ def test_a_categorical_score_reads_small_whole_numbers_as_categories(score):
         ({"score": "bic"}, "continuous 'x', 'y'.*categories: 'p', 'q'"),
         ({"score": "bde", "ignore": ["x", "y"]}, "--prior-network"),
         ({"score": "mixed", "bge_convention": "bidag"}, "is for --score bge"),
-        ({"bge_aw": 8}, "must exceed 8"),
+        ({"bge_aw": 4, "ignore": ["p", "q"]}, "must exceed 6"),
+        ({"score": "mixed", "bge_am": 2}, "is for --score bge"),
         ({"score": "gauss"}, "Use one of"),
         ({"prior": "edge:0"}, "edge:0.1"),
         ({"ess": 0}, "above 0"),
@@ -78,12 +74,6 @@ def test_options_that_do_not_fit_are_refused_by_name(options, message):
 def test_structure_priors(prior, expected):
     model = model_of(measurements(), prior=prior)
     assert model.log_prior(np.array([0]), pack_parents([(1, 3)])) == pytest.approx([expected])
-
-
-def test_mixed_families_count_their_parameters():
-    parents = pack_parents([(1, 2), (0, 2, 4), ()])
-    counts = model_of(every_kind()).scorer.parameters(np.array([0, 1, 2]), parents)
-    assert counts.tolist() == [3 + 1, 2 + 1 + 2 + 1, 2]
 
 
 def test_a_model_with_a_prior_network_is_rebuilt_from_its_record():

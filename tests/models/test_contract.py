@@ -60,7 +60,7 @@ def cases(wanted=lambda local: True, roles=(False, True)):
                 bound(name, table, has_roles)
             except om.InputError:
                 continue
-            if wanted(local) and name != "mixed":
+            if wanted(local):
                 found.append((name, table, has_roles))
     return pytest.mark.parametrize(("name", "table", "has_roles"), found)
 
@@ -152,8 +152,8 @@ def test_drawn_parameters_average_to_the_predictive(name, table, has_roles):
         drawn = np.exp([fit.draw(rng).log_density(values) for _ in range(1000)])
         assert drawn.std(axis=0).max() > 0 or not (parents or column.is_continuous)
         error = drawn.std(axis=0) / np.sqrt(len(drawn))
-        # A table's rare levels have skewed draws, and tilted levels are an approximation.
-        slack = 0.005 if column.levels else 0.0
+        # A table's rare levels have skewed draws, and a logistic predictive is an approximation.
+        slack = bool(column.levels) * (0.005 if MODELS[name].is_exact else 0.02)
         assert (
             abs(drawn.mean(axis=0) - np.exp(fit.log_density(values))) <= 4 * error + slack
         ).all()

@@ -24,7 +24,7 @@ def test_collinear_columns_are_named_and_have_finite_scores(score):
     assert log_bayes_factor(model, "e", "b", given="a") < 1
 
 
-@pytest.mark.parametrize("score", ["bge", "bic"])
+@pytest.mark.parametrize("score", ["bge", "bic", "mixed"])
 def test_more_columns_than_rows(score):
     frame = pd.DataFrame(np.random.default_rng(1).normal(size=(12, 40)))
     model = model_of(frame, score=score)
@@ -56,16 +56,17 @@ def test_rows_that_count_millions_of_times_and_a_copied_column():
     model = model_of(frame, weights="w")
     families = [("copy", ["x", "q", "twin"]), ("twin", ["q", "x", "copy"]), ("s", ["twin", "copy"])]
     assert np.isfinite([score_of(model, *family) for family in families]).all()
-    assert -100 < score_of(model, *families[1]) < 0
+    assert log_bayes_factor(model, "twin", "q") > 1e5
 
 
 def test_a_table_with_gaps_fixes_the_coding_for_every_completion():
-    whole = model_of(every_kind())
-    model = model_of(every_kind().mask(np.random.default_rng(1).random((120, 7)) < 0.05))
+    whole = model_of(measurements(), score="bge")
+    gappy = measurements().mask(np.random.default_rng(1).random((60, 5)) < 0.05)
+    model = model_of(gappy, score="bge")
     with pytest.raises(ValueError, match="--missing drop"):
-        score_of(model, "x")
+        score_of(model, "a")
     completed = model.with_data(replace(model.dataset, columns=whole.dataset.columns))
     assert completed.scorer.coding is model.bound.coding
-    for child, parents in [("x", "pqs"), ("p", "xo"), ("s", "xy")]:
+    for child, parents in [("a", "bcd"), ("e", "ac")]:
         expected = score_of(whole, child, parents)
         assert score_of(completed, child, parents) == pytest.approx(expected, abs=1)

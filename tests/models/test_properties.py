@@ -10,8 +10,9 @@ import pytest
 from ordermcmc.core.arrays import pack_parents
 from tests.models.tables import every_kind, measurements, model_of, score_of
 
-LINEAR = ["bge", "bic", "aic", "loglik", "mixed"]
-each_score = pytest.mark.parametrize("score", LINEAR)
+LINEAR = ["bge", "bic", "aic", "loglik"]
+each_linear_score = pytest.mark.parametrize("score", LINEAR)
+each_score = pytest.mark.parametrize("score", [*LINEAR, "mixed"])
 
 
 def table_for(score, seed=0):
@@ -47,7 +48,7 @@ def values_of(model):
     return np.array([column.values for column in columns], float)
 
 
-@pytest.mark.parametrize("score", ["bge", "bic", "aic", "loglik"])
+@each_score
 @pytest.mark.parametrize("seed", range(3))
 def test_equivalent_dags_get_equal_scores(score, seed):
     model = model_of(table_for(score, seed), score=score)
@@ -78,8 +79,6 @@ def test_the_fast_paths_agree_with_single_families(score, covariate):
             singles = scorer.score(np.full(len(sets), child), sets)
             singles[[child, *base]] = -np.inf
             assert row == pytest.approx(singles, abs=1e-8)
-    if score == "mixed":
-        return
     triples, pairs = scorer.joint(pack_parents([(2, 3)])), scorer.joint(pack_parents([(3,)]))
     assert triples - pairs[2] == pytest.approx(scorer.score(extras[:2], pack_parents([(2, 3)] * 2)))
 
@@ -118,7 +117,7 @@ def test_units_change_only_a_constant_of_that_child(score, factor, shift):
     children, before = all_scores(model_of(frame, score=score))
     frame[frame.columns[1]] = frame[frame.columns[1]] * factor + shift
     _, after = all_scores(model_of(frame, score=score))
-    jacobian = -len(frame) * np.log(abs(factor)) * (children == 1)
+    jacobian = -len(frame) * np.log(abs(factor)) * (children == 1) * (score != "mixed")
     assert after - jacobian == pytest.approx(before, abs=1e-5)
 
 
@@ -131,7 +130,7 @@ def test_a_weight_is_a_repeated_row(score):
     assert weighted == pytest.approx(all_scores(model_of(repeated, score=score))[1], abs=1e-7)
 
 
-@each_score
+@each_linear_score
 def test_an_intervened_row_leaves_only_that_variables_score(score):
     frame = table_for(score)
     first, second, third = frame.columns[:3]
@@ -146,7 +145,7 @@ def test_an_intervened_row_leaves_only_that_variables_score(score):
     assert not model.scorer.has_joint
 
 
-@each_score
+@each_linear_score
 def test_a_covariate_is_a_parent_of_every_family(score):
     frame = table_for(score)
     covariates, (child, parent) = list(frame.columns[:2]), frame.columns[3:5]

@@ -25,8 +25,7 @@ def test_a_covariates_large_effect_is_not_taken_for_noise():
     rng = np.random.default_rng(0)
     site, x, noise = rng.integers(3, size=300), *rng.normal(size=(2, 300))
     table = pd.DataFrame({"site": np.array(list("pqr"))[site], "x": x, "y": 200 * site + x + noise})
-    post = om.exact(table, covariate="site", quiet=True)
-    assert post.account.score == "bge"
+    post = om.exact(table, covariate="site", score="bge", quiet=True)
     sd = post.fit([("x", "y")]).parameters("y").loc["(sd)"]
     assert sd.lower < sd.mle < sd.upper
 

@@ -89,7 +89,7 @@ def test_what_was_read_and_known_is_stated(tmp_path):
         assert words in section(page, "data")
     assert f"{table.x.min():.6g} to {table.x.max():.6g}" in section(page, "data")
     assert "intervention: x 5" in str(post) and "total of 120" in str(post)
-    for words in ("BGe", "x → y is forbidden", "by 0.5 for each edge"):
+    for words in ("flexible score", "x → y is forbidden", "by 0.5 for each edge"):
         assert words in section(page, "assumptions")
 
 

@@ -1,1 +1,1 @@
-"""BGe, the Gaussian likelihoods, and the linear algebra that they share with the mixed score."""
+"""BGe, the Gaussian likelihoods, and the linear algebra under them."""

@@ -14,21 +14,16 @@ from ordermcmc.models.gaussian.design import grouping_of
 from ordermcmc.models.gaussian.posterior import NormalWishart
 from ordermcmc.models.gaussian.terms import Number, level_values, spelled_numbers
 from ordermcmc.models.gaussian.units import squared_units
-from ordermcmc.models.scales import normal_scores, overstated
 from ordermcmc.options.model import ModelOptions
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """A column's number is (value - centre) / scale. A level's value is its entry of `points`.
-
-    Under the standard convention, `scale` is `unit` standard deviations.
-    """
+    """A column's number is (value - centre) / scale. A level's value is its entry of `points`."""
 
     centre: float
     scale: float
     points: Floats | None = None
-    unit: float = 1.0
 
     def numbers(self, values: NDArray[Any]) -> Floats:
         """The numbers of a column's values, with NaN for a gap."""
@@ -42,7 +37,7 @@ class Coding:
     """What a linear score takes from the data once, and then keeps fixed.
 
     By name, covariates included, `axes` holds the columns that are read as numbers and
-    `categories` those that are read as categories. A column in both is read both ways.
+    `categories` those that are read as categories.
 
     `prior` is that of the numbers; its `freedom` is BGe's aw - n.
     """
@@ -67,25 +62,6 @@ def gaussian_coding(dataset: Dataset, options: ModelOptions) -> Coding:
     }
     categories = {column.name for column in dataset.covariates} - set(axes)
     return _with_prior(axes, categories, dataset, options)
-
-
-def mixed_coding(dataset: Dataset, options: ModelOptions) -> Coding:
-    """The levels of a scale count by their normal scores, so only their order matters."""
-    columns = dataset.all_columns
-    weights = dataset.row_weights()
-    undecided = {column.name for column in dataset.columns if column.kind == "scale-or-code"}
-    ordered = (c for c in columns if c.kind == "ordinal" or c.name in undecided)
-    points = {c.name: scores for c in ordered if (scores := normal_scores(c, weights)) is not None}
-    if in_doubt := {name: scores for name, scores in points.items() if name in undecided}:
-        for name in overstated(columns, in_doubt, weights):
-            del points[name]
-    axes = {
-        column.name: _axis(column, points.get(column.name), weights)
-        for column in columns
-        if column.is_continuous or column.name in points
-    }
-    categories = {column.name for column in columns if column.name not in axes}
-    return _with_prior(axes, categories | undecided, dataset, options)
 
 
 def has_numbers(column: Column) -> bool:
@@ -125,7 +101,7 @@ def _with_units(axes: dict[str, Axis], categories: set[str], dataset: Dataset) -
         dataset.row_weights(),
     )
     return axes | {
-        column.name: replace(axes[column.name], scale=axes[column.name].scale * unit, unit=unit)
+        column.name: replace(axes[column.name], scale=axes[column.name].scale * unit)
         for column, unit in zip(numeric, np.sqrt(squares).tolist(), strict=True)
         if column.is_continuous
     }

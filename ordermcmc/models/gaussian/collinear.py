@@ -1,22 +1,22 @@
 """Finding measurements that others determine."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.text import listed
-from ordermcmc.data.dataset import Dataset
-from ordermcmc.models.gaussian.coding import Coding
+from ordermcmc.data.dataset import Column
 from ordermcmc.models.gaussian.units import COLLINEAR_SHARE
 
 SPARE_ROWS = 5
 GROUPS_SHOWN = 10
 
 
-def collinearity_warnings(dataset: Dataset, coding: Coding) -> tuple[str, ...]:
-    columns = [c for c in (*dataset.covariates, *dataset.columns) if c.name in coding.axes]
+def collinearity_warnings(columns: Sequence[Column], numbers: Floats) -> tuple[str, ...]:
+    """`numbers` has a line for each column, with NaN in its gaps."""
     if len(columns) < 2:
         return ()
-    numbers = coding.numbers(columns)
     groups = _collinear_groups(numbers[:, ~np.isnan(numbers).any(axis=0)])
     if not groups:
         return ()

@@ -9,7 +9,6 @@ from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.dataset import Column
 
 MOST_INDICATORS = 32
-"""A column with more levels enters a linear model only through the cells that it makes."""
 
 ROWS_AT_ONCE = 8192
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,18 @@ from numpy.typing import NDArray
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.interface import Values
+
+
+class Regressor(Protocol):
+    """What one parent adds to a linear model: `width` features, along a new last axis."""
+
+    @property
+    def variable(self) -> int: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def features(self, values: Values) -> NDArray[Any]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +75,7 @@ class Indicators:
 Term = Number | Indicators
 
 
-def features_of(terms: Sequence[Term], values: Values) -> Floats:
+def features_of(terms: Sequence[Regressor], values: Values) -> Floats:
     """Along a new last axis: 1, and then each term's features."""
     parts = [term.features(values) for term in terms]
     shape = np.broadcast_shapes((1,), *(part.shape[:-1] for part in parts))
@@ -73,7 +85,7 @@ def features_of(terms: Sequence[Term], values: Values) -> Floats:
     return features
 
 
-def places(terms: Sequence[Term]) -> list[slice]:
+def places(terms: Sequence[Regressor]) -> list[slice]:
     """Where each term stands among the features."""
     ends = np.cumsum([1, *(term.width for term in terms)]).tolist()
     return [slice(start, end) for start, end in pairwise(ends)]

@@ -61,7 +61,9 @@ class Mixture:
         chosen = rng.choice(len(self.networks), _NETWORKS_SIMULATED, p=self.weights)
         rows = _SIMULATED_ROWS // _NETWORKS_SIMULATED
         parts = [simulate(self.networks[number], rows, rng) for number in chosen]
-        return Proposal(self.levels, [np.concatenate(same) for same in zip(*parts, strict=True)])
+        simulated = [np.concatenate(same) for same in zip(*parts, strict=True)]
+        scales = {own.child: own.scale for own in self.networks[0] if own.scale}
+        return Proposal(self.levels, simulated, scales)
 
 
 def simulate(

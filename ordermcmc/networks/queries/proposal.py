@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.models.gaussian.posterior import log_student
 from ordermcmc.models.gaussian.terms import Indicators, Number, Term, features_of, places
-from ordermcmc.models.interface import Conditional, Values
+from ordermcmc.models.interface import Conditional, Scale
 from ordermcmc.networks.queries.summing import Rows
 
 # Tails heavier than the target's keep the weights bounded.
@@ -23,7 +23,11 @@ class Proposal:
     whose columns of A are G, have precision GᵀG and mean −(GᵀG)⁻¹ Gᵀ A x₀, if x₀ is 0 there.
     """
 
-    def __init__(self, levels: Sequence[int], simulated: Values) -> None:
+    def __init__(
+        self, levels: Sequence[int], simulated: Sequence[Floats], scales: dict[int, Scale]
+    ) -> None:
+        self.scales = scales
+        simulated = self._as_scores(simulated)
         # Discrete variables stand first, so a Cholesky factor's last block has them summed out.
         self.terms: list[Term] = [
             Indicators(variable, count if count <= _MOST_INDICATORS else 0)
@@ -50,7 +54,7 @@ class Proposal:
         residuals = np.vstack(
             [self._residuals(term.variable, families[term.variable].parents) for term in self.terms]
         )
-        given = features_of(self.terms, rows.values)[:, 0]
+        given = features_of(self.terms, self._as_scores(rows.values))[:, 0]
         given[:, 1:] *= ~rows.gaps[self.owner].T
         counted = relevant[self.owner].T
         unknown = counted & rows.gaps[self.owner].T
@@ -71,9 +75,18 @@ class Proposal:
             if number.variable in rows.incomplete:
                 row, slot = np.nonzero(used & (self.owner[slots] == number.variable))
                 values[number.variable] = np.repeat(values[number.variable], draws, axis=1)
-                values[number.variable][row] = number.centre + number.scale * drawn[row, slot]
+                own = number.centre + number.scale * drawn[row, slot]
                 total[row] += log_density[row, slot] - np.log(number.scale)
+                if scale := self.scales.get(number.variable):
+                    total[row] -= scale.log_jacobian(own)
+                    own = scale.value(own)
+                values[number.variable][row] = own
         return rows.with_values(values), total
+
+    def _as_scores(self, values: Sequence[Floats]) -> Sequence[Floats]:
+        return [
+            self.scales[v].score(own) if v in self.scales else own for v, own in enumerate(values)
+        ]
 
     def _residuals(self, child: int, parents: tuple[int, ...]) -> Floats:
         if (child, parents) not in self._known:

@@ -6,22 +6,19 @@ from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.data import Dataset
 from ordermcmc.families import FamilyTable
-from ordermcmc.families.for_method import table_for
-from ordermcmc.families.model import Model, build_model
+from ordermcmc.families.model import Model
 from ordermcmc.inference.estimates import Estimates
-from ordermcmc.inference.mcmc import sample_table
 from ordermcmc.inference.mcmc.checkpoint import Checkpoint
 from ordermcmc.inference.mcmc.driver import drive
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.history import kept_fills
 from ordermcmc.inference.mcmc.missing.pilots import run_pilots
 from ordermcmc.inference.mcmc.missing.sampler import GapSampler
-from ordermcmc.options import ModelOptions, SamplingOptions
+from ordermcmc.options import SamplingOptions
 
 
 def sample_with_gaps(
-    dataset: Dataset,
-    model_options: ModelOptions,
+    model: Model,
     options: SamplingOptions,
     *,
     workers: Workers = SERIAL,
@@ -29,13 +26,7 @@ def sample_with_gaps(
     checkpoint: Checkpoint | None = None,
 ) -> tuple[Model, FamilyTable, Estimates, list[Dataset]]:
     """The table is that of one completion. The completions come chain after chain."""
-    model, gaps = build_model(dataset, model_options), Gaps(dataset)
-    if not model.needs_imputation:
-        table = table_for(model, options, workers, progress)
-        estimates = sample_table(
-            table, options, workers=workers, progress=progress, checkpoint=checkpoint
-        )
-        return model, table, estimates, []
+    gaps = Gaps(model.dataset)
     pilots = run_pilots(model, gaps, options, workers, progress)
     sampler = GapSampler(pilots.cells, pilots.shortlist, options, pilots.starts)
     run, estimates = drive(sampler, options, workers, progress, checkpoint)

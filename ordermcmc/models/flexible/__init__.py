@@ -1,0 +1,1 @@
+"""The `mixed` model: additive regressions on series of ranks, for columns of every kind."""

@@ -1,0 +1,175 @@
+"""Regressions of some terms on others, by elimination in their covariance matrix."""
+
+import math
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.compiled import inner
+
+NOTHING_LEFT = 1e-9
+ZERO = cast(int, np.int64(0))
+"""A literal 0 would have Numba compile each step that it is passed to twice."""
+
+
+class Moments(NamedTuple):
+    """The terms' covariances in one child's rows, with what `Expansion` and `Screen` say of them.
+
+    `seen[a, b]` is the share of the evidence on a pair that does not come from imputed cells.
+    `overlap[a, b]` is large where the same few rows dominate both columns. `sample` holds some
+    rows of the centred terms, whose `shares` sum to 1.
+    """
+
+    gram: Floats
+    rows: float
+    first: Ints
+    main: Ints
+    responses: Ints
+    block_of_pair: Ints
+    moves_spread: Bools
+    seen: Floats
+    overlap: Floats
+    sample: Floats
+    shares: Floats
+
+
+class Work(NamedTuple):
+    """`matrix` holds the upper triangle of the covariances of the `terms`."""
+
+    terms: Ints
+    matrix: Floats
+    picked: Ints
+    part: Floats
+    line: Floats
+    by_row: Floats
+
+
+def new_work(terms: int, rows: int) -> Work:
+    index, picked = np.empty((2, terms), np.int64)
+    matrix, part = np.empty((2, terms, terms))
+    return Work(index, matrix, picked, part, np.empty(terms + 1), np.empty((3, rows)))
+
+
+@inner
+def append(index: Ints, size: int, begin: int, end: int) -> int:
+    for term in range(begin, end):
+        index[size + term - begin] = term
+    return size + end - begin
+
+
+@inner
+def append_products(moments: Moments, index: Ints, size: int, column: int, others: Ints) -> int:
+    for other in others:
+        block = moments.block_of_pair[column, other]
+        if block > 0:
+            size = append(index, size, moments.first[block], moments.first[block + 1])
+    return size
+
+
+@inner
+def append_columns(moments: Moments, index: Ints, columns: Ints) -> tuple[int, int]:
+    """Start the index with their main terms, and then all their others. Return both ends."""
+    first, main, size = moments.first, moments.main, ZERO
+    for column in columns:
+        size = append(index, size, first[column], first[column] + main[column])
+    plain = size
+    for place, column in enumerate(columns):
+        size = append(index, size, first[column] + main[column], first[column + 1])
+        size = append_products(moments, index, size, column, columns[:place])
+    return plain, size
+
+
+@inner
+def gather(gram: Floats, index: Ints, size: int, matrix: Floats) -> None:
+    for row in range(size):
+        for column in range(row, size):
+            matrix[row, column] = gram[index[row], index[column]]
+
+
+@inner
+def eliminate(matrix: Floats, begin: int, end: int, size: int) -> int:
+    """Regress the later terms on those from `begin` to `end`, and return the latter's rank."""
+    rank = 0
+    for pivot in range(begin, end):
+        line = matrix[pivot]
+        if line[pivot] > NOTHING_LEFT:
+            rank += 1
+            for row in range(pivot + 1, size):
+                slope, target = line[row] / line[pivot], matrix[row]
+                for column in range(np.uint64(row), np.uint64(size)):
+                    target[column] -= slope * line[column]
+    return rank
+
+
+@inner
+def log_ratios(work: Work, to: int, responses: int, at: int, end: int, freedom: float) -> None:
+    """`line[k]` becomes Wilks's log ratio of the responses at `to` on k predictors from `at` on.
+
+    A predictor adds the log of its pivot without the responses over its pivot after them.
+    """
+    picked, part, line = work.picked, work.part, work.line
+    size = append(picked, append(picked, ZERO, to, to + responses), at, end)
+    line[0] = 0.0
+    for skipped in (ZERO, responses):
+        for row in range(skipped, size):
+            for column in range(row, size):
+                one, other = picked[row], picked[column]
+                part[row, column] = work.matrix[min(one, other), max(one, other)]
+        eliminate(part, skipped, size, size)
+        for count in range(1, end - at + 1):
+            pivot = max(part[responses + count - 1, responses + count - 1], NOTHING_LEFT)
+            if skipped:
+                # Bartlett's correction. Terms that would use up the rows explain nothing.
+                spare = (freedom - count - (responses - 1) / 2) * (freedom > count + responses)
+                pivot = line[count - 1] + spare / 2 * math.log(pivot / line[count])
+            line[count] = pivot
+
+
+@inner
+def variance_inflation(
+    moments: Moments, work: Work, controls: int, at: int, end: int, to: int, to_end: int
+) -> float:
+    """White's variance of the products of two blocks' residuals, over that under normal noise.
+
+    It is large if both are noisy in the same rows, as counts and rare events are.
+    """
+    by_row, shares, matrix = work.by_row, moments.shares, work.matrix
+    _squared_residuals(moments, work, controls, at, end, by_row[0])
+    _squared_residuals(moments, work, controls, to, to_end, by_row[1])
+    one = other = both = shared = 0.0
+    for row in range(len(shares)):
+        one += shares[row] * by_row[0, row]
+        other += shares[row] * by_row[1, row]
+        both += shares[row] * by_row[0, row] * by_row[1, row]
+    for term in range(at, end):
+        for response in range(to, to_end):
+            entry = matrix[min(term, response), max(term, response)]
+            shared += entry * entry / max(matrix[term, term] * matrix[response, response], 1e-18)
+    return both / max(one * other + 2 * shared, 1e-12)
+
+
+@inner
+def _squared_residuals(
+    moments: Moments, work: Work, controls: int, begin: int, end: int, squares: Floats
+) -> None:
+    matrix, slopes, residual = work.matrix, work.line, work.by_row[2]
+    for row in range(len(squares)):
+        squares[row] = 0.0
+    for term in range(begin, end):
+        if matrix[term, term] <= NOTHING_LEFT:
+            continue
+        source = moments.sample[work.terms[term]]
+        for row in range(len(squares)):
+            residual[row] = source[row]
+        for control in range(controls - 1, -1, -1):
+            slope, pivot = matrix[control, term], matrix[control, control]
+            for later in range(control + 1, controls):
+                slope -= matrix[control, later] * slopes[later]
+            slopes[control] = slope = slope / pivot if pivot > NOTHING_LEFT else 0.0
+            source = moments.sample[work.terms[control]]
+            for row in range(len(squares)):
+                residual[row] -= slope * source[row]
+        scale = 1 / matrix[term, term]
+        for row in range(len(squares)):
+            squares[row] += scale * residual[row] * residual[row]

@@ -1,0 +1,186 @@
+"""A family's posterior, on the terms by which its dependences were weighed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.models.flexible.blocks import Moments
+from ordermcmc.models.flexible.evidence import log_bayes_factors
+from ordermcmc.models.flexible.expansion import covariance, products
+from ordermcmc.models.flexible.link import Link, links_of
+from ordermcmc.models.flexible.margins import MOST_CODES, Margin
+from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.models.flexible.regressions import Regressions
+from ordermcmc.models.gaussian.terms import features_of
+from ordermcmc.models.interface import LocalPosterior, Values
+from ordermcmc.models.logistic import Logistic
+
+RELEVANCE_STEPS = 8
+LEAST_RELEVANCE = 0.5
+"""A curve or a product is left out if it takes up fewer degrees of freedom than this."""
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A parent's terms, and its products with `partners`, each times its entry of `scales`."""
+
+    variable: int
+    margin: Margin
+    partners: tuple[tuple[int, Margin], ...]
+    centres: Floats
+    scales: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.scales)
+
+    def features(self, values: Values) -> NDArray[Any]:
+        margins = {self.variable: self.margin, **dict(self.partners)}
+        cells = np.broadcast_arrays(*(values[variable] for variable in margins))
+        own, *others = map(Margin.at, margins.values(), cells)
+        terms = np.concatenate([own, *(products(own[: self.margin.main], o) for o in others)])
+        return (np.moveaxis(terms, 0, -1) - self.centres) * self.scales
+
+
+class Families:
+    """Fits any family of a complete table."""
+
+    def __init__(self, regressions: Regressions) -> None:
+        self.regressions, self.design = regressions, regressions.design
+        self._links: dict[int, list[Link]] = {}
+
+    def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
+        """Of the forms that the child's kind allows, the one with the most evidence."""
+        fits: Sequence[LocalPosterior]
+        if self.design.columns[child].is_continuous:
+            fits = [self.measurement(child, parents, link) for link in self.links(child)]
+        else:
+            fits = self._logistic(child, parents)
+        return max(fits, key=lambda fit: fit.log_evidence)
+
+    def links(self, child: int) -> list[Link]:
+        if child not in self._links:
+            self._links[child] = links_of(self.design.columns[child], self.regressions.weights)
+        return self._links[child]
+
+    def measurement(self, child: int, parents: Sequence[int], link: Link) -> Measurement:
+        design, given = self.design, self._given(child, parents)
+        weights, (terms, _) = design.dataset.row_weights(child), self._relevant(child, given)
+        fitted = partial(Measurement.fitted, child, design.columns[child], link, terms)
+        fits = [fitted((), design.values, weights)]
+        if spread := self._spread_terms(fits[0], given, weights):
+            fits.append(fitted(spread, design.values, weights))
+        return max(fits, key=lambda fit: fit.log_evidence)
+
+    def _logistic(self, child: int, parents: Sequence[int]) -> list[Logistic]:
+        """Levels in an order may move along it, or each in its own way."""
+        design, margin = self.design, self.regressions.expansion.margins[child]
+        column, weights = design.columns[child], design.dataset.row_weights(child)
+        terms, noise = self._relevant(child, self._given(child, parents))
+        # Log odds move about as much as a share does, over its unexplained variance.
+        terms = tuple(replace(own, scales=own.scales / 2 / max(noise, 0.1)) for own in terms)
+        features = np.ones((len(weights), 1)) * features_of(terms, design.values)
+        levels = np.arange(len(column.levels))
+        counts = weights[:, None] * (column.values[:, None] == levels)
+        is_ordered = column.kind != "categorical" and not column.gap_level and margin.main
+        forms: list[Floats | None] = [margin.at(levels)[0]] if is_ordered else []
+        forms += [None] * (not is_ordered or len(levels) <= MOST_CODES)
+        return [Logistic.fitted(child, terms, features, counts, scores) for scores in forms]
+
+    def _given(self, child: int, parents: Sequence[int]) -> tuple[int, ...]:
+        """A covariate has no parents."""
+        return self.design.regressors(child, parents) if child < self.design.nodes else ()
+
+    def _relevant(self, child: int, given: Sequence[int]) -> tuple[tuple[Series, ...], float]:
+        """Each parent's terms, scaled by their prior's spread; and the child's share of noise."""
+        regressions, expansion = self.regressions, self.regressions.expansion
+        plain = [expansion.main_terms([parent]) for parent in given]
+        curved = [expansion.of_block(parent)[expansion.main[parent] :] for parent in given]
+        pairs = [pair for pair in combinations(given, 2) if expansion.block_of_pair[pair]]
+        crossed = [expansion.of_block(expansion.block_of_pair[pair]) for pair in pairs]
+        variances = np.zeros(len(regressions.terms))
+        noise = 1.0
+        if given:
+            noise = _relevance(
+                regressions.moments.of(child),
+                expansion.main_terms([child]),
+                plain,
+                curved,
+                crossed,
+                variances,
+            )
+        series = []
+        for parent, own, curve in zip(given, plain, curved, strict=True):
+            kept = [own, curve[variances[curve] > 0]]
+            margin, partners = expansion.margins[parent].truncated(sum(map(len, kept))), []
+            for pair, block in zip(pairs, crossed, strict=True):
+                if min(pair) == parent and variances[block].any():
+                    partner = expansion.margins[max(pair)]
+                    partners.append((max(pair), partner.truncated(partner.main)))
+                    kept.append(block)
+            terms = np.concatenate(kept)
+            scales = np.sqrt(variances[terms]) / regressions.spreads[terms]
+            series.append(
+                Series(parent, margin, tuple(partners), regressions.centres[terms], scales)
+            )
+        return tuple(series), noise
+
+    def _spread_terms(
+        self, fit: Measurement, given: Sequence[int], weights: Floats
+    ) -> tuple[Series, ...]:
+        """The parents whose first terms show in the size of the residuals."""
+        regressions, values = self.regressions, self.design.values
+        centre, sd = fit.predict(values)
+        size = np.abs(fit.scale.score(values[fit.child]) - centre) / sd
+        series = []
+        for parent in given:
+            margin = regressions.expansion.margins[parent]
+            margin = margin.truncated(max(margin.main, 2))
+            terms = regressions.expansion.of_block(parent)[: len(margin.terms)]
+            shared = covariance(np.vstack([size, regressions.terms[terms]]), weights)[0]
+            ratio = weights.sum() / 2 * (shared[1:] ** 2).sum() / (shared[0] + 1e-12)
+            if len(terms) and log_bayes_factors(np.array([ratio]), len(terms), weights.sum()) > 0:
+                scales = 1 / regressions.spreads[terms]
+                series.append(Series(parent, margin, (), regressions.centres[terms], scales))
+        return tuple(series)
+
+
+def _relevance(
+    moments: Moments,
+    responses: Ints,
+    plain: list[Ints],
+    curved: list[Ints],
+    crossed: list[Ints],
+    variances: Floats,
+) -> float:
+    """Set each block's prior variance to the likeliest, by MacKay's rule. Return the noise's.
+
+    A curve's k-th term has 1 / k of its variance. A single plain term keeps a variance of 1.
+    """
+    blocks = [*plain, *curved, *crossed]
+    terms, block = np.concatenate(blocks), np.repeat(range(len(blocks)), list(map(len, blocks)))
+    is_plain, count = np.arange(len(blocks)) < len(plain), max(len(responses), 1)
+    is_fixed = is_plain & (np.bincount(block, minlength=len(blocks)) == 1)
+    shape = np.ones(len(variances))
+    for own in curved:
+        shape[own] = 1 / np.arange(1, len(own) + 1)
+    gram, shared = moments.gram[np.ix_(terms, terms)], moments.gram[np.ix_(terms, responses)]
+    total, rows = moments.gram[responses, responses].sum() / count, moments.rows
+    levels, noise = np.where(is_plain, 1.0, 0.1), 0.5
+    for _ in range(RELEVANCE_STEPS):
+        prior = levels[block] * shape[terms]
+        posterior = np.linalg.inv(gram * rows / noise + np.diag(1 / prior))
+        slopes = posterior @ shared * rows / noise
+        taken = np.bincount(block, 1 - posterior.diagonal() / prior, len(blocks))
+        squares = np.bincount(block, (slopes**2).sum(axis=1) / count / shape[terms], len(blocks))
+        levels = np.where(is_fixed, 1.0, (squares / np.maximum(taken, 1e-9)).clip(1e-9, 100))
+        left = total - np.vdot(slopes, 2 * shared - gram @ slopes) / count
+        noise = max(left * rows / max(rows - taken.sum(), 1.0), 1e-8)
+    variances[terms] = (levels * (is_plain | (taken > LEAST_RELEVANCE)))[block] * shape[terms]
+    return min(noise, 1.0)

@@ -1,0 +1,137 @@
+"""Missing cells, drawn several times over from the regressions of a pilot network."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.design import Design
+from ordermcmc.models.flexible.fitting import Families
+from ordermcmc.models.flexible.margins import MOST_CODES
+from ordermcmc.models.flexible.pilot import Pilot
+from ordermcmc.models.flexible.regressions import Regressions
+
+FEWEST_COPIES, MOST_COPIES, COPIED_ROWS = 4, 16, 4000
+SWEEPS, CANDIDATES = 3, 8
+
+
+class Imputation:
+    """After the complete rows, each other row stands `copies` times, with a share of its weight.
+
+    `values` holds every column in that layout, and `is_gap` marks the cells that were drawn.
+    """
+
+    def __init__(self, design: Design, is_gap: Bools) -> None:
+        self.design, self.rng = design, np.random.default_rng(0)
+        ranks = np.array([_ranks(column) for column in design.columns]) * ~is_gap
+        # The draws follow an order of the rows and columns that their values alone decide.
+        self.columns = np.lexsort([np.sin(ranks).sum(axis=1).round(6), is_gap.sum(axis=1)]).tolist()
+        rows = np.lexsort(np.vstack([ranks[self.columns], design.dataset.row_weights()]))
+        has_gap = is_gap.sum(axis=0)[rows] > 0
+        self.complete, self.gappy = rows[~has_gap], rows[has_gap]
+        self.copies = int(np.clip(COPIED_ROWS // len(self.gappy), FEWEST_COPIES, MOST_COPIES))
+        self.rows = np.append(self.complete, np.tile(self.gappy, self.copies))
+        self.is_gap, weights = is_gap[:, self.rows], design.dataset.row_weights()
+        self.weights = weights[self.rows] / np.where(self.is_gap.any(axis=0), self.copies, 1)
+        self.both_seen = (~is_gap * weights) @ ~is_gap.T / weights.sum()
+        self.values = [column.values[self.rows] for column in design.columns]
+        for column in self.columns:
+            gaps, values = self.is_gap[column], self.values[column]
+            donors = values[~gaps & (self.weights > 0)]
+            values[gaps] = self.rng.choice(donors if len(donors) else [0], gaps.sum())
+
+    def pooled(self) -> Design:
+        """All the copies as one weighted table."""
+        return self.design.with_data(self._table(np.arange(len(self.rows)), self.weights))
+
+    def completions(self) -> list[Dataset]:
+        """The table as it was read, once with each copy's cells."""
+        places = np.arange(len(self.complete) + len(self.gappy))
+        is_gappy, in_order = places >= len(self.complete), np.argsort(self.rows[places])
+        copies = ((places + copy * len(self.gappy) * is_gappy) for copy in range(self.copies))
+        return [self._table(own[in_order], self.design.dataset.weights) for own in copies]
+
+    def seen(self, pilot: Pilot) -> Floats:
+        """Cells drawn under an edge repeat its evidence, so only the rows that show it count."""
+        seen = np.ones_like(self.both_seen)
+        for child, parents in enumerate(pilot.parents):
+            seen[child, parents] = seen[parents, child] = self.both_seen[child, parents]
+        return seen
+
+    def redraw(self, regressions: Regressions, pilot: Pilot) -> None:
+        """Gibbs sweeps. A cell keeps its value, or takes one that its parents suggest.
+
+        Its children's densities choose among those, so curves and products hold in the gaps too.
+        """
+        design, families = regressions.design, Families(regressions)
+        parents = [*pilot.parents, *[()] * (len(self.values) - design.nodes)]
+        is_set = np.zeros_like(self.is_gap)
+        if design.dataset.intervened is not None:
+            is_set[: design.nodes] = design.dataset.intervened
+        has_gaps = self.is_gap.sum(axis=1) > 0
+        fits = {
+            child: families.fit(child, own)
+            for child, own in enumerate(parents)
+            if has_gaps[[child, *design.regressors(min(child, design.nodes - 1), own)]].any()
+        }
+        order = [*(c for c in self.columns if c >= design.nodes), *pilot.order]
+        for column in [column for column in order if has_gaps[column]] * SWEEPS:
+            rows, own = np.flatnonzero(self.is_gap[column]), fits[column]
+            children = [fit for fit in fits.values() if column in fit.parents]
+            count = CANDIDATES if children else 1
+            given = {parent: np.tile(self.values[parent][rows], count) for parent in own.parents}
+            drawn = own.sample(given, count * len(rows), self.rng).reshape(count, -1)
+            options = np.vstack(
+                [self._like_seen(column, drawn, is_set[column], rows), self.values[column][rows]]
+            )
+            log_odds = np.array(self.rng.gumbel(size=options.shape))
+            log_odds[-1] -= 0 if children else np.inf
+            for fit in children:
+                values = {other: self.values[other][rows] for other in (fit.child, *fit.parents)}
+                is_silent = is_set[fit.child, rows] | self._is_censored(fit.child, rows)
+                log_odds += np.where(is_silent, 0, fit.log_density(values | {column: options}))
+            self.values[column][rows] = options[log_odds.argmax(axis=0), np.arange(len(rows))]
+
+    def _is_censored(self, column: int, rows: Ints) -> Bools:
+        censored = self.design.columns[column].censored
+        return np.zeros(len(rows), bool) if censored is None else censored[self.rows[rows]] != 0
+
+    def _like_seen(self, column: int, drawn: Floats, is_set: Bools, rows: Ints) -> Floats:
+        """Codes take a value that was seen. So does a cell that was set, which no parent moves."""
+        seen = self.values[column][~self.is_gap[column]]
+        if not len(seen):
+            return drawn
+        if (
+            self.design.columns[column].is_continuous
+            and len(codes := np.unique(seen)) <= MOST_CODES
+        ):
+            drawn = codes[((codes[:-1] + codes[1:]) / 2).searchsorted(drawn)]
+        if is_set[rows].any():
+            also_set = self.values[column][~self.is_gap[column] & is_set]
+            donors = self.rng.choice(also_set if len(also_set) else seen, drawn.shape)
+            drawn = np.where(is_set[rows], donors, drawn)
+        return drawn
+
+    def _table(self, places: Ints, weights: Floats | None) -> Dataset:
+        dataset, rows = self.design.dataset, self.rows[places]
+        columns = tuple(
+            replace(own, values=values[places], censored=_taken(own.censored, rows))
+            for own, values in zip(self.design.columns, self.values, strict=True)
+        )
+        nodes, intervened = self.design.nodes, _taken(dataset.intervened, rows)
+        return replace(
+            dataset,
+            columns=columns[:nodes],
+            covariates=columns[nodes:],
+            weights=weights,
+            intervened=intervened,
+        )
+
+
+def _ranks(column: Column) -> Ints:
+    return np.unique(column.values, return_inverse=True)[1] + 1
+
+
+def _taken(cells: np.ndarray | None, rows: Ints) -> np.ndarray | None:
+    return None if cells is None else cells[..., rows]

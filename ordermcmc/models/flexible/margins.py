@@ -1,0 +1,159 @@
+"""A column's own distribution, and the series of terms that stand for its values."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr, ndtr, ndtri
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.data.dataset import Column
+
+MOST_KNOTS = 1024
+MOST_TERMS = 14
+
+MOST_CODES, ROWS_PER_CODE = 32, 4
+"""A column with no more distinct values, each met this often on average, may be a code."""
+
+MOST_LEVELS = 256
+"""The rarest labels beyond this many count as one."""
+
+LIGHT_TAILS = 4.5
+"""Up to this kurtosis a column acts by its values, and past it by its normal scores."""
+
+TWO_HUMPS, SMALLEST_HUMP = 2.5, 20.0
+"""A small second hump is no tail. It leaves little kurtosis beyond the square of the skewness."""
+
+LEAST_NEW_SHARE = 2e-3
+"""A term that the earlier ones all but reproduce would describe only a few extreme rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """`terms[k, i]` is the k-th term at `knots[i]`, which holds `shares[i]` of the cases.
+
+    The terms are orthonormal, and run from smooth to rough. The first `main` of them are what a
+    plain effect moves: one for an ordered column, and all for a nominal one. A parent may also act
+    on the others among the first `responses`: the spread, or any contrast of a code. With
+    `is_linear`, the first term is the value itself, standardised.
+    """
+
+    knots: Floats
+    shares: Floats
+    terms: Floats
+    main: int
+    responses: int
+    is_linear: bool = False
+
+    @cached_property
+    def entropy(self) -> float:
+        return float(entr(self.shares).sum())
+
+    def at(self, values: NDArray[Any], censored: NDArray[np.int8] | None = None) -> Floats:
+        """By [term, ...]. A censored cell has each term's mean over the values that it may have."""
+        knots, terms = self.knots, self.terms
+        found = np.empty((len(terms), *values.shape))
+        if len(terms):
+            place = np.interp(values, knots, np.arange(len(knots)))
+            below = np.minimum(place.astype(int), len(knots) - 2)
+            found[:] = terms[:, below] + (place - below) * np.diff(terms)[:, below]
+        if self.is_linear:
+            slope = (terms[0, -1] - terms[0, 0]) / (knots[-1] - knots[0])
+            found[0] = terms[0, 0] + slope * (values - knots[0])
+        for side in () if censored is None else (-1, 1):
+            inwards = slice(None, None, -side)
+            sums = np.cumsum((terms * self.shares)[:, inwards], axis=1)
+            means = (sums / np.cumsum(self.shares[inwards]))[:, inwards]
+            beyond = np.searchsorted(knots, values[censored == side], "right") - (side < 0)
+            found[:, censored == side] = means[:, beyond.clip(0, len(knots) - 1)]
+        return found
+
+    def truncated(self, terms: int) -> "Margin":
+        return replace(self, terms=self.terms[:terms], responses=min(self.responses, terms))
+
+
+def margin_of(column: Column, weights: Floats) -> Margin:
+    """The column has no gaps."""
+    if column.kind == "categorical" or column.gap_level:
+        return _nominal(np.bincount(column.values, weights, len(column.levels)).astype(float))
+    knots, shares = distribution(column, weights)
+    if len(knots) == 1:
+        return Margin(knots, shares, np.zeros((0, 1)), 0, 0)
+    rows = weights.sum()
+    is_code = len(knots) <= MOST_CODES and (len(knots) * ROWS_PER_CODE <= rows or column.levels)
+    length = len(knots) - 1 if is_code else int(np.clip(rows ** (1 / 3), 2, MOST_TERMS))
+
+    scores = normal_scores(shares)
+    leading, is_linear = [scores, np.hypot(scores, 1)], False
+    if column.is_continuous:
+        values = standardised(knots, shares)
+        skewness, kurtosis = values**3 @ shares, values**4 @ shares
+        is_linear = bool(kurtosis < np.clip(skewness**2 + TWO_HUMPS, LIGHT_TAILS, SMALLEST_HUMP))
+        leading = [values, leading[1], values**2, scores] if is_linear else [*leading, values]
+    # Cosines of a code's places reach every contrast, however rare a level is.
+    ranks = (np.arange(len(knots)) + 0.5) / len(knots) if is_code else shares.cumsum() - shares / 2
+    cosines = np.cos(np.pi * np.arange(1, length + 1)[:, None] * ranks)
+    terms = _orthonormal(np.vstack([*leading, cosines]), shares, LEAST_NEW_SHARE)[:length]
+    responses = len(terms) if is_code else min(2, len(terms))
+    return Margin(*_thinned(knots, shares, terms), 1, responses, is_linear)
+
+
+def distribution(column: Column, weights: Floats) -> tuple[Floats, Floats]:
+    """The values and their shares, by Kaplan and Meier's rule.
+
+    A cell under a detection limit counts as lying just below it. The share of those who outlive
+    the last time lies just above that.
+    """
+    values = column.values.astype(float)
+    censored = np.zeros(len(values)) if column.censored is None else column.censored
+    values = np.where(censored < 0, np.nextafter(values, -np.inf), values)
+    knots, place = np.unique(values[weights > 0], return_inverse=True)
+    events = np.bincount(place, (weights * (censored <= 0))[weights > 0])
+    at_risk = np.bincount(place, weights[weights > 0])[::-1].cumsum()[::-1]
+    surviving = np.append(1, 1 - np.minimum(events / at_risk, 1)).cumprod()
+    shares = np.append(-np.diff(surviving), surviving[-1])
+    knots = np.append(knots, np.nextafter(knots[-1], np.inf))
+    return knots[shares > 1e-14], shares[shares > 1e-14]
+
+
+def normal_scores(shares: Floats) -> Floats:
+    """The mean of a standard normal within each share in turn."""
+    edges = np.append(0, shares.cumsum()).clip(0, 1)
+    means = -np.diff(np.exp(-(ndtri(edges) ** 2) / 2)) / np.sqrt(2 * np.pi) / shares
+    return np.where(shares > 1e-6, means, ndtri((edges[:-1] + edges[1:]) / 2))
+
+
+def standardised(values: Floats, shares: Floats) -> Floats:
+    values = values - values @ shares
+    values = values / (np.abs(values).max() or 1.0)  # This keeps the squares of 1e200 finite.
+    return values / (np.sqrt(values**2 @ shares) or 1.0)
+
+
+def _nominal(counts: Floats) -> Margin:
+    """Each term sets one label against all that are rarer."""
+    shares = counts / counts.sum()
+    commonest = np.argsort(-counts, kind="stable")[: min(int((counts > 0).sum()), MOST_LEVELS) - 1]
+    indicators = (commonest[:, None] == np.arange(len(counts))).astype(float)
+    terms = _orthonormal(indicators, shares, 1e-12) * (counts > 0)
+    return Margin(np.arange(len(counts), dtype=float), shares, terms, len(terms), len(terms))
+
+
+def _orthonormal(terms: Floats, shares: Floats, least_share: float) -> Floats:
+    kept, count = np.ones((len(terms) + 1, len(shares))), 1
+    for term in terms - (terms @ shares)[:, None]:
+        rest = term - (kept[:count] @ (term * shares)) @ kept[:count]
+        if rest**2 @ shares > least_share * (term**2 @ shares) + 1e-20:
+            kept[count], count = rest / np.sqrt(rest**2 @ shares), count + 1
+    return kept[1:count]
+
+
+def _thinned(knots: Floats, shares: Floats, terms: Floats) -> tuple[Floats, Floats, Floats]:
+    """Knots evenly spaced in the normal score. Each takes the shares of those nearest to it."""
+    if len(knots) <= MOST_KNOTS:
+        return knots, shares, terms
+    marks = shares.cumsum()[:-1].searchsorted(ndtr(np.linspace(-5.5, 5.5, MOST_KNOTS)))
+    kept = np.unique([0, *marks, len(knots) - 1])
+    starts = np.append(0, (kept[:-1] + kept[1:]) // 2 + 1)
+    return knots[kept], np.add.reduceat(shares, starts), terms[:, kept]

@@ -1,0 +1,144 @@
+"""The pilot network: the sparsest DAG found that accounts for every dependence.
+
+It is a search over orders, as BOSS is (Andrews et al. 2023). Given an order, each column's parents
+grow and shrink by the evidence of dependence. An order is judged by how few edges it then needs,
+and next by how well its regressions fit.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bools
+from ordermcmc.models.flexible.regressions import Regressions
+
+POOL, STRONGEST, LARGEST_BLANKET = 24, 4, 12
+
+EDGE_WORTH = 0.1
+"""A clear edge costs as much as this many nats a row."""
+
+CLEAR_EDGE = 5.0
+"""A doubtful edge costs less, as far as its log Bayes factor falls short of about this."""
+
+COOLING = (*np.geomspace(1, 0.1, 6), *[0.0] * 10)
+
+
+class Pilot(NamedTuple):
+    order: list[int]
+    parents: list[tuple[int, ...]]
+
+
+def find_pilot(regressions: Regressions, restarts: int) -> Pilot:
+    search, rng = _Search(regressions), np.random.default_rng(0)
+    # Rounding lets the first of equally good orders win, whatever the columns' units.
+    _, pilot = max((search.anneal(rng) for _ in range(restarts)), key=lambda own: round(own[0], 5))
+    return pilot
+
+
+def _neighbours(regressions: Regressions) -> Bools:
+    """Pairs of which one is among the other's strongest partners, factors or Markov blanket."""
+    nodes = regressions.design.nodes
+    alone, near = np.zeros((nodes, nodes)), regressions.by_product[:nodes, :nodes].copy()
+    for child in range(nodes):
+        alone[child, :child] = alone[:child, child] = regressions.weigh(child, (), range(child))[0]
+    hinted = regressions.affinity[:nodes, :nodes] > 0
+    for child in range(nodes):
+        ranked = [other for other in np.argsort(-alone[child]).tolist() if other != child]
+        near[child, [other for other in ranked[:STRONGEST] if alone[child, other] > 0]] = True
+        pool = sorted({*ranked[:POOL], *np.flatnonzero(hinted[child])} - {child})
+        blanket: list[int] = []
+        while pool and len(blanket) < LARGEST_BLANKET:
+            evidence, _ = regressions.weigh(child, blanket, pool)
+            if evidence.max() < 0:
+                break
+            blanket.append(pool.pop(evidence.argmax()))
+        near[child, blanket] = True
+    return near | near.T
+
+
+class _Search:
+    """A set of a child's `neighbours` is a mask, in which `bit[child][other]` stands for each."""
+
+    def __init__(self, regressions: Regressions) -> None:
+        self.regressions, near = regressions, _neighbours(regressions)
+        self.nodes = [node for node in regressions.canonical_order.tolist() if node < len(near)]
+        self.neighbours = [[other for other in self.nodes if row[other]] for row in near]
+        self.bit = [{other: 1 << k for k, other in enumerate(own)} for own in self.neighbours]
+        # Factors of a product may say nothing one at a time, so they start as parents.
+        self.factors = [
+            sum(bit for other, bit in bits.items() if regressions.by_product[other, child])
+            for child, bits in enumerate(self.bit)
+        ]
+        self._weighed: dict[tuple[int, int], tuple[list[float], float]] = {}
+        self._chosen: dict[tuple[int, int], tuple[float, int]] = {}
+
+    def anneal(self, rng: np.random.Generator) -> tuple[float, Pilot]:
+        order = rng.permutation(self.nodes).tolist()
+        place = np.argsort(order)
+        before = [
+            sum(bit for other, bit in bits.items() if place[other] < place[child])
+            for child, bits in enumerate(self.bit)
+        ]
+        for heat in COOLING:
+            visits = rng.permutation(self.nodes).tolist()
+            if not sum(self._move(node, order, before, heat, rng) for node in visits) and not heat:
+                break
+        values, masks = zip(*map(self._choose, range(len(order)), before), strict=True)
+        return sum(values), Pilot(order, list(map(self._members, range(len(order)), masks)))
+
+    def _move(
+        self, node: int, order: list[int], before: list[int], heat: float, rng: np.random.Generator
+    ) -> bool:
+        """Draw the node's place among its neighbours. Say whether that changed."""
+        order.remove(node)
+        places = sorted(map(order.index, self.neighbours[node]))
+        masks, values, change = [0], [self._choose(node, 0)[0]], 0.0
+        for other in (order[place] for place in places):
+            mask, bit = before[other], self.bit[other][node]
+            change += self._choose(other, mask & ~bit)[0] - self._choose(other, mask | bit)[0]
+            masks.append(masks[-1] | self.bit[node][other])
+            values.append(change + self._choose(node, masks[-1])[0])
+        now = before[node].bit_count()
+        values[now] += 1e-4
+        passed = int((values + heat * rng.gumbel(size=len(values))).round(5).argmax())
+        before[node] = masks[passed]
+        for count, other in enumerate(order[place] for place in places):
+            bit = self.bit[other][node]
+            before[other] = before[other] & ~bit if count < passed else before[other] | bit
+        bounds = [-1, *places, len(order)]
+        order.insert(rng.integers(bounds[passed], bounds[passed + 1]) + 1, node)
+        return passed != now
+
+    def _choose(self, child: int, allowed: int) -> tuple[float, int]:
+        """The value of the child's parents among those allowed, and their mask."""
+        if (child, allowed) not in self._chosen:
+            places = [k for k in range(len(self.neighbours[child])) if allowed >> k & 1]
+            mask = self.factors[child] & allowed
+            tried = {mask}
+            while True:
+                evidence, gain = self._weigh(child, mask)
+                inside = [(evidence[k], k) for k in places if mask >> k & 1]
+                outside = [(-evidence[k], k) for k in places if not mask >> k & 1]
+                steps = (min(own) for own in (inside, outside) if own)
+                masks = (mask ^ 1 << k for harm, k in steps if harm < 0)
+                if (following := next((m for m in masks if m not in tried), None)) is None:
+                    break
+                tried.add(mask := following)
+            edges = -sum(math.expm1(-max(own, 0) / CLEAR_EDGE) for own, _ in inside)
+            self._chosen[child, allowed] = gain / EDGE_WORTH - edges, mask
+        return self._chosen[child, allowed]
+
+    def _weigh(self, child: int, mask: int) -> tuple[list[float], float]:
+        if (child, mask) not in self._weighed:
+            regressions, others = self.regressions, self.neighbours[child]
+            evidence, gain = regressions.weigh(child, self._members(child, mask), others)
+            # A normal likelihood can credit a column of few values with more than its entropy.
+            entropy = regressions.expansion.margins[child].entropy + 1e-9
+            gain = -entropy * math.expm1(min(-gain / entropy, 1.0))
+            share = regressions.moments.of(child).rows / regressions.weights.sum()
+            self._weighed[child, mask] = evidence.round(6).tolist(), gain * share
+        return self._weighed[child, mask]
+
+    def _members(self, child: int, mask: int) -> tuple[int, ...]:
+        return tuple(other for other, bit in self.bit[child].items() if mask & bit)

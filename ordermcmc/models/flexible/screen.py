@@ -1,0 +1,169 @@
+"""Which terms a table needs.
+
+A term is kept only if it says something of another column, either alone or once the rest of the
+table is accounted for. So a table of straight lines keeps one term a column.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.dataset import Column
+from ordermcmc.models.flexible.evidence import log_bayes_factors
+from ordermcmc.models.flexible.expansion import Expansion, covariance
+from ordermcmc.models.flexible.margins import Margin, margin_of
+from ordermcmc.models.flexible.selection import Selected, select
+
+MOST_ROWS = 20_000
+"""A curve that so many rows do not show is too faint to mislead."""
+
+SPARE_TERMS = 2
+"""Terms past the last that shows. Together they could leave a trace for a false parent to find."""
+
+MOST_PRODUCT_TERMS = 16
+PRODUCT_Z = 3.5
+PRODUCT_WORK = 4e9
+"""Products are sought among all pairs while that takes no more multiplications than this."""
+
+
+class Screen:
+    """`mains` holds the main terms by [term, row], and `owner` the column of each.
+
+    `residuals` is what forward selection leaves of them, and `affinity[a, b]` what it found each
+    of two columns to say of the other. `moves_spread[a, b]` says that a shows in b's spread, or in
+    the contrasts of its codes, more than in its mean. `by_product[a, b]` says that a shows in b
+    as a factor of a product.
+    """
+
+    def __init__(self, columns: Sequence[Column], weights: Floats) -> None:
+        self.margins = [margin_of(column, weights) for column in columns]
+        self.lengths = np.array([margin.main for margin in self.margins])
+        self.owner = np.repeat(np.arange(len(columns)), self.lengths)
+        mains = self._expansion().terms(columns)
+        self.sample = spread_rows(mains, weights, MOST_ROWS)
+        self.columns = [_in_rows(column, self.sample) for column in columns]
+        self.weights = weights[self.sample]
+        self.rows = float(self.weights.sum())
+        self.mains = self._standard(mains[:, self.sample])
+        self.moves_spread = self._look_at_pairs()
+        self._fits: list[Selected] = []
+        self.residuals, self.affinity = self._regress()
+        self.by_product = np.zeros_like(self.moves_spread)
+
+    def expansion(self) -> Expansion:
+        residuals = self._standard(self.residuals)
+        weighted = residuals * self.weights / self.rows
+        for column, margin in enumerate(self.margins):
+            if len(margin.terms) > margin.main:
+                self._lengthen(column, self._gains(column, weighted))
+        return replace(self._expansion(), pairs=self._interacting(residuals))
+
+    def predicted(self, columns: Sequence[Column]) -> tuple[Floats, Floats]:
+        """The main terms in all the rows, and what forward selection predicts of them."""
+        expansion = self._expansion()
+        terms = expansion.terms(columns)
+        predicted = [fit.slopes @ terms[fit.terms] for fit in self._fits]
+        return terms[expansion.main_terms(range(len(columns)))], np.array(predicted)
+
+    def _expansion(self) -> Expansion:
+        return Expansion(tuple(map(Margin.truncated, self.margins, self.lengths)))
+
+    def _standard(self, terms: Floats) -> Floats:
+        terms = terms - (terms @ self.weights / self.rows)[:, None]
+        return terms / np.sqrt(np.maximum(terms**2 @ self.weights / self.rows, 1e-12))[:, None]
+
+    def _series(self, column: int) -> Floats:
+        own = self.columns[column]
+        return self._standard(self.margins[column].at(own.values, own.censored))
+
+    def _gains(self, column: int, weighted: Floats) -> Floats:
+        """What the column's first 1, 2, ... terms add to the log likelihood of each response."""
+        explained = np.cumsum((self._series(column) @ weighted.T) ** 2, axis=0)
+        return -self.rows / 2 * np.log1p(-np.minimum(explained, 1 - 1e-9))
+
+    def _needed(self, gains: Floats) -> Ints:
+        """For each response, the number of terms that has the most evidence, if that is clear."""
+        evidence = log_bayes_factors(gains, np.arange(1.0, len(gains) + 1)[:, None], self.rows)
+        return np.vstack([np.ones(gains.shape[1]), evidence]).argmax(axis=0)
+
+    def _lengthen(self, column: int, gains: Floats) -> None:
+        """`gains` are those of the main terms, or of their residuals."""
+        margin = self.margins[column]
+        curved = (gains[margin.main :] - gains[margin.main - 1])[:, self.owner != column]
+        if needed := self._needed(curved).max(initial=0):
+            length = min(margin.main + needed + SPARE_TERMS, len(margin.terms))
+            self.lengths[column] = max(self.lengths[column], length)
+
+    def _look_at_pairs(self) -> Bools:
+        higher = [self._series(c)[own.main : own.responses] for c, own in enumerate(self.margins)]
+        count, columns = len(self.mains), len(higher)
+        of_higher = np.repeat(np.arange(columns), list(map(len, higher)))
+        weighted = np.vstack([self.mains, *higher]) * self.weights / self.rows
+        moves_spread = np.zeros((columns, columns), bool)
+        for column in np.unique(self.owner):
+            in_mean, in_spread = np.split(self._gains(column, weighted), [count], axis=1)
+            self._lengthen(column, in_mean)
+            is_more = in_spread[-1] > np.bincount(self.owner, in_mean[-1], columns)[of_higher]
+            needed = self._needed(in_spread) * (is_more & (of_higher != column))
+            moves_spread[column, of_higher[needed > 0]] = True
+            self.lengths[column] = needed.max(initial=self.lengths[column])
+        responses = np.where(moves_spread.any(axis=0), [own.responses for own in self.margins], 0)
+        self.lengths = np.maximum(self.lengths, responses)
+        return moves_spread
+
+    def _regress(self) -> tuple[Floats, Floats]:
+        expansion, columns = self._expansion(), len(self.columns)
+        terms = self._standard(expansion.terms(self.columns))
+        gram, owner = covariance(terms, self.weights), np.repeat(range(columns), self.lengths)
+        residuals, affinity = self.mains.copy(), np.zeros((columns, columns))
+        for residual, response in zip(residuals, expansion.main_terms(range(columns)), strict=True):
+            fit = select(gram, response, owner == owner[response], self.rows)
+            self._fits.append(fit)
+            residual -= fit.slopes @ terms[fit.terms]
+            np.add.at(affinity[owner[response]], owner[fit.terms], fit.gains)
+        return residuals, affinity + affinity.T
+
+    def _interacting(self, residuals: Floats) -> tuple[tuple[int, int], ...]:
+        """Pairs whose product says something of a third column, by a self-normalised sum."""
+        sizes = np.bincount(self.owner, minlength=len(self.columns))
+        usable = np.flatnonzero(sizes[self.owner] <= MOST_PRODUCT_TERMS)
+        mains, owner, weights = self.mains[usable], self.owner[usable], self.weights
+        correlation = covariance(mains, weights).clip(-0.999, 0.999)
+        skew = mains**2 * weights @ mains.T
+        partners = max(int(np.sqrt(PRODUCT_WORK / max(mains.size, 1))), 12)
+        least = np.sqrt(PRODUCT_Z**2 + 2 * np.log(max(len(mains) / 8, 1)))
+        interact = np.zeros_like(self.by_product)
+        for term, column in enumerate(owner):
+            closeness = np.abs(correlation[term]) + self.affinity[column, owner]
+            near = np.argsort(-closeness)[: partners + sizes[column]]
+            near = near[owner[near] != column]
+            pairs, factors, own = np.ix_(near, near), mains[near], correlation[term, near]
+            # What the two factors say by themselves is not their interaction.
+            slopes = (own[:, None] - correlation[pairs] * own) / (1 - correlation[pairs] ** 2)
+            additive = slopes * skew[pairs]
+            own_term, residual = mains[term], residuals[usable[term]]
+            for response, known in (own_term, additive), (residual, 0 * additive):
+                sums = factors * (response * weights) @ factors.T - known - known.T
+                squares = factors**2 * (response**2 * weights) @ factors.T**2
+                a, b = owner[near[np.argwhere(sums**2 > least**2 * squares + 1e-9).T]]
+                interact[a, b] = True
+                if response is not own_term:
+                    self.by_product[a[a != b], column] = True
+        is_kept = np.triu(interact, 1) & (np.outer(sizes, sizes) <= MOST_PRODUCT_TERMS)
+        return tuple((a, b) for a, b in np.argwhere(is_kept).tolist())
+
+
+def spread_rows(mains: Floats, weights: Floats, most: int) -> Ints:
+    """At most so many rows, from the most ordinary to the most extreme, whatever their order."""
+    rows = np.flatnonzero(weights)
+    if len(rows) <= most:
+        return rows
+    ranked = rows[np.argsort(np.einsum("tr,tr->r", mains, mains)[rows], kind="stable")]
+    return ranked[((np.arange(most) + 0.5) * len(rows) / most).astype(int)]
+
+
+def _in_rows(column: Column, rows: Ints) -> Column:
+    censored = None if column.censored is None else column.censored[rows]
+    return replace(column, values=column.values[rows], censored=censored)

@@ -1,0 +1,126 @@
+"""Scores that are differences of one function of a set of columns, which is
+
+g(S) = base[|S|] + slope[|S|] × log det R[S] + Σ offset[v] over v in S.
+"""
+
+import math
+from abc import abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
+from ordermcmc.core.compiled import kernel
+from ordermcmc.data.design import Design
+from ordermcmc.models.gaussian.cholesky import Factor, new_factor, put_member
+from ordermcmc.models.rows import RowSummaries
+from ordermcmc.models.scorer import Scorer
+from ordermcmc.options.model import ModelOptions
+
+
+class Terms(NamedTuple):
+    """R is `scatter` + `ridge` × I."""
+
+    scatter: Floats
+    ridge: float
+    base: Floats
+    slope: Floats
+    offset: Floats
+
+
+class DeterminantScorer(Scorer):
+    cost = 0.6
+
+    def __init__(self, design: Design, options: ModelOptions) -> None:
+        super().__init__(design, options)
+        intervened = design.dataset.intervened
+        self.has_joint = intervened is None or bool((intervened == intervened[0]).all())
+
+    @abstractmethod
+    def summarise(self) -> RowSummaries[Terms]:
+        """The terms of each child's rows."""
+
+    @cached_property
+    def terms(self) -> RowSummaries[Terms]:
+        return self.summarise()
+
+    def score(self, children: Ints, parents: Parents) -> Floats:
+        scores, groups = np.empty(len(children)), self.terms.group[children]
+        for group in np.unique(groups):
+            terms, chosen = self.terms.of(group), groups == group
+            families = np.column_stack([parents[chosen], children[chosen]])
+            scores[chosen] = _set_values(terms, families) - _set_values(terms, parents[chosen])
+        return scores
+
+    def extend(self, child: int, bases: Parents, extras: Ints) -> Floats:
+        # Neighbouring bases share their last members, and a factor is kept from its first.
+        bases, extras = np.array(bases[:, ::-1], np.int16, order="C"), np.array(extras, np.int64)
+        scores, factor = np.empty((len(bases), len(extras))), new_factor(bases.shape[1] + 2)
+        _extend(self.terms.of(child), factor, int(child), bases, extras, scores)
+        return scores
+
+    def joint(self, bases: Parents) -> Floats:
+        return _set_values(self.terms.of(0), self.joined(bases))
+
+    def parameters(self, children: Ints, parents: Parents) -> Floats:
+        """A slope for each parent, an intercept and a variance."""
+        return (parents != NO_PARENT).sum(axis=1) + 2.0
+
+
+def _set_values(terms: Terms, sets: Ints) -> Floats:
+    """g of each row, which may be in any order and padded anywhere."""
+    values = np.empty(len(sets))
+    _values(terms, new_factor(sets.shape[1]), np.array(sets, np.int16, order="C"), values)
+    return values
+
+
+@kernel
+def _values(terms: Terms, factor: Factor, sets: Parents, values: Floats) -> None:
+    for row in range(len(sets)):
+        size, offset = 0, 0.0
+        for slot in range(sets.shape[1]):
+            member = np.int64(sets[row, slot])
+            if member != NO_PARENT:
+                put_member(factor, terms.scatter, size, member, terms.ridge)
+                size += 1
+                offset += terms.offset[member]
+        values[row] = terms.base[size] + terms.slope[size] * factor.log_det[size] + offset
+
+
+@kernel
+def _extend(
+    terms: Terms, factor: Factor, child: int, bases: Parents, extras: Ints, scores: Floats
+) -> None:
+    """Regress the child on each base once. An extra parent then adds one row to the factor."""
+    scatter, ridge, base, slope, offset = terms
+    members, lower, log_det = factor
+    other = lower[-1]  # The factor's spare row holds each extra parent's in turn.
+    for row in range(len(bases)):
+        size = 0
+        for slot in range(bases.shape[1]):
+            if bases[row, slot] != NO_PARENT:
+                put_member(factor, scatter, size, np.int64(bases[row, slot]), ridge)
+                size += 1
+        put_member(factor, scatter, size, child, ridge)
+        own, unexplained = lower[size], scatter[child, child]
+        for place in range(size):
+            unexplained -= own[place] * own[place]
+        constant = base[size + 2] - base[size + 1] + offset[child]
+        for column in range(len(extras)):
+            extra = extras[column]
+            is_new = extra != child
+            variance, shared = scatter[extra, extra], scatter[child, extra]
+            for place in range(size):
+                is_new &= members[place] != extra
+                entry = scatter[members[place], extra]
+                for earlier in range(place):
+                    entry -= other[earlier] * lower[place, earlier]
+                other[place] = entry = entry * lower[place, place]
+                variance -= entry * entry
+                shared -= entry * own[place]
+            variance = max(variance, 0.0) + ridge
+            residual = max(unexplained - shared * shared / variance, 0.0) + ridge
+            score = constant + slope[size + 2] * math.log(residual)
+            score += (slope[size + 2] - slope[size + 1]) * (log_det[size] + math.log(variance))
+            scores[row, column] = score if is_new else -np.inf
