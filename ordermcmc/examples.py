@@ -38,6 +38,30 @@ def asia(rows: int = 5000, seed: int | None = None) -> pd.DataFrame:
     return asia_network().simulate(rows, seed=seed)
 
 
+def cohort(rows: int = 1000, seed: int | None = None) -> pd.DataFrame:
+    """A simulated study in which the old get higher doses, and a dose lowers blood pressure.
+
+    One more unit of `dose` takes 3 off `pressure`, and adds 4 to a woman's `cost` and 19 to a
+    man's. It acts on `relapse` only through `pressure`.
+    """
+    rng, rows = np.random.default_rng(seed), whole("rows", rows, least=1)
+    age, is_male = rng.normal(50, 10, rows).round(), rng.random(rows) < 0.5
+    dose = (3 + 0.05 * (age - 50) + rng.normal(0, 0.8, rows)).clip(0).round(1)
+    pressure = (120 + 0.4 * age - 3 * dose + rng.normal(0, 4, rows)).round()
+    cost = 100 + (10 + 15 * is_male) * dose + 2 * pressure + rng.normal(0, 15, rows)
+    has_relapsed = rng.logistic(131, 5, rows) < pressure
+    return pd.DataFrame(
+        {
+            "age": age,
+            "sex": np.where(is_male, "m", "f"),
+            "dose": dose,
+            "pressure": pressure,
+            "cost": cost.round(2),
+            "relapse": np.where(has_relapsed, "yes", "no"),
+        }
+    )
+
+
 def random_network(
     variables: int,
     *,

@@ -20,6 +20,7 @@ COMMANDS = (
     "plot",
     "compare",
     "predict",
+    "effect",
     "sensitivity",
 )
 

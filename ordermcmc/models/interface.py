@@ -41,7 +41,10 @@ class Conditional(ABC):
 
     @abstractmethod
     def sample(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
-        """The child's values, given one value of each parent for each row."""
+        """The child's values, with the rows along the last axis.
+
+        There is one draw of noise for each row, which any earlier axes of the parents share.
+        """
 
 
 class LocalPosterior(Conditional):
@@ -60,7 +63,7 @@ class LocalPosterior(Conditional):
 def sample_levels(probabilities: Floats, rows: int, rng: np.random.Generator) -> NDArray[np.int16]:
     """One level for each row, from probabilities along the last axis."""
     bounds = np.cumsum(probabilities, axis=-1)[..., :-1]
-    return (rng.random((rows, 1)) >= bounds).sum(axis=1, dtype=np.int16)
+    return (rng.random((rows, 1)) >= bounds).sum(axis=-1, dtype=np.int16)
 
 
 def at_levels(by_level: Floats, codes: NDArray[Any]) -> Floats:

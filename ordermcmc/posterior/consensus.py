@@ -81,7 +81,7 @@ def consensus_of(
     settled = (edge >= direction * link - _ROUNDING) & (class_edge > link / 2 + _ROUNDING)
     directed, dropped = _without_cycles((chosen | chosen.T) & settled, edge)
     loose = [(a, b) for a, b in np.argwhere(chosen & ~settled & ~settled.T).tolist()]
-    oriented = _orient(directed, loose, edge)
+    turned = oriented(directed, loose, edge)
 
     def table(pairs: list[Pair]) -> pd.DataFrame:
         sources, targets = at = tuple(np.array(sorted(pairs), int).reshape(-1, 2).T)
@@ -91,9 +91,9 @@ def consensus_of(
         return frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
 
     dag: NamedDag = dict.fromkeys(labels, ())
-    for source, target in sorted(directed + oriented):
+    for source, target in sorted(directed + turned):
         dag[labels[target]] += (labels[source],)
-    edges = table(directed + oriented)
+    edges = table(directed + turned)
     false_share = float((1 - edges["strength"]).sum() / max(len(edges), 1))
     return Consensus(tuple(labels), edges, table(dropped), dag, false_share)
 
@@ -129,7 +129,7 @@ def _without_cycles(wanted: Bools, edge: Floats) -> tuple[list[Pair], list[Pair]
     return kept, dropped
 
 
-def _orient(directed: list[Pair], loose: list[Pair], edge: Floats) -> list[Pair]:
+def oriented(directed: list[Pair], loose: list[Pair], edge: Floats) -> list[Pair]:
     """Directions for the loose edges, by Dor and Tarsi's removal of sinks.
 
     No new v-structure arises if that can be avoided. Otherwise a sink makes as few as it can.
@@ -149,7 +149,7 @@ def _orient(directed: list[Pair], loose: list[Pair], edge: Floats) -> list[Pair]
         return has_child, colliders, sum(edge[sink, other] - edge[other, sink] for other in free)
 
     costs = {variable: cost(variable) for variable in range(len(edge))}
-    oriented = []
+    pairs = []
     while costs:
         sink = min(costs, key=costs.__getitem__)
         del costs[sink]
@@ -157,8 +157,8 @@ def _orient(directed: list[Pair], loose: list[Pair], edge: Floats) -> list[Pair]
             around[other].remove(sink)
             costs[other] = cost(other)
             if (other, sink) not in fixed:
-                oriented.append((other, sink))
-    return oriented
+                pairs.append((other, sink))
+    return pairs
 
 
 def _pairs(edges: pd.DataFrame) -> list[tuple[Hashable, Hashable]]:

@@ -78,7 +78,11 @@ def check_run_fits(
     folder: Path, inputs: Iterable[Any], *, report: bool, scores: bool, checkpointed: bool
 ) -> None:
     """Refuse at the start a run that could not be written at the end."""
-    names = [*(f"{name}.csv" for name in (*TABLES, "links")), POSTERIOR_FILE, SUMMARY_FILE]
+    names = [
+        *(f"{name}.csv" for name in (*TABLES, "links", "effect")),
+        POSTERIOR_FILE,
+        SUMMARY_FILE,
+    ]
     names += [*VIEWS * report, *[SCORES_FILE] * scores, *[CHECKPOINT_FILE] * checkpointed]
     check_replaceable(
         folder, names, files_of_run(folder) - _kept(scores, checkpointed=False), inputs
@@ -124,12 +128,15 @@ def _kept(scores: bool, checkpointed: bool) -> set[str]:
 
 
 def _write_files(post: Posterior, folder: Path, report: bool, kept: set[str]) -> None:
+    from ordermcmc.effects.tables import is_worth_writing
     from ordermcmc.posterior.storage import store
 
     started = time.perf_counter()
     for name in TABLES:
         write_csv(post.table(name), folder / f"{name}.csv")
     write_csv(post.link_table(), folder / "links.csv")
+    if is_worth_writing(post):
+        write_csv(post.total_effects(), folder / "effect.csv", float_format="%.8g")
     store(post, folder / POSTERIOR_FILE)
     if report:
         _write_views(post, folder)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ordermcmc.posterior.result import Posterior
 
 MOST_COMPLETIONS = 32
+MOST_REFITS = 8
 
 
 def tables_of(post: "Posterior") -> list[Dataset]:
@@ -56,6 +57,14 @@ def predictive_scorers(post: "Posterior") -> Sequence[Scorer]:
     if post.model.needs_imputation:
         return [scorer.with_data(table) for table in tables_of(post)]
     return [scorer]
+
+
+def scorers_by_table(post: "Posterior") -> Sequence[Scorer]:
+    """One for each table, also where the model pools its tables to predict. Intervals need that."""
+    scorers, tables = predictive_scorers(post), tables_of(post)
+    if len(scorers) == len(tables) and not scorers[0].design.dataset.has_gaps:
+        return scorers
+    return [scorers[0].with_data(table) for table in tables[:MOST_REFITS]]
 
 
 def paired_draws(post: "Posterior", tables: int) -> tuple[Parents, np.ndarray]:

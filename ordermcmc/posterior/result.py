@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
+    from ordermcmc.effects.total import Effect
     from ordermcmc.families.model import Model
     from ordermcmc.networks import Network
     from ordermcmc.prediction.averaged import AveragedPredictor
@@ -214,10 +215,65 @@ class Posterior(Probabilities):
         return self.mean_of(d_separated(drawn.dags_of(self.estimates.draws), *sets))
 
     def effects(self, *, min_probability: float = 0.05, interval: float = 0.95) -> pd.DataFrame:
-        """The model-averaged slope of each edge between ordered columns, given that it is there."""
-        from ordermcmc.posterior.effects import effects_of
+        """The model-averaged direct effect along each edge, given that it is there."""
+        from ordermcmc.effects.direct import direct_effects
 
-        return effects_of(self, min_probability, interval)
+        return direct_effects(self, min_probability, interval)
+
+    def effect(
+        self, source: Any, target: Hashable, contrast: Any = None, **options: Any
+    ) -> "Effect":
+        """The total effect of setting `source` to the contrast's second value, and not its first.
+
+        Options: `level`, `scale`, `given`, `interval`, `draws`, `seed` and `weak_parents`.
+        """
+        from ordermcmc.effects.total import effect
+
+        return effect(self, source, target, contrast, **options)
+
+    def total_effects(self, targets: Any = None, **options: Any) -> pd.DataFrame:
+        """Every effect on the `targets` or the run's outcomes, or else those with a likely path."""
+        from ordermcmc.effects.tables import total_effects
+
+        return total_effects(self, targets, **options)
+
+    def dose_response(
+        self, source: Hashable, target: Hashable, values: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """The total effect of each of the source's `values`, against a `reference` value."""
+        from ordermcmc.effects.tables import dose_response
+
+        return dose_response(self, source, target, values, **options)
+
+    def mediation(
+        self, source: Hashable, target: Hashable, contrast: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """A total effect, and its direct and indirect parts."""
+        from ordermcmc.effects.tables import mediation
+
+        return mediation(self, source, target, contrast, **options)
+
+    def adjustment_sets(self, source: Any, target: Hashable, top: int = 10) -> pd.DataFrame:
+        """Sets of variables to `adjust` for, with the `probability` that each is valid."""
+        from ordermcmc.effects.adjustment import adjustment_sets
+
+        return adjustment_sets(self, source, target, top)
+
+    def bad_controls(
+        self, source: Any, target: Hashable, min_probability: float = 0.1
+    ) -> pd.DataFrame:
+        """The variables that must not be adjusted for."""
+        from ordermcmc.effects.adjustment import bad_controls
+
+        return bad_controls(self, source, target, min_probability)
+
+    def next_experiment(
+        self, source: Any = None, target: Hashable | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """The variables, by what setting each would teach about the graph or about one effect."""
+        from ordermcmc.effects.experiments import next_experiment
+
+        return next_experiment(self, source, target, **options)
 
     def fit(
         self, dag: Any = None, *, prior: Any = None, ess: float | str | None = None

@@ -127,6 +127,19 @@ def test_densities_integrate_to_1_and_samples_follow_them(name, table, has_roles
             assert np.abs(below - mass.cumsum()).max() < stats.kstwo.isf(1e-5, len(drawn))
 
 
+@cases()
+def test_the_arms_of_an_experiment_share_their_noise(name, table, has_roles):
+    scorer = bound(name, table, has_roles).predictive()
+    for child, parents in FAMILIES[1:]:
+        fit, values = scorer.fit(child, parents), dict(enumerate(scorer.design.values))
+        arms = np.array([values[parents[0]], values[parents[0]][::-1]])
+        both, *each = (
+            fit.sample(values | {parents[0]: own}, ROWS, np.random.default_rng(0))
+            for own in (arms, *arms)
+        )
+        np.testing.assert_allclose(both, each)
+
+
 @cases(lambda local: local.is_exact, roles=[False])
 def test_exact_models_predict_by_a_ratio_of_evidences(name, table, has_roles):
     scorer = bound(name, table, has_roles, ess=3.0).scorer
@@ -181,7 +194,7 @@ class UnitNormal(LocalPosterior):
         return stats.norm.logpdf(values[self.child], sum(values[p] for p in self.parents))
 
     def sample(self, values, rows, rng):
-        return rng.normal(sum(values[p] for p in self.parents), size=rows)
+        return sum(values[p] for p in self.parents) + rng.normal(size=rows)
 
     def draw(self, rng):
         return self

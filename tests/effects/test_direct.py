@@ -34,11 +34,27 @@ def test_the_average_weighs_each_parent_set_that_holds_the_edge():
     assert fits.lower.min() < row.lower < fits.lower.max()
 
 
-def test_scales_get_a_sign_and_categories_none():
+def test_scales_get_a_slope():
     rng = np.random.default_rng(1)
     a = rng.integers(1, 6, 500)
     table = pd.DataFrame({"a": a, "b": np.clip(6 - a + rng.integers(-1, 2, 500), 1, 5)})
     table["c"] = np.where(a + rng.normal(size=500) > 3, "high", "low")
     effects = om.exact(table, ordinal=["a", "b"], quiet=True).effects()
-    assert set(effects.source) == {"a", "b"} and (effects.upper < 0).all()
-    assert om.exact(table, score="bdeu", categorical=["a", "b"], quiet=True).effects().empty
+    slopes = effects[effects["from"].isna()]
+    assert set(slopes.source) == {"a", "b"} and (slopes.upper < 0).all()
+
+
+def test_edges_at_a_category_are_contrasts_with_the_other_parents_held():
+    rng = np.random.default_rng(2)
+    treated = rng.random(2000) < 0.5
+    dose = 2.0 * treated + rng.normal(size=2000)
+    table = pd.DataFrame({"arm": np.where(treated, "b", "a"), "dose": dose})
+    table["cost"] = dose - 3 * treated + rng.normal(size=2000)
+    table["well"] = np.where(rng.random(2000) < 0.2 + 0.5 * treated, "yes", "no")
+    post = om.exact(table, tiers=[["arm"], ["dose"], ["cost", "well"]], quiet=True)
+    effects = post.effects(min_probability=0.9).set_index(["source", "target"])
+    for target, size in {"dose": 2, "cost": -3, "well": 0.5}.items():
+        row = effects.loc["arm", target]
+        assert abs(row.coefficient - size) < row.upper - row.lower < 0.2 * abs(size)
+        assert (row["from"], row.to, row.positive) == ("a", "b", size > 0)
+    assert effects.level["arm", "well"] == "yes"

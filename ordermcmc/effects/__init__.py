@@ -1,0 +1,1 @@
+"""Causal effects, averaged over DAGs, parameters and missing cells."""

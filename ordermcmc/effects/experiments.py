@@ -1,0 +1,95 @@
+"""Which variable to set next, by the information that the experiment is expected to give."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+
+from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.errors import InputError
+from ordermcmc.effects.assumptions import spread_of
+from ordermcmc.effects.networks import DrawnDags, drawn_dags
+from ordermcmc.effects.questions import question_of
+from ordermcmc.effects.sampling import Sampler
+from ordermcmc.effects.total import distribution_of
+from ordermcmc.networks.queries.summing import distinct
+from ordermcmc.options.fields import whole
+
+if TYPE_CHECKING:
+    from ordermcmc.posterior.result import Posterior
+
+LEAST_LINK = 0.5
+"""An experiment is taken to direct the variable's links of this probability, and no others."""
+
+
+def next_experiment(
+    post: "Posterior", source: Any = None, target: Hashable | None = None, **options: Any
+) -> pd.DataFrame:
+    """Each `variable` and its `expected_information` in bits, about the graph or one effect."""
+    if (source is None) != (target is None) or (source is None and options):
+        raise InputError("To learn about one effect, give both its source and its target.")
+    bits = _about_graph(post) if source is None else _about_effect(post, source, target, **options)
+    table = pd.DataFrame(
+        {"variable": post.labels, "expected_information": np.round(bits, 9).clip(0)}
+    )
+    return table.sort_values(
+        "expected_information", ascending=False, kind="stable", ignore_index=True
+    )
+
+
+def _about_graph(post: "Posterior") -> list[float]:
+    """The entropy of the directions of the variable's links, given which of them are there."""
+    drawn = drawn_dags(post)
+
+    def entropy(directions: Ints) -> float:
+        return float(entr(np.bincount(distinct(directions)[1], drawn.weights)).sum() / np.log(2))
+
+    every = (_directions(post, drawn, variable) for variable in range(len(post.labels)))
+    return [entropy(directions) - entropy(abs(directions)) for directions in every]
+
+
+def _about_effect(
+    post: "Posterior",
+    source: Any,
+    target: Hashable,
+    contrast: Any = None,
+    level: Any = None,
+    rows: int | None = None,
+    **options: Any,
+) -> list[float]:
+    """Half the log of the factor by which its variance is expected to fall.
+
+    Setting the source also measures the effect, in `rows` new rows split between the two arms.
+    """
+    sampler, question = (
+        Sampler(post, **options),
+        question_of(post.dataset, source, target, contrast, level),
+    )
+    effect = distribution_of(sampler, question, "difference")[0]
+    _, variance = effect.moments_given(np.ones(len(effect.path), bool))
+    rows = post.dataset.rows if rows is None else whole("rows", rows, least=2)
+    of_trial, bits = 4 * spread_of(sampler, question.outcome) ** 2 / rows, []
+    for variable in range(len(post.labels)):
+        result = distinct(_directions(post, sampler.dags, variable))[1]
+        shares = np.bincount(result, effect.weights) / effect.weights.sum()
+        left: Floats = np.array(
+            [effect.moments_given(result == own)[1] for own in range(len(shares))]
+        )
+        if question.sources == (variable,) and of_trial:
+            left = left * of_trial / (left + of_trial)
+        bits.append(
+            np.log2(variance / max(shares @ left, 1e-12 * variance)) / 2 if variance else 0.0
+        )
+    return bits
+
+
+def _directions(post: "Posterior", drawn: DrawnDags, variable: int) -> Ints:
+    """By [draw, likely neighbour]: 1 for a child, -1 for a parent, and 0 for no link."""
+    neighbours = np.flatnonzero(post.feature("link").probability[variable] >= LEAST_LINK).tolist()
+    directions = np.zeros((len(drawn.dags), max(len(neighbours), 1)), np.int8)
+    for column, other in zip(directions.T, neighbours, strict=False):
+        column[drawn.has_edge(variable, other)] = 1
+        column[drawn.has_edge(other, variable)] = -1
+    return directions

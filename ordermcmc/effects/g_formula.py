@@ -1,0 +1,165 @@
+"""Robins's g-formula by simulation, for many experiments at once.
+
+Rows of the table keep the values that an experiment cannot reach. The rest is drawn anew in both
+arms, with the same parameters and the same noise, so the arms differ by the experiment alone.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordermcmc.core.arrays import Bools, Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.graphs.features import dag_features
+from ordermcmc.data.dataset import Column
+from ordermcmc.effects.networks import Family
+from ordermcmc.effects.questions import Outcome, Question
+from ordermcmc.effects.weak_parents import WeakParents
+from ordermcmc.models.gaussian.terms import level_values
+from ordermcmc.models.interface import Conditional
+
+
+class Step(NamedTuple):
+    """A family to be drawn in some `experiments`. A later step reads it if it `is_parent`."""
+
+    family: Family
+    experiments: Ints
+    is_parent: bool
+
+
+class Arms(NamedTuple):
+    """The outcome's means by [..., arm], and the rows' share of their covariance."""
+
+    means: Floats
+    noise: Floats
+
+
+class Experiments:
+    """The questions, sorted by experiment and by the variable that they measure."""
+
+    def __init__(
+        self, questions: Sequence[Question], columns: Sequence[Column], nodes: int
+    ) -> None:
+        self.columns, self.count = columns, len(questions)
+        experiments = list(dict.fromkeys(question.experiment for question in questions))
+        number = {experiment: place for place, experiment in enumerate(experiments)}
+        self.is_set, self.is_shown, self.is_measured = np.zeros((3, len(number), nodes), bool)
+        self.values, self.shown = np.zeros((2, len(number), nodes, 2))
+        self.shown_to = np.array([experiment.shown_to for experiment in experiments])
+        for place, (changes, shown, _) in enumerate(experiments):
+            for variable, *arms in changes:
+                self.is_set[place, variable], self.values[place, variable] = True, arms
+            for variable, *arms in shown:
+                self.is_shown[place, variable], self.shown[place, variable] = True, arms
+        self.asked: dict[int, dict[Outcome, Ints]] = defaultdict(dict)
+        for place, (experiment, outcome) in enumerate(questions):
+            self.is_measured[number[experiment], outcome.variable] = True
+            own = self.asked[outcome.variable].setdefault(outcome, np.full(len(number), -1))
+            own[number[experiment]] = place
+
+    def steps(self, dag: Parents, table: int, weak: WeakParents | None) -> list[Step]:
+        """What lies between the variables that are set and those measured, parents first."""
+        is_ancestor = dag_features(dag[None], "path")[0]
+        is_reached = (self.is_set.astype(np.float32) @ is_ancestor > 0) & ~self.is_set
+        is_reached |= self.shown_to[:, None] == np.arange(len(dag))
+        is_needed, is_read = self.is_measured.copy(), np.zeros(len(dag), bool)
+        depth, steps = is_ancestor.sum(axis=0), []
+        reached = np.flatnonzero(is_reached.any(axis=0))
+        for child in reached[np.argsort(-depth[reached], kind="stable")].tolist():
+            active = np.flatnonzero(is_reached[:, child] & is_needed[:, child])
+            if len(active):
+                [parents] = unpack_parents(dag[[child]])
+                if weak is not None:
+                    parents = weak.added(child, parents, may_precede(child, is_ancestor))
+                inputs = [parent for parent in parents if parent < len(dag)]
+                is_needed[active[:, None], inputs] = is_read[inputs] = True
+                steps.append(Step(Family(table, child, parents), active, bool(is_read[child])))
+        return steps[::-1]
+
+    def run(
+        self,
+        steps: Sequence[Step],
+        draw: Callable[[Family], Conditional],
+        table: Sequence[NDArray[Any]],
+        rows: Ints,
+        rng: np.random.Generator,
+    ) -> Arms:
+        """By question. It is NaN where the experiment cannot reach the outcome."""
+        means, noise = np.full((self.count, 2), np.nan), np.zeros((self.count, 2, 2))
+        drawn: dict[int, tuple[Ints, NDArray[Any]]] = {}
+        for family, active, is_parent in steps:
+            local, child, shape = draw(family), family.child, (len(active), 2, len(rows))
+            given = {
+                parent: self._in_arms(parent, child, active, table[parent][rows], drawn)
+                for parent in local.parents
+            }
+            if is_parent or self.columns[child].is_continuous:
+                places = np.full(len(self.is_set), -1)
+                places[active] = np.arange(len(active))
+                drawn[child] = places, np.broadcast_to(local.sample(given, len(rows), rng), shape)
+            for outcome, questions in self.asked.get(child, {}).items():
+                if (is_asked := questions[active] >= 0).any():
+                    by_row = self._outcome(outcome, local, given, drawn)
+                    by_row, own = (
+                        np.broadcast_to(by_row, shape)[is_asked],
+                        questions[active][is_asked],
+                    )
+                    means[own] = centre = by_row.mean(axis=2)
+                    by_row = by_row - centre[..., None]
+                    noise[own] = by_row @ by_row.swapaxes(1, 2) / len(rows) ** 2
+        return Arms(means, noise)
+
+    def _in_arms(
+        self,
+        parent: int,
+        child: int,
+        active: Ints,
+        observed: NDArray[Any],
+        drawn: dict[int, tuple[Ints, NDArray[Any]]],
+    ) -> NDArray[Any]:
+        """By [experiment, arm, row], or by row alone where no experiment moves it."""
+        if parent >= self.is_set.shape[1]:
+            return observed
+        is_set = self.is_set[active, parent]
+        is_shown = self.is_shown[active, parent] & (self.shown_to[active] == child)
+        if not (parent in drawn or (is_set | is_shown).any()):
+            return observed
+        values = np.tile(observed, (len(active), 2, 1))
+        if parent in drawn:
+            places = drawn[parent][0][active]
+            values[places >= 0] = drawn[parent][1][places[places >= 0]]
+        values[is_set] = self.values[active[is_set], parent, :, None]
+        values[is_shown] = self.shown[active[is_shown], parent, :, None]
+        return values
+
+    def _outcome(
+        self,
+        outcome: Outcome,
+        local: Conditional,
+        given: dict[int, NDArray[Any]],
+        drawn: dict[int, tuple[Ints, NDArray[Any]]],
+    ) -> Floats:
+        """For a discrete variable it is the expectation given the parents, which has less noise."""
+        variable, level = outcome
+        column = self.columns[variable]
+        if column.is_continuous:
+            values = drawn[variable][1]
+            return (
+                column.in_original_units(values)
+                if level is None
+                else (values > level).astype(float)
+            )
+        if level is not None:
+            return np.exp(local.log_density(given | {variable: np.array([int(level)])}))
+        levels = np.arange(len(column.levels)).reshape(-1, 1, 1, 1)
+        chances = np.exp(local.log_density(given | {variable: levels}))
+        return np.tensordot(np.asarray(level_values(column)), chances, 1)
+
+
+def may_precede(child: int, is_ancestor: Bools) -> Bools:
+    """The variables that are drawn before the child, or that nothing moves together with it."""
+    depth = is_ancestor.sum(axis=0)
+    is_related = is_ancestor[is_ancestor[:, child]].any(axis=0) | is_ancestor[child]
+    return (depth < depth[child]) | ~is_related

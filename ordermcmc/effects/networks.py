@@ -1,0 +1,87 @@
+"""A run's drawn DAGs, each with a completed table and the posteriors of its families."""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents
+from ordermcmc.core.graphs.ancestry import kernel_ready, mark_ancestors
+from ordermcmc.effects.weak_parents import WeakParents
+from ordermcmc.models.interface import LocalPosterior
+from ordermcmc.posterior.drawn import dags_of
+from ordermcmc.posterior.parameters import paired_draws, scorers_by_table
+
+if TYPE_CHECKING:
+    from ordermcmc.posterior.result import Posterior
+
+FITS_KEPT = 4096
+
+
+class Family(NamedTuple):
+    table: int
+    child: int
+    parents: tuple[int, ...]
+
+
+class DrawnDags:
+    """The DAGs of all chains, in a row."""
+
+    def __init__(self, dags: Parents, weights: Floats) -> None:
+        self.dags, self.weights = dags, weights
+
+    @cached_property
+    def ancestors(self) -> Bits:
+        """Bitsets by [draw, variable]."""
+        bitsets = np.zeros((*self.dags.shape[:2], -(-self.dags.shape[1] // 64)), np.uint64)
+        mark_ancestors(kernel_ready(self.dags), bitsets)
+        return bitsets
+
+    def has_edge(self, source: int, target: int) -> Bools:
+        return np.asarray((self.dags[:, target] == source).any(axis=1))
+
+    def has_path(self, sources: Iterable[int], target: int | slice = slice(None)) -> Bools:
+        """By draw, or by [draw, target]: whether a path leads there from any of the sources."""
+        own = self.ancestors[:, target]
+        bits = [own[..., source >> 6] >> np.uint64(source & 63) for source in sources]
+        return np.asarray(np.bitwise_or.reduce(bits) & np.uint64(1), bool)
+
+    def spread(self, among: Bools, count: int, rng: np.random.Generator) -> Ints:
+        """A systematic sample of those draws by their weights, in the chains' order."""
+        cumulative = np.cumsum(self.weights * among)
+        marks = (np.arange(count) + 1 - rng.random()) / count
+        return cumulative.searchsorted(np.minimum(marks, 1) * cumulative[-1])
+
+
+class Networks:
+    """Draw d goes with the table of `scorers[table_of[d]]`. Fits are kept for later questions."""
+
+    def __init__(self, post: "Posterior") -> None:
+        self.scorers = scorers_by_table(post)
+        self.table_of = paired_draws(post, len(self.scorers))[1]
+        self.fit = lru_cache(FITS_KEPT)(self._fit)
+
+    @cached_property
+    def weak_parents(self) -> WeakParents:
+        return WeakParents(self.scorers[0].design)
+
+    def _fit(self, family: Family) -> LocalPosterior:
+        return self.scorers[family.table].fit(family.child, family.parents)
+
+
+_DAGS: WeakKeyDictionary["Posterior", DrawnDags] = WeakKeyDictionary()
+_NETWORKS: WeakKeyDictionary["Posterior", Networks] = WeakKeyDictionary()
+
+
+def drawn_dags(post: "Posterior") -> DrawnDags:
+    if post not in _DAGS:
+        _DAGS[post] = DrawnDags(dags_of(post.estimates.draws), post.dag_weights)
+    return _DAGS[post]
+
+
+def networks_of(post: "Posterior") -> Networks:
+    if post not in _NETWORKS:
+        _NETWORKS[post] = Networks(post)
+    return _NETWORKS[post]

@@ -1,0 +1,141 @@
+"""What is set, and what is measured."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import as_names
+from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.values import decoded, encoded
+from ordermcmc.models.gaussian.terms import spelled_numbers
+
+MOST_LEVELS = 12
+"""A table of effects keeps to this many of a column's levels: the commonest."""
+
+
+class Change(NamedTuple):
+    """A variable's stored value in the two arms of an experiment."""
+
+    variable: int
+    before: float
+    after: float
+
+
+class Experiment(NamedTuple):
+    """The variable `shown_to` alone sees the values `shown`: an intervention on its edges."""
+
+    changes: tuple[Change, ...]
+    shown: tuple[Change, ...] = ()
+    shown_to: int = -1
+
+
+class Outcome(NamedTuple):
+    """The variable's mean or, with a `level`, the probability that it takes or exceeds that."""
+
+    variable: int
+    level: float | None = None
+
+
+class Question(NamedTuple):
+    experiment: Experiment
+    outcome: Outcome
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        changes, shown, _ = self.experiment
+        return tuple(change.variable for change in changes or shown)
+
+
+def question_of(dataset: Dataset, source: Any, target: Any, contrast: Any, level: Any) -> Question:
+    """From the user's words. Several sources take a mapping from each to its two values."""
+    sources, measured = sources_and_target(dataset, source, target)
+    if isinstance(contrast, Mapping):
+        pairs = {dataset.index(name): pair for name, pair in contrast.items()}
+    else:
+        pairs = {} if contrast is None else {sources[0]: contrast}
+    if pairs.keys() - sources or (len(sources) > 1 and pairs and not isinstance(contrast, Mapping)):
+        raise InputError("Give the contrast as {source: (from, to)}, for the sources only.")
+    changes = tuple(_change(dataset, variable, pairs.get(variable)) for variable in sources)
+    return Question(Experiment(changes), outcome_of(dataset, measured, level))
+
+
+def sources_and_target(dataset: Dataset, source: Any, target: Any) -> tuple[tuple[int, ...], int]:
+    sources, measured = tuple(map(dataset.index, as_names(source))), dataset.index(target)
+    if not sources or len({*sources, measured}) <= len(sources):
+        raise InputError("The source and the target must be different variables.")
+    return sources, measured
+
+
+def outcome_of(dataset: Dataset, variable: int, level: Any) -> Outcome:
+    """Without a level: the last of the usual outcomes."""
+    if level is None:
+        return usual_outcomes(dataset, variable)[-1]
+    return Outcome(variable, encoded(dataset.columns[variable], level))
+
+
+def usual_outcomes(dataset: Dataset, variable: int) -> list[Outcome]:
+    """A mean; survival past the median time; the second of two labels; or each label."""
+    column = dataset.columns[variable]
+    if column.is_survival:
+        return [Outcome(variable, quantiles(dataset, variable, [0.5])[0])]
+    if has_mean(column):
+        return [Outcome(variable)]
+    levels = [1] if len(column.levels) == 2 else _commonest(column)
+    return [Outcome(variable, level) for level in levels]
+
+
+def usual_changes(dataset: Dataset, variable: int) -> list[Change]:
+    """From the lower quartile to the upper, or from the first level to each other."""
+    column = dataset.columns[variable]
+    if not has_mean(column):
+        first, *others = _commonest(column)
+        return [Change(variable, first, other) for other in others]
+    low, high = quantiles(dataset, variable, [0.25, 0.75])
+    if low == high:  # One value fills the middle half, so it is set against the typical other.
+        rest = np.sort(column.values[~column.gaps & (column.values != low)])
+        low, high = sorted([low, float(rest[len(rest) // 2]) if len(rest) else low])
+    return [Change(variable, low, high)]
+
+
+def has_mean(column: Column) -> bool:
+    return column.is_continuous or (
+        column.kind != "categorical" and spelled_numbers(column) is not None
+    )
+
+
+def quantiles(dataset: Dataset, variable: int, shares: Sequence[float] | Floats) -> list[float]:
+    """Stored values that occur in the table, if the column is discrete or the rows are weighted."""
+    column = dataset.columns[variable]
+    values = column.values[~column.gaps]
+    if column.is_continuous and dataset.weights is None:
+        return np.quantile(values, shares).tolist()
+    weights = dataset.row_weights()[~column.gaps]
+    return np.quantile(values, shares, weights=weights, method="inverted_cdf").tolist()
+
+
+def spelt_change(dataset: Dataset, change: Change) -> tuple[Any, Any]:
+    column = dataset.columns[change.variable]
+    return decoded(column, change.before), decoded(column, change.after)
+
+
+def spelt_level(dataset: Dataset, outcome: Outcome) -> Any:
+    if outcome.level is None:
+        return None
+    return decoded(dataset.columns[outcome.variable], outcome.level)
+
+
+def _change(dataset: Dataset, variable: int, pair: Any) -> Change:
+    if pair is None:
+        return usual_changes(dataset, variable)[0]
+    column = dataset.columns[variable]
+    if len(values := as_names(pair)) != 2:
+        raise InputError(f"The contrast of {column.name!r} is {pair!r}. Give two values: from, to.")
+    return Change(variable, *(encoded(column, value) for value in values))
+
+
+def _commonest(column: Column) -> list[int]:
+    counts = np.bincount(column.values[~column.gaps], minlength=len(column.levels))
+    return sorted(np.argsort(-counts, kind="stable")[:MOST_LEVELS].tolist())

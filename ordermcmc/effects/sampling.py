@@ -1,0 +1,148 @@
+"""Joint draws of a DAG, its parameters, the missing cells and the population, within a budget."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bools, Ints, Parents
+from ordermcmc.core.errors import InputError
+from ordermcmc.effects.g_formula import Arms, Experiments, Step
+from ordermcmc.effects.networks import Family, drawn_dags, networks_of
+from ordermcmc.effects.population import Population, column_number
+from ordermcmc.effects.questions import Question
+from ordermcmc.models.registry import has_ess
+from ordermcmc.networks.predictor import tails_of
+from ordermcmc.options.fields import whole
+from ordermcmc.posterior.counting import BATCHES
+
+if TYPE_CHECKING:
+    from ordermcmc.posterior.result import Posterior
+
+FEWEST_DAGS = 32
+LEAST_PRIOR_SHARE = 0.02
+"""A subgroup is refused if the source reaches it in all but this share of the networks."""
+
+
+class Effort(NamedTuple):
+    """The range of the draws, the most rows in each, and the work on fits and on rows alike.
+
+    Work is counted, not timed, so that a seed gives one result. A unit is about a millisecond.
+    """
+
+    fewest: int
+    most: int
+    rows: int
+    work: float
+
+
+ONE_EFFECT = Effort(200, 1000, 4096, 300)
+ONE_READING = Effort(64, 64, 1024, 50)
+MANY_EFFECTS = Effort(100, 250, 1024, 3000)
+
+
+class Drawn(NamedTuple):
+    """`arms` are by [draw, question]. Each draw is of the DAG at its place in those offered.
+
+    The draws of one of the `batches` may be correlated.
+    """
+
+    places: Ints
+    batches: Ints
+    arms: Arms
+
+
+@dataclass(eq=False)
+class Sampler:
+    """The options that all questions about effects share."""
+
+    post: "Posterior"
+    given: Mapping[Any, Any] | None = None
+    interval: float = 0.95
+    draws: int | None = None
+    seed: int | None = None
+    weak_parents: bool | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.given or {}, Mapping):
+            raise InputError("Give the subgroup as a dictionary, as in {'sex': 'f'}.")
+        if self.weak_parents and has_ess(self.post.account.score):
+            raise InputError("A probability table cannot take weak parents. Use the score mixed.")
+        if self.draws is not None:
+            whole("draws", self.draws, least=2)
+        self.tails, self.rng = tails_of(self.interval), np.random.default_rng(self.seed or 0)
+        self.dags, self.networks = drawn_dags(self.post), networks_of(self.post)
+        designs = [scorer.design for scorer in self.networks.scorers]
+        self.populations = [Population.of(design, self.given or {}) for design in designs]
+        is_flexible = self.post.account.score == "mixed"
+        has_weak = is_flexible if self.weak_parents is None else self.weak_parents
+        self.weak = self.networks.weak_parents if has_weak else None
+
+    def admissible(self, sources: Sequence[int]) -> Bools:
+        """The draws in which the subgroup is no result of the sources. Only there is it one."""
+        dataset, admitted = self.post.dataset, np.ones(len(self.dags.weights), bool)
+        for name in self.given or ():
+            variable = column_number(dataset, name)
+            if variable < len(dataset.columns) and variable not in sources:
+                admitted &= ~self.dags.has_path(sources, variable)
+                if self.dags.weights @ admitted < LEAST_PRIOR_SHARE:
+                    raise InputError(
+                        f"{name!r} is a result of the source in nearly every network, so it marks "
+                        "no subgroup. Leave it out, or set it too, as a second source."
+                    )
+        return admitted
+
+    def from_posterior(self, questions: Sequence[Question], among: Bools, effort: Effort) -> Drawn:
+        """Its `places` are among the run's draws."""
+        chosen = self.dags.spread(among, self.draws or effort.most, self.rng)
+        tables = self.networks.table_of[chosen]
+        slots, batches, arms = self.from_dags(questions, self.dags.dags[chosen], tables, effort)
+        if (draws := self.post.estimates.draws).weights is None:
+            batches = chosen[slots]
+            batches = batches if draws.independent else batches * BATCHES // len(among)
+        return Drawn(chosen[slots], batches, arms)
+
+    def from_dags(
+        self, questions: Sequence[Question], dags: Parents, tables: Ints, effort: Effort
+    ) -> Drawn:
+        """Where fits are costly, a random few of the DAGs serve for several draws each."""
+        design = self.networks.scorers[0].design
+        experiments = Experiments(questions, design.columns, design.nodes)
+        rows = int(np.clip(2 * self.populations[0].size, effort.rows // 4, effort.rows))
+        plans = self._plans(experiments, dags, tables, effort)
+        work = np.mean([_work_on_rows(steps, rows) for steps in plans.values()])
+        count = self.draws or int(np.clip(effort.work / work, effort.fewest, effort.most))
+        places = np.sort(np.resize(list(plans), count))
+        parts = [self._run(experiments, plans[place], int(tables[place]), rows) for place in places]
+        return Drawn(places, places, Arms(*map(np.array, zip(*parts, strict=True))))
+
+    def _plans(
+        self, experiments: Experiments, dags: Parents, tables: Ints, effort: Effort
+    ) -> dict[int, list[Step]]:
+        plans: dict[int, list[Step]] = {}
+        fitted: set[Family] = set()
+        known, work = {}, 0.0
+        for place in self.rng.permutation(len(dags)).tolist():
+            if work > effort.work and len(plans) >= FEWEST_DAGS and not self.draws:
+                break
+            if (key := (dags[place].tobytes(), tables[place])) not in known:
+                known[key] = steps = experiments.steps(dags[place], int(tables[place]), self.weak)
+                new = {step.family for step in steps} - fitted
+                terms = sum(1 + len(family.parents) for family in new)
+                work += len(steps) / 5 + terms * (0.5 + self.post.dataset.rows / 2000)
+                fitted |= new
+            plans[place] = known[key]
+        return plans
+
+    def _run(self, experiments: Experiments, steps: list[Step], table: int, rows: int) -> Arms:
+        population, rng, fit = self.populations[table], self.rng, self.networks.fit
+        chosen = population.sample(rows, rng)
+        return experiments.run(
+            steps, lambda own: fit(own).draw(rng), population.values, chosen, rng
+        )
+
+
+def _work_on_rows(steps: Sequence[Step], rows: int) -> float:
+    terms = sum((1 + len(step.family.parents)) * len(step.experiments) for step in steps)
+    return 0.1 + 0.2 * len(steps) + terms * rows / 20_000

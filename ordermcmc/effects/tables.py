@@ -1,0 +1,173 @@
+"""Many effects from the same draws: all pairs, a dose-response curve, and an effect's parts."""
+
+from collections.abc import Hashable
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ordermcmc.core.arrays import Bools
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import as_names
+from ordermcmc.data.values import decoded, encoded
+from ordermcmc.effects import questions as ask
+from ordermcmc.effects.distribution import Distribution, Size
+from ordermcmc.effects.identification import Directions
+from ordermcmc.effects.questions import Change, Experiment, Question
+from ordermcmc.effects.sampling import MANY_EFFECTS, ONE_EFFECT, Effort, Sampler
+from ordermcmc.effects.total import check_scale, on_scale
+
+if TYPE_CHECKING:
+    from ordermcmc.posterior.result import Posterior
+
+COLUMNS = ("source", "target", "from", "to", "level", *Size._fields, "mcse", "probability")
+PROBABLE_PATH = 0.25
+DOSES = 9
+MOST_VARIABLES, MOST_CELLS = 30, 200_000
+
+
+def is_worth_writing(post: "Posterior") -> bool:
+    """Whether a run folder gets `effect.csv`: outcomes are named, or all pairs are cheap."""
+    dataset, variables = post.dataset, len(post.labels)
+    is_cheap = variables <= MOST_VARIABLES and variables * dataset.rows <= MOST_CELLS
+    return bool(dataset.rows and not post.estimates.interrupted and (_outcomes(post) or is_cheap))
+
+
+def total_effects(
+    post: "Posterior",
+    targets: Any = None,
+    *,
+    min_probability: float | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Every effect on the `targets` or the run's outcomes, or else those with a likely path."""
+    if "given" in options:
+        raise InputError("A subgroup belongs to one source. Ask for it with `effect`.")
+    dataset, labels, sampler = post.dataset, post.labels, Sampler(post, **options)
+    named = _outcomes(post) if targets is None else list(map(dataset.index, as_names(targets)))
+    least = PROBABLE_PATH * (not named) if min_probability is None else min_probability
+    wanted = (post.feature("path").probability >= least) & ~np.eye(len(labels), dtype=bool)
+    if named:
+        wanted &= np.isin(np.arange(len(labels)), named)
+    changes, outcomes = (
+        cache(partial(ask.usual_changes, dataset)),
+        cache(partial(ask.usual_outcomes, dataset)),
+    )
+    questions = [
+        Question(Experiment((change,)), outcome)
+        for source, target in np.argwhere(wanted).tolist()
+        for change in changes(source)
+        for outcome in outcomes(target)
+    ]
+    paths = [sampler.dags.has_path(own.sources, own.outcome.variable) for own in questions]
+    directions, rows = Directions(sampler), []
+    for question, found in zip(questions, distributions(sampler, questions, paths), strict=True):
+        [change], outcome = question.experiment.changes, question.outcome
+        ends = labels[change.variable], labels[outcome.variable]
+        words = *ask.spelt_change(dataset, change), ask.spelt_level(dataset, outcome)
+        numbers = *found.size(sampler.tails), found.mcse, found.probability.value
+        rows.append((*ends, *words, *numbers, not directions.unsettled(question, found)))
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "identified"])
+    return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+
+
+def dose_response(
+    post: "Posterior",
+    source: Hashable,
+    target: Hashable,
+    values: Any = None,
+    *,
+    reference: Any = None,
+    level: Any = None,
+    scale: str = "difference",
+    **options: Any,
+) -> pd.DataFrame:
+    """The effect of each value against the `reference`, which is otherwise the first of them."""
+    dataset, sampler = post.dataset, Sampler(post, **options)
+    (variable, *_), measured = ask.sources_and_target(dataset, [source], target)
+    column, outcome = dataset.columns[variable], ask.outcome_of(dataset, measured, level)
+    if values is not None:
+        doses = [encoded(column, value) for value in as_names(values)]
+    elif column.is_continuous:
+        doses = ask.quantiles(dataset, variable, np.linspace(0.05, 0.95, DOSES))
+    else:
+        doses = list(range(len(column.levels)))
+    if not (doses := list(dict.fromkeys(doses))):
+        raise InputError(f"Give at least one value of {column.name!r}.")
+    start = doses[0] if reference is None else encoded(column, reference)
+    questions = [Question(Experiment((Change(variable, start, dose),)), outcome) for dose in doses]
+    check_scale(scale, questions[0])
+    paths = [sampler.dags.has_path([variable], measured)] * len(doses)
+    table = _sizes(sampler, questions, paths, scale)
+    table.insert(0, "value", [decoded(column, dose) for dose in doses])
+    return table
+
+
+def mediation(
+    post: "Posterior",
+    source: Hashable,
+    target: Hashable,
+    contrast: Any = None,
+    *,
+    level: Any = None,
+    scale: str = "difference",
+    **options: Any,
+) -> pd.DataFrame:
+    """The total effect, and its natural direct and indirect parts (Pearl 2001)."""
+    sampler = Sampler(post, **options)
+    total = ask.question_of(post.dataset, [source], target, contrast, level)
+    check_scale(scale, total)
+    [change], measured, dags = total.experiment.changes, total.outcome.variable, sampler.dags
+    before, after = (Change(change.variable, value, value) for value in change[1:])
+    parts = Experiment((before,), (change,), measured), Experiment((change,), (after,), measured)
+    questions = [total, *(Question(part, total.outcome) for part in parts)]
+    table = _sizes(sampler, questions, [dags.has_path(total.sources, measured)] * 3, scale)
+    is_mediator = np.pad(dags.has_path(total.sources), ((0, 0), (0, 1)))  # The last is no parent.
+    is_mediated = np.take_along_axis(is_mediator, dags.dags[:, measured], axis=1).any(axis=1)
+    weights = dags.weights * sampler.admissible(total.sources)
+    for row, holds in enumerate([dags.has_edge(change.variable, measured), is_mediated], 1):
+        table.loc[row, "probability"] = np.average(holds, weights=weights)
+    return table.set_axis(pd.Index(["total", "direct", "indirect"], name="part"))
+
+
+def distributions(
+    sampler: Sampler,
+    questions: list[Question],
+    paths: list[Bools],
+    scale: str = "difference",
+    effort: Effort = MANY_EFFECTS,
+) -> list[Distribution]:
+    """`paths` marks, for each question, the run's draws in which its effect may not be nil."""
+    if not questions:
+        return []
+    among = sampler.admissible(questions[0].sources)
+    any_path = np.any(paths, axis=0) & among
+    drawn = sampler.from_posterior(
+        questions, any_path if sampler.dags.weights @ any_path else among, effort
+    )
+    return [
+        Distribution.of(sampler, drawn, place, path & among, among, scale)
+        for place, path in enumerate(paths)
+    ]
+
+
+def _sizes(
+    sampler: Sampler, questions: list[Question], paths: list[Bools], scale: str
+) -> pd.DataFrame:
+    effort = ONE_EFFECT._replace(work=ONE_EFFECT.work * 3)
+    directions, rows = Directions(sampler), []
+    found = distributions(sampler, questions, paths, scale, effort)
+    is_identified = not any(map(directions.unsettled, questions, found))
+    for own in found:
+        size = on_scale(own.size(sampler.tails), scale)
+        mcse = own.mcse * (1 if scale == "difference" else size.mean)
+        rows.append((*size, mcse, own.probability.value, is_identified))
+    return pd.DataFrame(rows, columns=[*COLUMNS[5:], "identified"])
+
+
+def _outcomes(post: "Posterior") -> list[int]:
+    """Those named as such, or else a survival time."""
+    dataset = post.dataset
+    survival = [column.name for column in dataset.columns if column.is_survival]
+    return [dataset.index(name) for name in post.options.model.outcome or survival]

@@ -1,0 +1,67 @@
+"""Parents that a sparse DAG leaves out, because each alone is too weak to earn its edge.
+
+Together they can still confound an effect, and narrow its interval. A family gets them all back if
+they are jointly significant. They are chosen by their ties to the other parents and not to the
+child, as in Belloni, Chernozhukov and Hansen's double selection, so the test keeps its level.
+"""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.dataset import Column
+from ordermcmc.data.design import Design
+from ordermcmc.models.gaussian.terms import Number
+
+LEVEL = 0.05
+MOST_TERMS, ROWS_PER_TERM = 40, 4
+MOST_ROWS, MOST_INDICATORS = 20_000, 8
+_RIDGE = 1e-8
+
+
+class WeakParents:
+    def __init__(self, design: Design) -> None:
+        rows = slice(None, None, 1 + design.dataset.rows // MOST_ROWS)
+        weights = design.dataset.row_weights()[rows]
+        terms = [_terms(column.take(rows), weights) for column in design.columns]
+        self._design, self._rows = design, float(weights.sum())
+        self._widths = np.array([len(own) for own in terms])
+        self._owner = np.repeat(np.arange(len(terms)), self._widths)
+        covariance = np.cov(np.vstack(terms), aweights=weights, ddof=0)
+        spread = np.sqrt(covariance.diagonal() + 1e-12)
+        self._gram = covariance / spread / spread[:, None] + _RIDGE * np.eye(len(spread))
+
+    def added(self, child: int, parents: tuple[int, ...], eligible: Bools) -> tuple[int, ...]:
+        """The parents with the weak ones, which are among the `eligible` variables."""
+        eligible = eligible & self._design.allowed[: len(eligible), child]
+        eligible[[parent for parent in parents if parent < len(eligible)]] = False
+        given = self._places(self._design.regressors(child, parents))
+        root = np.linalg.solve(np.linalg.cholesky(self._gram[given][:, given]), self._gram[given])
+        ties = np.bincount(self._owner, (root**2).sum(axis=0)) / self._widths
+        ranked = np.flatnonzero(eligible)[np.argsort(-ties[: len(eligible)][eligible])]
+        room = min(MOST_TERMS, self._rows / ROWS_PER_TERM - len(given))
+        weak = ranked[self._widths[ranked].cumsum() <= room].tolist()
+        if not weak:
+            return parents
+        own, others = self._places([child]), self._places(weak)
+        both = np.append(others, own)
+        left = self._gram[both][:, both] - root[:, both].T @ root[:, both]
+        after = 2 * np.log(np.linalg.cholesky(left).diagonal()[len(others) :]).sum()
+        before = np.linalg.slogdet(left[len(others) :, len(others) :])[1]
+        # Wilks's test, with Bartlett's correction.
+        freedom = self._rows - 1 - len(given) - (len(both) + 1) / 2
+        is_needed = chdtrc(len(own) * len(others), freedom * (before - after)) < LEVEL
+        return tuple(sorted([*parents, *weak])) if is_needed else parents
+
+    def _places(self, variables: list[int] | tuple[int, ...]) -> Ints:
+        is_chosen = np.zeros(len(self._widths), bool)
+        is_chosen[list(variables)] = True
+        return np.flatnonzero(is_chosen[self._owner])
+
+
+def _terms(column: Column, weights: Floats) -> Floats:
+    if column.kind != "categorical":
+        return Number.standardised(0, column, weights).numbers([column.values]).clip(-4, 4)[None]
+    counts = np.bincount(column.values, weights, len(column.levels))
+    commonest = np.argsort(-counts, kind="stable")[: min(len(counts) - 1, MOST_INDICATORS)]
+    return (column.values == commonest[:, None]).astype(float)
