@@ -13,7 +13,7 @@ from ordermcmc.families import FamilyTable, build_table
 from ordermcmc.families.budget import Budget
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.families.sets import Index, keys_of
-from ordermcmc.inference.mcmc import sample_table
+from ordermcmc.inference.registry import estimate
 from ordermcmc.options import ModelOptions, ReadOptions, SamplingOptions
 
 BOTH_RUN = {"alarm-1000": 4, "hepar2-1000": 3, "hailfinder-1000": 4, "kirc": 3}
@@ -36,7 +36,7 @@ def against_full_scoring(shared: Path, name: str, sampling: SamplingOptions) -> 
     dataset = read_dataset(table_path(shared, name), AS_LABELS)
     model = build_model(dataset, ModelOptions(max_parents=BOTH_RUN[name]))
     partial = build_table(model, budget=PAIRS_ONLY)
-    of_full, of_partial = (sample_table(t, sampling) for t in (build_table(model), partial))
+    of_full, of_partial = (estimate(t, sampling) for t in (build_table(model), partial))
     estimated = np.array(list(partial.account["mass_outside"].values()))
     found = drawn_outside(of_full.draws.dags, partial)
     gap = of_full.features["edge"].probability - of_partial.features["edge"].probability
@@ -91,7 +91,7 @@ def main() -> None:
             table, row = by_default(name, model)
             rows.append(row)
             if name == "gsim-100":
-                links = sample_table(table, sampling).features["link"].probability
+                links = estimate(table, sampling).features["link"].probability
                 truth = shared / "data" / "truth" / f"{name}.csv"
                 print(f"{name}: skeleton precision {skeleton_precision(model, links, truth):.4f}")
         show(rows)

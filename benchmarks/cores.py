@@ -13,12 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import new_parser, show, table_path
+from ordermcmc.inference.method import Context
 from ordermcmc.api.trials import rehearse
 from ordermcmc.core.workers import open_workers
 from ordermcmc.data import read_dataset
 from ordermcmc.families import build_table
 from ordermcmc.families.model import build_model
-from ordermcmc.inference.mcmc import sample_table
+from ordermcmc.inference.registry import estimate
 from ordermcmc.options import ModelOptions, SamplingOptions
 
 TASKS = (
@@ -37,7 +38,7 @@ def prepared(stage: str, path: Path, bound: int, tolerance: float) -> Callable[.
         return lambda workers: build_table(build_model(dataset, options), workers=workers)
     sampling = SamplingOptions(seed=1, tolerance=tolerance)
     rehearse(table, sampling)
-    return partial(sample_table, table, sampling)
+    return lambda workers: estimate(table, sampling, Context(workers))
 
 
 def wall_seconds(task: tuple[str, Path, int, float], jobs: int) -> float:

@@ -22,10 +22,8 @@ from ordermcmc.core.progress import SILENT
 from ordermcmc.data import Dataset, read_dataset
 from ordermcmc.examples import random_network
 from ordermcmc.families import FamilyTable
-from ordermcmc.families.for_method import table_for
 from ordermcmc.families.model import Model, build_model
-from ordermcmc.inference.exact import solve
-from ordermcmc.inference.mcmc import sample_table
+from ordermcmc.inference.registry import estimate, method_of
 from ordermcmc.options import ModelOptions, ReadOptions, SamplingOptions
 
 TABLES = ("votes", "child-1000", "insurance-1000", "alarm-1000", "hailfinder-1000")
@@ -50,7 +48,7 @@ def reference(model: Model, weighting: str) -> Floats:
         seed=REFERENCE_SEED,
         tolerance=REFERENCE_TOLERANCE,
     )
-    estimates = (solve if is_small else sample_table)(table_for(model, options), options)
+    estimates = estimate(method_of(options).table(model), options)
     if not estimates.converged:
         error = estimates.features["edge"].mcse.max()
         print(f"The reference under {weighting} weighting has a standard error of {error:.2g}.")
@@ -59,7 +57,7 @@ def reference(model: Model, weighting: str) -> Floats:
 
 def scored_afresh(model: Model, options: SamplingOptions) -> FamilyTable:
     """From a new model, since one that has been used keeps its scorer."""
-    return table_for(build_model(model.dataset, model.options), options)
+    return method_of(options).table(build_model(model.dataset, model.options))
 
 
 def our_trials(model: Model, method: str, weighting: str, seeds: int, budget: float) -> list[Trial]:
@@ -67,7 +65,7 @@ def our_trials(model: Model, method: str, weighting: str, seeds: int, budget: fl
     for seed in range(seeds):
         options = SamplingOptions(method=method, weighting=weighting, seed=seed)
         if seed == 0:
-            rehearse(table_for(model, options), options)
+            rehearse(method_of(options).table(model), options)
         scoring, table = cpu_seconds(partial(scored_afresh, model, options))
         trial = run_trial(table, options, budget, SILENT)
         trials.append(trial._replace(seconds=trial.seconds + scoring))
@@ -132,7 +130,7 @@ def main() -> None:
 
     first = build_model(next(iter(datasets.values())), ModelOptions(ess=1, max_parents=1))
     options = SamplingOptions(seed=0)
-    loading, _ = cpu_seconds(lambda: rehearse(table_for(first, options), options))
+    loading, _ = cpu_seconds(lambda: rehearse(method_of(options).table(first), options))
     print(f"Loading or compiling the kernels, not counted below: {loading:.1f} CPU s")
     for name, dataset in datasets.items():
         outcomes = dict(contest(dataset, arguments.seeds, arguments.seconds, arguments.gibby))

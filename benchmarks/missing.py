@@ -55,7 +55,9 @@ def unlisted_mass(post: om.Posterior) -> float:
 
     It is taken on the chains' own completions and orders, from tables that are hardly pruned.
     """
-    pilots = run_pilots(post.model, Gaps(post.dataset), post.options.sampling, SERIAL, SILENT)
+    pilots = run_pilots(
+        post.model, Gaps(post.dataset), post.options.sampling.seed, False, SERIAL, SILENT
+    )
     listed = set(_families(pilots.shortlist.table))
     orders = post.estimates.draws.orders.reshape(-1, len(post.edges))
     masses = []

@@ -24,8 +24,8 @@ from benchmarks.friedman_koller.setting import (
 )
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.inference.exact import exact_edges
-from ordermcmc.inference.search import hillclimb
+from ordermcmc.inference.exact.answers import exact_edges
+from ordermcmc.inference.search.averaging import hillclimb
 from ordermcmc.options import SamplingOptions
 
 VARIABLES, LEVELS, ROWS = 12, 2, 100
@@ -65,7 +65,9 @@ def run(setting: Setting) -> None:
         datasets, truth = zip(
             *(draw_case(prior, setting.seed, i) for i in range(networks)), strict=True
         )
-        edges = exact = np.array([solve(each, method.options.weighting) for each in datasets])
+        edges = exact = np.array(
+            [solve(each, method.options.weighting or "order") for each in datasets]
+        )
         if not is_exact:
             seeds = range(setting.seed * networks, (setting.seed + 1) * networks)
             edges = np.array([infer(method, *case) for case in zip(datasets, seeds, strict=True)])

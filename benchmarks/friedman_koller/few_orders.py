@@ -22,7 +22,7 @@ from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.exact import solve
+from ordermcmc.inference import registry
 from ordermcmc.options import SamplingOptions
 from ordermcmc.posterior.given_order import closed_forms
 
@@ -41,7 +41,9 @@ def run(setting: Setting) -> None:
     flare = public_table(setting.shared, "flare", COLUMNS)
     dataset = take_rows(flare, np.random.default_rng(setting.seed).permutation(flare.rows)[:ROWS])
     table, repeats = score(dataset, DEFAULT.options), setting.repeats(REPEATS)
-    answer = solve(table, SamplingOptions(method="exact", tolerance=0.001, seed=setting.seed))
+    answer = registry.estimate(
+        table, SamplingOptions(method="exact", tolerance=0.001, seed=setting.seed)
+    )
     dags = answer.draws.dags[0]
     exact = {
         "markov": by_pair(count_feature(dags, "markov") / len(dags), "markov"),

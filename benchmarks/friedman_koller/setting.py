@@ -16,9 +16,10 @@ from ordermcmc.data.dataset import Dataset
 from ordermcmc.families import build_table
 from ordermcmc.families.model import build_model
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.mcmc import new_sampler
 from ordermcmc.inference.mcmc.chain import Block
+from ordermcmc.inference.mcmc.order.sampler import OrderSampler
 from ordermcmc.inference.mcmc.run import Run
+from ordermcmc.inference.mcmc.structure.sampler import StructureSampler
 from ordermcmc.options import ModelOptions, ReadOptions, SamplingOptions
 
 MAX_PARENTS = 3
@@ -59,15 +60,17 @@ def score(dataset: Dataset, options: SamplingOptions) -> FamilyTable:
     return build_table(build_model(dataset, MODEL), keep_subsets=options.method != "order")
 
 
+def new_run(table: FamilyTable, options: SamplingOptions) -> Run:
+    sampler = OrderSampler if options.method == "order" else StructureSampler
+    return Run(sampler(table, options), options)
+
+
 def after_warm_up(table: FamilyTable, options: SamplingOptions, keep: Ints) -> list[Block]:
     """Each chain's sweeps up to the last one kept, with no stopping rule."""
-    run = Run(new_sampler(table, options), options)
+    run = new_run(table, options)
     while run.warming_up:
         run.absorb(run.compute(SERIAL))
-    blocks = [run.sampler.new_block(int(keep[-1]) + 1, keep) for _ in run.states]
-    for state, block in zip(run.states, blocks, strict=True):
-        run.sampler.advance(state, block)
-    return blocks
+    return [run.sampler.advanced(chain, int(keep[-1]) + 1, keep)[1] for chain in run.chains]
 
 
 def take_rows(dataset: Dataset, rows: Ints) -> Dataset:

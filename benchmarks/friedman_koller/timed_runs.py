@@ -7,14 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.friedman_koller.setting import Method, Setting, alarm_sample, by_pair, score
+from benchmarks.friedman_koller.setting import (
+    Method,
+    Setting,
+    alarm_sample,
+    by_pair,
+    new_run,
+    score,
+)
 from ordermcmc.api.trials import rehearse
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.mcmc import new_sampler
 from ordermcmc.inference.mcmc.chain import Block
-from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.options import SamplingOptions
 
 # Shorter than the library's own blocks, so that runs end on time.
@@ -45,14 +50,12 @@ def timed_run(table: FamilyTable, options: SamplingOptions, budget: float) -> Ti
     """Set-up, warm-up and tuning count. The run goes on after it has converged."""
     _load_kernels(table, options)
     start = time.thread_time()
-    run = Run(new_sampler(table, options), options)
+    run = new_run(table, options)
     rounds: list[Round] = []
     while (began := time.thread_time() - start) < budget or not rounds:
-        most_steps = max(1, int(BLOCK_MICROSECONDS / run.sampler.step_cost(run.states)))
+        most_steps = max(1, int(BLOCK_MICROSECONDS / run.sampler.step_cost(run.chains[0])))
         steps, keep = run.tally.plan(most_steps)
-        results = [(state, run.sampler.new_block(steps, keep)) for state in run.states]
-        for state, block in results:
-            run.sampler.advance(state, block)
+        results = [run.sampler.advanced(chain, steps, keep) for chain in run.chains]
         rounds.append(Round(began, time.thread_time() - start, [block for _, block in results]))
         run.absorb(results)
     late = [each.blocks for each in rounds if each.ended > rounds[-1].ended / 2]

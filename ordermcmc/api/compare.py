@@ -18,16 +18,16 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers, open_workers
 from ordermcmc.data import read_dataset
-from ordermcmc.families.for_method import table_for
 from ordermcmc.families.jkl import is_jkl
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.exact import check_size, exact_edges
+from ordermcmc.inference.exact.answers import exact_edges
+from ordermcmc.inference.exact.methods import RECURSION
+from ordermcmc.inference.exact.size import obstacle
+from ordermcmc.inference.method import Context, Method
+from ordermcmc.inference.registry import METHODS
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.options.fields import flag, positive, whole
-
-WEIGHTINGS = {"order": ("order", "dag"), "structure": ("dag",), "hillclimb": ("dag",)}
-METHODS = tuple(WEIGHTINGS)
 
 # The most columns whose exact answer takes about as long as the trials.
 AFFORDABLE = {"order": 25, "dag": 20}
@@ -39,7 +39,7 @@ def compare(
     *,
     seconds: float = 3.0,
     seeds: int = 3,
-    methods: Iterable[str] = METHODS,
+    methods: Iterable[str] | None = None,
     exact: bool | None = None,
     quiet: bool = False,
     **options: Any,
@@ -73,17 +73,19 @@ def compare(
         references = dict(_exact_references(model, weightings, workers, progress))
         summaries, curves, tables = [], [], {}
         for method, weighting in contenders:
-            sampling = replace(settings.sampling, method=method, weighting=weighting, seed=seed)
-            moves_orders = method == "order"  # The others share a table with more sets.
-            if moves_orders not in tables:
-                tables[moves_orders] = table_for(model, sampling, workers, progress)
-            table = tables[moves_orders]
+            sampling = replace(
+                settings.sampling, method=method.name, weighting=weighting, seed=seed
+            )
+            method.check(len(model.dataset.columns), sampling)
+            if (needs := (method.needs_subsets, method.most_pruned)) not in tables:
+                tables[needs] = method.table(model, Context(workers, progress))
+            table = tables[needs]
             trials = _run_trials(table, sampling, seconds, seeds, progress)
             known = references.get(weighting)
             curve = _curves(trials, sampling, known.edges if known and known.is_exact else None)
             curves.append(curve)
             summaries.append(_summary(curve, trials))
-            if method == "order" and known is None:
+            if known is None and len(method.weightings) > 1:
                 references[weighting] = Reference(np.mean([t.edges[-1] for t in trials], axis=0))
     return Comparison(
         table=pd.DataFrame(summaries),
@@ -99,12 +101,13 @@ def compare(
     )
 
 
-def _contenders(methods: Iterable[str]) -> list[tuple[str, str]]:
-    chosen = [methods] if isinstance(methods, str) else list(methods)
-    if not chosen or any(method not in METHODS for method in chosen):
+def _contenders(names: Iterable[str] | None) -> list[tuple[Method, str]]:
+    able = {name: method for name, method in METHODS.items() if method.anytime}
+    chosen = [names] if isinstance(names, str) else list(able if names is None else names)
+    if not chosen or any(name not in able for name in chosen):
         given = ",".join(map(str, chosen))
-        raise InputError(f"--methods is {given!r}. Use any of: {', '.join(METHODS)}.")
-    return [(name, own) for name in METHODS if name in chosen for own in WEIGHTINGS[name]]
+        raise InputError(f"--methods is {given!r}. Use any of: {', '.join(able)}.")
+    return [(able[name], own) for name in able if name in chosen for own in able[name].weightings]
 
 
 def _settings(options: dict[str, Any]) -> Options:
@@ -132,19 +135,15 @@ def _read(data: Any, settings: Options) -> Model:
 
 
 def _exact_weightings(variables: int, exact: bool | None) -> list[str]:
-    possible = []
-    for weighting, affordable in AFFORDABLE.items():
-        if exact or (exact is None and variables <= affordable):
-            try:
-                check_size(variables, SamplingOptions(method="exact", weighting=weighting))
-                possible.append(weighting)
-            except InputError as error:
-                if exact and weighting == "order":
-                    raise InputError(
-                        f"No exact answer can be had for {variables} columns here. Leave out "
-                        "--exact to compare the runs with each other."
-                    ) from error
-    return possible
+    if exact and obstacle(variables, "order"):
+        raise InputError(
+            f"No exact answer can be had for {variables} columns here. Leave out "
+            "--exact to compare the runs with each other."
+        )
+    wanted = [
+        own for own, most in AFFORDABLE.items() if exact or (exact is None and variables <= most)
+    ]
+    return [weighting for weighting in wanted if not obstacle(variables, weighting)]
 
 
 def _exact_references(
@@ -152,7 +151,7 @@ def _exact_references(
 ) -> Iterator[tuple[str, Reference]]:
     if not weightings:
         return
-    table = table_for(model, SamplingOptions(method="exact"), workers, progress)
+    table = RECURSION.table(model, Context(workers, progress))
     exact_edges(FamilyTable.from_sets([{(): 0.0}]), "order")  # Compiles, off the clock.
     for weighting in weightings:
         began = time.process_time()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.text import aligned, printable, short
+from ordermcmc.inference.registry import METHODS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -85,7 +86,7 @@ class Comparison:
             converged = f"{row['converged']} of {row['runs']}"
             if row["converged"]:
                 converged += f", after {row['converged_after']:.2g} s"
-            if row["method"] == "hillclimb":
+            if METHODS[row["method"]].kind == "search":
                 converged = "-"
             error, worst, gap = (_figure(row[name]) for name in ("error", "worst_error", "gap"))
             seconds = f"{row['seconds']:.2f}"

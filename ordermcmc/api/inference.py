@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import Any
 
 from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.core.graphs.equivalence import Knowledge
@@ -13,17 +14,14 @@ from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.data import Dataset
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.families import FamilyTable
-from ordermcmc.families.for_method import EXACT_METHODS, table_for
 from ordermcmc.families.model import Model
-from ordermcmc.inference.estimates import Estimates
+from ordermcmc.inference.mcmc.checkpoint import Checkpoint
+from ordermcmc.inference.method import Context
+from ordermcmc.inference.registry import method_of, with_weighting
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.posterior.account import Account
 from ordermcmc.posterior.result import Posterior
 
-if TYPE_CHECKING:
-    from ordermcmc.inference.mcmc.checkpoint import Checkpoint
-
-CHAIN_METHODS = ("order", "structure")
 BYTES_A_PAIR, BYTES_A_PAIR_AND_CHAIN = 100, 96
 
 
@@ -40,23 +38,20 @@ class Stopwatch(dict[str, float]):
 def check_method(model: Model, sampling: SamplingOptions) -> None:
     """Refuse, before any scoring, a table that the method cannot take."""
     dataset = model.dataset
-    if model.needs_imputation and sampling.method not in CHAIN_METHODS:
+    if model.needs_imputation and not method_of(sampling).impute:
         gappy = next(c for c in dataset.all_columns if c.gaps.any())
         raise InputError(
             f"The table has missing cells, as in {gappy.name!r}, and --method {sampling.method} "
             "cannot average over them. Add --missing drop or --missing category, "
             "or use --method order."
         )
-    if sampling.method in EXACT_METHODS:
-        from ordermcmc.inference.exact import check_size
-
-        check_size(len(dataset.columns), sampling)
+    method_of(with_weighting(sampling)).check(len(dataset.columns), sampling)
     check_width(len(dataset.columns), sampling)
 
 
 def check_width(columns: int, sampling: SamplingOptions, share_used: float = 1.0) -> None:
     """Refuse a table whose tallies, which have an entry for each pair, cannot fit in memory."""
-    chains = sampling.chains if sampling.method in CHAIN_METHODS else 0
+    chains = sampling.chains if method_of(sampling).kind == "mcmc" else 0
     needed = columns**2 * (BYTES_A_PAIR + chains * BYTES_A_PAIR_AND_CHAIN)
     if needed * share_used**2 > (limit := memory_limit()):
         raise TooLargeError(
@@ -73,7 +68,7 @@ def infer(
     table: FamilyTable | None = None,
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
-    checkpoint: "Checkpoint | None" = None,
+    checkpoint: Checkpoint | None = None,
     seconds: Stopwatch | None = None,
     command: str = "",
 ) -> Posterior:
@@ -82,22 +77,15 @@ def infer(
     seconds = Stopwatch() if seconds is None else seconds
     completions: list[Dataset] = []
     forbidden = model.forbidden
-    if model.needs_imputation:
-        from ordermcmc.inference.mcmc.missing import sample_with_gaps
-
+    method, context = method_of(sampling), Context(workers, progress, checkpoint, model)
+    if model.needs_imputation and method.impute:
         with seconds.stage("sampling"):
-            model, table, estimates, completions = sample_with_gaps(
-                model,
-                sampling,
-                workers=workers,
-                progress=progress,
-                checkpoint=checkpoint,
-            )
+            table, estimates, completions = method.impute(model, sampling, context)
     else:
         with seconds.stage("scoring"):
-            table = table or table_for(model, sampling, workers, progress)
+            table = table or method.table(model, context)
         with seconds.stage("sampling"):
-            estimates = _run_engine(model, table, sampling, workers, progress, checkpoint)
+            estimates = method.run(table, sampling, context)
         if model.rebuildable:
             forbidden = forbidden | (model.scorer.opposed() & ~model.required)
             if dataset.has_gaps:
@@ -133,23 +121,7 @@ def infer(
     )
 
 
-def _run_engine(
-    model: Model,
-    table: FamilyTable,
-    sampling: SamplingOptions,
-    workers: Workers,
-    progress: Progress,
-    checkpoint: "Checkpoint | None",
-) -> Estimates:
-    """Each engine is imported only when it is needed, which keeps start-up short."""
-    if sampling.method in EXACT_METHODS:
-        from ordermcmc.inference.exact import solve
-
-        return solve(table, sampling, workers=workers, progress=progress, model=model)
-    if sampling.method == "hillclimb":
-        from ordermcmc.inference.search import hillclimb
-
-        return hillclimb(table, sampling, workers=workers, progress=progress)
-    from ordermcmc.inference.mcmc import sample_table
-
-    return sample_table(table, sampling, workers=workers, progress=progress, checkpoint=checkpoint)
+def run_options(**keywords: Any) -> Options:
+    """Checked options, with their method's weighting."""
+    options = Options.of(**keywords)
+    return replace(options, sampling=with_weighting(options.sampling))

@@ -9,7 +9,7 @@ from pathlib import Path
 from secrets import randbelow
 from typing import Any
 
-from ordermcmc.api.inference import CHAIN_METHODS, Stopwatch, check_method, check_width, infer
+from ordermcmc.api.inference import Stopwatch, check_method, check_width, infer, run_options
 from ordermcmc.api.resuming import checkpoint_in, identity_of, notes_on_resuming, saved_run
 from ordermcmc.core.display import open_display
 from ordermcmc.core.errors import InputError
@@ -18,9 +18,9 @@ from ordermcmc.core.text import printable
 from ordermcmc.core.workers import open_workers
 from ordermcmc.data import Dataset, read_dataset
 from ordermcmc.families import FamilyTable
-from ordermcmc.families.for_method import EXACT_METHODS
 from ordermcmc.families.jkl import is_jkl, read_jkl
 from ordermcmc.families.model import Model, build_model
+from ordermcmc.inference.registry import METHODS, method_of
 from ordermcmc.options import Options
 from ordermcmc.options.fields import flag
 from ordermcmc.options.spelling import repeat_command
@@ -98,7 +98,7 @@ def sample(
 
 def exact(data: Any, *, method: str = "exact", **options: Any) -> Posterior:
     """The exact posterior, by subset recursion or `method="enumerate"`. See `sample`."""
-    if method not in EXACT_METHODS:
+    if method not in METHODS or METHODS[method].kind != "exact":
         raise InputError(
             f"The method {method!r} is not exact. Use exact or enumerate, or sample()."
         )
@@ -124,11 +124,11 @@ def run(
 ) -> Posterior:
     """`sample`, without its display and warnings. An interrupted run writes only its checkpoint."""
     # The scores in a file hold their prior already.
-    options = Options.of(**({"prior": "uniform"} if is_jkl(data) else {}) | keywords)
+    options = run_options(**({"prior": "uniform"} if is_jkl(data) else {}) | keywords)
     if resume and out is None:
         raise InputError("There is no run to resume. Give its folder as out.")
     started, seconds = time.perf_counter(), Stopwatch()
-    chains = options.sampling.method in CHAIN_METHODS
+    chains = method_of(options.sampling).kind == "mcmc"
     with (
         nullcontext() if out is None else claim(out, reuse=overwrite or resume) as folder,
         open_workers(options.sampling.jobs, executor, scheduler, progress) as workers,

@@ -15,8 +15,7 @@ from ordermcmc.core.progress import Progress
 from ordermcmc.data import Dataset
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
-from ordermcmc.inference.mcmc.chain import State
-from ordermcmc.inference.mcmc.checkpoint import FORMAT, Checkpoint
+from ordermcmc.inference.mcmc.checkpoint import FORMAT, Arrays, Checkpoint
 from ordermcmc.options import SamplingOptions
 from ordermcmc.options.fields import flag
 from ordermcmc.posterior.account import to_json
@@ -41,10 +40,10 @@ class FolderCheckpoint(Checkpoint):
     progress: Progress
     faults: list[str] = field(default_factory=list)
 
-    def read(self) -> dict[str, State] | None:
+    def read(self) -> dict[str, Arrays] | None:
         return super().read() if self.resume else None
 
-    def write(self, groups: dict[str, State]) -> None:
+    def write(self, groups: dict[str, Arrays]) -> None:
         try:
             super().write(groups)
             self.faults.clear()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordermcmc.api.inference import check_method, infer
+from ordermcmc.api.inference import check_method, infer, run_options
 from ordermcmc.api.pipeline import NotConvergedWarning, new_seed
 from ordermcmc.core.display import open_display
 from ordermcmc.core.errors import InputError
@@ -21,16 +21,14 @@ from ordermcmc.core.workers import open_workers
 from ordermcmc.data import read_dataset
 from ordermcmc.families.jkl import is_jkl
 from ordermcmc.families.model import build_model
+from ordermcmc.inference.registry import method_of
 from ordermcmc.models.registry import has_ess
-from ordermcmc.options import Options
-from ordermcmc.options.sampling import DAG_ONLY_METHODS
 from ordermcmc.posterior.result import Posterior
 from ordermcmc.posterior.wording import CLEAR_DIRECTION
 
 BASELINE = "baseline"
 ESS_VALUES = (0.1, 1.0, 10.0)
 PRIORS = ("fair", "uniform", "edge:0.1")
-WEIGHTINGS = ("order", "dag")
 
 # A shift of fewer standard errors than this may be simulation error.
 NOISE = 3.0
@@ -126,7 +124,7 @@ def sensitivity(
     """
     if is_jkl(data):
         raise InputError("The scores in a .jkl file cannot be varied. Give the table.")
-    first = Options.of(**options)
+    first = run_options(**options)
     if first.sampling.seed is None:
         first = first.with_sampling(seed=new_seed())
     dataset = read_dataset(data, first.reading)
@@ -135,7 +133,7 @@ def sensitivity(
     if ess_values is None:
         ess_values = ESS_VALUES if has_ess(score) else ()
     if weightings is None:
-        weightings = () if first.sampling.method in DAG_ONLY_METHODS else WEIGHTINGS
+        weightings = method_of(first.sampling).weightings
     others = {
         "ess": _besides(first.model.ess, ess_values),
         "prior": _besides(first.model.prior, PRIORS if priors is None else priors),

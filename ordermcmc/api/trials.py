@@ -9,11 +9,8 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.progress import Progress
-from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.mcmc import new_sampler
-from ordermcmc.inference.mcmc.run import Run
-from ordermcmc.inference.search.averaging import CLIMBS_PER_ROUND, Search
+from ordermcmc.inference.registry import method_of
 from ordermcmc.options import SamplingOptions
 
 # An estimate is noted each time the clock has grown by this factor, and at the end.
@@ -64,16 +61,6 @@ def run_trial(
 
 def _estimates(table: FamilyTable, options: SamplingOptions) -> Iterator[tuple[Floats, bool]]:
     """After each block of work, the edge probabilities and whether the run has converged."""
-    if options.method == "hillclimb":
-        search = Search(table, options.seed or 0)
-        while True:
-            search.restart(CLIMBS_PER_ROUND if search.climbs else 1, SERIAL)
-            yield search.average("edge"), False
-    run = Run(new_sampler(table, options), options)
-    steps_behind_estimate = 0
-    while True:
-        run.absorb(run.compute(SERIAL))
-        # Each stage of warm-up starts a new average. Until it has grown, the old one is better.
-        if 2 * run.reportable.steps >= steps_behind_estimate or run.converged:
-            estimate, steps_behind_estimate = run.edges(), run.reportable.steps
-        yield estimate, run.converged
+    anytime = method_of(options).anytime
+    assert anytime is not None
+    return anytime(table, options)

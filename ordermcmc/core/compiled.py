@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ordermcmc.core.kernel_cache import KernelCache
@@ -42,6 +44,26 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A step that is copied into its callers, because passing its many arrays would cost more."""
     return cast(Function, numba.njit(_nrt=False, forceinline=True, **_SETTINGS)(function))
+
+
+def by_address(signature: Any) -> tuple[Callable[[Any], int], Any]:
+    """For steps that a kernel takes as arguments, so that it is compiled once for all of them.
+
+    The first function compiles a step of this signature and returns its address in this process.
+    With the second, a kernel calls the step at an address with the other arguments.
+    """
+    compiled = cache(numba.cfunc(signature, _nrt=False, error_model="numpy"))
+
+    def call(typing_context: Any, address: Any, *arguments: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            kinds = map(context.get_value_type, (signature.return_type, *signature.args))
+            pointer = ir.FunctionType(next(kinds), list(kinds)).as_pointer()
+            given = cgutils.unpack_tuple(builder, values[1])
+            return builder.call(builder.inttoptr(values[0], pointer), given)
+
+        return signature.return_type(types.int64, types.StarArgTuple(signature.args)), emit
+
+    return lambda step: compiled(step).address, intrinsic(call)
 
 
 def _instruction(signature: Any, emit: Callable[[Any, Any], Any]) -> Any:

@@ -5,10 +5,6 @@ from dataclasses import dataclass
 from ordermcmc.core.errors import InputError
 from ordermcmc.options.fields import check_choices, option, positive, settle, whole
 
-METHODS = ("order", "exact", "enumerate", "structure", "hillclimb")
-MOVES = ("relocate", "swap", "adjacent")
-DAG_ONLY_METHODS = ("structure", "hillclimb")
-
 
 @dataclass(frozen=True)
 class SamplingOptions:
@@ -16,8 +12,9 @@ class SamplingOptions:
 
     method: str = option(
         "order",
-        "Order-MCMC, subset recursion, every DAG, structure-MCMC, or a set of high-scoring DAGs.",
-        choices=METHODS,
+        "order (order-MCMC), exact (subset recursion), enumerate (every DAG), structure "
+        "(structure-MCMC) or hillclimb (a set of high-scoring DAGs).",
+        metavar="NAME",
     )
     weighting: str | None = option(
         None,
@@ -46,12 +43,6 @@ class SamplingOptions:
 
     def __post_init__(self) -> None:
         check_choices(self)
-        if self.method in DAG_ONLY_METHODS and self.weighting == "order":
-            raise InputError(
-                f"--method {self.method} has only DAG weighting. Leave out --weighting order."
-            )
-        if self.weighting is None:
-            settle(self, "weighting", "dag" if self.method in DAG_ONLY_METHODS else "order")
         for name in ("tolerance", "max_time"):
             settle(self, name, positive(name, getattr(self, name)))
         for name, least in (("seed", 0), ("chains", 2), ("jobs", 1), ("restarts", 1)):
@@ -66,11 +57,9 @@ class SamplingOptions:
 
 
 def _read_mix(text: str) -> dict[str, float]:
-    mix = dict.fromkeys(MOVES, 0.0)
+    mix = {"relocate": 0.0}
     for part in str(text).split(","):
         name, _, share = (word.strip() for word in part.partition(":"))
-        if name not in mix:
-            raise InputError(f"--moves has no move {name!r}. Use: {', '.join(MOVES)}.")
         try:
             mix[name] = float(share or 1)
         except ValueError:

@@ -1,20 +1,18 @@
 """Each method's error against its CPU time."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ordermcmc.inference.registry import METHODS
 from ordermcmc.plots.style import Plot, unbox
 
 # A logarithmic axis has no place for an error of 0.
 SMALLEST_SHOWN = 1e-5
 
-_LOOKS = {
-    ("order", "order"): ("order-MCMC, order weighting", "#0072B2", "o"),
-    ("order", "dag"): ("order-MCMC, DAG weighting", "#009E73", "s"),
-    ("structure", "dag"): ("structure-MCMC", "#D55E00", "^"),
-    ("hillclimb", "dag"): ("hill-climbing", "#666666", "D"),
-}
+_LOOKS = (("#0072B2", "o"), ("#009E73", "s"), ("#D55E00", "^"), ("#666666", "D"))
 
 
 def plot_comparison(curves: pd.DataFrame) -> Figure:
@@ -22,8 +20,10 @@ def plot_comparison(curves: pd.DataFrame) -> Figure:
     from the other seeds where there is no exact answer."""
     figure = Plot(figsize=(8, 5), layout="constrained")
     axes = figure.subplots()
-    for contender, runs in curves.groupby(["method", "weighting"], sort=False):
-        label, colour, marker = _LOOKS[contender]
+    contenders = curves.groupby(["method", "weighting"], sort=False)
+    for ((name, weighting), runs), (colour, marker) in zip(contenders, cycle(_LOOKS)):
+        method, weighted = METHODS[name], f", {weighting.replace('dag', 'DAG')} weighting"
+        label = method.title + weighted * (len(method.weightings) > 1)
         measure, dashes = ("error", "-") if runs["error"].notna().all() else ("gap", "--")
         for _, run in runs.groupby("seed"):
             shown = np.maximum(run[measure], SMALLEST_SHOWN)

@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.diagram.shapes import FONT_SIZE, INK, PALETTE, label_of, text_width
+from ordermcmc.inference.registry import method_of
 from ordermcmc.options.fields import whole
 from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain, unbox
 from ordermcmc.posterior.result import Posterior
-from ordermcmc.posterior.wording import METHOD_NAMES
 
 NEGLIGIBLE = 0.002
 MOST_VECTOR_POINTS = 5000
@@ -102,5 +102,5 @@ def agreement(
 
 def _described(post: Posterior) -> str:
     sampling = post.options.sampling
-    run = "exact" if sampling.method in ("exact", "enumerate") else f"seed {sampling.seed}"
-    return f"{METHOD_NAMES[sampling.method]} ({run}, {sampling.weighting} weighting)"
+    run = "exact" if method_of(sampling).kind == "exact" else f"seed {sampling.seed}"
+    return f"{method_of(sampling).title} ({run}, {sampling.weighting} weighting)"

@@ -15,9 +15,9 @@ from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.separation import d_separated
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.families.for_method import table_for
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.estimates import Estimates
+from ordermcmc.inference.registry import method_of
 from ordermcmc.options import Options
 from ordermcmc.posterior import drawn, frames, wording
 from ordermcmc.posterior.account import Account, to_json
@@ -136,7 +136,7 @@ class Posterior(Probabilities):
     def family_table(self) -> FamilyTable:
         """The weighted parent sets. A loaded result scores them again on first use."""
         if self._family_table is None:
-            self._family_table = table_for(self.model, self.options.sampling)
+            self._family_table = method_of(self.options.sampling).table(self.model)
         return self._family_table
 
     def given_order(self, order: Sequence[Hashable]) -> GivenOrder:

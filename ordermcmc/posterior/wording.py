@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.inference.registry import method_of
 from ordermcmc.models.registry import MODELS, has_ess
 
 if TYPE_CHECKING:
@@ -20,13 +21,6 @@ LINE_WIDTH = 100
 LEAST_STRENGTH = 0.1
 CLEAR_DIRECTION = 0.75
 
-METHOD_NAMES = {
-    "order": "order-MCMC",
-    "exact": "subset recursion",
-    "enumerate": "enumeration",
-    "structure": "structure-MCMC",
-    "hillclimb": "hill-climbing",
-}
 BY_SHAPE = "Arrows also rest on the shapes of curves and noise, which mislead on some real tables."
 GAP_HANDLING = {
     "auto": "averaged over",
@@ -89,10 +83,10 @@ def pruning_bound(post: "Posterior") -> float | None:
 
 
 def verdict(post: "Posterior") -> str:
-    method, checks = post.options.sampling.method, post.diagnostics
-    if method == "hillclimb":
+    kind, checks = method_of(post.options.sampling).kind, post.diagnostics
+    if kind == "search":
         return "Biased: an average over high-scoring DAGs only, with no error bars."
-    if method in ("exact", "enumerate"):
+    if kind == "exact":
         drawn = post.estimates.draws.independent
         return "Exact edges; other features from independent draws." if drawn else "Exact."
     if not post.converged:
@@ -203,6 +197,6 @@ def _model(post: "Posterior") -> list[str]:
         f"Model: {account.score} score{ess}{prior}, {sampling.weighting} weighting, "
         f"at most {account.max_parents} parent{'s' * (account.max_parents != 1)}{chosen}.",
         *[BY_SHAPE] * (model.directions == "shape"),
-        f"Method: {METHOD_NAMES[sampling.method]}, seed {sampling.seed}{evidence}."
+        f"Method: {method_of(sampling).title}, seed {sampling.seed}{evidence}."
         + (pruned if moved >= 1e-6 else ""),
     ]

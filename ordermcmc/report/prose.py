@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ordermcmc.inference.registry import method_of
 from ordermcmc.models.registry import CUSTOM, MODELS, has_ess
 from ordermcmc.options.model import split_prior
 from ordermcmc.posterior.result import Posterior
-from ordermcmc.posterior.wording import BY_SHAPE, METHOD_NAMES, pruning_bound
+from ordermcmc.posterior.wording import BY_SHAPE, pruning_bound
 
 CAUSES = (
     "An arrow may be read as a cause only if nothing left out of the table influences two of its "
@@ -44,14 +45,14 @@ def counted(number: float, thing: str) -> str:
 
 def verdict(post: Posterior) -> Verdict:
     sampling, checks = post.options.sampling, post.diagnostics
-    if sampling.method == "hillclimb":
+    if method_of(sampling).kind == "search":
         return Verdict(
             "doubtful",
             "These probabilities are biased.",
             "Hill-climbing averages over a few high-scoring networks only, so it is too sure of "
             "itself and has no error bars. Leave out --method for numbers to rely on.",
         )
-    if sampling.method in ("exact", "enumerate"):
+    if method_of(sampling).kind == "exact":
         drawn = " Other features were counted in independent draws, with the errors shown."
         detail = "Edges and links were summed over all networks that the model allows."
         detail += drawn * post.estimates.draws.independent
@@ -76,7 +77,7 @@ def verdict(post: Posterior) -> Verdict:
 def outline(post: Posterior) -> str:
     """One line on the data and the method."""
     rows = [counted(post.dataset.rows, "row")] * bool(post.dataset.rows)
-    method = METHOD_NAMES[post.options.sampling.method]
+    method = method_of(post.options.sampling).title
     score = score_of(post)[0].removeprefix("the ").removeprefix("a ")
     return " · ".join([counted(len(post.labels), "variable"), *rows, score, method])
 

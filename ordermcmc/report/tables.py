@@ -22,10 +22,6 @@ FEATURES = {
     "class_edge": ("Class edges", "The edge points this way in every equivalent network."),
     "class_path": ("Class paths", "A path of class edges leads from the first to the second."),
 }
-ROUND_TRIPS = {
-    "order": "Accepted rounds of heating and cooling, for the variable that had the fewest",
-    "structure": "Times that a network went from the hottest level to the coldest and back",
-}
 
 
 class Check(NamedTuple):
@@ -113,7 +109,7 @@ def checks(post: Posterior) -> list[Check]:
     meaning = "The most by which two chains differ on any probability"
     rows.append(Check("Gap between chains", f"{found['chain_gap']:.4f}", "", None, meaning))
     if found.get("round_trips") is not None:
-        meaning = ROUND_TRIPS[post.options.sampling.method]
+        meaning = "Times that a chain was heated, to let it change modes, and came back"
         rows.append(Check("Round trips", f"{found['round_trips']:,}", "", None, meaning))
     meaning = f"After {found['warm_up_sweeps']:,} of warm-up"
     return [*rows, Check("Sweeps", f"{found['sweeps']:,}", "", None, meaning)]

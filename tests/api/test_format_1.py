@@ -82,7 +82,7 @@ def test_the_chains_go_on_from_where_they_stood(name, tmp_path, monkeypatch):
     starts = []
 
     def stop(run, workers):
-        starts.extend((run.sampler, state) for state in run.states)
+        starts.extend((run.sampler, chain.state) for chain in run.chains)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(Run, "compute", stop)
@@ -92,10 +92,10 @@ def test_the_chains_go_on_from_where_they_stood(name, tmp_path, monkeypatch):
     with np.load(STORED / name / "checkpoint.npz") as saved:
         for chain, (sampler, state) in enumerate(starts):
             if name == "structure":
-                dag = sampler.table.parents[state["dags"][0]]
+                dag = sampler.table.parents[state.dags[0]]
                 assert unpack_parents(dag) == unpack_parents(saved["tally/dags"][chain, -1])
             else:
-                assert state["order"].tolist() == saved[f"chain{chain}/order"].tolist()
+                assert state.order.tolist() == saved[f"chain{chain}/order"].tolist()
 
 
 @pytest.mark.parametrize("change", [{"ess": 2}, {"score": "k2"}, {"prior": "uniform"}])

@@ -1,9 +1,9 @@
 """From a table of parent sets to the exact `Estimates`."""
 
 import math
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import logsumexp
@@ -23,12 +23,9 @@ from ordermcmc.inference.exact.enumeration import every_dag
 from ordermcmc.inference.exact.evidence import log_prior_total
 from ordermcmc.inference.exact.lattice import Lattice, new_lattice
 from ordermcmc.inference.exact.marginals import family_probabilities
-from ordermcmc.inference.exact.size import check_size
 from ordermcmc.inference.exact.wide import Wides, to_log
+from ordermcmc.inference.method import Context
 from ordermcmc.options import SamplingOptions
-
-if TYPE_CHECKING:
-    from ordermcmc.families.model import Model
 
 FEWEST_DRAWS = 20_000
 MOST_DRAWS = 1_000_000
@@ -40,22 +37,16 @@ MOST_LISTED = 200_000
 
 
 def solve(
+    way: Callable[..., tuple[Estimates, float]],
     table: FamilyTable,
     options: SamplingOptions,
-    *,
-    workers: Workers = SERIAL,
-    progress: Progress = SILENT,
-    model: "Model | None" = None,
+    context: Context,
 ) -> Estimates:
-    """The answer of `enumerate` or `exact`. The log evidence needs the model, for its prior."""
-    check_size(table.variables, options)
-    weighting = options.weighting or "order"
+    """The answer `by_enumeration` or `by_recursion`, with the evidence if the model is known."""
+    weighting, model, progress = str(options.weighting), context.model, context.progress
     lattice = new_lattice(table, weighting)
-    with _threads(workers) as threads:
-        if options.method == "enumerate":
-            estimates, log_total = _enumerate(table, lattice, options, progress)
-        else:
-            estimates, log_total = _recurse(table, lattice, options, threads, progress)
+    with _threads(context.workers) as threads:
+        estimates, log_total = way(table, lattice, options, threads, progress)
         log_total += float(table.log_weight[table.start[:-1]].sum())
         log_prior = log_prior_total(model, table, weighting, threads, progress) if model else None
     return replace(
@@ -79,8 +70,12 @@ def _threads(workers: Workers) -> AbstractContextManager[Workers]:
     return open_workers(min(workers.jobs, usable_cores()))
 
 
-def _enumerate(
-    table: FamilyTable, lattice: Lattice, options: SamplingOptions, progress: Progress
+def by_enumeration(
+    table: FamilyTable,
+    lattice: Lattice,
+    options: SamplingOptions,
+    threads: Workers,
+    progress: Progress,
 ) -> tuple[Estimates, float]:
     progress.stage("Visiting every DAG")
     rows, log_weight = every_dag(lattice)
@@ -109,7 +104,7 @@ def _enumerate(
     return estimates, log_total
 
 
-def _recurse(
+def by_recursion(
     table: FamilyTable,
     lattice: Lattice,
     options: SamplingOptions,

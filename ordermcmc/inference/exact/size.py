@@ -28,25 +28,31 @@ def memory_needed(variables: int, weighting: str) -> int:
     return BYTES_PER_SUBSET[weighting] << variables
 
 
-def check_size(variables: int, options: SamplingOptions) -> None:
-    """Refuse a table that is too wide for `exact` or `enumerate`. Other methods always pass."""
-    weighting = options.weighting or "order"
-    sample = "--method order" + (" --weighting dag" if weighting == "dag" else "")
-    if options.method == "enumerate" and variables > MOST_ENUMERATED:
+def check_enumeration(variables: int, options: SamplingOptions) -> None:
+    if variables > MOST_ENUMERATED:
         dags = f"{Decimal(count_dags(variables)):.1e}" if variables <= 30 else "over 1e+150"
-        better = sample if _obstacle(variables, weighting) else "--method exact"
+        better = _sampling(options) if obstacle(variables, options.weighting) else "--method exact"
         raise TooLargeError(
             f"Enumerating {variables} columns would visit {dags} DAGs; "
             f"the limit is {MOST_ENUMERATED} columns. Use {better}."
         )
-    if options.method == "exact" and (obstacle := _obstacle(variables, weighting)):
+
+
+def check_recursion(variables: int, options: SamplingOptions) -> None:
+    if need := obstacle(variables, options.weighting):
         raise TooLargeError(
-            f"The exact answer for {variables} columns under {weighting} weighting would need "
-            f"{obstacle}. Use {sample}, or leave columns out with --ignore."
+            f"The exact answer for {variables} columns under {options.weighting} weighting would "
+            f"need {need}. Use {_sampling(options)}, or leave columns out with --ignore."
         )
 
 
-def _obstacle(variables: int, weighting: str) -> str | None:
+def _sampling(options: SamplingOptions) -> str:
+    return "--method order" + " --weighting dag" * (options.weighting == "dag")
+
+
+def obstacle(variables: int, weighting: str | None) -> str | None:
+    """What the recursion would need and cannot have."""
+    weighting = weighting or "order"
     needed, available = memory_needed(variables, weighting), free_memory()
     size = f"{_gigabytes(needed)} of memory"
     if variables > MOST_COLUMNS[weighting]:

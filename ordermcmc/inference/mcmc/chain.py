@@ -1,15 +1,42 @@
-"""What the driver asks of a Markov chain. A new sampler is registered in `samplers/__init__`."""
+"""What the driver asks of a Markov chain."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from copy import deepcopy
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents
+from ordermcmc.options import SamplingOptions
 
-State = dict[str, NDArray[Any]]
-"""All that one chain remembers, its random stream and tuning included. Checkpoints store it."""
+State = TypeVar("State")
+Params = TypeVar("Params")
+Info = TypeVar("Info")
+
+
+class Chain(NamedTuple, Generic[State, Params, Info]):
+    """Steps change the `state`, which holds the random stream, and add their counts to `info`.
+
+    Only adaptation changes the `params`. All three are records of arrays, numbers and other
+    records, so that a checkpoint can hold them.
+    """
+
+    state: State
+    params: Params
+    info: Info
+
+
+Target = TypeVar("Target")
+OwnChain = TypeVar("OwnChain", bound=Chain[Any, Any, Any])
+
+
+class Position(NamedTuple):
+    """What a chain's state means under any sampler and score."""
+
+    order: Ints | None = None
+    parents: Parents | None = None
+    imputed: Floats | None = None
 
 
 class Block(NamedTuple):
@@ -29,73 +56,86 @@ class Block(NamedTuple):
     log_score: Floats
 
 
-class Review(NamedTuple):
-    """The estimates since the last tuning, by [edge or markov, source, target].
+class Window(NamedTuple):
+    """The estimates of one window of warm-up, by [edge or markov, source, target].
 
-    They rest on `steps` steps, summed over the chains, of which `dags` are draws.
-    `stage` counts the tunings so far.
+    They rest on `steps` steps, summed over the chains, of which `dags` are draws. Windows are
+    numbered from 0, and each is twice as long as the one before.
     """
 
     probability: Floats
     error: Floats
     steps: int
     dags: Parents
-    stage: int
+    number: int
 
 
-class Sampler(ABC):
-    """The part of a chain that never changes, shared by all chains. It can be pickled.
+NO_DRAWS = np.zeros(0, np.int64)
+
+
+class Sampler(ABC, Generic[Target, OwnChain]):
+    """What never changes, shared by all chains. It can be pickled.
 
     A step is the unit of measurement: about one move for each variable.
     """
 
+    target: Target
     variables: int
     width: int
     has_orders: bool = False
 
     @abstractmethod
-    def start(self, stream: Bits) -> State:
+    def start(self, stream: Bits) -> OwnChain:
         """A new chain."""
 
     @abstractmethod
-    def advance(self, state: State, block: Block) -> None:
-        """Move the state on by `block.steps` steps and fill in the block."""
+    def step(self, target: Target, chain: OwnChain, block: Block) -> None:
+        """Move the chain on by `block.steps` steps, in place, and fill in the block."""
 
     @abstractmethod
-    def step_cost(self, states: list[State]) -> float:
+    def step_cost(self, chain: OwnChain) -> float:
         """Rough microseconds a step, from counts and never from a clock. It sizes the blocks."""
 
-    def move_to(self, state: State, position: State) -> None:
+    @staticmethod
+    def describe(options: SamplingOptions, diagnostics: dict[str, Any]) -> tuple[str, list[str]]:
+        """For a paper: what the chains ran over, and by which moves."""
+        return "DAGs", []
+
+    def move_to(self, chain: OwnChain, position: Position) -> None:
         """Put a new chain where one of an earlier checkpoint format stood."""
-        for name in state.keys() & position.keys():
-            state[name] = position[name].astype(state[name].dtype)
 
-    def tune(self, states: list[State], review: Review) -> bool:
-        """Adapt the states after a stage of warm-up, and say whether warm-up is over.
+    def adapt(self, chains: list[OwnChain], window: Window) -> tuple[list[OwnChain], bool]:
+        """The chains with new parameters after a window, and whether warm-up is over."""
+        return chains, window.number >= 3
 
-        Each stage is twice as long as the one before.
-        """
-        return review.stage >= 3
-
-    def wants_tuning(self, states: list[State], error: Floats, steps: int) -> bool:
-        """Whether the draws so far are best given up, as one more stage of warm-up."""
+    def wants_adapting(self, chains: list[OwnChain], error: Floats, steps: int) -> bool:
+        """Whether the draws so far are best given up, as one more window of warm-up."""
         return False
 
-    def diagnostics(self, states: list[State]) -> dict[str, Any]:
+    def diagnostics(self, chains: list[OwnChain]) -> dict[str, Any]:
         """Figures about the chains since warm-up, for users."""
         return {}
 
-    def doubts(self, states: list[State]) -> list[str]:
+    def doubts(self, chains: list[OwnChain]) -> list[str]:
         """Reasons of this sampler's own not to call the run converged."""
         return []
 
-    def press_on(self, states: list[State]) -> None:  # noqa: B027
+    def press_on(self, chains: list[OwnChain]) -> list[OwnChain]:
         """Put the work into whatever doubts remain, or back into the plan if there are none."""
+        return chains
 
-    def compile(self, state: State) -> None:
+    def advanced(
+        self, chain: OwnChain, steps: int, keep: NDArray[np.int64] = NO_DRAWS
+    ) -> tuple[OwnChain, Block]:
+        """A copy of the chain so many steps on, and what it reports of them."""
+        chain = chain._replace(state=deepcopy(chain.state), info=deepcopy(chain.info))
+        block = self.new_block(steps, keep.copy())
+        self.step(self.target, chain, block)
+        return chain, block
+
+    def compile(self, chain: OwnChain) -> None:
         """Load or compile the kernels in this thread, where Ctrl-C can stop it."""
-        scratch = {name: array.copy() for name, array in state.items()}
-        self.advance(scratch, self.new_block(0, np.zeros(0, np.int64)))
+        self.advanced(chain, 0)
 
     def new_block(self, steps: int, keep: NDArray[np.int64]) -> Block:
         n, kept = self.variables, len(keep)

@@ -2,13 +2,16 @@
 
 import os
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordermcmc.core.errors import InputError
-from ordermcmc.inference.mcmc.chain import State
+
+Arrays = dict[str, NDArray[Any]]
 
 # Raised whenever a sampler's state changes its meaning.
 FORMAT = 2
@@ -21,7 +24,7 @@ class Checkpoint:
     path: Path
     fingerprint: str
 
-    def write(self, groups: dict[str, State]) -> None:
+    def write(self, groups: dict[str, Arrays]) -> None:
         """Replace the file in one step: a failed write leaves the last one whole."""
         arrays = {
             f"{group}/{name}": array
@@ -41,7 +44,7 @@ class Checkpoint:
         finally:
             partial.unlink(missing_ok=True)
 
-    def read(self) -> dict[str, State] | None:
+    def read(self) -> dict[str, Arrays] | None:
         """Of an earlier format, whose owner the caller must check, only the chains' positions."""
         if not self.path.exists():
             return None
@@ -55,7 +58,7 @@ class Checkpoint:
             raise self._refusal("was written by a newer ordermcmc")
         if version == FORMAT and fingerprint != self.fingerprint:
             raise self._refusal("belongs to other data or another model")
-        groups: dict[str, State] = {}
+        groups: dict[str, Arrays] = {}
         for key, array in arrays.items():
             group, name = key.split("/")
             groups.setdefault(group, {})[name] = array
@@ -65,11 +68,31 @@ class Checkpoint:
         return InputError(f"The checkpoint {self.path} {cause}. Start again with --overwrite.")
 
 
-def _positions(groups: dict[str, State]) -> dict[str, State]:
-    """What means the same under any sampler and score: order, last DAG and imputed values."""
+def flattened(record: Any, path: str = "") -> Arrays:
+    """The arrays and numbers in nested named tuples and dataclasses, by their dotted names."""
+    if not (fields := _fields(record)):
+        return {path: np.asarray(record)}
+    parts = (flattened(value, f"{path}.{name}") for name, value in fields.items())
+    return {name: array for part in parts for name, array in part.items()}
+
+
+def restored(like: Any, arrays: Arrays, path: str = "") -> Any:
+    """The record that was flattened, given another of the same types."""
+    if not (fields := _fields(like)):
+        return arrays[path] if isinstance(like, np.ndarray) else arrays[path].item()
+    return type(like)(*(restored(own, arrays, f"{path}.{name}") for name, own in fields.items()))
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return vars(record) if is_dataclass(record) else getattr(record, "_asdict", dict)()
+
+
+def _positions(groups: dict[str, Arrays]) -> dict[str, Arrays]:
+    """The fields of each chain's `Position`, from format 1."""
     dags, positions = groups["tally"].get("dags", np.empty((0, 0))), {}
     for chain in range(sum(name.startswith("chain") for name in groups)):
         state = groups[f"chain{chain}"]
-        position = {name: state[name] for name in ("order", "fills") if name in state}
+        names = {"order": "order", "fills": "imputed"}
+        position = {new: state[old] for old, new in names.items() if old in state}
         positions[f"chain{chain}"] = position | ({"parents": dags[chain, -1]} if dags.size else {})
     return positions

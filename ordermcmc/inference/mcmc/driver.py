@@ -10,6 +10,7 @@ from ordermcmc.inference.estimates import Estimates
 from ordermcmc.inference.mcmc.chain import Sampler
 from ordermcmc.inference.mcmc.checkpoint import Checkpoint
 from ordermcmc.inference.mcmc.run import Run
+from ordermcmc.inference.method import PLAIN, Context
 from ordermcmc.options import SamplingOptions
 
 CHECKPOINT_SECONDS = 2.0
@@ -17,14 +18,11 @@ CHECKPOINT_TIME_SHARE = 0.03
 
 
 def drive(
-    sampler: Sampler,
-    options: SamplingOptions,
-    workers: Workers,
-    progress: Progress,
-    checkpoint: Checkpoint | None,
+    sampler: Sampler, options: SamplingOptions, context: Context = PLAIN
 ) -> tuple[Run, Estimates]:
+    workers, progress, checkpoint = context.workers, context.progress, context.checkpoint
     run = Run(sampler, options, checkpoint.read() if checkpoint else None)
-    sampler.compile(run.states[0])
+    sampler.compile(run.chains[0])
     interrupted = False
     try:
         _sample(run, time.monotonic() + options.max_time, workers, progress, checkpoint)

@@ -10,14 +10,15 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import Workers
 from ordermcmc.inference.estimates import Draws, Estimates, Feature
-from ordermcmc.inference.mcmc.chain import Block, Review, Sampler, State
+from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Window
+from ordermcmc.inference.mcmc.checkpoint import Arrays, flattened, restored
 from ordermcmc.inference.mcmc.convergence import Assessment, assess
 from ordermcmc.inference.mcmc.tally import EDGE, Tally, standard_error
 from ordermcmc.options import SamplingOptions
 
 BLOCK_MICROSECONDS = 150_000
 WARM_UP_BATCHES = 4
-FIRST_STAGE_STEPS = 32
+FIRST_WINDOW_STEPS = 32
 FEWEST_BATCH_STEPS = 32
 FEWEST_BATCH_MICROSECONDS = 2_000
 BATCHES_BETWEEN_CHECKS = 2
@@ -27,25 +28,24 @@ class Run:
     """Call `absorb(compute(workers))` until `converged`; `edges` can be read at any time."""
 
     def __init__(
-        self, sampler: Sampler, options: SamplingOptions, saved: dict[str, State] | None = None
+        self, sampler: Sampler, options: SamplingOptions, saved: dict[str, Arrays] | None = None
     ) -> None:
         assert options.seed is not None
         self.sampler = sampler
         self.tolerance = options.tolerance
         self.largest_error: float | None = None
         self.verdict: Assessment | None = None
-        chains = range(options.chains)
+        self.chains = [sampler.start(new_stream(options.seed, n)) for n in range(options.chains)]
         if saved is None or "tally" not in saved:
-            self.states = [sampler.start(new_stream(options.seed, chain)) for chain in chains]
-            for state, position in zip(self.states, (saved or {}).values(), strict=False):
-                sampler.move_to(state, position)
-            self.tally = Tally(options.chains, sampler.variables, FIRST_STAGE_STEPS)
-            self.stage, self.warming_up, self.discarded = 0, True, 0
+            for chain, position in zip(self.chains, (saved or {}).values(), strict=False):
+                sampler.move_to(chain, Position(**position))
+            self.tally = Tally(options.chains, sampler.variables, FIRST_WINDOW_STEPS)
+            self.window, self.warming_up, self.discarded = 0, True, 0
         else:
-            self.states = [saved[f"chain{chain}"] for chain in chains]
+            self.chains = [restored(new, saved[f"chain{n}"]) for n, new in enumerate(self.chains)]
             self.tally = Tally.from_arrays(saved["tally"])
-            self.stage, self.warming_up, self.discarded = saved["run"]["counts"].tolist()
-        # Just after a stage of warm-up the tally is empty, and the one before it is reported.
+            self.window, self.warming_up, self.discarded = saved["run"]["counts"].tolist()
+        # Just after a window of warm-up the tally is empty, and the one before it is reported.
         self.reportable = self.tally
         if self._check_is_due():
             self._check()
@@ -54,20 +54,20 @@ class Run:
     def converged(self) -> bool:
         return self.verdict is not None and not self.verdict.doubts
 
-    def compute(self, workers: Workers) -> list[tuple[State, Block]]:
+    def compute(self, workers: Workers) -> list[tuple[Chain, Block]]:
         """Each chain's next block. The run itself is unchanged, so this may be interrupted."""
-        most_steps = max(1, int(BLOCK_MICROSECONDS / self.sampler.step_cost(self.states)))
+        most_steps = max(1, int(BLOCK_MICROSECONDS / self.sampler.step_cost(self.chains[0])))
         steps, keep = self.tally.plan(most_steps)
-        tasks = [(state, steps, keep) for state in self.states]
+        tasks = [(chain, steps, keep) for chain in self.chains]
         return list(workers.map(_advance, self.sampler, tasks))
 
-    def absorb(self, results: list[tuple[State, Block]]) -> None:
-        self.states = [state for state, _ in results]
+    def absorb(self, results: list[tuple[Chain, Block]]) -> None:
+        self.chains = [chain for chain, _ in results]
         self.tally.add([block for _, block in results])
         self.verdict = None
         self.reportable = self.tally
-        if self.warming_up and self.tally.steps == FIRST_STAGE_STEPS << self.stage:
-            self._next_stage()
+        if self.warming_up and self.tally.steps == FIRST_WINDOW_STEPS << self.window:
+            self._next_window()
         elif self._check_is_due():
             self._check()
 
@@ -93,41 +93,42 @@ class Run:
                 **verdict.diagnostics,
                 "sweeps": tally.steps,
                 "warm_up_sweeps": self.discarded,
-                **self.sampler.diagnostics(self.states),
+                **self.sampler.diagnostics(self.chains),
                 "doubts": doubts,
             },
         )
 
-    def to_arrays(self) -> dict[str, State]:
+    def to_arrays(self) -> dict[str, Arrays]:
         return {
-            "run": {"counts": np.array([self.stage, self.warming_up, self.discarded])},
+            "run": {"counts": np.array([self.window, self.warming_up, self.discarded])},
             "tally": self.tally.to_arrays(),
-            **{f"chain{chain}": state for chain, state in enumerate(self.states)},
+            **{f"chain{n}": flattened(chain) for n, chain in enumerate(self.chains)},
         }
 
-    def _next_stage(self) -> None:
+    def _next_window(self) -> None:
         tally = self.tally
-        self.warming_up = not self.sampler.tune(self.states, self._review())
-        self.stage += 1
+        self.chains, is_over = self.sampler.adapt(self.chains, self._summary())
+        self.warming_up = not is_over
+        self.window += 1
         self.largest_error = None
         self.discarded += tally.steps
         if self.warming_up:
             batch_steps = max(
-                FEWEST_BATCH_STEPS, (FIRST_STAGE_STEPS << self.stage) // WARM_UP_BATCHES
+                FEWEST_BATCH_STEPS, (FIRST_WINDOW_STEPS << self.window) // WARM_UP_BATCHES
             )
         else:
             batch_steps = max(
                 FEWEST_BATCH_STEPS,
-                int(FEWEST_BATCH_MICROSECONDS / self.sampler.step_cost(self.states)),
+                int(FEWEST_BATCH_MICROSECONDS / self.sampler.step_cost(self.chains[0])),
                 self.discarded // tally.fewest_batches,
             )
-        self.tally = Tally(len(self.states), self.sampler.variables, batch_steps)
+        self.tally = Tally(len(self.chains), self.sampler.variables, batch_steps)
 
-    def _review(self) -> Review:
+    def _summary(self) -> Window:
         tally = self.tally
         means, errors = tally.chain_means().mean(axis=0), standard_error(tally.batches)
         dags = np.concatenate(tally.draws("dags"))
-        return Review(means, errors, tally.steps * len(self.states), dags, self.stage)
+        return Window(means, errors, tally.steps * len(self.chains), dags, self.window)
 
     def _check_is_due(self) -> bool:
         batches = len(self.tally.batches)
@@ -143,14 +144,14 @@ class Run:
         errors = standard_error(batches)
         self.largest_error = float(errors.max())
         is_precise = self.largest_error <= self.tolerance
-        has_doubts = bool(self.sampler.doubts(self.states))
+        has_doubts = bool(self.sampler.doubts(self.chains))
         if is_precise or not has_doubts:
-            self.sampler.press_on(self.states)
+            self.chains = self.sampler.press_on(self.chains)
         if is_precise:
             if not has_doubts:
                 self.verdict = self._assess(self.tally.features())
-        elif self.sampler.wants_tuning(self.states, errors, self.tally.steps * len(self.states)):
-            self._next_stage()
+        elif self.sampler.wants_adapting(self.chains, errors, self.tally.steps * len(self.chains)):
+            self._next_window()
         elif len(batches) == self.tally.fewest_batches:
             # Half the draws should have a larger error. If not, the first half was still warm-up.
             later_error = standard_error(batches[len(batches) // 2 :]).max()
@@ -161,12 +162,8 @@ class Run:
     def _assess(self, features: dict[str, Feature]) -> Assessment:
         errors = np.stack([features["edge"].mcse, np.triu(features["markov"].mcse)])
         verdict = assess(self.reportable, errors, self.tolerance)
-        return verdict._replace(doubts=verdict.doubts + self.sampler.doubts(self.states))
+        return verdict._replace(doubts=verdict.doubts + self.sampler.doubts(self.chains))
 
 
-def _advance(sampler: Sampler, task: tuple[State, int, NDArray[np.int64]]) -> tuple[State, Block]:
-    before, steps, keep = task
-    state = {name: array.copy() for name, array in before.items()}
-    block = sampler.new_block(steps, keep.copy())
-    sampler.advance(state, block)
-    return state, block
+def _advance(sampler: Sampler, task: tuple[Chain, int, NDArray[np.int64]]) -> tuple[Chain, Block]:
+    return sampler.advanced(*task)

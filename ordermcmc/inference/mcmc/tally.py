@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.inference.estimates import Feature
-from ordermcmc.inference.mcmc.chain import Block, State
+from ordermcmc.inference.mcmc.chain import Block
+from ordermcmc.inference.mcmc.checkpoint import Arrays
 
 EDGE, MARKOV = 0, 1
 DRAW_FIELDS = ("dags", "orders", "log_score")
@@ -100,7 +101,7 @@ class Tally:
         )
         return {"edge": feature(EDGE, symmetric=False), "link": link, "markov": markov}
 
-    def to_arrays(self) -> State:
+    def to_arrays(self) -> Arrays:
         counts = (self.batch_steps, self.open_steps, self.thinning, self.steps_to_draw, self.drawn)
         return {
             "counts": np.array(counts),
@@ -110,7 +111,7 @@ class Tally:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: State) -> "Tally":
+    def from_arrays(cls, arrays: Arrays) -> "Tally":
         batch_steps, *counts = arrays["counts"].tolist()
         tally = cls(len(arrays["open_sum"]), arrays["open_sum"].shape[-1], batch_steps)
         tally.open_steps, tally.thinning, tally.steps_to_draw, tally.drawn = counts

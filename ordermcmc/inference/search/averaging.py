@@ -1,16 +1,17 @@
 """Model averaging over the distinct high-scoring DAGs that hill-climbing finds."""
 
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.graphs.features import count_feature
-from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.estimates import Draws, Estimates, Feature
+from ordermcmc.inference.method import PLAIN, Context, Method
 from ordermcmc.inference.search.climbing import Landscape, Walk, climb, new_landscape
 from ordermcmc.inference.search.neighbours import NO_ROW, link_families
 from ordermcmc.inference.search.starts import HEAVIEST, SMALLEST, starting_dag
@@ -71,13 +72,8 @@ def _climb_once(landscape: Landscape, task: tuple[int, int, Ints]) -> Walk:
     return climb(landscape, starting_dag(landscape.links, choice, new_stream(seed, number), kept))
 
 
-def hillclimb(
-    table: FamilyTable,
-    options: SamplingOptions,
-    *,
-    workers: Workers = SERIAL,
-    progress: Progress = SILENT,
-) -> Estimates:
+def hillclimb(table: FamilyTable, options: SamplingOptions, context: Context = PLAIN) -> Estimates:
+    workers, progress = context.workers, context.progress
     progress.stage("Hill-climbing")
     search = Search(table, options.seed or 0)
     search.restart(1, SERIAL)  # Compiles in this thread, where Ctrl-C can stop it.
@@ -97,3 +93,32 @@ def hillclimb(
         warnings=(BIAS_WARNING,),
         best_dag=dags[0],
     )
+
+
+def _running_estimates(
+    table: FamilyTable, options: SamplingOptions
+) -> Iterator[tuple[Floats, bool]]:
+    search = Search(table, options.seed or 0)
+    while True:
+        search.restart(CLIMBS_PER_ROUND if search.climbs else 1, SERIAL)
+        yield search.average("edge"), False
+
+
+def _describe(options: SamplingOptions, estimates: Estimates) -> str:
+    return (
+        f"Probabilities were averaged over {estimates.draws.dags.shape[1]:,} high-scoring DAGs "
+        f"found in {options.restarts:,} hill-climbing searches. This approximation is biased, and "
+        "its error was not estimated."
+    )
+
+
+HILL_CLIMBING = Method(
+    "hillclimb",
+    "hill-climbing",
+    "search",
+    hillclimb,
+    _describe,
+    weightings=("dag",),
+    needs_subsets=True,
+    anytime=_running_estimates,
+)

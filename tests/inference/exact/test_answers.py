@@ -12,7 +12,9 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.workers import open_workers
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.exact import answers, lattice, solve
+from ordermcmc.inference.exact import answers, lattice
+from ordermcmc.inference.method import Context
+from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
 from tests import naive
 
@@ -38,7 +40,7 @@ def small_blocks(monkeypatch):
 
 
 def answer(table, method, weighting, **options):
-    return solve(table, SamplingOptions(method=method, weighting=weighting, seed=1, **options))
+    return estimate(table, SamplingOptions(method=method, weighting=weighting, seed=1, **options))
 
 
 def log_weight_of(table, dag):
@@ -143,11 +145,13 @@ def test_the_number_of_threads_changes_nothing(weighting):
     table = naive.random_table(7, 2, seed=6)
     options = SamplingOptions(method="exact", weighting=weighting, seed=1)
     with open_workers(3) as workers:
-        threaded = solve(table, options, workers=workers)
-    alone = solve(table, options)
+        threaded = estimate(table, options, Context(workers))
+    alone = estimate(table, options)
     assert np.array_equal(threaded.features["edge"], alone.features["edge"])
     assert np.array_equal(threaded.draws.dags, alone.draws.dags)
-    assert not np.array_equal(solve(table, replace(options, seed=2)).draws.dags, alone.draws.dags)
+    assert not np.array_equal(
+        estimate(table, replace(options, seed=2)).draws.dags, alone.draws.dags
+    )
 
 
 def test_a_tighter_tolerance_takes_more_draws():

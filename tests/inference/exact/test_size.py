@@ -1,9 +1,13 @@
 import pytest
 
 from ordermcmc.core.errors import TooLargeError
-from ordermcmc.inference.exact import check_size
 from ordermcmc.inference.exact.size import count_dags
+from ordermcmc.inference.registry import method_of
 from ordermcmc.options import SamplingOptions
+
+
+def check_size(variables, options):
+    method_of(options).check(variables, options)
 
 
 @pytest.fixture(autouse=True)

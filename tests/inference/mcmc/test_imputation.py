@@ -13,15 +13,10 @@ from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import open_workers
 from ordermcmc.families.model import build_model
 from ordermcmc.inference.mcmc.checkpoint import Checkpoint
-from ordermcmc.inference.mcmc.missing import (
-    chances,
-    contests,
-    counts,
-    gaps,
-    history,
-    sample_with_gaps,
-)
-from ordermcmc.inference.mcmc.missing.pilots import new_cells
+from ordermcmc.inference.mcmc.missing import chances, counts, gaps, history, local_gibbs
+from ordermcmc.inference.mcmc.missing.pilots import new_imputer
+from ordermcmc.inference.method import Context
+from ordermcmc.inference.registry import method_of, with_weighting
 from ordermcmc.options import ModelOptions, SamplingOptions
 from tests.completions import every_completion, exact_features, small_table, with_roles
 
@@ -34,35 +29,45 @@ MIXED = small_table("cno", [(0, 0), (1, 0), (2, 4)])
 COLLIDER = pack_parents([(), (0, 2), ()])
 
 
+def sample_with_gaps(dataset, model, options, **context):
+    model, options = build_model(dataset, model), with_weighting(options)
+    return method_of(options).impute(model, options, Context(**context))
+
+
 def with_every_role(kinds):
     return with_roles(small_table(kinds, COVARIATE_HOLES, covariates=1), WEIGHTS, SET_ROWS)
 
 
 def assert_cells_follow_their_posterior(model, draws):
     """Compare each fill's mean and mean square, given one DAG, by batch means."""
-    fills, log_weights = zip(
+    imputed, log_weights = zip(
         *(
-            (fills, completed.dag_score(COLLIDER) + background)
-            for fills, completed, background in every_completion(model)
+            (imputed, completed.dag_score(COLLIDER) + background)
+            for imputed, completed, background in every_completion(model)
         ),
         strict=True,
     )
     shares = np.exp(log_weights - np.logaddexp.reduce(log_weights))
-    centre = shares @ fills
+    centre = shares @ imputed
 
-    def moments(fills):
-        return np.hstack([fills - centre, (fills - centre) ** 2])
+    def moments(imputed):
+        return np.hstack([imputed - centre, (imputed - centre) ** 2])
 
-    cells = new_cells(model, gaps.Gaps(model.dataset))
-    state = {"stream": new_stream(1), "fills": fills[shares.argmax()].astype(float)}
-    state |= cells.first_state()
-    drawn = []
+    imputer, stream = new_imputer(model, gaps.Gaps(model.dataset)), new_stream(1)
+    values, drawn = imputed[shares.argmax()].astype(float), []
     for _ in range(draws):
-        cells.redraw(state, COLLIDER, cells.scorer(state["fills"]).score(np.arange(3), COLLIDER))
-        drawn.append(state["fills"].copy())
+        scores = imputer.scorer(values).score(np.arange(3), COLLIDER)
+        imputer.redraw(values, COLLIDER, scores, imputer.first_share, stream)
+        drawn.append(values.copy())
     batches = moments(np.array(drawn)).reshape(20, draws // 20, -1).mean(axis=1)
-    miss = batches.mean(axis=0) - shares @ moments(np.array(fills))
-    assert (np.abs(miss) <= 4.5 * batches.std(axis=0, ddof=1) / np.sqrt(20) + 1 / draws).all()
+    miss = batches.mean(axis=0) - shares @ moments(np.array(imputed))
+    error = batches.std(axis=0, ddof=1) / np.sqrt(20)
+    spread = np.sqrt(
+        shares @ (moments(np.array(imputed)) - shares @ moments(np.array(imputed))) ** 2
+    )
+    # A chain that hardly moves must not pass by its wide errors: 30 draws are worth at least one.
+    assert (error <= np.sqrt(30 / draws) * spread + 1e-9).all()
+    assert (np.abs(miss) <= 4.5 * error + 1 / draws).all()
 
 
 @pytest.mark.parametrize(
@@ -99,21 +104,23 @@ def test_cells_follow_a_prior_network(ess):
 def test_hashed_counts_give_the_same_draws_as_dense_ones(monkeypatch):
     many = tuple(map(str, range(40)))
     dataset = replace(LEVELS, columns=tuple(replace(c, levels=many) for c in LEVELS.columns))
-    cells = new_cells(build_model(dataset, ModelOptions(ess=5000)), gaps.Gaps(dataset))
+    cells = new_imputer(build_model(dataset, ModelOptions(ess=5000)), gaps.Gaps(dataset))
 
     def draws():
-        state = {"stream": new_stream(1), "fills": np.zeros(len(HOLES))}
-        return [cells.redraw(state, COLLIDER, None) or state["fills"].tolist() for _ in range(200)]
+        values, stream = np.zeros(len(HOLES)), new_stream(1)
+        return [
+            cells.redraw(values, COLLIDER, None, 1, stream) and values.tolist() for _ in range(200)
+        ]
 
     hashed = draws()
     monkeypatch.setattr(counts, "ALWAYS_DENSE", 40**2)
     assert hashed == draws()
-    assert len({tuple(fills) for fills in hashed}) > 20
+    assert len({tuple(imputed) for imputed in hashed}) > 20
 
 
 def assert_matches_exact(dataset, reference=None, tolerance=0.02, **options):
-    options = SamplingOptions(seed=1, tolerance=tolerance, **options)
-    _, _, estimates, _ = sample_with_gaps(dataset, ModelOptions(), options)
+    options = with_weighting(SamplingOptions(seed=1, tolerance=tolerance, **options))
+    _, estimates, _ = sample_with_gaps(dataset, ModelOptions(), options)
     assert estimates.converged
     for name, exact in exact_features(build_model(reference or dataset), options.weighting).items():
         probability, error = estimates.features[name]
@@ -137,22 +144,22 @@ def test_scoring_few_sets_leaves_the_posterior_as_it_is(options, monkeypatch):
     assert_matches_exact(small_table("cccc", HOLES[1:4], rows=20), tolerance=0.01, **options)
 
 
-def test_contests_leave_the_posterior_as_it_is(monkeypatch):
-    held, hold = [], contests.Contests.hold
-    monkeypatch.setattr(contests, "SLOW_VARIANCE", 0.0)
-    monkeypatch.setattr(contests, "MOST_RIVALS", 3)
-    monkeypatch.setattr(contests.Contests, "hold", lambda *args: held.append(hold(*args)))
+def test_local_gibbs_updates_leave_the_posterior_as_it_is(monkeypatch):
+    held, hold = [], local_gibbs.LocalGibbs.update
+    monkeypatch.setattr(local_gibbs, "SLOW_VARIANCE", 0.0)
+    monkeypatch.setattr(local_gibbs, "MOST_RIVALS", 3)
+    monkeypatch.setattr(local_gibbs.LocalGibbs, "update", lambda *args: held.append(hold(*args)))
     assert_matches_exact(LEVELS, tolerance=0.01)
     assert held
 
 
 def test_only_a_chain_far_below_the_best_is_a_laggard():
-    rng, states = np.random.default_rng(0), [{"fills": np.zeros(1)} for _ in range(4)]
-    for state, level in zip(states, (-1020, -1000, -1200, -1005), strict=True):
-        history.begin(state, level)
+    rng, levels = np.random.default_rng(0), (-1020, -1000, -1200, -1005)
+    histories = [history.History.begin(np.zeros(1), level) for level in levels]
+    for own, level in zip(histories, levels, strict=True):
         for log_score in rng.normal(level, 5, size=50):
-            history.add_score(state, log_score)
-    behind, best = history.laggards(states)
+            own.add_score(log_score)
+    behind, best = history.laggards(histories)
     assert (behind.tolist(), best) == ([2], 1)
 
 
@@ -199,7 +206,7 @@ def test_a_resumed_run_on_threads_equals_an_unbroken_one(tmp_path):
     job = LEVELS, ModelOptions(), SamplingOptions(seed=5, tolerance=0.05)
     *_, unbroken, completions = sample_with_gaps(*job)
     checkpoint = Checkpoint(tmp_path / "state.npz", "digest")
-    assert sample_with_gaps(*job, progress=Interrupter(), checkpoint=checkpoint)[2].interrupted
+    assert sample_with_gaps(*job, progress=Interrupter(), checkpoint=checkpoint)[1].interrupted
     with open_workers(2) as workers:
         *_, resumed, later = sample_with_gaps(*job, workers=workers, checkpoint=checkpoint)
     np.testing.assert_array_equal(resumed.features["edge"], unbroken.features["edge"])
@@ -221,7 +228,7 @@ def test_gaps_that_depend_on_other_columns_invent_no_edge():
 
 def test_knowledge_holds_with_gaps():
     knowledge = ModelOptions(require=[("x2", "x0")], forbid=[("x0", "x1")])
-    estimates = sample_with_gaps(LEVELS, knowledge, SamplingOptions(seed=1, tolerance=0.05))[2]
+    estimates = sample_with_gaps(LEVELS, knowledge, SamplingOptions(seed=1, tolerance=0.05))[1]
     edge = estimates.features["edge"].probability
     assert (edge[2, 0], edge[0, 1]) == (pytest.approx(1), 0)
 

@@ -9,13 +9,17 @@ from ordermcmc.core.arrays import pack_parents
 from ordermcmc.core.streams import new_stream
 from ordermcmc.inference.mcmc.order import weights
 from ordermcmc.inference.mcmc.order.carried import log2_chance, new_carried
-from ordermcmc.inference.mcmc.order.closed_forms import add_closed_forms, new_shares
-from ordermcmc.inference.mcmc.order.lineage import set_rates
+from ordermcmc.inference.mcmc.order.extensions import set_rates
+from ordermcmc.inference.mcmc.order.moves.intervals import new_intervals
+from ordermcmc.inference.mcmc.order.moves.relocation import (
+    add_mover_edges,
+    relocate,
+    weigh_movers_sets,
+)
 from ordermcmc.inference.mcmc.order.ordering import new_ordering, sum_afresh
-from ordermcmc.inference.mcmc.order.relocation import add_mover_edges, relocate, weigh_movers_sets
-from ordermcmc.inference.mcmc.order.sets import as_members, empty_holders, index_by_parent
-from ordermcmc.inference.mcmc.order.stretches import new_stretches
-from ordermcmc.inference.mcmc.order.thinning import split_table
+from ordermcmc.inference.mcmc.order.rao_blackwell import add_features, new_shares
+from ordermcmc.inference.mcmc.order.sets import as_members, empty_index, index_by_parent
+from ordermcmc.inference.mcmc.order.subsample import split_table
 from tests import naive
 
 # Weights that differ by a few nats, by more than is negligible, and by more than a float holds.
@@ -28,21 +32,21 @@ class Chain:
     def __init__(self, table, seed):
         n = table.variables
         self.table, self.stream = table, new_stream(seed)
-        self.sets = split_table(table, strong_ratio=0).strong
+        self.sets = split_table(table, least_ratio=0).undominated
         rows, width = self.sets.members.shape
-        self.holders = empty_holders(n, rows * width, width)
-        index_by_parent(self.sets, self.holders)
+        self.inverted = empty_index(n, rows * width, width)
+        index_by_parent(self.sets, self.inverted)
         self.ordering = new_ordering(np.random.default_rng(seed).permutation(n).astype(np.int32))
         sum_afresh(self.sets, self.ordering, 0, n - 1)
-        self.stretches = new_stretches(self.sets)
+        self.intervals = new_intervals(self.sets)
 
     @property
     def order(self):
         return self.ordering.order.tolist()
 
     def relocate(self, mover, beta):
-        parts = self.sets, self.holders, self.ordering, self.stretches
-        return relocate(*parts, mover, beta, self.stream)
+        parts = self.sets, self.inverted, self.ordering, self.intervals
+        return relocate(*parts, mover, beta, 0.1, self.stream)
 
 
 def features_given(table, order):
@@ -102,8 +106,8 @@ def test_a_movers_edges_are_averaged_over_its_places(spread):
         is_mover = np.arange(6) == mover
         found = np.zeros((6, 6))
         chain.relocate(mover, 1.0)
-        weigh_movers_sets(chain.sets, chain.stretches)
-        add_mover_edges(chain.sets, chain.stretches, mover, 1.0, found)
+        weigh_movers_sets(chain.sets, chain.intervals)
+        add_mover_edges(chain.sets, chain.intervals, mover, 1.0, found)
         assert found == pytest.approx(expected * (is_mover | is_mover[:, None]), abs=1e-5)
 
 
@@ -112,7 +116,7 @@ def test_closed_forms_given_an_order(spread):
     chain = Chain(naive.random_table(7, 5, seed=6, spread=spread), seed=7)
     edge, markov, used = np.zeros((7, 7)), np.zeros(49), np.zeros(7, np.int64)
     shares = new_shares(chain.sets)
-    add_closed_forms(chain.sets, chain.ordering, shares, used, False, edge, markov, chain.stream)
+    add_features(chain.sets, chain.ordering, shares, used, False, edge, markov, chain.stream)
     expected_edge, expected_markov = features_given(chain.table, chain.order)
     assert edge == pytest.approx(expected_edge, abs=1e-6)
     assert markov.reshape(7, 7) == pytest.approx(expected_markov, abs=1e-6)
@@ -146,17 +150,19 @@ def test_a_wide_forest_gives_each_of_its_orders_the_same_chance():
     assert rate[0] == pytest.approx(200)
 
 
-def test_stand_ins_have_each_weak_sets_weight_on_average():
+def test_a_subsample_has_each_dominated_sets_weight_on_average():
     table = naive.random_table(7, 3, seed=8, spread=3)
-    pool = split_table(table)
-    lengths = np.diff(pool.reach, prepend=0)
-    assert len(pool.weak.weight) > pool.strata[-1] > 7
+    target = split_table(table, 0.1)
+    lengths = np.diff(target.reach, prepend=0)
+    assert len(target.dominated.weight) > target.strata[-1] > 7
     for child in range(7):
         sets = naive.sets_of(table, child)
-        for row in range(*pool.weak.start[child : child + 2]):
-            parents = tuple(member for member in pool.weak.members[row].tolist() if member < 7)
-            raised = weights.log2(pool.weak.weight[row]) * np.log(2) + max(sets.values())
+        for row in range(*target.dominated.start[child : child + 2]):
+            parents = tuple(
+                member for member in target.dominated.members[row].tolist() if member < 7
+            )
+            raised = weights.log2(target.dominated.weight[row]) * np.log(2) + max(sets.values())
             assert lengths[row] == pytest.approx(
                 np.exp(sets[parents] - raised), rel=1e-5, abs=1e-12
             )
-            assert raised - pool.log_raise[row] == pytest.approx(sets[parents], abs=1e-4)
+            assert raised - target.log_raise[row] == pytest.approx(sets[parents], abs=1e-4)

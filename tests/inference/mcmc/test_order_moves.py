@@ -1,104 +1,135 @@
-"""Each move, with no other, leaves the exact distribution as it is."""
+"""Each move, with no other, leaves the exact distribution as it is. A wrong one does not."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 
 from ordermcmc.core.arrays import pack_parents, unpack_parents
-from ordermcmc.core.streams import new_stream
-from ordermcmc.inference.mcmc import new_sampler
-from ordermcmc.inference.mcmc.order.costs import Visits
-from ordermcmc.inference.mcmc.order.guides import Seen, guides_for
-from ordermcmc.inference.mcmc.order.leaps import ExcursionKind, JumpKind, Leaps
-from ordermcmc.inference.mcmc.order.plans import new_plan
-from ordermcmc.inference.mcmc.order.thinning import Focus
+from ordermcmc.core.streams import below, new_stream
+from ordermcmc.inference.mcmc.order.adaptation.costs import Visits
+from ordermcmc.inference.mcmc.order.adaptation.references import of_block
+from ordermcmc.inference.mcmc.order.adaptation.schedule import Schedule
+from ordermcmc.inference.mcmc.order.moves.registry import MOVES, Move
+from ordermcmc.inference.mcmc.order.sampler import OrderSampler, with_params
+from ordermcmc.inference.mcmc.order.state import Periods
+from ordermcmc.inference.mcmc.order.subsample import ActiveSet
+from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
 from tests import naive
 
 N = 5
 TABLE = naive.random_table(N, 3, seed=1, spread=1.5)
-GROUPS = [np.array(group) for group in ([0, 1, 2], [2, 3, 4], [4, 0], range(N))]
+BLOCKS = [np.array(block) for block in ([0, 1, 2], [2, 3, 4], [4, 0], range(N))]
 BATCHES, STEPS = 40, 1000
-MOVES = [
-    *product(("relocate", "swap", "adjacent", "excursion", "jump"), ("order", "dag")),
-    ("reverse", "dag"),
-]
+
+every_move = pytest.mark.parametrize(
+    ("move", "weighting"),
+    [*product(("relocate", *MOVES, "transition", "jump"), ("order", "dag")), ("reverse", "dag")],
+)
 
 
-def random_guides(rng):
-    orders = np.array([rng.permutation(N) for _ in range(60)], np.int16)
+def random_references(rng):
+    orders = [rng.permutation(N).tolist() for _ in range(60)]
     dags = [
-        pack_parents(
-            [[u for u in order[: order.index(v)] if rng.random() < 0.25] for v in range(N)], N - 1
-        )
-        for order in orders.tolist()
+        [[u for u in own[: own.index(v)] if rng.random() < 0.25] for v in range(N)]
+        for own in orders
     ]
-    return Seen(np.array(dags))
+    return np.array([pack_parents(dag, N - 1) for dag in dags])
 
 
-def chain_of(move, weighting, redrawn=(0,)):
-    moves = move if move in ("swap", "adjacent") else "relocate"
-    sampler = new_sampler(TABLE, SamplingOptions(weighting=weighting, moves=moves, tempering=False))
-    state, rng = sampler.start(new_stream(2)), np.random.default_rng(3)
-    leaps = Leaps(sampler.tuner.wide_costs, sampler.tuner.wide_costs, sampler.tuner.spans)
-    if move == "excursion":
-        leaps.excursions = [ExcursionKind(group, 1.5, 2.0, 0.5) for group in GROUPS]
+def chain_of(move, weighting, table=TABLE, restricted=False):
+    moves = move if move in MOVES else "relocate"
+    sampler = OrderSampler(
+        table, SamplingOptions(weighting=weighting, moves=moves, tempering=False)
+    )
+    (state, params, _), rng = sampler.start(new_stream(2)), np.random.default_rng(3)
+    target, costs = sampler.target, sampler.adaptation.full_costs
+    schedule = Schedule(target, costs, costs, sampler.uses)
+    if move == "transition":
+        schedule.transitions = [(block, 1.5, 2.0, 0.5) for block in BLOCKS]
     if move == "jump":
-        leaps.jumps = [
-            JumpKind(group, guides_for(group, random_guides(rng)), 1.0) for group in GROUPS
-        ]
-    # Uneven visits, as tuning makes them.
+        schedule.jumps = [(block, of_block(block, random_references(rng)), 1.0) for block in BLOCKS]
+    # Uneven visits, as adaptation makes them.
     relocations = np.array([3, 1, 2, 1, 4]) * (move == "relocate")
-    # A DAG is measured by its own moves, so under DAG weighting one of them is always there.
-    pairs = (
-        np.argwhere(np.triu(np.ones((N, N)))) if move == "reverse" else np.array([redrawn] * 2).T
-    )
-    visits = Visits(relocations, pairs.copy(), np.full(len(pairs), int(weighting == "dag")))
-    state.update(new_plan(visits, leaps, 1.0, rng))
-    return sampler, state
+    # A DAG is measured by its own moves, so under DAG weighting one of them is always there. Full
+    # sweeps make no jumps, so another move must reach the sets that are not active.
+    pairs = np.array([range(N) if restricted and move == "jump" else [0]] * 2).T.copy()
+    if move == "reverse":
+        pairs = np.argwhere(np.triu(np.ones((N, N)))).copy()
+    visits = Visits(relocations, pairs, np.full(len(pairs), int(weighting == "dag")))
+    plan = schedule.plan(visits, params.plan.active, params.plan.periods, params.plan.jitter, rng)
+    if restricted:  # To every other set and stratum, so that many children are held still.
+        start, strata = target.undominated.start, target.strata
+        rows, own = np.arange(0, start[-1], 2), np.arange(0, strata[-1], 2)
+        active = ActiveSet(rows.searchsorted(start), rows, own.searchsorted(strata), own)
+        plan = plan._replace(active=active, periods=Periods(full=4, subsample=2, pilot=0))
+    return sampler, with_params(state, params._replace(plan=plan), np.zeros(0))
 
 
-def halve_the_focus(sampler, state):
-    """Every other set and stratum, so that many children are held still."""
-    pool = sampler.pool
-    rows, strata = np.arange(0, pool.strong.start[-1], 2), np.arange(0, pool.strata[-1], 2)
-    focus = Focus(
-        rows.searchsorted(pool.strong.start), rows, strata.searchsorted(pool.strata), strata
-    )
-    state.update(focus._asdict(), wide_every=np.array(4), pick_every=np.array(2))
-
-
-def assert_keeps_the_posterior(sampler, state, weighting):
-    blocks = [sampler.new_block(STEPS, np.zeros(0, np.int64)) for _ in range(BATCHES + 1)]
-    for block in blocks:
-        sampler.advance(state, block)
-    exact = naive.feature_posteriors(TABLE, weighting)
+def follows_the_posterior(sampler, chain, weighting):
+    blocks = []
+    for _ in range(BATCHES + 1):
+        chain, block = sampler.advanced(chain, STEPS)
+        blocks.append(block)
+    exact, misses = naive.feature_posteriors(TABLE, weighting), 0
     for name, expected in (("edge", exact["edge"]), ("markov", np.triu(exact["markov"]))):
         means = np.array([getattr(block, name) for block in blocks[1:]]) / STEPS
         error = means.std(axis=0, ddof=1) / np.sqrt(BATCHES)
         assert error.max() < 0.015
-        assert (np.abs(means.mean(axis=0) - expected) <= 4.5 * error + 1e-6).all()
+        misses += (np.abs(means.mean(axis=0) - expected) > 4.5 * error + 1e-6).sum()
+    return misses == 0
 
 
-@pytest.mark.parametrize(("move", "weighting"), MOVES)
-def test_a_move_alone_keeps_the_posterior(move, weighting):
-    assert_keeps_the_posterior(*chain_of(move, weighting), weighting)
+@every_move
+@pytest.mark.parametrize("restricted", [False, True])
+def test_a_move_alone_keeps_the_posterior(move, weighting, restricted):
+    assert follows_the_posterior(*chain_of(move, weighting, restricted=restricted), weighting)
 
 
-@pytest.mark.parametrize(("move", "weighting"), MOVES)
-def test_a_move_keeps_the_posterior_under_a_poor_focus(move, weighting):
-    # Wide steps make no jumps, so another move must reach the sets outside the focus.
-    sampler, state = chain_of(move, weighting, range(N) if move == "jump" else [0])
-    halve_the_focus(sampler, state)
-    assert_keeps_the_posterior(sampler, state, weighting)
+@every_move
+def test_a_slightly_wrong_target_is_told_apart(move, weighting):
+    flatter = replace(TABLE, log_weight=0.85 * TABLE.log_weight, log_ratio=0.85 * TABLE.log_ratio)
+    assert not follows_the_posterior(*chain_of(move, weighting, flatter), weighting)
+
+
+def test_one_weighting_is_told_from_the_other():
+    assert not follows_the_posterior(*chain_of("relocate", "order"), "dag")
+
+
+def reverse_a_run(order, stream):
+    one, other = below(stream, len(order)), below(stream, len(order))
+    first, last = min(one, other), max(one, other)
+    for step in range((last - first + 1) // 2):
+        order[first + step], order[last - step] = order[last - step], order[first + step]
+    return first, last
+
+
+def move_to_the_front(order, stream):
+    last = below(stream, len(order))
+    for place in range(last, 0, -1):
+        order[place], order[place - 1] = order[place - 1], order[place]
+    return 0, last
+
+
+@pytest.mark.parametrize("weighting", ["order", "dag"])
+def test_a_new_move_is_a_function_and_a_registration(weighting, monkeypatch):
+    monkeypatch.setitem(MOVES, "toy", Move("reversals of runs", reverse_a_run))
+    assert follows_the_posterior(*chain_of("toy", weighting), weighting)
+    options = SamplingOptions(weighting=weighting, moves="toy", seed=1, tolerance=0.05)
+    assert estimate(TABLE, options).converged
+
+
+def test_a_proposal_that_is_not_symmetric_is_told_apart(monkeypatch):
+    monkeypatch.setitem(MOVES, "toy", Move("moves to the front", move_to_the_front))
+    assert not follows_the_posterior(*chain_of("toy", "order"), "order")
 
 
 @pytest.mark.parametrize("weighting", ["order", "dag"])
 def test_each_draw_fits_its_order_and_has_its_true_score(weighting):
-    sampler, state = chain_of("relocate", weighting)
-    block = sampler.new_block(300, np.arange(300))
-    sampler.advance(state, block)
+    sampler, chain = chain_of("relocate", weighting)
+    _, block = sampler.advanced(chain, 300, np.arange(300))
     for dag, order, log_score in zip(block.dags, block.orders, block.log_score, strict=True):
         allowed = naive.sets_given_order(TABLE, order)
         expected = sum(sets[own] for sets, own in zip(allowed, unpack_parents(dag), strict=True))

@@ -9,7 +9,7 @@ import pytest
 import ordermcmc as om
 from ordermcmc.core.errors import InputError
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.mcmc import sample_table
+from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
 from tests import naive
 
@@ -17,7 +17,7 @@ WEIGHTINGS = ["order", "dag"]
 
 
 def run(table, **options):
-    return sample_table(table, SamplingOptions(**{"seed": 1, "tolerance": 0.01} | options))
+    return estimate(table, SamplingOptions(**{"seed": 1, "tolerance": 0.01} | options))
 
 
 def assert_matches(estimates, exact):
@@ -119,7 +119,7 @@ def test_sets_that_make_no_dag_are_refused():
 @pytest.mark.parametrize("moves", ["hop", "swap:fast", "swap:-1", "swap:0", "swap:nan", ""])
 def test_a_bad_mix_of_moves_is_refused(moves):
     with pytest.raises(InputError, match="--moves"):
-        SamplingOptions(moves=moves)
+        run(naive.random_table(3, 1, seed=1), moves=moves)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.streams import new_stream
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.mcmc import sample_table
-from ordermcmc.inference.mcmc.structure import StructureSampler
+from ordermcmc.inference.mcmc.structure.sampler import StructureSampler
+from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
 from tests import naive
 
@@ -44,7 +44,7 @@ PARITY = table_of(3, 2, lambda child, parents: [0, -5, 200 + 0.5 * child][len(pa
 
 
 def run(table, **options):
-    return sample_table(table, SamplingOptions(method="structure", seed=1, **options))
+    return estimate(table, SamplingOptions(method="structure", seed=1, **options))
 
 
 def largest_z(found, table, weighting="dag"):
@@ -78,12 +78,12 @@ def test_each_move_alone_keeps_the_posterior(move):
     before = np.random.default_rng(1).choice(rows, 8000, p=list(posterior.values()))
     sampler = StructureSampler(UNEVEN, SamplingOptions(method="structure", tempering=False))
     sampler.mix = sampler.mix._replace(**{"toggles": 0, "reversals": 0, move: 8})
-    state, after = sampler.start(new_stream(1)), []
+    chain, after = sampler.start(new_stream(1)), []
     block = sampler.new_block(1, np.zeros(0, np.int64))
     for dag in before:
-        state["dags"][0] = dag
-        sampler.advance(state, block)
-        after.append(state["dags"][0].copy())
+        chain.state.dags[0] = dag
+        sampler.step(sampler.target, chain, block)
+        after.append(chain.state.dags[0].copy())
     truth = naive.feature_posteriors(UNEVEN, "dag")["edge"]
     share = count_feature(UNEVEN.parents[after], "edge") / len(after)
     assert (after != before).any(axis=1).mean() > 0.4
@@ -106,8 +106,7 @@ def test_without_tempering_stuck_chains_are_not_called_converged():
 def test_counts_agree_with_the_dags_on_more_than_64_columns():
     table = table_of(70, 1, lambda child, parents: sum(3 - abs(child - p) for p in parents))
     sampler = StructureSampler(table, SamplingOptions(method="structure"))
-    block = sampler.new_block(30, np.arange(30))
-    sampler.advance(sampler.start(new_stream(1)), block)
+    _, block = sampler.advanced(sampler.start(new_stream(1)), 30, np.arange(30))
     assert block.edge[64:, 64:].sum() > 30
     assert np.array_equal(block.edge, count_feature(block.dags, "edge"))
     assert np.array_equal(block.markov, np.triu(count_feature(block.dags, "markov")))

@@ -6,8 +6,9 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import open_workers
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.search import greedy_dag, hillclimb
-from ordermcmc.inference.search.climbing import climb, new_landscape
+from ordermcmc.inference.method import Context
+from ordermcmc.inference.search.averaging import hillclimb
+from ordermcmc.inference.search.climbing import climb, greedy_dag, new_landscape
 from ordermcmc.inference.search.neighbours import NO_ROW, leads_to, link_families, new_trail, toggle
 from ordermcmc.inference.search.starts import ANY, HEAVIEST, SMALLEST, starting_dag
 from ordermcmc.options import SamplingOptions
@@ -100,7 +101,7 @@ def test_it_says_that_it_is_biased_and_claims_no_errors():
 def test_the_number_of_threads_changes_nothing():
     table = naive.random_table(12, 2, seed=3)
     with open_workers(3) as workers:
-        threaded = hillclimb(table, OPTIONS, workers=workers)
+        threaded = hillclimb(table, OPTIONS, Context(workers))
     assert np.array_equal(threaded.draws.dags, hillclimb(table, OPTIONS).draws.dags)
 
 

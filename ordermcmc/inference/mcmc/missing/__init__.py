@@ -1,5 +1,1 @@
-"""Averaging over missing cells as well as over structures."""
-
-from ordermcmc.inference.mcmc.missing.driver import sample_with_gaps
-
-__all__ = ["sample_with_gaps"]
+"""Averaging over missing cells as well as structures, by data augmentation (Tanner & Wong 1987)."""

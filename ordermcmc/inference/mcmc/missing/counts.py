@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
 from ordermcmc.families.model import Model
-from ordermcmc.inference.mcmc.chain import State
-from ordermcmc.inference.mcmc.missing.cells import Cells
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.inference.mcmc.missing.imputer import Imputer
 from ordermcmc.inference.mcmc.missing.level_moves import (
-    CONTEST_ROUNDS,
+    GIBBS_ROUNDS,
     GROUP_SWAPS,
     Rivalry,
     Scratch,
@@ -20,7 +19,7 @@ from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 ALWAYS_DENSE = 256
 
 
-class CountCells(Cells):
+class CountImputer(Imputer):
     def __init__(self, model: Model, gaps: Gaps, scorer: CategoricalScorer) -> None:
         super().__init__(model, gaps)
         background = np.zeros((len(gaps.columns), gaps.arity.max()))
@@ -39,24 +38,33 @@ class CountCells(Cells):
             scorer.is_likelihood,
             not gaps.is_fractional,
         )
-        self.holds_contests = model.score in ("bdeu", "k2") and not gaps.is_fractional
+        self.has_local_gibbs = model.score in ("bdeu", "k2") and not gaps.is_fractional
         self.places = np.repeat(np.arange(len(codes)), np.diff(gaps.start)), gaps.rows
         self.bound, self.prior, self.network = scorer, scorer.prior, scorer.network
         touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
         self.cost = 150 + 0.005 * touched * gaps.dataset.rows + 0.08 * len(gaps.rows)
 
-    def redraw(self, state: State, dag: Parents, scores: Floats | None) -> None:
-        self.redraw_with_rivals(state, dag, np.zeros(0, np.int64), dag[:0], np.zeros(0))
+    def redraw(
+        self, imputed: Floats, dag: Parents, scores: Floats | None, share: float, stream: Bits
+    ) -> bool:
+        self.redraw_with_rivals(imputed, dag, np.zeros(0, np.int64), dag[:0], np.zeros(0), stream)
+        return True
 
     def redraw_with_rivals(
-        self, state: State, dag: Parents, children: Ints, rivals: Parents, log_prior: Floats
+        self,
+        imputed: Floats,
+        dag: Parents,
+        children: Ints,
+        rivals: Parents,
+        log_prior: Floats,
+        stream: Bits,
     ) -> Bools:
         """Also draw each of these children's parents from its rivals, and say which ones won.
 
         The children ascend, and the DAG's own parents are among each one's rivals.
         """
         table = self.table._replace(codes=self.table.codes.copy())
-        table.codes[self.places] = state["fills"]
+        table.codes[self.places] = imputed
         members, is_touched = self.families(dag)
         is_touched[children] = False
         members = np.vstack([members[children], members[is_touched]])
@@ -65,13 +73,13 @@ class CountCells(Cells):
         rivalry = Rivalry(
             np.append(np.unique(children, return_index=True)[1], len(rivals)), log_prior
         )
-        sweeps = 1 + GROUP_SWAPS + CONTEST_ROUNDS * (len(rivalry.start) - 1)
+        sweeps = 1 + GROUP_SWAPS + GIBBS_ROUNDS * (len(rivalry.start) - 1)
         tallies = self._empty_tallies(members, in_dag, table.codes, sweeps)
         odds = np.empty(table.background.shape[1] + len(rivals))
         family, stride = np.empty((2, len(members)), np.int64)
         work = Scratch(odds, family, stride, np.empty_like(table.rows))
-        move_levels(table, tallies, rivalry, work, state["stream"])
-        state["fills"][:] = table.codes[self.places]
+        move_levels(table, tallies, rivalry, work, stream)
+        imputed[:] = table.codes[self.places]
         return in_dag[: len(rivals)]
 
     def _empty_tallies(self, members: Ints, in_dag: Bools, codes: Ints, sweeps: int) -> Tallies:

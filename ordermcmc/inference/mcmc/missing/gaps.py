@@ -28,9 +28,9 @@ class Background(NamedTuple):
 
 
 class Gaps:
-    """*Fills* are the values of the missing cells, column after column, with levels as floats.
+    """The *imputed* values of the missing cells come column after column, with levels as floats.
 
-    Column c, covariates last, has the fills `start[c]:start[c + 1]`, which stand in `rows`.
+    Column c, covariates last, has the values `start[c]:start[c + 1]`, which stand in `rows`.
     A row of weight 3 stands for three cases whose missing values may differ, so in `dataset`
     its copies follow the rows that were read. `is_outside` marks the cells that the network does
     not explain.
@@ -75,26 +75,26 @@ class Gaps:
     def of(self, column: int) -> slice:
         return slice(self.start[column], self.start[column + 1])
 
-    def first_fills(self, rng: np.random.Generator) -> Floats:
+    def first_imputed(self, rng: np.random.Generator) -> Floats:
         """Each gap gets a value that is seen in its column."""
-        fills = self.centres
+        imputed = self.centres
         for place in np.flatnonzero(self.has_gaps).tolist():
             seen, own = self.columns[place].values[~self.columns[place].gaps], self.of(place)
             if len(seen):
-                fills[own] = rng.choice(seen, own.stop - own.start)
-        return fills
+                imputed[own] = rng.choice(seen, own.stop - own.start)
+        return imputed
 
-    def completed(self, fills: Floats) -> Dataset:
+    def completed(self, imputed: Floats) -> Dataset:
         columns = list(self.columns)
         for place in np.flatnonzero(self.has_gaps).tolist():
             values, own = columns[place].values.copy(), self.of(place)
-            values[self.rows[own]] = fills[own]
+            values[self.rows[own]] = imputed[own]
             columns[place] = replace(columns[place], values=values)
         return _with_columns(self.dataset, columns)
 
-    def as_read(self, fills: Floats) -> Dataset:
+    def as_read(self, imputed: Floats) -> Dataset:
         """The completed table without the copies of weighted rows."""
-        full, rows = self.completed(fills), self.original.rows
+        full, rows = self.completed(imputed), self.original.rows
         columns = [c.take(slice(rows)) for c in (*full.columns, *full.covariates)]
         return _with_columns(self.original, columns)
 

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
 from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.families.model import Model
-from ordermcmc.inference.mcmc.chain import State
-from ordermcmc.inference.mcmc.missing.cells import Cells, generator
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.inference.mcmc.missing.imputer import Imputer, generator
 from ordermcmc.models.gaussian.coding import Coding
 
 
@@ -39,7 +38,7 @@ class Regressions(NamedTuple):
     intercept: Floats
 
 
-class GaussianCells(Cells):
+class GaussianImputer(Imputer):
     """Every column, covariates included, must be read as a number."""
 
     def __init__(self, model: Model, gaps: Gaps, coding: Coding) -> None:
@@ -65,18 +64,21 @@ class GaussianCells(Cells):
         touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
         self.cost = 200 + 0.008 * touched * gaps.dataset.rows + 0.05 * len(gaps.rows)
 
-    def redraw(self, state: State, dag: Parents, scores: Floats | None) -> None:
-        rng, fills, coded = generator(state), state["fills"], self.has_levels
+    def redraw(
+        self, imputed: Floats, dag: Parents, scores: Floats | None, share: float, stream: Bits
+    ) -> bool:
+        rng, coded = generator(stream), self.has_levels
         table = self.table._replace(numbers=self.table.numbers.copy())
-        numbers = (fills - self.centre) / self.scale
-        numbers[coded] = table.points[self.column[coded], fills[coded].astype(int)]
+        numbers = (imputed - self.centre) / self.scale
+        numbers[coded] = table.points[self.column[coded], imputed[coded].astype(int)]
         table.numbers[self.column, table.rows] = numbers
         members, is_touched = self.families(dag)
         regressions = self._draw_regressions(table, members[is_touched], rng)
-        noise = np.where(coded, rng.random(len(fills)), rng.standard_normal(len(fills)))
+        noise = np.where(coded, rng.random(len(imputed)), rng.standard_normal(len(imputed)))
         scratch = np.empty((2, table.numbers.shape[1])), np.empty(table.points.shape[1])
         _redraw(table, regressions, noise, *scratch, numbers)
-        fills[:] = np.where(coded, numbers, self.centre + self.scale * numbers)
+        imputed[:] = np.where(coded, numbers, self.centre + self.scale * numbers)
+        return True
 
     def _draw_regressions(
         self, table: Table, members: Ints, rng: np.random.Generator

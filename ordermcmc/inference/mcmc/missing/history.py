@@ -1,52 +1,53 @@
-"""What a chain remembers since the last tuning: some of its fills, and how well it has scored.
+"""What a chain remembers of one window: some of its imputed values, and how well it has scored."""
 
-`age` counts the steps, and `snapshots` are fills `spacing` steps apart. `score_sums` holds the
-number, sum and sum of squares of the cycles' log scores, less `first_score`.
-"""
+from dataclasses import dataclass
 
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
-from ordermcmc.inference.mcmc.chain import State
 
 COMPLETIONS = 8
 LAG_NATS, LAG_DEVIATIONS = 15.0, 4.0
 
 
-def begin(state: State, log_score: float) -> None:
-    state.update(
-        age=np.array(0),
-        spacing=np.array(1),
-        snapshots=state["fills"][None].copy(),
-        first_score=np.array(log_score),
-        score_sums=np.array([1.0, 0.0, 0.0]),
-    )
+@dataclass
+class History:
+    """`age` counts the steps, and `snapshots` are imputed values `spacing` steps apart.
+
+    `score_sums` holds the number, sum and sum of squares of the log scores, less `first_score`.
+    """
+
+    snapshots: Floats
+    first_score: float
+    score_sums: Floats
+    age: int = 0
+    spacing: int = 1
+
+    @classmethod
+    def begin(cls, imputed: Floats, log_score: float) -> "History":
+        return cls(imputed[None].copy(), log_score, np.array([1.0, 0.0, 0.0]))
+
+    def add_steps(self, steps: int, imputed: Floats) -> None:
+        self.age += steps
+        while self.age >= len(self.snapshots) * self.spacing:
+            self.snapshots = np.vstack([self.snapshots, imputed])
+            if len(self.snapshots) > 2 * COMPLETIONS:
+                self.snapshots = self.snapshots[::2].copy()
+                self.spacing *= 2
+
+    def add_score(self, log_score: float) -> None:
+        self.score_sums += (log_score - self.first_score) ** np.arange(3)
+
+    def spaced_over(self, steps: int) -> Floats:
+        """Snapshots that are about evenly spaced over the chain's last steps."""
+        times = self.age - steps * (np.arange(COMPLETIONS, 0, -1) - 0.5) / COMPLETIONS
+        return self.snapshots.take(np.rint(times / self.spacing).astype(int), axis=0, mode="clip")
 
 
-def add_steps(state: State, steps: int) -> None:
-    state["age"] += steps
-    while state["age"] >= len(state["snapshots"]) * state["spacing"]:
-        state["snapshots"] = np.vstack([state["snapshots"], state["fills"]])
-        if len(state["snapshots"]) > 2 * COMPLETIONS:
-            state["snapshots"] = state["snapshots"][::2].copy()
-            state["spacing"] *= 2
-
-
-def add_score(state: State, log_score: float) -> None:
-    state["score_sums"] += (log_score - state["first_score"]) ** np.arange(3)
-
-
-def kept_fills(state: State, steps: int) -> Floats:
-    """Fills that are about evenly spaced over the chain's last steps."""
-    times = state["age"] - steps * (np.arange(COMPLETIONS, 0, -1) - 0.5) / COMPLETIONS
-    places = np.rint(times / state["spacing"]).astype(int)
-    return state["snapshots"].take(places, axis=0, mode="clip")
-
-
-def laggards(states: list[State]) -> tuple[Ints, int]:
+def laggards(histories: list[History]) -> tuple[Ints, int]:
     """The chains that a poor completion holds far below the best one, and the best one."""
-    count, total, squares = np.transpose([state["score_sums"] for state in states])
+    count, total, squares = np.transpose([own.score_sums for own in histories])
     spread = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
-    mean = total / count + [state["first_score"] for state in states]
+    mean = total / count + [own.first_score for own in histories]
     lag = mean.max() - mean - LAG_DEVIATIONS * np.median(spread)
     return np.flatnonzero((lag > LAG_NATS) & (count > 8)), int(mean.argmax())

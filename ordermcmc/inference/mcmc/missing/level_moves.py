@@ -20,11 +20,11 @@ from ordermcmc.inference.mcmc.missing.tallies import (
 )
 
 GROUP_SWAPS = 6
-CONTEST_ROUNDS = 12
+GIBBS_ROUNDS = 12
 
 
 class Rivalry(NamedTuple):
-    """In contest k the families `start[k]:start[k + 1]` vie for one child."""
+    """In turn k the families `start[k]:start[k + 1]` vie for one child."""
 
     start: Ints
     log_prior: Floats
@@ -49,17 +49,17 @@ def move_levels(
         _redraw_column(table, tallies, column, work, stream)
     for _ in range(GROUP_SWAPS if table.is_counted else 0):
         _swap_in_group(table, tallies, work, stream)
-    for contest in range(len(rivalry.start) - 1):
-        for _ in range(CONTEST_ROUNDS):
-            _contest(table, tallies, rivalry, contest, work, stream)
+    for turn in range(len(rivalry.start) - 1):
+        for _ in range(GIBBS_ROUNDS):
+            _local_gibbs(table, tallies, rivalry, turn, work, stream)
 
 
 @inner
-def _contest(
-    table: Table, tallies: Tallies, rivalry: Rivalry, contest: int, work: Scratch, stream: Bits
+def _local_gibbs(
+    table: Table, tallies: Tallies, rivalry: Rivalry, turn: int, work: Scratch, stream: Bits
 ) -> None:
     """Draw one child's parents from its rivals, and then the cells that bear on that choice."""
-    first, end, top = rivalry.start[contest], rivalry.start[contest + 1], -np.inf
+    first, end, top = rivalry.start[turn], rivalry.start[turn + 1], -np.inf
     for family in range(first, end):
         work.odds[family - first] = rivalry.log_prior[family] + dirichlet_score(tallies, family)
         top = max(top, work.odds[family - first])

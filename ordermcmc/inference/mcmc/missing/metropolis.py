@@ -10,12 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.model import Model
-from ordermcmc.inference.mcmc.chain import State
-from ordermcmc.inference.mcmc.missing.cells import Cells, generator
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.inference.mcmc.missing.imputer import Imputer, generator
 from ordermcmc.models.interface import LocalPosterior
 
 FIRST_SHARE = 0.25
@@ -24,9 +23,7 @@ TRIES = 10
 GRID = np.linspace(-3, 3, 7)
 
 
-class MetropolisCells(Cells):
-    """`share` in the state is the chance that a row with gaps is set aside."""
-
+class MetropolisImputer(Imputer):
     def __init__(self, model: Model, gaps: Gaps) -> None:
         super().__init__(model, gaps)
         self.predictive = model.predictive()
@@ -36,28 +33,25 @@ class MetropolisCells(Cells):
         self.gappy_rows = np.unique(gaps.rows)
         touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
         self.cost = 1000 + touched * (800 + 0.3 * gaps.dataset.rows)
+        self.first_share = min(1.0, FIRST_SHARE * gaps.dataset.rows / len(self.gappy_rows))
 
-    def first_state(self) -> State:
-        share = min(1, FIRST_SHARE * self.gaps.dataset.rows / len(self.gappy_rows))
-        return {"share": np.array(share), "cell_moves": np.zeros(2)}
-
-    def tune(self, states: list[State]) -> None:
-        tried, accepted = np.sum([state["cell_moves"] for state in states], axis=0)
+    def adapted(self, share: float, tried: float, accepted: float) -> float:
         factor = np.clip((1 - ACCEPTANCE) / (1 - (accepted + 1) / (tried + 2)), 0.4, 2)
-        largest = min(1, 2 * FIRST_SHARE * self.gaps.dataset.rows / len(self.gappy_rows))
-        share = min(max(states[0]["share"] * factor, 1 / len(self.gappy_rows)), largest)
-        for state in states:
-            state.update(share=np.array(share), cell_moves=np.zeros(2))
+        if self.gaps.is_fractional:  # Its moves are not tested.
+            return share
+        return min(max(share * factor, 1 / len(self.gappy_rows)), 2 * self.first_share, 1.0)
 
-    def redraw(self, state: State, dag: Parents, scores: Floats | None) -> None:
-        rng, gaps, is_rough = generator(state), self.gaps, scores is None
-        count = max(1, round(float(state["share"]) * len(self.gappy_rows)))
+    def redraw(
+        self, imputed: Floats, dag: Parents, scores: Floats | None, share: float, stream: Bits
+    ) -> bool:
+        rng, gaps, is_rough = generator(stream), self.gaps, scores is None
+        count = max(1, round(share * len(self.gappy_rows)))
         is_aside = np.full(gaps.dataset.rows, is_rough)
         is_aside[rng.choice(self.gappy_rows, count, replace=False)] = True
         moving = np.flatnonzero(is_aside[gaps.rows])
         values = self.values.copy()
-        values[self.column, gaps.rows] = state["fills"]
-        before = gaps.completed(state["fills"])
+        values[self.column, gaps.rows] = imputed
+        before = gaps.completed(imputed)
         members, _ = self.families(dag)
         fits = self._fits(before, members, moving, is_rough)
 
@@ -66,15 +60,14 @@ class MetropolisCells(Cells):
             rows = gaps.rows[moving[self.column[moving] == column]]
             blanket = {child: fit for child, fit in fits.items() if column in members[child]}
             gain += self._move(values, column, rows, blanket, rng)
-        fills = values[self.column, gaps.rows]
+        proposed = values[self.column, gaps.rows]
         if scores is not None and not gaps.is_fractional:
             children = np.array(list(fits))
-            rise = (self.scorer(fills).score(children, dag[children]) - scores[children]).sum()
-            is_accepted = np.log(1 - rng.random()) < rise - gain
-            state["cell_moves"] += 1, is_accepted
-            if not is_accepted:
-                return
-        state["fills"][:] = fills
+            rise = (self.scorer(proposed).score(children, dag[children]) - scores[children]).sum()
+            if not np.log(1 - rng.random()) < rise - gain:
+                return False
+        imputed[:] = proposed
+        return True
 
     def _fits(
         self, table: Dataset, members: Ints, moving: Ints, is_rough: bool

@@ -15,15 +15,16 @@ from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import Workers
 from ordermcmc.families import FamilyTable, build_table
 from ordermcmc.families.model import Model
-from ordermcmc.inference.mcmc.chain import State
-from ordermcmc.inference.mcmc.missing.cells import Cells
 from ordermcmc.inference.mcmc.missing.chances import Listing, list_sets
-from ordermcmc.inference.mcmc.missing.counts import CountCells
+from ordermcmc.inference.mcmc.missing.counts import CountImputer
+from ordermcmc.inference.mcmc.missing.engines import OrderEngine
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
-from ordermcmc.inference.mcmc.missing.gaussian import GaussianCells
-from ordermcmc.inference.mcmc.missing.metropolis import MetropolisCells
-from ordermcmc.inference.mcmc.missing.sampler import GapSampler
+from ordermcmc.inference.mcmc.missing.gaussian import GaussianImputer
+from ordermcmc.inference.mcmc.missing.imputer import Imputer
+from ordermcmc.inference.mcmc.missing.metropolis import MetropolisImputer
+from ordermcmc.inference.mcmc.missing.sampler import GapChain, GapSampler
 from ordermcmc.inference.mcmc.missing.shortlist import Shortlist
+from ordermcmc.inference.mcmc.order.settings import PILOT_STEPS
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 from ordermcmc.models.gaussian.scorer import GaussianScorer
 from ordermcmc.options import SamplingOptions
@@ -33,8 +34,7 @@ WIDEST_FOR_PAIRS = 120
 MOST_PILOTS = 4
 MANY_SETS, MUCH_SCORING = 60_000, 1e8
 FEW_ROWS = 0.02
-SCOUTS = 2
-SCOUT_CYCLES, SCOUT_STEPS = 10, 4
+CHAINS, ITERATIONS = 2, 10
 PRUNING_MARGIN = 0.01
 SMALL_DRIFT = 2.0
 
@@ -42,59 +42,58 @@ SMALL_DRIFT = 2.0
 class Pilots(NamedTuple):
     """`table` is that of the last pilot with the largest bound."""
 
-    cells: Cells
+    imputer: Imputer
     shortlist: Shortlist
     table: FamilyTable
     starts: list[Floats]
 
 
 def run_pilots(
-    model: Model, gaps: Gaps, options: SamplingOptions, workers: Workers, progress: Progress
+    model: Model, gaps: Gaps, seed: int, keep_subsets: bool, workers: Workers, progress: Progress
 ) -> Pilots:
-    assert options.seed is not None
-    cells, rng = new_cells(model, gaps), np.random.default_rng([options.seed, PILOT_STREAM])
-    starts = [gaps.first_fills(rng) for _ in range(SCOUTS)]
+    imputer, rng = new_imputer(model, gaps), np.random.default_rng([seed, PILOT_STREAM])
+    starts = [gaps.first_imputed(rng) for _ in range(CHAINS)]
 
-    def scout(shortlist: Shortlist) -> list[Floats]:
+    def improved(shortlist: Shortlist) -> list[Floats]:
         progress.stage("Filling the missing cells")
-        return _scout(cells, shortlist, starts, int(rng.integers(2**32)), workers)
+        return _anneal(imputer, shortlist, starts, int(rng.integers(2**32)), workers)
 
     bound = model.options.max_parents
     small = max(1 + (gaps.variables <= WIDEST_FOR_PAIRS), int(model.required.sum(axis=0).max()))
-    completed = _completed(cells, starts[0], small if bound == "auto" else min(small, int(bound)))
+    completed = _completed(imputer, starts[0], small if bound == "auto" else min(small, int(bound)))
     first = list_sets(build_table(completed, workers=workers), workers)
-    starts = scout(Shortlist([first], completed, gaps.has_gaps))
+    starts = improved(Shortlist([first], completed, gaps.has_gaps))
 
     listings: list[Listing] = []
     shortlist = None
     for pilot in range(MOST_PILOTS):
-        completed = _completed(cells, starts[pilot % SCOUTS], bound)
+        completed = _completed(imputer, starts[pilot % CHAINS], bound)
         table = build_table(
             completed,
             prune=PRUNING_MARGIN * model.options.prune,
-            keep_subsets=options.method == "structure",
+            keep_subsets=keep_subsets,
             workers=workers,
             progress=progress,
         )
         listings.append(list_sets(table, workers))
         had_all = shortlist is not None and shortlist.has_sure_sets_of(listings[-1])
         shortlist = Shortlist(listings, completed, gaps.has_gaps)
-        starts = scout(shortlist)
+        starts = improved(shortlist)
         is_last = pilot + 1 >= _affordable_pilots(table, completed, gaps)
-        if had_all or is_last or _drift(cells, shortlist, starts, rng) < SMALL_DRIFT:
+        if had_all or is_last or _drift(imputer, shortlist, starts, rng) < SMALL_DRIFT:
             break
     assert shortlist is not None
     widest = max((table for table, _ in reversed(listings)), key=lambda table: table.max_parents)
-    return Pilots(cells, shortlist, widest, starts)
+    return Pilots(imputer, shortlist, widest, starts)
 
 
-def new_cells(model: Model, gaps: Gaps) -> Cells:
+def new_imputer(model: Model, gaps: Gaps) -> Imputer:
     scorer = model.bound
     if isinstance(scorer, CategoricalScorer):
-        return CountCells(model, gaps, scorer)
+        return CountImputer(model, gaps, scorer)
     if isinstance(scorer, GaussianScorer) and scorer.name == "bge" and not scorer.groupings:
-        return GaussianCells(model, gaps, scorer.coding)
-    return MetropolisCells(model, gaps)
+        return GaussianImputer(model, gaps, scorer.coding)
+    return MetropolisImputer(model, gaps)
 
 
 def _affordable_pilots(table: FamilyTable, completed: Model, gaps: Gaps) -> int:
@@ -104,39 +103,41 @@ def _affordable_pilots(table: FamilyTable, completed: Model, gaps: Gaps) -> int:
     return 1 + (len(np.unique(gaps.rows)) > FEW_ROWS * gaps.dataset.rows)
 
 
-def _completed(cells: Cells, fills: Floats, bound: int | str) -> Model:
-    model = cells.model.with_data(cells.gaps.completed(fills))
+def _completed(imputer: Imputer, imputed: Floats, bound: int | str) -> Model:
+    model = imputer.model.with_data(imputer.gaps.completed(imputed))
     return replace(model, options=replace(model.options, max_parents=bound))
 
 
 def _drift(
-    cells: Cells, shortlist: Shortlist, starts: list[Floats], rng: np.random.Generator
+    imputer: Imputer, shortlist: Shortlist, starts: list[Floats], rng: np.random.Generator
 ) -> float:
-    """In nats, how far new fills move a set against its child's others: all but 1% move less."""
-    rows, _ = shortlist.pick(shortlist.sure[:0], shortlist.wide, rng)
+    """In nats, how far new values move a set against its child's others: all but 1% move less."""
+    rows, _ = shortlist.pick(shortlist.sure[:0], shortlist.full, rng)
     child, drifts = shortlist.child[rows], []
-    for fills in starts:
-        change = shortlist.log_weights(rows, cells.scorer(fills)) - shortlist.table.log_weight[rows]
+    for imputed in starts:
+        change = (
+            shortlist.log_weights(rows, imputer.scorer(imputed)) - shortlist.table.log_weight[rows]
+        )
         change -= (np.bincount(child, change) / np.bincount(child))[child]
         drifts.append(np.quantile(np.abs(change), 0.99))
     return float(max(drifts))
 
 
-def _scout(
-    cells: Cells, shortlist: Shortlist, starts: list[Floats], seed: int, workers: Workers
+def _anneal(
+    imputer: Imputer, shortlist: Shortlist, starts: list[Floats], seed: int, workers: Workers
 ) -> list[Floats]:
-    """The fills of short order chains that are annealed again in every cycle."""
-    sampler = GapSampler(cells, shortlist, SamplingOptions(), starts, is_rough=True)
-    states = [sampler.start(new_stream(seed, scout)) for scout in range(SCOUTS)]
-    for state in states:
-        state.update(cycle=np.array(SCOUT_STEPS), due=np.array(SCOUT_STEPS))
-    sampler.compile(states[0])
-    for _ in range(SCOUT_CYCLES):
-        states = list(workers.map(_one_cycle, sampler, states))
-    return [state["fills"] for state in states]
+    """The imputed values of short order chains that are annealed again in every iteration."""
+    options = SamplingOptions(weighting="order")
+    sampler = GapSampler(imputer, OrderEngine(shortlist, options), options, starts, is_rough=True)
+    chains = [sampler.start(new_stream(seed, number)) for number in range(CHAINS)]
+    for chain in chains:
+        chain.state.due = PILOT_STEPS
+    chains = [chain._replace(params=chain.params._replace(steps=PILOT_STEPS)) for chain in chains]
+    sampler.compile(chains[0])
+    for _ in range(ITERATIONS):
+        chains = list(workers.map(_one_iteration, sampler, chains))
+    return [chain.state.imputed for chain in chains]
 
 
-def _one_cycle(sampler: GapSampler, before: State) -> State:
-    state = {name: array.copy() for name, array in before.items()}
-    sampler.advance(state, sampler.new_block(SCOUT_STEPS, np.zeros(0, np.int64)))
-    return state
+def _one_iteration(sampler: GapSampler, chain: GapChain) -> GapChain:
+    return sampler.advanced(chain, PILOT_STEPS)[0]

@@ -1,198 +1,264 @@
 """A chain over structures and missing cells together.
 
-A cycle redraws the cells given the DAG, scores some parent sets on the new completion, and makes
-several steps with those scores.
+An iteration redraws the cells given the DAG, scores some parent sets on the new completion, and
+makes several steps of an inner chain with those scores.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bits, Floats
-from ordermcmc.inference.mcmc.chain import Block, Review, Sampler, State
-from ordermcmc.inference.mcmc.missing import history
-from ordermcmc.inference.mcmc.missing.cells import Cells, generator
-from ordermcmc.inference.mcmc.missing.contests import Contests
-from ordermcmc.inference.mcmc.missing.engines import new_engine
-from ordermcmc.inference.mcmc.missing.shortlist import Focus, Shortlist
+from ordermcmc.core.arrays import Bits, Floats, Ints
+from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Window
+from ordermcmc.inference.mcmc.missing.engines import Engine
+from ordermcmc.inference.mcmc.missing.history import History, laggards
+from ordermcmc.inference.mcmc.missing.imputer import Imputer, generator
+from ordermcmc.inference.mcmc.missing.local_gibbs import LocalGibbs
+from ordermcmc.inference.mcmc.missing.shortlist import ActiveSet
 from ordermcmc.inference.mcmc.tally import EDGE
 from ordermcmc.options import SamplingOptions
 
-MOST_STEPS_IN_CYCLE = 64
-WIDE_EVERY = 8
-WARM_UP_CYCLES, WARM_UP_DRAWS = 30, 1000
-FEWEST_CYCLES = 64
-RETUNING_CYCLES, LAST_RETUNING_CYCLE = 200, 800
+MOST_STEPS = 64
+FULL_EVERY = 8
+WARM_UP_ITERATIONS, WARM_UP_DRAWS = 30, 1000
+FEWEST_ITERATIONS = 64
+READAPTING_ITERATIONS, LAST_READAPTING_ITERATION = 200, 800
 MOST_DISCOUNT = 4
-MICROSECONDS_A_CYCLE, MICROSECONDS_A_SET = 1200, 0.6
+MICROSECONDS_AN_ITERATION, MICROSECONDS_A_SET = 1200, 0.6
 LEAST_STEP_SHARE = 0.35
 STEP_VARIANCE = 0.5
 
 
-class GapSampler(Sampler):
-    """Each chain takes its first fills from one of `starts`.
+class Scored(NamedTuple):
+    """The ascending rows of the shortlist that an iteration picked, and the chance that each had.
 
-    In its state, `cycle` is the steps in a cycle and `due` those left in the present one.
-    `anchor` is a DAG from warm-up that is always scored. The log score that a chain reports has
-    the anchor's change since the pilots taken off, which removes most of the completions' noise.
-    A rough sampler is for finding starts, and has cycles of few steps.
+    `shift` is the anchor's change of log weight since the pilots.
     """
+
+    rows: Ints
+    log_weight: Floats
+    log_chance: Floats
+    shift: float
+
+    def of(self, dags: Ints) -> Floats:
+        return self.log_weight[self.rows.searchsorted(dags)]
+
+
+@dataclass
+class State:
+    """`dag` is rows of the shortlist, and `due` the steps left in the present iteration."""
+
+    inner: Any
+    imputed: Floats
+    dag: Ints
+    scored: Scored
+    due: int = 0
+    iterations: int = 0
+
+
+class Params(NamedTuple):
+    """An iteration has so many `steps`, and its imputer tries this `share` of the rows.
+
+    `anchor` is a DAG from warm-up that is always scored. The log score that a chain reports has
+    the anchor's shift taken off, which removes most of the completions' noise.
+    """
+
+    inner: Any
+    share: float
+    active: ActiveSet
+    anchor: Ints
+    rivals: Ints
+    steps: int = 1
+
+
+class Info(NamedTuple):
+    """`moves` counts the imputer's tries and its successes."""
+
+    inner: Any
+    moves: Floats
+    history: History
+
+
+GapChain = Chain[State, Params, Info]
+
+
+class GapSampler(Sampler[Imputer, GapChain]):
+    """Each chain takes its first values from one of `starts`. A rough sampler only finds starts."""
 
     def __init__(
         self,
-        cells: Cells,
-        shortlist: Shortlist,
+        imputer: Imputer,
+        engine: Engine,
         options: SamplingOptions,
         starts: Sequence[Floats],
         is_rough: bool = False,
     ) -> None:
-        self.cells, self.starts, self.is_rough = cells, starts, is_rough
-        self.engine = new_engine(shortlist, options)
-        self.shortlist, self.inner = self.engine.shortlist, self.engine.sampler
+        self.target, self.engine, self.starts, self.is_rough = imputer, engine, starts, is_rough
+        self.shortlist, self.inner = engine.shortlist, engine.sampler
         self.variables, self.width = self.inner.variables, self.inner.width
-        self.has_orders = self.inner.has_orders
-        self.contests, self.tolerance = Contests(cells, self.shortlist, options), options.tolerance
-        cell_count = cells.gaps.dataset.rows * len(cells.gaps.columns)
-        self.fixed_cost = MICROSECONDS_A_CYCLE + cells.cost + 0.005 * cell_count
-        self.set_cost = MICROSECONDS_A_SET + cells.scorer(starts[0]).cost / 10
+        self.has_orders, self.tolerance = self.inner.has_orders, options.tolerance
+        self.local_gibbs = LocalGibbs(imputer, self.shortlist, options)
+        cell_count = imputer.gaps.dataset.rows * len(imputer.gaps.columns)
+        self.fixed_cost = MICROSECONDS_AN_ITERATION + imputer.cost + 0.005 * cell_count
+        self.set_cost = MICROSECONDS_A_SET + imputer.scorer(starts[0]).cost / 10
 
-    def start(self, stream: Bits) -> State:
-        state = self.inner.start(stream)
-        fills = self.starts[int(stream[0] % len(self.starts))].copy()
-        state |= {"fills": fills, "dag": self.engine.first_dag(state), **self.cells.first_state()}
-        state |= {
-            "cycles": np.array(0),
-            "rivals": np.zeros(0, np.int64),
-            **self.shortlist.wide._asdict(),
-        }
-        state["anchor"] = state["dag"].copy()
-        self._rescore(state)
-        self._set_cycle([state], variance=1.0)
-        state["due"] = state["cycle"].copy()
-        return state
+    def start(self, stream: Bits) -> GapChain:
+        inner = self.inner.start(stream)
+        imputed = self.starts[int(stream[0] % len(self.starts))].copy()
+        dag, full = self.engine.first_dag(inner), self.shortlist.full
+        params = Params(inner.params, self.target.first_share, full, dag.copy(), dag[:0])
+        scored = self._scored(self.target, imputed, dag, full, params.anchor, stream)
+        chain = self._begin(inner, State(inner.state, imputed, dag, scored), params, variance=1.0)
+        chain.state.due = chain.params.steps
+        return chain
 
-    def advance(self, state: State, block: Block) -> None:
-        done = 0
+    def move_to(self, chain: GapChain, position: Position) -> None:
+        self.inner.move_to(_inner(chain), position._replace(parents=None))
+        if position.imputed is not None:
+            chain.state.imputed[:] = position.imputed
+
+    def step(self, target: Imputer, chain: GapChain, block: Block) -> None:
+        state, done = chain.state, 0
         while done < block.steps:
-            if state["due"] == 0:
-                self._next_cycle(state)
-            steps = min(int(state["due"]), block.steps - done)
-            self._make_steps(state, block, done, steps)
+            if state.due == 0:
+                self._next_iteration(target, chain)
+            steps = min(state.due, block.steps - done)
+            self._make_steps(chain, block, done, steps)
             done += steps
-            state["due"] -= steps
-            history.add_steps(state, steps)
+            state.due -= steps
+            chain.info.history.add_steps(steps, state.imputed)
 
-    def compile(self, state: State) -> None:
-        scratch = {name: array.copy() for name, array in state.items()}
-        self.advance(scratch, self.new_block(int(state["due"]) + 1, np.zeros(0, np.int64)))
+    def compile(self, chain: GapChain) -> None:
+        self.advanced(chain, chain.state.due + 1)
 
-    def step_cost(self, states: list[State]) -> float:
-        return self.inner.step_cost(states) + self._cycle_cost(states[0]) / int(states[0]["cycle"])
+    def step_cost(self, chain: GapChain) -> float:
+        own = self._iteration_cost(chain.params.active) / chain.params.steps
+        return self.inner.step_cost(_inner(chain)) + own
 
-    def tune(self, states: list[State], review: Review) -> bool:
-        behind, best = history.laggards(states)
-        for chain in behind:
-            states[chain] |= {k: own.copy() for k, own in states[best].items() if k != "stream"}
-        error = _error_for_tuner(states, review.error)
-        is_tuned = self.inner.tune(states, review._replace(error=error))
-        self.cells.tune(states)
-        focus = self.shortlist.focus_on(review.dags) if review.stage else self.shortlist.wide
-        anchor = self.shortlist.rows_of(review.dags[-1])
-        variance = review.error**2 * review.steps / states[0]["cycle"]
-        rivals = self.contests.choose(states[0]["rivals"], review.dags, variance)
-        for state in states:
-            state.update(focus._asdict(), rivals=rivals, anchor=anchor, due=np.array(0))
-        self._set_cycle(states, variance[EDGE].max())
-        is_mature = states[0]["cycles"] >= WARM_UP_CYCLES and review.steps >= WARM_UP_DRAWS
-        return is_tuned and bool(is_mature) and not len(behind)
-
-    def wants_tuning(self, states: list[State], error: Floats, steps: int) -> bool:
-        """Early in a long run, the draws so far are worth more as a longer warm-up."""
-        if len(history.laggards(states)[0]):
-            return True
-        if states[0]["cycles"] >= LAST_RETUNING_CYCLE:
-            return False
-        if self._cycles(states) >= RETUNING_CYCLES and error.max() > 3 * self.tolerance:
-            return True
-        return self.inner.wants_tuning(states, _error_for_tuner(states, error), steps)
-
-    def press_on(self, states: list[State]) -> None:
-        self.inner.press_on(states)
-
-    def diagnostics(self, states: list[State]) -> dict[str, Any]:
-        return {**self.inner.diagnostics(states), "imputations": self._cycles(states)}
-
-    def doubts(self, states: list[State]) -> list[str]:
-        is_early = self._cycles(states) < FEWEST_CYCLES
-        own = ["the missing cells have not been redrawn often enough"] if is_early else []
-        return self.inner.doubts(states) + own
-
-    def _cycles(self, states: list[State]) -> int:
-        return int(states[0]["age"] // states[0]["cycle"])
-
-    def _set_cycle(self, states: list[State], variance: float) -> None:
-        """The less that edges vary between cycles, the more steps a completion is worth."""
-        ratio = self._cycle_cost(states[0]) / self.inner.step_cost(states)
-        best = np.sqrt(ratio * STEP_VARIANCE / max(variance, 1e-6))
-        steps = round(max(LEAST_STEP_SHARE * ratio, best))
-        for state in states:
-            state["cycle"] = np.array(min(max(steps, 1), MOST_STEPS_IN_CYCLE))
-            history.begin(state, _dag_weights(state).sum())
-
-    def _cycle_cost(self, state: State) -> float:
-        narrow, wide = map(self.shortlist.rescored, (_focus(state), self.shortlist.wide))
-        return self.fixed_cost + self.set_cost * (narrow + (wide - narrow) / WIDE_EVERY)
-
-    def _next_cycle(self, state: State) -> None:
-        dag, shortlist = state["dag"], self.shortlist
-        if len(state["rivals"]):
-            self.contests.hold(state)
-        else:
-            scores = _dag_weights(state) - shortlist.log_prior[dag]
-            self.cells.redraw(
-                state, shortlist.table.parents[dag], None if self.is_rough else scores
-            )
-        state["due"] += state["cycle"]
-        state["cycles"] += 1
-        self._rescore(state)
-        history.add_score(state, _dag_weights(state).sum())
-
-    def _rescore(self, state: State) -> None:
-        focus = _focus(state) if state["cycles"] % WIDE_EVERY else self.shortlist.wide
-        anchor = state["anchor"]
-        focus = focus._replace(favourites=np.append(focus.favourites, anchor))
-        rows, state["log_chance"] = self.shortlist.pick(state["dag"], focus, generator(state))
-        state["picked"] = rows
-        state["log_weight"] = self.shortlist.log_weights(rows, self.cells.scorer(state["fills"]))
-        change = (
-            state["log_weight"][rows.searchsorted(anchor)] - self.shortlist.table.log_weight[anchor]
+    def adapt(self, chains: list[GapChain], window: Window) -> tuple[list[GapChain], bool]:
+        chains, (behind, best) = list(chains), laggards([c.info.history for c in chains])
+        for number in behind:
+            stream, chains[number] = chains[number].state.inner.stream, deepcopy(chains[best])
+            chains[number].state.inner.stream[:] = stream
+        last, shortlist = chains[0].params, self.shortlist
+        error = _error_for_inner(last, window.error)
+        inner, is_over = self.inner.adapt([*map(_inner, chains)], window._replace(error=error))
+        variance = window.error**2 * window.steps / last.steps
+        params = last._replace(
+            share=self.target.adapted(last.share, *np.sum([c.info.moves for c in chains], axis=0)),
+            active=shortlist.active_set_of(window.dags) if window.number else shortlist.full,
+            anchor=shortlist.rows_of(window.dags[-1]),
+            rivals=self.local_gibbs.choose(last.rivals, window.dags, variance),
         )
-        state["shift"] = np.array(change.sum())
+        is_mature = (
+            chains[0].state.iterations >= WARM_UP_ITERATIONS and window.steps >= WARM_UP_DRAWS
+        )
+        adapted = [
+            self._begin(own, chain.state, params, variance[EDGE].max())
+            for own, chain in zip(inner, chains, strict=True)
+        ]
+        return adapted, is_over and is_mature and not len(behind)
 
-    def _make_steps(self, state: State, block: Block, done: int, steps: int) -> None:
+    def wants_adapting(self, chains: list[GapChain], error: Floats, steps: int) -> bool:
+        """Early in a long run, the draws so far are worth more as a longer warm-up."""
+        if len(laggards([chain.info.history for chain in chains])[0]):
+            return True
+        if chains[0].state.iterations >= LAST_READAPTING_ITERATION:
+            return False
+        if _iterations(chains[0]) >= READAPTING_ITERATIONS and error.max() > 3 * self.tolerance:
+            return True
+        error = _error_for_inner(chains[0].params, error)
+        return self.inner.wants_adapting([*map(_inner, chains)], error, steps)
+
+    def press_on(self, chains: list[GapChain]) -> list[GapChain]:
+        pairs = zip(chains, self.inner.press_on([*map(_inner, chains)]), strict=True)
+        return [c._replace(params=c.params._replace(inner=own.params)) for c, own in pairs]
+
+    def diagnostics(self, chains: list[GapChain]) -> dict[str, Any]:
+        return self.inner.diagnostics([*map(_inner, chains)]) | {
+            "imputations": _iterations(chains[0])
+        }
+
+    def doubts(self, chains: list[GapChain]) -> list[str]:
+        is_early = _iterations(chains[0]) < FEWEST_ITERATIONS
+        own = ["the missing cells have not been redrawn often enough"] if is_early else []
+        return self.inner.doubts([*map(_inner, chains)]) + own
+
+    def _begin(self, inner: Chain, last: State, params: Params, variance: float) -> GapChain:
+        """The less that edges vary between iterations, the more steps a completion is worth."""
+        ratio = self._iteration_cost(params.active) / self.inner.step_cost(inner)
+        best = np.sqrt(ratio * STEP_VARIANCE / max(variance, 1e-6))
+        steps = min(max(round(max(LEAST_STEP_SHARE * ratio, best)), 1), MOST_STEPS)
+        history = History.begin(last.imputed, last.scored.of(last.dag).sum())
+        return Chain(
+            State(inner.state, last.imputed, last.dag, last.scored, iterations=last.iterations),
+            params._replace(inner=inner.params, steps=steps),
+            Info(inner.info, np.zeros(2), history),
+        )
+
+    def _iteration_cost(self, active: ActiveSet) -> float:
+        usual, full = map(self.shortlist.rescored, (active, self.shortlist.full))
+        return self.fixed_cost + self.set_cost * (usual + (full - usual) / FULL_EVERY)
+
+    def _next_iteration(self, imputer: Imputer, chain: GapChain) -> None:
+        (state, params, info), shortlist = chain, self.shortlist
+        dag, stream = state.dag, state.inner.stream
+        if len(params.rivals):
+            self.local_gibbs.update(state.imputed, dag, params.rivals, state.inner.order, stream)
+        else:
+            scores = None if self.is_rough else state.scored.of(dag) - shortlist.log_prior[dag]
+            parents = shortlist.table.parents[dag]
+            info.moves[:] += 1, imputer.redraw(state.imputed, parents, scores, params.share, stream)
+        state.due += params.steps
+        state.iterations += 1
+        active = params.active if state.iterations % FULL_EVERY else shortlist.full
+        state.scored = self._scored(imputer, state.imputed, dag, active, params.anchor, stream)
+        info.history.add_score(state.scored.of(dag).sum())
+
+    def _scored(
+        self,
+        imputer: Imputer,
+        imputed: Floats,
+        dag: Ints,
+        active: ActiveSet,
+        anchor: Ints,
+        stream: Bits,
+    ) -> Scored:
+        active = active._replace(favourites=np.append(active.favourites, anchor))
+        rows, log_chance = self.shortlist.pick(dag, active, generator(stream))
+        log_weight = self.shortlist.log_weights(rows, imputer.scorer(imputed))
+        change = log_weight[rows.searchsorted(anchor)] - self.shortlist.table.log_weight[anchor]
+        return Scored(rows, log_weight, log_chance, change.sum())
+
+    def _make_steps(self, chain: GapChain, block: Block, done: int, steps: int) -> None:
+        state, scored = chain.state, chain.state.scored
         first, end = block.keep.searchsorted([done, done + steps])
         part = self.new_block(steps, block.keep[first:end] - done)
-        self.engine.advance(state, part)
+        raised = scored.log_weight - scored.log_chance
+        state.dag = self.engine.step(scored.rows, raised, _inner(chain), state.dag, part)
         block.edge[:] += part.edge
         block.markov[:] += part.markov
         if first < end:
             block.dags[first:end], block.orders[first:end] = part.dags, part.orders
-            places = state["picked"].searchsorted(self.shortlist.rows_of(part.dags))
-            block.log_score[first:end] = state["log_weight"][places].sum(axis=1) - state["shift"]
+            log_weights = scored.of(self.shortlist.rows_of(part.dags))
+            block.log_score[first:end] = log_weights.sum(axis=1) - scored.shift
 
 
-def _error_for_tuner(states: list[State], error: Floats) -> Floats:
-    """No move of the order can remove the variance that a cycle's steps share.
+def _inner(chain: GapChain) -> Chain:
+    return Chain(chain.state.inner, chain.params.inner, chain.info.inner)
 
-    In a long cycle, though, more moves a step cost nothing: the cycle then has fewer steps.
+
+def _iterations(chain: GapChain) -> int:
+    """In this window."""
+    return chain.info.history.age // chain.params.steps
+
+
+def _error_for_inner(params: Params, error: Floats) -> Floats:
+    """No move of the order can remove the variance that an iteration's steps share.
+
+    In a long iteration, though, more moves a step cost nothing: it then has fewer steps.
     """
-    return error / np.sqrt(min(int(states[0]["cycle"]), MOST_DISCOUNT))
-
-
-def _dag_weights(state: State) -> Floats:
-    return state["log_weight"][state["picked"].searchsorted(state["dag"])]
-
-
-def _focus(state: State) -> Focus:
-    return Focus(state["favourites"], state["shares"])
+    return error / np.sqrt(min(params.steps, MOST_DISCOUNT))

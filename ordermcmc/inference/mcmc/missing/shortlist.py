@@ -1,11 +1,11 @@
-"""The parent sets that may matter under some completion, and the few that one cycle scores.
+"""The parent sets that may matter under some completion, and the few that one iteration scores.
 
 Each set has a fixed chance of being picked, and a picked set's weight is divided by that chance.
 Given a DAG, picking again while keeping its own sets is a Gibbs step, so the chances decide how
 well a chain mixes and not what it converges to.
 
-A *wide* pick has every set that beats its subsets, so a chain can reach any order. A *narrow* one
-has the sets that warm-up saw in use, and a small share of the others.
+A *full* pick has every set that beats its subsets, so a chain can reach any order. A *restricted*
+one has the sets that warm-up saw in use, and a small share of the others.
 """
 
 from collections.abc import Sequence
@@ -24,8 +24,8 @@ ROWS_AT_ONCE = 1 << 18
 LEAST_SHARE, SHARE_PER_UNSEEN = 0.04, 2.0
 
 
-class Focus(NamedTuple):
-    """The rows that a narrow pick always has, and each child's share of a wide pick."""
+class ActiveSet(NamedTuple):
+    """The rows that a restricted pick always has, and each child's share of a full pick."""
 
     favourites: Ints
     shares: Floats
@@ -64,33 +64,33 @@ class Shortlist:
         self.reach = np.append(0, np.cumsum(-np.log(-np.expm1(log_chance[self.others]))))
         touched = np.exp(log_chance) * self.is_touched
         self.rescored_by_child = np.bincount(self.child, touched)
-        self.wide = Focus(
+        self.full = ActiveSet(
             np.flatnonzero(np.isposinf(self.table.log_ratio)), np.ones(len(self.rescored_by_child))
         )
 
-    def focus_on(self, dags: Parents) -> Focus:
+    def active_set_of(self, dags: Parents) -> ActiveSet:
         """A share follows the probability of unseen sets, which those seen once estimate."""
         rows, times = np.unique(self.rows_of(dags), return_counts=True)
         unseen = np.bincount(self.child[rows], times == 1) / len(dags)
         shares = np.clip(SHARE_PER_UNSEEN * unseen, LEAST_SHARE, 1)
-        return Focus(np.union1d(rows, self.wide.favourites), shares)
+        return ActiveSet(np.union1d(rows, self.full.favourites), shares)
 
-    def rescored(self, focus: Focus) -> float:
+    def rescored(self, active: ActiveSet) -> float:
         """About how many sets of a pick must be scored."""
         return float(
-            self.is_touched[focus.favourites].sum() + focus.shares @ self.rescored_by_child
+            self.is_touched[active.favourites].sum() + active.shares @ self.rescored_by_child
         )
 
-    def pick(self, kept: Ints, focus: Focus, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    def pick(self, kept: Ints, active: ActiveSet, rng: np.random.Generator) -> tuple[Ints, Floats]:
         """Ascending rows, with the kept ones among them, and the log chance that each had."""
         points = np.sort(rng.random(rng.poisson(self.reach[-1]))) * self.reach[-1]
-        wide = np.append(
+        full = np.append(
             self.sure, _distinct(self.others[self.reach.searchsorted(points, "right") - 1])
         )
-        lucky = wide[rng.random(len(wide)) < focus.shares[self.child[wide]]]
-        rows = _distinct(np.sort(np.concatenate([lucky, focus.favourites, kept]), kind="stable"))
-        log_chance = self.log_chance[rows] + np.log(focus.shares)[self.child[rows]]
-        log_chance[rows.searchsorted(focus.favourites)] = 0
+        lucky = full[rng.random(len(full)) < active.shares[self.child[full]]]
+        rows = _distinct(np.sort(np.concatenate([lucky, active.favourites, kept]), kind="stable"))
+        log_chance = self.log_chance[rows] + np.log(active.shares)[self.child[rows]]
+        log_chance[rows.searchsorted(active.favourites)] = 0
         return rows, log_chance
 
     def log_weights(self, rows: Ints, scorer: Scorer) -> Floats:

@@ -12,16 +12,16 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.compiled import inner
-from ordermcmc.inference.mcmc.order.lineage import Lineage, new_lineage
-from ordermcmc.inference.mcmc.order.ordering import Order
+from ordermcmc.inference.mcmc.order.extensions import RatedDag, new_rated_dag, set_rates
+from ordermcmc.inference.mcmc.order.ordering import Order, Ordering
 from ordermcmc.inference.mcmc.order.sets import Members, Positions, Rows, last_place
 
 
 class Carried(NamedTuple):
     """`log_chance[0]` is log2 q of the current order and DAG. The rest is scratch space."""
 
-    current: Lineage
-    proposed: Lineage
+    current: RatedDag
+    proposed: RatedDag
     log_chance: Floats
     by_place: Floats
     marks: Positions
@@ -31,8 +31,8 @@ class Carried(NamedTuple):
 def new_carried(used: Rows) -> Carried:
     n = len(used)
     return Carried(
-        current=new_lineage(used),
-        proposed=new_lineage(used.copy()),
+        current=new_rated_dag(used),
+        proposed=new_rated_dag(used.copy()),
         log_chance=np.zeros(1),
         by_place=np.zeros(n + 1),
         marks=np.zeros((2, n + 1), np.int32),
@@ -42,20 +42,20 @@ def new_carried(used: Rows) -> Carried:
 
 @inner
 def log2_chance(
-    members: Members, lineage: Lineage, order: Order, position: Positions, opened: Floats
+    members: Members, rated: RatedDag, order: Order, position: Positions, opened: Floats
 ) -> float:
     """log2 q(order | DAG)."""
     n = len(order)
     for place in range(n + 1):
         opened[place] = 0
     for child in range(n):
-        available_from = last_place(members, lineage.rows[child], position) + 1
+        available_from = last_place(members, rated.rows[child], position) + 1
         if available_from > position[child]:
             return -np.inf
-        opened[np.uint64(available_from)] += lineage.rate[child]
+        opened[np.uint64(available_from)] += rated.rate[child]
     logarithm, picked, offered, available = 0.0, 1.0, 1.0, 0.0
     for place in range(n):
-        rate = lineage.rate[np.uint32(order[place])]
+        rate = rated.rate[np.uint32(order[place])]
         available += opened[place]
         picked *= rate
         offered *= available
@@ -64,3 +64,11 @@ def log2_chance(
             logarithm += np.log2(picked / offered)
             picked = offered = 1.0
     return logarithm + np.log2(picked / offered)
+
+
+@inner
+def renew_chance(members: Members, dag: Carried, ordering: Ordering) -> None:
+    set_rates(members, dag.current, ordering.order)
+    dag.log_chance[0] = log2_chance(
+        members, dag.current, ordering.order, ordering.position, dag.by_place
+    )

@@ -6,111 +6,127 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.mcmc.chain import Block, Review, Sampler, State
-from ordermcmc.inference.mcmc.order import starts, surveys
+from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Window
+from ordermcmc.inference.mcmc.order import starts
+from ordermcmc.inference.mcmc.order.active_set import full_set
+from ordermcmc.inference.mcmc.order.adaptation import mode_check
+from ordermcmc.inference.mcmc.order.adaptation.windows import Adaptation, OrderChain, Params
 from ordermcmc.inference.mcmc.order.carried import new_carried
-from ordermcmc.inference.mcmc.order.closed_forms import new_shares
-from ordermcmc.inference.mcmc.order.focus import wide_focus
-from ordermcmc.inference.mcmc.order.jumps import new_frame
-from ordermcmc.inference.mcmc.order.ordering import new_ordering
-from ordermcmc.inference.mcmc.order.plans import plan_of
-from ordermcmc.inference.mcmc.order.sets import Sets, empty_holders
-from ordermcmc.inference.mcmc.order.steps import Clock, Plan, Workspace, run_steps
-from ordermcmc.inference.mcmc.order.stretches import new_stretches
-from ordermcmc.inference.mcmc.order.thinning import Focus, Pool, Selection, split_table
-from ordermcmc.inference.mcmc.order.tuning import Tuner
+from ordermcmc.inference.mcmc.order.kernel import new_workspace, run_steps
+from ordermcmc.inference.mcmc.order.moves.registry import MOVES, address_of
+from ordermcmc.inference.mcmc.order.settings import DOMINATED, Mechanisms
+from ordermcmc.inference.mcmc.order.state import Info, State
+from ordermcmc.inference.mcmc.order.subsample import Target, split_table
+from ordermcmc.inference.search.climbing import greedy_dag
 from ordermcmc.options import SamplingOptions
 
+EVERY_MECHANISM = Mechanisms()
 
-class OrderSampler(Sampler):
-    """A chain that `narrows` keeps a focus, which is valid for this table's pool alone."""
+
+class OrderSampler(Sampler[Target, OrderChain]):
+    """With restricted sweeps, a chain's parameters hold only for this table's own target."""
 
     has_orders = True
 
-    def __init__(self, table: FamilyTable, options: SamplingOptions, narrows: bool = True) -> None:
+    def __init__(
+        self, table: FamilyTable, options: SamplingOptions, uses: Mechanisms = EVERY_MECHANISM
+    ) -> None:
+        if not options.tempering:
+            uses = uses._replace(pilot_runs=False, mode_jumps=False, tempered_transitions=False)
         self.variables, self.width = table.variables, table.parents.shape[1]
-        self.options, self.move_mix = options, options.move_mix
-        self.pool = split_table(table)
-        self.wide = wide_focus(self.pool)
+        self.options, self.uses = options, uses
+        self.target = split_table(table, DOMINATED * uses.subsampling)
+        self.full = full_set(self.target)
         self.heaviest = float(table.log_weight[table.start[:-1]].sum())
         self.smallest_sets = starts.smallest_sets(table)
         self.table_to_climb = table if options.start == "greedy" else None
-        self.tuner = Tuner(self.pool, options, narrows)
+        self.adaptation = Adaptation(self.target, options, uses)
+        mix = options.move_mix
+        self.proposals = [
+            move.propose
+            for name, move in MOVES.items()
+            for _ in range(round(mix.get(name, 0) * self.variables))
+        ]
 
-    def start(self, stream: Bits) -> State:
+    @staticmethod
+    def describe(options: SamplingOptions, diagnostics: dict[str, Any]) -> tuple[str, list[str]]:
+        mix = options.move_mix
+        was_used = {
+            "Gibbs relocation of single variables": mix["relocate"],
+            **{move.title: mix.get(name) for name, move in MOVES.items()},
+            "moves on a DAG that fits the order": options.weighting == "dag",
+            "tempered transitions (Neal, 1996)": diagnostics.get("round_trips"),
+            "Metropolis–Hastings jumps guided by the modes found in warm-up": diagnostics.get(
+                "jumps"
+            ),
+        }
+        return "variable orders (Friedman and Koller, 2003)", [*filter(was_used.get, was_used)]
+
+    def start(self, stream: Bits) -> OrderChain:
         choices = self.smallest_sets
         if self.table_to_climb is not None:
-            from ordermcmc.inference.search import greedy_dag
-
             choices = starts.sets_of_dag(greedy_dag(self.table_to_climb, stream))
         rng = np.random.default_rng(stream)
-        return {
-            "stream": stream,
-            "steps": np.array(0),
-            "order": starts.random_order(choices, rng),
-            "picks": np.zeros(self.pool.strata[-1], np.int64),
-            "used_origin": self.pool.strong.start[:-1].copy(),
-            **self.tuner.first_plan(rng),
-        }
+        state = State(
+            stream,
+            steps=np.zeros(1, np.int64),
+            order=starts.random_order(choices, rng),
+            dag=self.target.undominated.start[:-1].copy(),
+            subsample=np.zeros(self.target.strata[-1], np.int64),
+            credit=np.zeros(0),
+        )
+        return with_params(state, *self.adaptation.first(rng))
 
-    def advance(self, state: State, block: Block) -> None:
-        self.advance_on(self.pool, state, block)
-        block.log_score[:] += self.heaviest
+    def move_to(self, chain: OrderChain, position: Position) -> None:
+        if position.order is not None:
+            chain.state.order[:] = position.order
 
-    def advance_on(self, pool: Pool, state: State, block: Block) -> None:
-        """Advance with these weights, which may be of another completion of the data."""
-        plan = plan_of(state, self.move_mix)
-        work = _new_workspace(pool, state, plan)
-        origin, used = np.empty(len(work.sets.weight), np.int64), np.zeros(self.variables, np.int64)
-        selection = Selection(state["picks"], origin, used, state["used_origin"])
-        dag = new_carried(used) if self.options.weighting == "dag" else None
-        clock = Clock(*(int(state[name]) for name in Clock._fields))
-        wide = self.wide if pool is self.pool else wide_focus(pool)
-        foci = wide, Focus(*(state[name] for name in Focus._fields)), state["relevance"]
+    def step(self, target: Target, chain: OrderChain, block: Block) -> None:
+        state, plan = chain.state, chain.params.plan
+        work = new_workspace(target, state, plan)
+        dag = new_carried(work.selection.used) if self.options.weighting == "dag" else None
+        full = self.full if target is self.target else full_set(target)
+        proposals = np.array([*map(address_of, self.proposals)], np.int64)
         markov = block.markov.reshape(-1)
-        run_steps(pool, *foci, selection, work, dag, plan, clock, state["stream"], block, markov)
-        state["steps"] += block.steps
-        if dag is None and len(plan.movers):
+        run_steps(target, full, state, plan, proposals, chain.info, work, dag, block, markov)
+        block.log_score[:] += self.heaviest
+        if dag is None and len(plan.scan.movers):
             # Each relocation added the edges at both ends of which its mover stands.
-            block.edge[:] /= plan.visits[:, None] + plan.visits
+            block.edge[:] /= plan.scan.visits[:, None] + plan.scan.visits
 
-    def step_cost(self, states: list[State]) -> float:
-        return float(states[0]["cost"])
+    def step_cost(self, chain: OrderChain) -> float:
+        return chain.params.cost
 
-    def tune(self, states: list[State], review: Review) -> bool:
-        return self.tuner.tune(states, review)
+    def adapt(self, chains: list[OrderChain], window: Window) -> tuple[list[OrderChain], bool]:
+        adapted, is_over = self.adaptation.adapt(chains, window)
+        return [with_params(c.state, *own) for c, own in zip(chains, adapted, strict=True)], is_over
 
-    def wants_tuning(self, states: list[State], error: Floats, steps: int) -> bool:
-        return self.tuner.wants_tuning(states, error, steps)
+    def wants_adapting(self, chains: list[OrderChain], error: Floats, steps: int) -> bool:
+        return self.adaptation.is_wanted(chains[0].params, error, steps)
 
-    def diagnostics(self, states: list[State]) -> dict[str, Any]:
-        jumps = slice(len(states[0]["moves"]), None)
+    def diagnostics(self, chains: list[OrderChain]) -> dict[str, Any]:
+        transitions = chains[0].params.plan.transitions
+        accepted = np.sum([chain.info.accepted for chain in chains], axis=0)
         return {
-            "round_trips": int(surveys.excursions_by_variable(states, "accepted").min()),
-            "jumps": int(sum(state["accepted"][jumps].sum() for state in states)),
+            "round_trips": int(mode_check.by_variable(chains, accepted).min()),
+            "jumps": int(np.sum(accepted[len(transitions.moves) :])),
         }
 
-    def doubts(self, states: list[State]) -> list[str]:
-        if self.options.tempering and surveys.lacks_round_trips(states).any():
+    def doubts(self, chains: list[OrderChain]) -> list[str]:
+        if self.uses.tempered_transitions and mode_check.lacks_round_trips(chains).any():
             return ["the chains have not been heated often enough to rule out another mode"]
         return []
 
-    def press_on(self, states: list[State]) -> None:
-        if self.options.tempering:
-            surveys.hasten_round_trips(states, self.tuner.wide_costs)
+    def press_on(self, chains: list[OrderChain]) -> list[OrderChain]:
+        if not self.uses.tempered_transitions:
+            return chains
+        return mode_check.hastened(chains, self.adaptation.full_costs)
 
 
-def _new_workspace(pool: Pool, state: State, plan: Plan) -> Workspace:
-    start = pool.strong.start + pool.strata
-    rows, width = start[-1], pool.strong.members.shape[1]
-    members = np.empty((rows + 2 * len(start), width), np.uint16)  # Jumps need the spare rows.
-    sets = Sets(start, members, np.empty(rows, np.int64))
-    return Workspace(
-        sets,
-        empty_holders(len(start) - 1, rows * width, width),
-        new_ordering(state["order"]),
-        new_ordering(state["order"].copy()),
-        new_stretches(sets),
-        new_shares(sets),
-        new_frame(len(start) - 1, plan.jumps),
-    )
+def with_params(state: State, params: Params, relevance: Floats) -> OrderChain:
+    """A chain that begins a window."""
+    kinds = len(params.plan.rate)
+    # Kinds take turns, and all chains make them at once, so that no core waits for another.
+    credit = (np.arange(kinds) + 0.5) / max(kinds, 1)
+    info = Info(np.zeros(kinds, np.int64), np.zeros(kinds, np.int64), relevance)
+    return Chain(state._replace(credit=credit), params, info)

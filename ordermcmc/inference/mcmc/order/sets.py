@@ -37,7 +37,7 @@ class Sets(NamedTuple):
     weight: Weights
 
 
-class Holders(NamedTuple):
+class InvertedIndex(NamedTuple):
     """Copies of the sets that hold each parent, in runs of one child, heaviest first.
 
     Parent v owns rows `start[v]:start[v + 1]`. A run's first row gives its child and its end.
@@ -56,8 +56,8 @@ def as_members(parents: Parents, variables: int) -> Members:
     return members
 
 
-def empty_holders(variables: int, rows: int, width: int) -> Holders:
-    return Holders(
+def empty_index(variables: int, rows: int, width: int) -> InvertedIndex:
+    return InvertedIndex(
         start=np.empty(variables + 2, np.int64),
         members=np.empty((rows, width), np.uint16),
         weight=np.empty(rows, np.int64),
@@ -78,10 +78,10 @@ def copy_members(source: Members, row: Whole, target: Members, new_row: Whole) -
 
 
 @inner
-def index_by_parent(sets: Sets, holders: Holders) -> None:
-    """Fill the holders, by a counting sort that works from the last row back."""
+def index_by_parent(sets: Sets, inverted: InvertedIndex) -> None:
+    """Fill the index, by a counting sort that works from the last row back."""
     variables, width = len(sets.start) - 1, sets.members.shape[1]
-    cursor = holders.start
+    cursor = inverted.start
     for parent in range(variables + 1):
         cursor[parent] = 0
     for row in range(sets.start[variables]):
@@ -100,15 +100,15 @@ def index_by_parent(sets: Sets, holders: Holders) -> None:
                     break
                 cursor[parent] -= 1
                 copy = np.uint64(cursor[parent])
-                copy_members(sets.members, row, holders.members, copy)
-                holders.weight[copy] = sets.weight[row]
-                holders.child[copy] = child
+                copy_members(sets.members, row, inverted.members, copy)
+                inverted.weight[copy] = sets.weight[row]
+                inverted.child[copy] = child
     for parent in range(variables):
         child = end = -1
         for row in range(cursor[parent + 1] - 1, cursor[parent] - 1, -1):
-            end = end if holders.child[row] == child else row + 1
-            child = holders.child[row]
-            holders.run_end[row] = end
+            end = end if inverted.child[row] == child else row + 1
+            child = inverted.child[row]
+            inverted.run_end[row] = end
 
 
 @inner

@@ -7,29 +7,41 @@ The second factor keeps hot graphs sparse, so that cycles block few of their mov
 import math
 from typing import NamedTuple
 
-from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
+from ordermcmc.core.arrays import Bits, Floats, Ints
 from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.streams import below, uniform
+from ordermcmc.inference.mcmc.chain import Block
 from ordermcmc.inference.search.neighbours import NO_ROW, Neighbours, Trail, index, leads_to, toggle
 
 # A move this many nats downhill is rejected without drawing: no uniform draw is that small.
 HOPELESS = -37.0
 
 
-class Ladder(NamedTuple):
-    """One chain: by level, coldest first, a DAG as rows of the table and an inverse temperature.
+class Replicas(NamedTuple):
+    """A chain's state: by level, coldest first, a DAG as rows of the table.
 
-    `rejection[level]` sums the chances that swaps with the next level were refused. `heading`
-    moves with a DAG: +1 once it has been coldest, then −1 once it has been hottest. `counts`
-    holds the steps and the round trips.
+    `heading` moves with a DAG: +1 once it has been coldest, then −1 once it has been hottest.
     """
 
-    dags: Ints
-    beta: Floats
-    rejection: Floats
-    heading: Ints
-    counts: Ints
     stream: Bits
+    dags: Ints
+    heading: Ints
+
+
+class Ladder(NamedTuple):
+    """A chain's parameters: each level's inverse temperature."""
+
+    beta: Floats
+
+
+class Swaps(NamedTuple):
+    """`rejection[level]` sums the chances that swaps with the next level were refused.
+
+    `counts` holds the steps and the round trips.
+    """
+
+    rejection: Floats
+    counts: Ints
 
 
 class Mix(NamedTuple):
@@ -48,32 +60,29 @@ STEPS, ROUND_TRIPS = 0, 1
 def run_steps(
     links: Neighbours,
     mix: Mix,
-    chain: Ladder,
+    state: Replicas,
+    ladder: Ladder,
+    info: Swaps,
     trail: Trail,
-    steps: int,
-    keep: Ints,
-    edge: Floats,
-    markov: Floats,
-    kept_dags: Parents,
-    log_score: Floats,
+    block: Block,
 ) -> None:
-    kept, n = 0, chain.dags.shape[1]
-    for step in range(steps):
-        for level in range(len(chain.beta)):
-            dag, beta, stream = chain.dags[level], chain.beta[level], chain.stream
+    kept, n, stream = 0, state.dags.shape[1], state.stream
+    for step in range(block.steps):
+        for level in range(len(ladder.beta)):
+            dag, beta = state.dags[level], ladder.beta[level]
             for _ in range(1 if level else mix.cold_rounds):
                 for _ in range(mix.toggles):
                     _add_or_delete(links, dag, below(stream, n), beta, mix.edge_cost, trail, stream)
                 for _ in range(mix.reversals):
                     _reverse(links, dag, below(stream, n), beta, trail, stream)
-        _swap_levels(links, mix.edge_cost, chain)
-        cold = chain.dags[0]
-        _count_features(links, cold, edge, markov, chain.counts[STEPS])
-        if kept < len(keep) and keep[kept] == step:
+        _swap_levels(links, mix.edge_cost, state, ladder.beta, info)
+        cold = state.dags[0]
+        _count_features(links, cold, block.edge, block.markov, info.counts[STEPS])
+        if kept < len(block.keep) and block.keep[kept] == step:
             for child in range(n):
-                log_score[kept] += links.log_weight[cold[child]]
+                block.log_score[kept] += links.log_weight[cold[child]]
                 for slot in range(links.size[cold[child]]):
-                    kept_dags[kept, child, slot] = links.parents[cold[child], slot]
+                    block.dags[kept, child, slot] = links.parents[cold[child], slot]
             kept += 1
 
 
@@ -121,27 +130,29 @@ def _reverse(
 
 
 @inner
-def _swap_levels(links: Neighbours, edge_cost: float, chain: Ladder) -> None:
+def _swap_levels(
+    links: Neighbours, edge_cost: float, state: Replicas, beta: Floats, info: Swaps
+) -> None:
     """Even and odd pairs in turn, so that a DAG keeps its direction along the ladder."""
-    hottest = len(chain.beta) - 1
-    for level in range(chain.counts[STEPS] % 2, hottest, 2):
-        colder, hotter = chain.dags[level], chain.dags[level + 1]
+    hottest = len(beta) - 1
+    for level in range(info.counts[STEPS] % 2, hottest, 2):
+        colder, hotter = state.dags[level], state.dags[level + 1]
         gain = 0.0
         for child in range(len(colder)):
             gain += links.log_weight[hotter[child]] - links.log_weight[colder[child]]
             gain += edge_cost * (links.size[hotter[child]] - links.size[colder[child]])
-        chance = math.exp(min(0.0, gain * (chain.beta[level] - chain.beta[level + 1])))
-        chain.rejection[level] += 1 - chance
-        if uniform(chain.stream) < chance:
+        chance = math.exp(min(0.0, gain * (beta[level] - beta[level + 1])))
+        info.rejection[level] += 1 - chance
+        if uniform(state.stream) < chance:
             for child in range(len(colder)):
                 colder[child], hotter[child] = hotter[child], colder[child]
-            heading = chain.heading
+            heading = state.heading
             heading[level], heading[level + 1] = heading[level + 1], heading[level]
-    chain.counts[STEPS] += 1
-    chain.counts[ROUND_TRIPS] += chain.heading[0] < 0
-    chain.heading[0] = 1
-    if hottest and chain.heading[hottest] > 0:
-        chain.heading[hottest] = -1
+    info.counts[STEPS] += 1
+    info.counts[ROUND_TRIPS] += state.heading[0] < 0
+    state.heading[0] = 1
+    if hottest and state.heading[hottest] > 0:
+        state.heading[hottest] = -1
 
 
 @inner

@@ -12,9 +12,9 @@ from ordermcmc.core.arrays import Bits, Floats, Whole
 from ordermcmc.core.compiled import inner
 from ordermcmc.core.streams import uniform
 from ordermcmc.inference.mcmc.order.carried import Carried, log2_chance
-from ordermcmc.inference.mcmc.order.closed_forms import ANY, Shares, draw_listed, list_fitting
-from ordermcmc.inference.mcmc.order.lineage import latest_parent, set_rates
+from ordermcmc.inference.mcmc.order.extensions import latest_parent, set_rates
 from ordermcmc.inference.mcmc.order.ordering import Order, Ordering, sort_by_time
+from ordermcmc.inference.mcmc.order.rao_blackwell import ANY, Shares, draw_listed, list_fitting
 from ordermcmc.inference.mcmc.order.sets import Members, Positions, Rows, Sets, holds, last_place
 from ordermcmc.inference.mcmc.order.weights import exp2, exponential, log2
 

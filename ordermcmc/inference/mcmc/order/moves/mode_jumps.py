@@ -1,13 +1,12 @@
-"""Jumps between modes that warm-up has seen.
+"""Mode-jumping moves, between the modes that warm-up has seen.
 
-A *guide* gives each member of a group its parents in one DAG from warm-up. With the other
-variables' present parents it makes a *frame*. A jump trades a guide that fits the order for any
-other, and carries the whole order over to the new frame, so that no neighbour bars the way.
+A *reference* gives each member of a block its parents in one DAG from warm-up. With the other
+variables' present parents it makes a *frame*. A jump trades a reference that fits the order for
+any other, and carries the whole order over to the new frame, so that no neighbour bars the way.
 
-To that end the variables get exponential times that agree with the order. Each one's wait after
-its last parent is then about exponential too, at a rate that counts the variables waiting for it.
+To that end the variables get exponential times that agree with the order, as in `extensions.py`.
 The jump keeps every wait's product with its rate. In a forest that maps uniform orders to uniform
-orders, and the test corrects for all else. So poor guides waste time but cannot bias the chain.
+orders, and the test corrects for all else. So poor references waste time but cannot bias the chain.
 """
 
 from typing import NamedTuple
@@ -17,7 +16,12 @@ import numpy as np
 from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.compiled import inner
 from ordermcmc.core.streams import below
-from ordermcmc.inference.mcmc.order.lineage import Lineage, latest_parent, new_lineage, set_rates
+from ordermcmc.inference.mcmc.order.extensions import (
+    RatedDag,
+    latest_parent,
+    new_rated_dag,
+    set_rates,
+)
 from ordermcmc.inference.mcmc.order.ordering import Order, Ordering, sort_by_time
 from ordermcmc.inference.mcmc.order.sets import (
     Members,
@@ -34,22 +38,22 @@ UNSEEN, OPEN, DONE = range(3)
 
 
 class Jumps(NamedTuple):
-    """Kind k moves `jumpers[first_jumper[k]:first_jumper[k + 1]]`.
+    """Kind k moves `variables[start[k]:start[k + 1]]`.
 
-    Its guides are `guides[first_guide[k]:first_guide[k + 1]]`, each with a row for each member.
+    Its references begin at `first_reference[k]`, and each has a row for each of those variables.
     """
 
-    first_jumper: Rows
-    jumpers: Rows
-    first_guide: Rows
-    guides: Members
+    start: Rows
+    variables: Rows
+    first_reference: Rows
+    references: Members
 
 
 class Frame(NamedTuple):
-    """Scratch space. `sequence` is an order that the new frame fits, and `fitting` lists guides."""
+    """Scratch space. `sequence` fits the new frame, and `fitting` lists references."""
 
-    old: Lineage
-    new: Lineage
+    old: RatedDag
+    new: RatedDag
     sequence: Order
     stack: Order
     visit: Order
@@ -59,10 +63,10 @@ class Frame(NamedTuple):
 
 
 def new_frame(variables: int, jumps: Jumps) -> Frame:
-    old, new = map(new_lineage, np.zeros((2, variables), np.int64))
+    old, new = map(new_rated_dag, np.zeros((2, variables), np.int64))
     sequence, stack, visit = np.zeros((3, variables + 1), np.int32)
     time, new_time = np.zeros((2, variables + 1))
-    fitting = np.empty(len(jumps.guides), np.int64)
+    fitting = np.empty(len(jumps.references), np.int64)
     return Frame(old, new, sequence, stack, visit, time, new_time, fitting)
 
 
@@ -72,53 +76,58 @@ def jump(
     used: Rows,
     ordering: Ordering,
     frame: Frame,
-    group: Rows,
-    guides: Members,
+    block: Rows,
+    references: Members,
     stream: Bits,
 ) -> float:
     """Propose a jump and return the log2 odds of accepting it. At -inf the order is unchanged.
 
-    The members must then draw new parents. Only their totals are kept up to date. The guides are
-    copied to spare rows after the sets, of which there must be two for each variable.
+    The members must then draw new parents. Only their totals are kept up to date. The references
+    are copied to spare rows after the sets, of which there must be two for each variable.
     """
     order, position, members = ordering.order, ordering.position, sets.members
-    fitting = _list_fitting_guides(guides, group, position, frame.fitting)
+    fitting = _list_fitting_references(references, block, position, frame.fitting)
     old = frame.fitting[below(stream, fitting)]
-    new = below(stream, len(guides) // len(group)) * len(group)
+    new = below(stream, len(references) // len(block)) * len(block)
     if fitting == 0 or old == new:
         return -np.inf
     for child in range(len(order)):
         frame.old.rows[child] = frame.new.rows[child] = used[child]
-    for index in range(len(group)):
+    for index in range(len(block)):
         spare = len(members) - 2 * index - 2
-        copy_members(guides, old + index, members, spare)
-        copy_members(guides, new + index, members, spare + 1)
-        frame.old.rows[group[index]], frame.new.rows[group[index]] = spare, spare + 1
+        copy_members(references, old + index, members, spare)
+        copy_members(references, new + index, members, spare + 1)
+        frame.old.rows[block[index]], frame.new.rows[block[index]] = spare, spare + 1
     if not _find_sequence(members, frame, order):
         return -np.inf
 
     log_odds = _carry_times(members, frame, order, stream)
-    for member in group:
+    for member in block:
         log_odds -= log2(sum_fitting(sets, member, position))
     sort_by_time(ordering, frame.new_time)
-    for member in group:
+    for member in block:
         ordering.total[member] = sum_fitting(sets, member, position)
         log_odds += log2(ordering.total[member])
     return log_odds + np.log2(
-        fitting / _list_fitting_guides(guides, group, position, frame.fitting)
+        fitting / _list_fitting_references(references, block, position, frame.fitting)
     )
 
 
 @inner
-def _list_fitting_guides(guides: Members, group: Rows, position: Positions, listed: Rows) -> int:
-    """Write the first row of each guide that fits the order, and return how many do."""
+def _list_fitting_references(
+    references: Members, block: Rows, position: Positions, listed: Rows
+) -> int:
+    """Write the first row of each reference that fits the order, and return how many do."""
     count = 0
-    for first in range(0, len(guides), len(group)):
+    for first in range(0, len(references), len(block)):
         row = 0
-        while row < len(group) and last_place(guides, first + row, position) < position[group[row]]:
+        while (
+            row < len(block)
+            and last_place(references, first + row, position) < position[block[row]]
+        ):
             row += 1
         listed[count] = first
-        count += row == len(group)
+        count += row == len(block)
     return count
 
 

@@ -5,17 +5,17 @@ import numpy as np
 from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.compiled import inlined, inner
 from ordermcmc.core.streams import uniform
-from ordermcmc.inference.mcmc.order.ordering import Ordering
-from ordermcmc.inference.mcmc.order.sets import Holders, Sets
-from ordermcmc.inference.mcmc.order.stretches import (
+from ordermcmc.inference.mcmc.order.moves.intervals import (
     CHILDREN,
+    INTERVALS,
     OWN_SETS,
-    STRETCHES,
-    Stretches,
-    join_stretches,
+    Intervals,
+    join_intervals,
     weigh_children,
     weigh_own_sets,
 )
+from ordermcmc.inference.mcmc.order.ordering import Ordering
+from ordermcmc.inference.mcmc.order.sets import InvertedIndex, Sets
 from ordermcmc.inference.mcmc.order.weights import (
     DOUBLING,
     NEGLIGIBLE,
@@ -25,30 +25,30 @@ from ordermcmc.inference.mcmc.order.weights import (
     scale_of,
 )
 
-JITTER = 0.1
 SMALLEST_PROBABILITY = 1e-8
 
 
 @inlined
 def relocate(
     sets: Sets,
-    holders: Holders,
+    inverted: InvertedIndex,
     ordering: Ordering,
-    work: Stretches,
+    work: Intervals,
     mover: int,
     beta: float,
+    jitter: float,
     stream: Bits,
 ) -> float:
     """Move under the weight to the power beta, and return the change in log2 weight."""
     order, position, total, peak = ordering
     home = position[mover]
     position[mover] = -1
-    lost = weigh_children(sets, holders, ordering, work, mover, home)
+    lost = weigh_children(sets, inverted, ordering, work, mover, home)
     # A place where the mover's total is near this floor is negligible even if no child loses.
     floor = total[mover] - lost * DOUBLING - NEGLIGIBLE * (1 + 1.5 / beta)
     weigh_own_sets(sets, position, work, mover, int(max(floor, ZERO)))
-    home_stretch = join_stretches(work, home, len(order))
-    stretch, place = _draw_place(work, home_stretch, home, beta, stream)
+    home_interval = join_intervals(work, home, len(order))
+    interval, place = _draw_place(work, home_interval, home, beta, jitter, stream)
 
     low, high = min(home, place), max(home, place)
     for index in range(work.counts[CHILDREN]):
@@ -56,65 +56,65 @@ def relocate(
         is_passed = (low <= position[child]) & (position[child] <= high)
         total[child] = work.other_total[index] if is_passed else total[child]
         peak[child] = max(peak[child], total[child])
-    total[mover] = peak[mover] = work.own_total[stretch]
+    total[mover] = peak[mover] = work.own_total[interval]
     step = 1 if place > home else -1
     for vacant in range(home, place, step):
         passed = order[np.uint64(vacant + step)]
         order[np.uint64(vacant)] = passed
         position[np.uint32(passed)] = vacant
     order[place], position[mover] = mover, place
-    return work.log_weight[stretch] - work.log_weight[home_stretch]
+    return work.log_weight[interval] - work.log_weight[home_interval]
 
 
 @inner
 def _draw_place(
-    work: Stretches, home_stretch: int, home: int, beta: float, stream: Bits
+    work: Intervals, home_interval: int, home: int, beta: float, jitter: float, stream: Bits
 ) -> tuple[int, int]:
-    first_place, mass, count = work.first_place, work.mass, work.counts[STRETCHES]
+    first_place, mass, count = work.first_place, work.mass, work.counts[INTERVALS]
     highest, whole = work.log_weight[0], 0.0
-    for stretch in range(count):
-        highest = max(highest, work.log_weight[stretch])
-    for stretch in range(count):
-        places = first_place[stretch + 1] - first_place[stretch]
-        whole += places * exp2(beta * (work.log_weight[stretch] - highest))
-        mass[stretch + 1] = whole
-    # Going to about the opposite quantile keeps the distribution, and beats an independent draw.
-    places = first_place[home_stretch + 1] - first_place[home_stretch]
-    within = (home - first_place[home_stretch] + uniform(stream)) / places
-    quantile = mass[home_stretch] + within * (mass[home_stretch + 1] - mass[home_stretch])
-    opposite = 2 - quantile / whole + JITTER * (uniform(stream) - 0.5)
+    for interval in range(count):
+        highest = max(highest, work.log_weight[interval])
+    for interval in range(count):
+        places = first_place[interval + 1] - first_place[interval]
+        whole += places * exp2(beta * (work.log_weight[interval] - highest))
+        mass[interval + 1] = whole
+    # An antithetic draw, near the opposite quantile. With a jitter of 1 it is independent.
+    places = first_place[home_interval + 1] - first_place[home_interval]
+    within = (home - first_place[home_interval] + uniform(stream)) / places
+    quantile = mass[home_interval] + within * (mass[home_interval + 1] - mass[home_interval])
+    opposite = 2 - quantile / whole + jitter * (uniform(stream) - 0.5)
     point = (opposite - int(opposite)) * whole
-    stretch = 0
+    interval = 0
     for later in range(1, count):
-        stretch += mass[later] <= point
-    places = first_place[stretch + 1] - first_place[stretch]
-    within = (point - mass[stretch]) / (mass[stretch + 1] - mass[stretch])
-    return stretch, first_place[stretch] + min(int(within * places), places - 1)
+        interval += mass[later] <= point
+    places = first_place[interval + 1] - first_place[interval]
+    within = (point - mass[interval]) / (mass[interval + 1] - mass[interval])
+    return interval, first_place[interval] + min(int(within * places), places - 1)
 
 
 @inner
-def weigh_movers_sets(sets: Sets, work: Stretches) -> None:
+def weigh_movers_sets(sets: Sets, work: Intervals) -> None:
     """Find the probability of each listed set of the last mover, over all of its places."""
-    mass, own_total, count = work.mass, work.own_total, work.counts[STRETCHES]
-    # The probability of a set that fits from each stretch on, for each unit of its weight.
+    mass, own_total, count = work.mass, work.own_total, work.counts[INTERVALS]
+    # The probability of a set that fits from each interval on, for each unit of its weight.
     per_unit, later, later_scale = work.log_weight, 0.0, scale_of(own_total[count - 1])
-    for stretch in range(count - 1, -1, -1):
-        scale = scale_of(own_total[stretch])
-        here = (mass[stretch + 1] - mass[stretch]) / in_units(own_total[stretch], scale)
-        later = per_unit[stretch] = here / mass[count] + later * in_units(scale, later_scale)
+    for interval in range(count - 1, -1, -1):
+        scale = scale_of(own_total[interval])
+        here = (mass[interval + 1] - mass[interval]) / in_units(own_total[interval], scale)
+        later = per_unit[interval] = here / mass[count] + later * in_units(scale, later_scale)
         later_scale = scale
     for index in range(work.counts[OWN_SETS]):
         weight = sets.weight[np.uint64(work.own_row[index])]
-        first = np.uint64(work.marks.stretch[np.uint64(work.own_mark[index])])
+        first = np.uint64(work.marks.interval[np.uint64(work.own_mark[index])])
         work.own_probability[index] = per_unit[first] * in_units(weight, scale_of(own_total[first]))
 
 
 @inner
-def add_mover_edges(sets: Sets, work: Stretches, mover: int, times: float, edge: Floats) -> None:
+def add_mover_edges(sets: Sets, work: Intervals, mover: int, times: float, edge: Floats) -> None:
     """Add the closed form of each edge at the last mover, once its sets have been weighed."""
-    mass, members, count = work.mass, sets.members, work.counts[STRETCHES]
+    mass, members, count = work.mass, sets.members, work.counts[INTERVALS]
     for index in range(work.counts[CHILDREN]):
-        ahead = mass[work.marks.stretch[work.child_mark[index]]] / mass[count]
+        ahead = mass[work.marks.interval[work.child_mark[index]]] / mass[count]
         edge[mover, work.child[index]] += times * ahead * (1 - exp2(-work.child_loss[index]))
     for index in range(work.counts[OWN_SETS]):
         row, probability = np.uint64(work.own_row[index]), work.own_probability[index]

@@ -1,4 +1,4 @@
-"""Groups of variables that are worth moving together."""
+"""Blocks of variables that are worth moving together."""
 
 import numpy as np
 
@@ -7,30 +7,30 @@ from ordermcmc.inference.mcmc.order.sets import Rows
 
 
 def grow(core: Rows, affinity: Floats, size: int) -> Rows:
-    """Add, one at a time, the variable most tied to the group, and above all to its core."""
-    group = core.tolist()
+    """Add, one at a time, the variable most tied to the block, and above all to its core."""
+    block = core.tolist()
     pull = affinity[core].sum(axis=0)
     pull[core] = -np.inf
-    while len(group) < min(size, len(affinity)):
+    while len(block) < min(size, len(affinity)):
         newcomer = int(pull.argmax())
-        group.append(newcomer)
-        pull += affinity[newcomer] * len(core) / len(group)
+        block.append(newcomer)
+        pull += affinity[newcomer] * len(core) / len(block)
         pull[newcomer] = -np.inf
-    return np.array(group)
+    return np.array(block)
 
 
 def cover(affinity: Floats, size: int, rng: np.random.Generator) -> list[Rows]:
     """Overlapping neighbourhoods that hold every variable between them."""
     is_covered = np.zeros(len(affinity), bool)
-    # Among variables with no ties left, those that no group holds yet come first.
+    # Among variables with no ties left, those that no block holds yet come first.
     nudged = affinity + 1e-3
-    groups = []
+    blocks = []
     for centre in rng.permutation(len(affinity)):
         if not is_covered[centre]:
-            groups.append(grow(np.array([centre]), nudged, size))
-            is_covered[groups[-1]] = True
-            nudged[:, groups[-1]] *= 0.5
-    return groups
+            blocks.append(grow(np.array([centre]), nudged, size))
+            is_covered[blocks[-1]] = True
+            nudged[:, blocks[-1]] *= 0.5
+    return blocks
 
 
 def clusters(pairs: Rows, difficulty: Floats) -> list[tuple[Rows, int]]:

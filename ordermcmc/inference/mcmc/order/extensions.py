@@ -1,4 +1,4 @@
-"""A DAG with a rate for each variable, from which its orders can be drawn almost uniformly.
+"""The linear-extension proposal: rates from which a DAG's orders are drawn almost uniformly.
 
 Give the variables independent exponential times, on the condition that parents come first. In a
 forest, each one's wait after its parent is then exponential, at a rate of 1 plus its number of
@@ -16,7 +16,7 @@ from ordermcmc.inference.mcmc.order.ordering import Order
 from ordermcmc.inference.mcmc.order.sets import UNROLLED, Members, Rows
 
 
-class Lineage(NamedTuple):
+class RatedDag(NamedTuple):
     """By variable: the row of its parents, and its rate. `depth` and `share` are scratch space.
 
     The last three end with an entry for the padding.
@@ -28,14 +28,14 @@ class Lineage(NamedTuple):
     share: Floats
 
 
-def new_lineage(rows: Rows) -> Lineage:
-    return Lineage(rows, *np.zeros((3, len(rows) + 1)))
+def new_rated_dag(rows: Rows) -> RatedDag:
+    return RatedDag(rows, *np.zeros((3, len(rows) + 1)))
 
 
 @inner
-def set_rates(members: Members, lineage: Lineage, order: Order) -> None:
+def set_rates(members: Members, rated: RatedDag, order: Order) -> None:
     """Given an order that the DAG fits."""
-    rows, rate, depth, share = lineage
+    rows, rate, depth, share = rated
     n, width = len(rows), members.shape[1]
     for place in range(n):
         child = np.uint32(order[place])

@@ -4,44 +4,44 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
 from ordermcmc.families.model import Model
-from ordermcmc.inference.mcmc.chain import State
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.models.scorer import Scorer
 
 
-def generator(state: State) -> np.random.Generator:
+def generator(stream: Bits) -> np.random.Generator:
     """NumPy's random numbers for one move. The chain's own stream moves on."""
-    rng = np.random.default_rng(state["stream"])
-    state["stream"][:] = rng.bit_generator.random_raw(4)
+    rng = np.random.default_rng(stream)
+    stream[:] = rng.bit_generator.random_raw(4)
     return rng
 
 
-class Cells(ABC):
-    """Redraws the fills from their posterior given a DAG. `cost` is in rough microseconds."""
+class Imputer(ABC):
+    """Redraws the missing cells given a DAG. `cost` is in rough microseconds."""
 
     cost: float
+    first_share = 1.0
 
     def __init__(self, model: Model, gaps: Gaps) -> None:
         self.model, self.gaps = model, gaps
 
     @abstractmethod
-    def redraw(self, state: State, dag: Parents, scores: Floats | None) -> None:
-        """Change `state["fills"]`, under which the DAG's families have these scores.
+    def redraw(
+        self, imputed: Floats, dag: Parents, scores: Floats | None, share: float, stream: Bits
+    ) -> bool:
+        """Change the values, under which the DAG's families have these scores, or refuse to.
 
-        Without them the move is for a start: quick, and not always exact.
+        Without scores the move is for a start: quick, and not always exact. A move that may be
+        refused tries only a `share` of the rows with gaps.
         """
 
-    def first_state(self) -> State:
-        """What else the move keeps in a chain's state."""
-        return {}
+    def adapted(self, share: float, tried: float, accepted: float) -> float:
+        """The share for the next window of warm-up."""
+        return share
 
-    def tune(self, states: list[State]) -> None:  # noqa: B027  Most moves have nothing to tune.
-        """Adapt the move after a stage of warm-up."""
-
-    def scorer(self, fills: Floats) -> Scorer:
-        return self.model.with_data(self.gaps.completed(fills)).scorer
+    def scorer(self, imputed: Floats) -> Scorer:
+        return self.model.with_data(self.gaps.completed(imputed)).scorer
 
     def families(self, dag: Parents) -> tuple[Ints, Bools]:
         """Each child's padded parents, covariates and self, and whether any of them has a gap."""

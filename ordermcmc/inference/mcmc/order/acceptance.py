@@ -11,7 +11,7 @@ from ordermcmc.core.arrays import Bits
 from ordermcmc.core.compiled import inlined, inner
 from ordermcmc.core.streams import uniform
 from ordermcmc.inference.mcmc.order.carried import Carried, log2_chance
-from ordermcmc.inference.mcmc.order.lineage import set_rates
+from ordermcmc.inference.mcmc.order.extensions import set_rates
 from ordermcmc.inference.mcmc.order.ordering import Order, Ordering, copy_ordering
 from ordermcmc.inference.mcmc.order.sets import Rows, Sets, draw_fitting, last_place
 from ordermcmc.inference.mcmc.order.weights import exp2, in_units, scale_of
@@ -20,7 +20,7 @@ DEFERRED_BITS = 12.0
 
 
 @inner
-def settle(
+def accept(
     sets: Sets,
     ordering: Ordering,
     before: Ordering,
@@ -29,7 +29,7 @@ def settle(
     stream: Bits,
 ) -> bool:
     """Accept any change of order at these log2 odds, or put back the order from before."""
-    passed, deferred = _screen(ordering, before, dag, log_odds, stream)
+    passed, deferred = _first_stage(ordering, before, dag, log_odds, stream)
     if not passed:
         return False
     if dag is None:
@@ -41,36 +41,36 @@ def settle(
         still_fits = last_place(members, row, position) < position[child]
         fitted_before = last_place(members, fresh, before.position) < before.position[child]
         dag.proposed.rows[child] = row if still_fits and fitted_before else fresh
-    return _settle_dag(sets, ordering, before, dag, deferred, stream)
+    return _accept_dag(sets, ordering, before, dag, deferred, stream)
 
 
 @inner
-def settle_jump(
+def accept_jump(
     sets: Sets,
     used: Rows,
     ordering: Ordering,
     before: Ordering,
     dag: Carried | None,
-    group: Rows,
+    block: Rows,
     log_odds: float,
     stream: Bits,
 ) -> bool:
-    """The same after a jump, in which the group draws new parents and the others keep theirs."""
-    passed, deferred = _screen(ordering, before, dag, log_odds, stream)
+    """The same after a jump, in which the block draws new parents and the others keep theirs."""
+    passed, deferred = _first_stage(ordering, before, dag, log_odds, stream)
     if not passed:
         return False
     rows = used if dag is None else dag.proposed.rows
     for child in range(len(used)):
         rows[child] = used[child]
-    for child in group:
+    for child in block:
         rows[child] = draw_fitting(sets, child, ordering.position, ordering.total[child], stream)
     if dag is None:
         return True
-    return _settle_dag(sets, ordering, before, dag, deferred, stream)
+    return _accept_dag(sets, ordering, before, dag, deferred, stream)
 
 
 @inner
-def settle_relocation(
+def accept_relocation(
     sets: Sets,
     ordering: Ordering,
     before: Ordering,
@@ -89,17 +89,17 @@ def settle_relocation(
         proposed[child] = _follow(sets, ordering, before, child, current[child], stream)
         changed |= proposed[child] != current[child]
     if changed:
-        _settle_dag(sets, ordering, before, dag, 0.0, stream)
+        _accept_dag(sets, ordering, before, dag, 0.0, stream)
     else:
         # The order is drawn anew after every sweep, so it is not worth the test.
         copy_ordering(before, ordering)
 
 
 @inlined
-def _screen(
+def _first_stage(
     ordering: Ordering, before: Ordering, dag: Carried | None, log_odds: float, stream: Bits
 ) -> tuple[bool, float]:
-    """Whether the order passes its first test, and the odds left over. If not, it is put back."""
+    """Delayed acceptance: whether the order passes, or is put back, and the odds left over."""
     # The ratio of q often cancels moderate odds, so only the excess is tested without it.
     deferred = 0.0 if dag is None else min(max(log_odds, -DEFERRED_BITS), DEFERRED_BITS)
     if uniform(stream) >= exp2(min(log_odds - deferred, 0.0)):
@@ -133,7 +133,7 @@ def _follow(
 
 
 @inner
-def _settle_dag(
+def _accept_dag(
     sets: Sets, ordering: Ordering, before: Ordering, dag: Carried, log_odds: float, stream: Bits
 ) -> bool:
     current, proposed = dag.current, dag.proposed

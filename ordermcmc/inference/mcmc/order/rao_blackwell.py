@@ -1,4 +1,4 @@
-"""Edge and Markov probabilities given an order, under which the children are independent."""
+"""Rao-Blackwellised features: given an order, the children's parents are independent."""
 
 from typing import NamedTuple
 
@@ -53,7 +53,7 @@ def new_shares(sets: Sets) -> Shares:
 
 
 @inner
-def add_closed_forms(
+def add_features(
     sets: Sets,
     ordering: Ordering,
     work: Shares,

@@ -1,4 +1,4 @@
-"""Which features are slow, and how much more effort their variables get.
+"""Adaptive scan frequencies: which features are slow, and how much effort their variables get.
 
 Variances are those of one step's estimate, correlation included. A pair's *difficulty* is its
 variance at an effort of 1, on the assumption that variance falls in proportion to effort.
@@ -9,18 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.inference.mcmc.chain import State
-from ordermcmc.inference.mcmc.order import groups
+from ordermcmc.inference.mcmc.order.adaptation import blocks
 from ordermcmc.inference.mcmc.order.sets import Rows
+from ordermcmc.inference.mcmc.order.settings import (
+    LEAST_EXTRA_EFFORT,
+    LOWEST_GOAL,
+    MOST_EXTRA_WORK,
+    MOST_SLOW_PAIRS,
+)
 from ordermcmc.inference.mcmc.tally import MARKOV
-
-# A Markov feature is measured once a step, so no move lowers its variance below a coin's.
-COIN_VARIANCE = 0.25
-LOWEST_GOAL = 0.12
-# Beside a plain step's. More gains little, as the other variables must move too.
-MOST_AIMED_WORK = 2.5
-MOST_SLOW_PAIRS = 400
-LEAST_EXTRA_EFFORT = 1.5
 
 
 class Cluster(NamedTuple):
@@ -32,40 +29,42 @@ class Cluster(NamedTuple):
     effort: float
 
 
+class Effort(NamedTuple):
+    """What brings the slow `pairs`, which have this `difficulty`, to the variance `goal`."""
+
+    by_variable: Floats
+    pairs: Rows
+    difficulty: Floats
+    goal: float
+
+
+def even_effort(variables: int) -> Effort:
+    return Effort(np.ones(variables), np.zeros((0, 2), np.int64), np.zeros(0), LOWEST_GOAL)
+
+
 def removable_variance(error: Floats, steps: int) -> Floats:
     """By [source, target], from the errors of edges and Markov features after so many steps."""
     variance = error**2 * steps
-    variance[MARKOV] -= COIN_VARIANCE
+    # A Markov feature is measured once a step, so no move lowers its variance below a coin's.
+    variance[MARKOV] -= 0.25
     return variance.max(axis=0)
 
 
-def no_aim(variables: int) -> tuple[list[Cluster], State]:
-    return [], {
-        "slow_pairs": np.zeros((0, 2), np.int64),
-        "difficulty": np.zeros(0),
-        "effort": np.ones(variables),
-        "variance_goal": np.array(LOWEST_GOAL),
-    }
-
-
-def aim(last: State, variance: Floats, shares: Floats) -> tuple[list[Cluster], State]:
-    """Clusters with the efforts that bring them all to one variance, and what to remember.
-
-    `shares` is the part of a plain step's work that each variable's relocation takes.
-    """
+def allot(last: Effort, variance: Floats, shares: Floats) -> tuple[list[Cluster], Effort]:
+    """`shares` is the part of a plain step's work that each variable's relocation takes."""
     n = len(variance)
-    difficulty = variance * np.minimum.outer(last["effort"], last["effort"])
+    difficulty = variance * np.minimum.outer(last.by_variable, last.by_variable)
     # A rare mode may not have shown itself this time.
-    lately = tuple(last["slow_pairs"].T)
-    difficulty[lately] = np.maximum(difficulty[lately], last["difficulty"] / 2)
+    lately = tuple(last.pairs.T)
+    difficulty[lately] = np.maximum(difficulty[lately], last.difficulty / 2)
     slow = np.flatnonzero(difficulty > LOWEST_GOAL)
     slow = slow[np.argsort(-difficulty.flat[slow], kind="stable")[:MOST_SLOW_PAIRS]]
     pairs, difficulty = np.column_stack(np.divmod(slow, n)), difficulty.flat[slow]
 
-    found = groups.clusters(pairs, difficulty)
+    found = blocks.clusters(pairs, difficulty)
     # A cluster's neighbours get effort too, which about doubles its cost.
     burden = sum(2 * shares[members].sum() * difficulty[hardest] for members, hardest in found)
-    goal = max(LOWEST_GOAL, burden / MOST_AIMED_WORK)
+    goal = max(LOWEST_GOAL, burden / MOST_EXTRA_WORK)
     clusters = [
         Cluster(members, tuple(pairs[hardest]), difficulty[hardest], difficulty[hardest] / goal)
         for members, hardest in found
@@ -74,9 +73,4 @@ def aim(last: State, variance: Floats, shares: Floats) -> tuple[list[Cluster], S
     effort = np.ones(n)
     for cluster in reversed(clusters):
         effort[cluster.members] = cluster.effort
-    return clusters, {
-        "slow_pairs": pairs,
-        "difficulty": difficulty,
-        "effort": effort,
-        "variance_goal": np.array(goal),
-    }
+    return clusters, Effort(effort, pairs, difficulty, goal)

@@ -1,8 +1,8 @@
-"""Which of a pool's sets a step works with.
+"""The active set: which of the target's parent sets a sweep works with.
 
-Few sets ever matter in a plausible order: often one in a hundred. A *wide* step has them all, and
-notes each one's probability. The *narrow* steps between have only those that have mattered so
-far. A child whose parents are any other set keeps them until the next wide step. Narrow steps
+Few sets ever matter in a plausible order: often one in a hundred. A *full* sweep has them all, and
+notes each one's probability. The *restricted* sweeps between have only those that have mattered so
+far. A child whose parents are any other set keeps them until the next full sweep. Restricted sweeps
 then sample the posterior given which children are held so, and leave the target as it is.
 """
 
@@ -11,31 +11,31 @@ import numpy as np
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.compiled import inner
 from ordermcmc.families.sets import MEMBER_KEYS
-from ordermcmc.inference.mcmc.order.closed_forms import ANY, Shares, list_fitting
+from ordermcmc.inference.mcmc.order.moves.intervals import CHILDREN, INTERVALS, OWN_SETS, Intervals
+from ordermcmc.inference.mcmc.order.rao_blackwell import ANY, Shares, list_fitting
 from ordermcmc.inference.mcmc.order.sets import Positions, Rows, Sets
-from ordermcmc.inference.mcmc.order.stretches import CHILDREN, OWN_SETS, STRETCHES, Stretches
-from ordermcmc.inference.mcmc.order.thinning import Focus, Pool
+from ordermcmc.inference.mcmc.order.settings import LEAST_RELEVANCE, USUAL_RELEVANCE
+from ordermcmc.inference.mcmc.order.subsample import ActiveSet, Target
 
-# A strong set's relevance is the sum of its probabilities in the wide steps of all chains.
-LEAST_RELEVANCE = 1e-4
-# These sets also bring in their stand-ins, and every other way to draw their families.
-USUAL_RELEVANCE = 0.03
 LEAST_NOTED = 1e-7
 
 
-def wide_focus(pool: Pool) -> Focus:
-    rows, strata = np.arange(pool.strong.start[-1]), np.arange(pool.strata[-1])
-    return Focus(pool.strong.start, rows, pool.strata, strata)
+def full_set(target: Target) -> ActiveSet:
+    rows, strata = np.arange(target.undominated.start[-1]), np.arange(target.strata[-1])
+    return ActiveSet(target.undominated.start, rows, target.strata, strata)
 
 
-def narrow_focus(pool: Pool, relevance: Floats) -> Focus:
-    is_akin = _within_families(pool.strong, np.flatnonzero(relevance >= USUAL_RELEVANCE))
+def active_set_of(target: Target, relevance: Floats) -> ActiveSet:
+    is_akin = _within_families(target.undominated, np.flatnonzero(relevance >= USUAL_RELEVANCE))
     rows = np.flatnonzero(is_akin | (relevance >= LEAST_RELEVANCE))
     below = np.append(0, np.cumsum(relevance))
-    extended = below[pool.extended[:, 1]] - below[pool.extended[:, 0]]
+    extended = below[target.extended[:, 1]] - below[target.extended[:, 0]]
     strata = np.flatnonzero(extended >= USUAL_RELEVANCE)
-    return Focus(
-        rows.searchsorted(pool.strong.start), rows, strata.searchsorted(pool.strata), strata
+    return ActiveSet(
+        rows.searchsorted(target.undominated.start),
+        rows,
+        strata.searchsorted(target.strata),
+        strata,
     )
 
 
@@ -62,7 +62,7 @@ def note_relevance(
     sets: Sets,
     origin: Rows,
     position: Positions,
-    work: Stretches,
+    work: Intervals,
     shares: Shares,
     mover: int,
     relevance: Floats,
@@ -73,8 +73,8 @@ def note_relevance(
             relevance[origin[work.own_row[index]]] += work.own_probability[index]
     home = position[mover]
     for index in range(work.counts[CHILDREN]):
-        child, stretch = np.int64(work.child[index]), work.marks.stretch[work.child_mark[index]]
-        ahead, place = work.mass[stretch] / work.mass[work.counts[STRETCHES]], position[child]
+        child, interval = np.int64(work.child[index]), work.marks.interval[work.child_mark[index]]
+        ahead, place = work.mass[interval] / work.mass[work.counts[INTERVALS]], position[child]
         passed, position[mover] = (1 - ahead, len(position)) if home < place else (ahead, -1)
         if passed * min(work.child_loss[index], 1.0) > LEAST_NOTED:
             list_fitting(sets, child, position, np.int64(place), np.int64(ANY), shares)

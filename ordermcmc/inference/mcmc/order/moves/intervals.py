@@ -1,8 +1,8 @@
 """How an order's weight depends on the place of one variable, the mover.
 
 The weight changes only where the mover passes one of its possible parents or children. Those
-places are marked, and the stretches between the marks are weighed. A mark is the place of another
-variable plus 1, and 0 is the very front. Throughout, the mover's own position is set to -1.
+places are marked, and the insertion intervals between the marks are weighed. A mark is the place
+of another variable plus 1, and 0 is the very front. Throughout, the mover's position is set to -1.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.compiled import inlined, inner, lowest_bit
 from ordermcmc.inference.mcmc.order.ordering import Ordering
 from ordermcmc.inference.mcmc.order.sets import (
-    Holders,
+    InvertedIndex,
     Positions,
     Rows,
     Sets,
@@ -41,26 +41,26 @@ from ordermcmc.inference.mcmc.order.weights import (
 FAR_HEAVIER = 16 * DOUBLING
 MOST_CANCELLATION = 6 * DOUBLING
 
-CHILDREN, OWN_SETS, STRETCHES = range(3)
+CHILDREN, OWN_SETS, INTERVALS = range(3)
 
 
 class Marks(NamedTuple):
     """By mark: the mover's sets that end there, as `own_sum` in units of `own_scale`; the bits
-    that the child there loses if the mover passes it; and the stretch that begins there."""
+    that the child there loses if the mover passes it; and the interval that begins there."""
 
     is_marked: Bits
     own_scale: Weights
     own_sum: Floats
     loss: Floats
-    stretch: Rows
+    interval: Rows
 
 
-class Stretches(NamedTuple):
+class Intervals(NamedTuple):
     """Scratch space: three lists, whose lengths are in `counts`.
 
     For each child that the mover matters to: its mark, its loss, and its total with the mover on
     its other side. For each of the mover's sets that matters: its row, mark and probability.
-    For each stretch: its first place, the mover's total there, the log2 weight, and the mass of
+    For each interval: its first place, the mover's total there, the log2 weight, and the mass of
     those before it.
     """
 
@@ -79,15 +79,15 @@ class Stretches(NamedTuple):
     mass: Floats
 
 
-def new_stretches(sets: Sets) -> Stretches:
+def new_intervals(sets: Sets) -> Intervals:
     size, most_sets = len(sets.start) + 1, np.diff(sets.start).max()
-    return Stretches(
+    return Intervals(
         Marks(
             is_marked=np.zeros(size // 64 + 1, np.uint64),
             own_scale=np.full(size, ZERO),
             own_sum=np.zeros(size),
             loss=np.zeros(size),
-            stretch=np.zeros(size, np.int64),
+            interval=np.zeros(size, np.int64),
         ),
         counts=np.zeros(3, np.int64),
         child=np.zeros(size, np.int32),
@@ -111,16 +111,16 @@ def _mark(marks: Marks, mark: int) -> None:
 
 @inlined
 def weigh_children(
-    sets: Sets, holders: Holders, ordering: Ordering, work: Stretches, mover: int, home: int
+    sets: Sets, inverted: InvertedIndex, ordering: Ordering, work: Intervals, mover: int, home: int
 ) -> float:
     """Find each child's total with and without the mover. Return the bits lost at its home."""
     position, total, peak = ordering.position, ordering.total, ordering.peak
-    members, weight = holders.members, holders.weight
+    members, weight = inverted.members, inverted.weight
     count, lost = 0, 0.0
-    end = holders.start[mover]
-    while end < holders.start[mover + 1]:
+    end = inverted.start[mover]
+    while end < inverted.start[mover + 1]:
         row = end
-        child, end = np.uint32(holders.child[np.uint64(row)]), holders.run_end[np.uint64(row)]
+        child, end = np.uint32(inverted.child[np.uint64(row)]), inverted.run_end[np.uint64(row)]
         now, place = total[child], position[child]
         if weight[np.uint64(row)] < now - NEGLIGIBLE:
             continue
@@ -154,7 +154,7 @@ def weigh_children(
 
 @inner
 def weigh_own_sets(
-    sets: Sets, position: Positions, work: Stretches, mover: int, floor: Weight
+    sets: Sets, position: Positions, work: Intervals, mover: int, floor: Weight
 ) -> None:
     """Add up the mover's sets by mark, down to a weight that matters nowhere."""
     marks, weights = work.marks, sets.weight
@@ -182,23 +182,23 @@ def weigh_own_sets(
 
 
 @inner
-def join_stretches(work: Stretches, home: int, variables: int) -> int:
-    """Turn the marks into stretches and clear them. Return the stretch that holds the home."""
+def join_intervals(work: Intervals, home: int, variables: int) -> int:
+    """Turn the marks into intervals and clear them. Return the interval that holds the home."""
     marks = work.marks
-    count, home_stretch, own, lost = 0, -1, ZERO, 0.0
+    count, home_interval, own, lost = 0, -1, ZERO, 0.0
     for word in range(len(marks.is_marked)):
         bits, marks.is_marked[word] = marks.is_marked[word], 0
         while bits:
             mark = 64 * word + lowest_bit(bits)
             bits &= bits - np.uint64(1)
-            at, stretch = np.uint64(mark), np.uint64(count)
+            at, interval = np.uint64(mark), np.uint64(count)
             own = add(own, from_units(marks.own_sum[at], marks.own_scale[at]))
             lost += marks.loss[at]
             marks.own_scale[at], marks.own_sum[at], marks.loss[at] = ZERO, 0.0, 0.0
-            marks.stretch[at] = count
-            work.first_place[stretch] = mark - (mark > home)
-            work.own_total[stretch], work.log_weight[stretch] = own, log2(own) - lost
-            home_stretch += mark <= home
+            marks.interval[at] = count
+            work.first_place[interval] = mark - (mark > home)
+            work.own_total[interval], work.log_weight[interval] = own, log2(own) - lost
+            home_interval += mark <= home
             count += 1
-    work.first_place[count], work.counts[STRETCHES] = variables, count
-    return home_stretch
+    work.first_place[count], work.counts[INTERVALS] = variables, count
+    return home_interval

@@ -1,0 +1,108 @@
+"""Samplers as methods: the driver gives each its chains, errors, stopping and checkpoints."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.workers import SERIAL
+from ordermcmc.families import FamilyTable
+from ordermcmc.families.model import Model
+from ordermcmc.inference.estimates import Estimates
+from ordermcmc.inference.mcmc.chain import Sampler
+from ordermcmc.inference.mcmc.driver import drive
+from ordermcmc.inference.mcmc.missing.engines import Engine, OrderEngine, StructureEngine
+from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.inference.mcmc.missing.pilots import run_pilots
+from ordermcmc.inference.mcmc.missing.sampler import GapSampler
+from ordermcmc.inference.mcmc.order.moves.registry import check_moves
+from ordermcmc.inference.mcmc.order.sampler import OrderSampler
+from ordermcmc.inference.mcmc.run import Run
+from ordermcmc.inference.mcmc.structure.sampler import StructureSampler
+from ordermcmc.inference.method import Context, Imputed, Method
+from ordermcmc.options import SamplingOptions
+
+
+def mcmc_method(
+    name: str, title: str, sampler: type[Sampler], engine: type[Engine] | None = None, **traits: Any
+) -> Method:
+    """The sampler is made from a table and the options. With an engine it can take gaps."""
+    new: Callable[..., Sampler] = sampler
+
+    def run(table: FamilyTable, options: SamplingOptions, context: Context) -> Estimates:
+        return drive(new(table, options), options, context)[1]
+
+    def impute(model: Model, options: SamplingOptions, context: Context) -> Imputed:
+        assert engine is not None and options.seed is not None
+        gaps = Gaps(model.dataset)
+        pilots = run_pilots(
+            model, gaps, options.seed, method.needs_subsets, context.workers, context.progress
+        )
+        joint = GapSampler(
+            pilots.imputer, engine(pilots.shortlist, options), options, pilots.starts
+        )
+        run, estimates = drive(joint, options, context)
+        kept = (chain.info.history.spaced_over(run.reportable.steps) for chain in run.chains)
+        completions = [gaps.as_read(imputed) for own in kept for imputed in own]
+        return pilots.table, replace(estimates, warnings=gaps.warnings), completions
+
+    def describe(options: SamplingOptions, estimates: Estimates) -> str:
+        return _described(*sampler.describe(options, estimates.diagnostics), options, estimates)
+
+    method = Method(
+        name,
+        title,
+        "mcmc",
+        run,
+        describe,
+        impute=impute if engine else None,
+        anytime=lambda table, options: running_estimates(Run(new(table, options), options)),
+        **traits,
+    )
+    return method
+
+
+def running_estimates(run: Run) -> Iterator[tuple[Floats, bool]]:
+    steps_behind_estimate = 0
+    while True:
+        run.absorb(run.compute(SERIAL))
+        # Each window of warm-up starts a new average. Until it has grown, the old one is better.
+        if 2 * run.reportable.steps >= steps_behind_estimate or run.converged:
+            estimate, steps_behind_estimate = run.edges(), run.reportable.steps
+        yield estimate, run.converged
+
+
+def _described(space: str, moves: list[str], options: SamplingOptions, estimates: Estimates) -> str:
+    checks = estimates.diagnostics
+    listed = " and ".join(filter(None, [", ".join(moves[:-1]), *moves[-1:]]))
+    figures = (
+        "The largest Monte Carlo standard error of an edge or Markov probability was "
+        f"{checks['largest_mcse']:.2g}"
+    )
+    if checks["rhat"] is not None:
+        figures += (
+            f"; over the log score and the least certain features, split R-hat was at most "
+            f"{checks['rhat']:.3f} and the effective sample size at least {checks['ess']:,.0f}"
+        )
+    sentences = [
+        f"We ran {options.chains} independent Markov chains over {space}, for "
+        f"{checks['sweeps']:,} sweeps each after {checks['warm_up_sweeps']:,} of warm-up",
+        listed and f"The chains moved by {listed}",
+        "The missing cells were sampled along with the structure" * ("imputations" in checks),
+        figures,
+        f"The run did not converge: {'; '.join(checks['doubts'])}" * (not estimates.converged),
+    ]
+    return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+ORDER_MCMC = mcmc_method(
+    "order", "order-MCMC", OrderSampler, OrderEngine, check=lambda _, own: check_moves(own.move_mix)
+)
+STRUCTURE_MCMC = mcmc_method(
+    "structure",
+    "structure-MCMC",
+    StructureSampler,
+    StructureEngine,
+    weightings=("dag",),
+    needs_subsets=True,
+)

@@ -1,0 +1,21 @@
+"""Friedman and Koller's (2003) moves: two variables trade places.
+
+Sometimes the two are the same, so that a chain that accepts every swap is not periodic.
+"""
+
+from ordermcmc.core.arrays import Bits
+from ordermcmc.core.streams import below
+from ordermcmc.inference.mcmc.order.ordering import Order
+
+
+def swap_any(order: Order, stream: Bits) -> tuple[int, int]:
+    one, other = below(stream, len(order)), below(stream, len(order))
+    order[one], order[other] = order[other], order[one]
+    return min(one, other), max(one, other)
+
+
+def swap_neighbours(order: Order, stream: Bits) -> tuple[int, int]:
+    one = below(stream, len(order))
+    other = min(one + 1, len(order) - 1)
+    order[one], order[other] = order[other], order[one]
+    return one, other

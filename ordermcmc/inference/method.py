@@ -1,0 +1,75 @@
+"""What a method of inference must offer. `registry.py` lists them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.progress import SILENT, Progress
+from ordermcmc.core.workers import SERIAL, Workers
+from ordermcmc.data.dataset import Dataset
+from ordermcmc.families import FamilyTable, build_table
+from ordermcmc.families.model import Model
+from ordermcmc.inference.estimates import Estimates
+from ordermcmc.inference.mcmc.checkpoint import Checkpoint
+from ordermcmc.options import SamplingOptions
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where a method works and reports. With the table's `model`, it can give the evidence."""
+
+    workers: Workers = SERIAL
+    progress: Progress = SILENT
+    checkpoint: Checkpoint | None = None
+    model: Model | None = None
+
+
+PLAIN = Context()
+
+Imputed = tuple[FamilyTable, Estimates, list[Dataset]]
+"""The table of one completion, the estimates, and completions that come chain after chain."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way from a table of weighted parent sets to the posterior.
+
+    Attributes
+    ----------
+    kind
+        An "exact" answer, an "mcmc" one with errors and checkpoints, or a biased "search".
+    describe
+        Sentences for a paper's methods section.
+    weightings
+        Those that it can target. The first is its default.
+    check
+        Refuses a number of variables or an option, before anything is scored.
+    needs_subsets, most_pruned
+        Whether its table must hold a way up to every set, and the most mass that it may lack.
+    impute
+        Runs on a model whose missing cells must be sampled too.
+    anytime
+        For comparisons: after each block of work, the edge probabilities and whether it is done.
+    """
+
+    name: str
+    title: str
+    kind: Literal["exact", "mcmc", "search"]
+    run: Callable[[FamilyTable, SamplingOptions, Context], Estimates]
+    describe: Callable[[SamplingOptions, Estimates], str]
+    weightings: tuple[str, ...] = ("order", "dag")
+    check: Callable[[int, SamplingOptions], None] = lambda variables, options: None
+    needs_subsets: bool = False
+    most_pruned: float = 1.0
+    impute: Callable[[Model, SamplingOptions, Context], Imputed] | None = None
+    anytime: Callable[[FamilyTable, SamplingOptions], Iterator[tuple[Floats, bool]]] | None = None
+
+    def table(self, model: Model, context: Context = PLAIN) -> FamilyTable:
+        return build_table(
+            model,
+            prune=min(model.options.prune, self.most_pruned),
+            keep_subsets=self.needs_subsets,
+            workers=context.workers,
+            progress=context.progress,
+        )
