@@ -7,18 +7,18 @@ separate processes, which shows the most that this machine can give.
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import new_parser, show, table_path
-from ordermcmc.inference.method import Context
 from ordermcmc.api.trials import rehearse
 from ordermcmc.core.workers import open_workers
 from ordermcmc.data import read_dataset
 from ordermcmc.families import build_table
 from ordermcmc.families.model import build_model
+from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import ModelOptions, SamplingOptions
 

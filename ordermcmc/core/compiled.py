@@ -1,5 +1,6 @@
 """How kernels are compiled, and the machine instructions that Numba does not expose."""
 
+import gc
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -8,10 +9,11 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 from ordermcmc.core.kernel_cache import KernelCache
+from ordermcmc.core.steps import Step
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,6 +24,24 @@ _SETTINGS = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "no_cfunc_wrapper": True,
 }
+
+
+class _CollectorPause(event.Listener):
+    """Compiling makes millions of objects that stay alive. Scanning them took a third of it."""
+
+    def __init__(self) -> None:
+        self.was_enabled: list[bool] = []
+
+    def on_start(self, _: Any) -> None:
+        self.was_enabled.append(gc.isenabled())
+        gc.disable()
+
+    def on_end(self, _: Any) -> None:
+        if self.was_enabled.pop():
+            gc.enable()
+
+
+event.register("numba:compile", _CollectorPause())
 
 
 def kernel(function: Function) -> Function:
@@ -38,12 +58,12 @@ def inner(function: Function) -> Function:
     Without reference counts a call is free, however many arrays its arguments hold. Its code is
     cached as part of each kernel that calls it.
     """
-    return cast(Function, numba.njit(_nrt=False, **_SETTINGS)(function))
+    return cast(Function, Step(function, _nrt=False, **_SETTINGS))
 
 
 def inlined(function: Function) -> Function:
     """A step that is copied into its callers, because passing its many arrays would cost more."""
-    return cast(Function, numba.njit(_nrt=False, forceinline=True, **_SETTINGS)(function))
+    return cast(Function, Step(function, _nrt=False, forceinline=True, **_SETTINGS))
 
 
 def by_address(signature: Any) -> tuple[Callable[[Any], int], Any]:
