@@ -24,7 +24,7 @@ from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference import registry
 from ordermcmc.options import SamplingOptions
-from ordermcmc.posterior.given_order import closed_forms
+from ordermcmc.queries.given_order import closed_forms
 
 COLUMNS, ROWS = 9, 100
 ORDERS = (5, 20, 50)

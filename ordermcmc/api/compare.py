@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordermcmc.api.comparison import Comparison, Reference
+from ordermcmc.api.inference import run_options
 from ordermcmc.api.pipeline import new_seed
 from ordermcmc.api.trials import Trial, rehearse, run_trial
 from ordermcmc.core.arrays import Floats
@@ -18,7 +19,6 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers, open_workers
 from ordermcmc.data import read_dataset
-from ordermcmc.families.jkl import is_jkl
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.exact.answers import exact_edges
@@ -26,6 +26,7 @@ from ordermcmc.inference.exact.methods import RECURSION
 from ordermcmc.inference.exact.size import obstacle
 from ordermcmc.inference.method import Context, Method
 from ordermcmc.inference.registry import METHODS
+from ordermcmc.io.jkl import is_jkl
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.options.fields import flag, positive, whole
 
@@ -116,7 +117,7 @@ def _settings(options: dict[str, Any]) -> Options:
             raise InputError(
                 f"compare sets {flag(name)} itself. Use --methods and --seconds to say what runs."
             )
-    return Options.of(**options)
+    return run_options(**options)
 
 
 def _read(data: Any, settings: Options) -> Model:

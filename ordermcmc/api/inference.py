@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
+from ordermcmc.api.posterior import Posterior
 from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.machine import memory_limit
@@ -15,12 +15,12 @@ from ordermcmc.data import Dataset
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
-from ordermcmc.inference.mcmc.checkpoint import Checkpoint
+from ordermcmc.inference.checkpoint import Checkpoint
 from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import method_of, with_weighting
+from ordermcmc.io.knowledge import with_files
 from ordermcmc.options import Options, SamplingOptions
-from ordermcmc.posterior.account import Account
-from ordermcmc.posterior.result import Posterior
+from ordermcmc.result.account import Account
 
 BYTES_A_PAIR, BYTES_A_PAIR_AND_CHAIN = 100, 96
 
@@ -109,19 +109,10 @@ def infer(
         forbidden=forbidden,
         intervened=dataset.intervened,
     )
-    return Posterior(
-        dataset,
-        options,
-        estimates,
-        account,
-        knowledge,
-        completions=completions,
-        model=model,
-        family_table=table,
-    )
+    return Posterior(dataset, options, estimates, account, knowledge, completions, (model, table))
 
 
 def run_options(**keywords: Any) -> Options:
-    """Checked options, with their method's weighting."""
+    """Checked options, with their method's weighting and the contents of their files."""
     options = Options.of(**keywords)
-    return replace(options, sampling=with_weighting(options.sampling))
+    return Options(options.reading, with_files(options.model), with_weighting(options.sampling))

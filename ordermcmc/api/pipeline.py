@@ -10,6 +10,7 @@ from secrets import randbelow
 from typing import Any
 
 from ordermcmc.api.inference import Stopwatch, check_method, check_width, infer, run_options
+from ordermcmc.api.posterior import Posterior
 from ordermcmc.api.resuming import checkpoint_in, identity_of, notes_on_resuming, saved_run
 from ordermcmc.core.display import open_display
 from ordermcmc.core.errors import InputError
@@ -18,14 +19,13 @@ from ordermcmc.core.text import printable
 from ordermcmc.core.workers import open_workers
 from ordermcmc.data import Dataset, read_dataset
 from ordermcmc.families import FamilyTable
-from ordermcmc.families.jkl import is_jkl, read_jkl
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.inference.registry import METHODS, method_of
+from ordermcmc.io.folder import check_run_fits, claim, write_run
+from ordermcmc.io.jkl import is_jkl, read_jkl
 from ordermcmc.options import Options
 from ordermcmc.options.fields import flag
 from ordermcmc.options.spelling import repeat_command
-from ordermcmc.posterior.folder import check_run_fits, claim, write_run
-from ordermcmc.posterior.result import Posterior
 
 
 class RunWarning(UserWarning):
@@ -135,7 +135,8 @@ def run(
     ):
         saved = saved_run(folder) if folder and resume else None
         if folder:
-            inputs = [data, options.model.edge_odds, *keywords.values()]
+            named = Options.of(**keywords).model  # A knowledge file may name other files.
+            inputs = [data, named.edge_odds, named.allow_list, *keywords.values()]
             check_run_fits(folder, inputs, report=report, scores=save_scores, checkpointed=chains)
         progress.stage("Reading")
         with seconds.stage("reading"):
@@ -174,7 +175,8 @@ def run(
             command=repeat_command(data, inherited | keywords | {"seed": seed}),
         )
         notes += tuple(checkpoint.faults if checkpoint else ())
-        post.account = replace(post.account, warnings=(*notes, *post.account.warnings))
+        account = replace(post.account, warnings=(*notes, *post.warnings))
+        post = replace(post, account=account, used=(post.model, post.family_table))
         if folder and not post.estimates.interrupted:
             progress.stage("Writing")
             write_run(

@@ -15,11 +15,11 @@ from ordermcmc.core.progress import Progress
 from ordermcmc.data import Dataset
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
-from ordermcmc.inference.mcmc.checkpoint import FORMAT, Arrays, Checkpoint
+from ordermcmc.inference.checkpoint import FORMAT, Arrays, Checkpoint
+from ordermcmc.io.ownership import CHECKPOINT_FILE, files_of_run
 from ordermcmc.options import SamplingOptions
 from ordermcmc.options.fields import flag
-from ordermcmc.posterior.account import to_json
-from ordermcmc.posterior.ownership import CHECKPOINT_FILE, files_of_run
+from ordermcmc.result.account import to_json
 
 # These say when to stop and where to work, and leave the chains as they are.
 MAY_CHANGE = ("tolerance", "max_time", "jobs")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ordermcmc.api.inference import run_options
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import numbered
@@ -60,7 +61,7 @@ def _options(keywords: dict[str, Any]) -> Options:
     for spec in fields(SamplingOptions):
         if spec.name in keywords:
             raise InputError(f"The option {spec.name} has no bearing on a score. Leave it out.")
-    return Options.of(**keywords)
+    return run_options(**keywords)
 
 
 def _model(data: Any, keywords: dict[str, Any]) -> Model:

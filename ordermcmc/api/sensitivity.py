@@ -13,18 +13,18 @@ import pandas as pd
 
 from ordermcmc.api.inference import check_method, infer, run_options
 from ordermcmc.api.pipeline import NotConvergedWarning, new_seed
+from ordermcmc.api.posterior import Posterior
 from ordermcmc.core.display import open_display
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.core.workers import open_workers
 from ordermcmc.data import read_dataset
-from ordermcmc.families.jkl import is_jkl
 from ordermcmc.families.model import build_model
 from ordermcmc.inference.registry import method_of
+from ordermcmc.io.jkl import is_jkl
 from ordermcmc.models.registry import has_ess
-from ordermcmc.posterior.result import Posterior
-from ordermcmc.posterior.wording import CLEAR_DIRECTION
+from ordermcmc.views.summary import CLEAR_DIRECTION
 
 BASELINE = "baseline"
 ESS_VALUES = (0.1, 1.0, 10.0)

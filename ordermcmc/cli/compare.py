@@ -49,10 +49,10 @@ def compare(
         keywords["methods"] = methods.replace(",", " ").split()
 
     import ordermcmc as om
-    from ordermcmc.posterior.drafts import replacing
-    from ordermcmc.posterior.folder import claim
-    from ordermcmc.posterior.ownership import check_set_replaceable
-    from ordermcmc.posterior.sheets import write_csv
+    from ordermcmc.core.drafts import replacing
+    from ordermcmc.io.folder import claim
+    from ordermcmc.io.ownership import check_set_replaceable
+    from ordermcmc.io.sheets import write_csv
 
     # The suffix keeps `run --resume` from taking the folder for that of a run.
     named_after = f"{Path(data).stem}-compare.csv"

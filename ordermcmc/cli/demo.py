@@ -13,7 +13,7 @@ from ordermcmc.cli.places import run_folder
 from ordermcmc.core.text import aligned, printable
 
 if TYPE_CHECKING:
-    from ordermcmc.posterior.result import Posterior
+    from ordermcmc.api.posterior import Posterior
 
 EDGES_SHOWN = 12
 TABLE = "asia.csv"
@@ -35,8 +35,8 @@ def demo(
     from ordermcmc.api import pipeline
     from ordermcmc.core.display import open_display
     from ordermcmc.examples import asia
-    from ordermcmc.posterior.ownership import check_replaceable
-    from ordermcmc.posterior.sheets import write_csv
+    from ordermcmc.io.ownership import check_replaceable
+    from ordermcmc.io.sheets import write_csv
 
     with run_folder(out, "demo") as folder, open_display(quiet, verbose=True) as progress:
         if (folder := folder.expanduser()).is_dir():
@@ -65,7 +65,7 @@ def demo(
 
 def _holds_a_demo(folder: Path) -> bool:
     """A run on a file names it as its source."""
-    from ordermcmc.posterior.ownership import SUMMARY_FILE, files_of_run
+    from ordermcmc.io.ownership import SUMMARY_FILE, files_of_run
 
     is_run = SUMMARY_FILE in files_of_run(folder)
     return is_run and not json.loads((folder / SUMMARY_FILE).read_bytes())["source"]

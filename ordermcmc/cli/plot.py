@@ -21,8 +21,8 @@ from ordermcmc.core.text import printable
 @click.option("--overwrite", is_flag=True, help="Replace figures that are there.")
 def plot(run: Path, out: Path | None, formats: tuple[str, ...], overwrite: bool) -> None:
     """Draw the network, heat map, likeliest edges, order and convergence of the run folder RUN."""
+    from ordermcmc.api.posterior import load
     from ordermcmc.plots import save_all
-    from ordermcmc.posterior.storage import load
 
     post = load(run)
     folder = out or (run.parent if run.is_file() else run) / "figures"

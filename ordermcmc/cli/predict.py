@@ -57,8 +57,8 @@ def predict(
     upper. Missing cells and absent columns are summed out.
     """
     import ordermcmc as om
+    from ordermcmc.io.sheets import inert, write_csv
     from ordermcmc.networks.predictor import answer_columns
-    from ordermcmc.posterior.sheets import inert, write_csv
 
     post = om.load(run)
     columns = answer_columns(post.dataset.columns[post.dataset.index(target)])

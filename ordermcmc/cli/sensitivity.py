@@ -51,9 +51,9 @@ def sensitivity(
     Options.of(**keywords)
 
     import ordermcmc as om
-    from ordermcmc.posterior.folder import claim
-    from ordermcmc.posterior.ownership import check_set_replaceable
-    from ordermcmc.posterior.sheets import write_csv
+    from ordermcmc.io.folder import claim
+    from ordermcmc.io.ownership import check_set_replaceable
+    from ordermcmc.io.sheets import write_csv
 
     warnings.filterwarnings("ignore", category=om.NotConvergedWarning)  # The text below says it.
     with nullcontext() if out is None else claim(out, reuse=overwrite) as folder:

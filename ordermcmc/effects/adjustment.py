@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,7 @@ from ordermcmc.core.graphs.separation import d_separated
 from ordermcmc.effects.networks import DrawnDags, drawn_dags
 from ordermcmc.effects.questions import sources_and_target
 from ordermcmc.options.fields import whole
-
-if TYPE_CHECKING:
-    from ordermcmc.posterior.result import Posterior
+from ordermcmc.result import Result
 
 SETS_OF_A_KIND = 10
 SHARES = (0.5, 0.2, 0.05)
@@ -82,9 +80,7 @@ class Criterion:
         return members
 
 
-def adjustment_sets(
-    post: "Posterior", source: Any, target: Hashable, top: int = 10
-) -> pd.DataFrame:
+def adjustment_sets(post: Result, source: Any, target: Hashable, top: int = 10) -> pd.DataFrame:
     """`adjust`, the `probability` that it is valid, and its `mcse`. Covariates are in every set."""
     criterion = Criterion(drawn_dags(post), *sources_and_target(post.dataset, source, target))
     always = [column.label for column in post.dataset.covariates]
@@ -96,7 +92,7 @@ def adjustment_sets(
 
 
 def bad_controls(
-    post: "Posterior", source: Any, target: Hashable, min_probability: float = 0.1
+    post: Result, source: Any, target: Hashable, min_probability: float = 0.1
 ) -> pd.DataFrame:
     """Each `variable` that must not be adjusted for, with that `probability` and its main `role`.
 

@@ -1,7 +1,7 @@
 """The sign and size of each edge: its direct effect, with the other parents held fixed."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,8 @@ from ordermcmc.models.gaussian.terms import places
 from ordermcmc.models.plain import PlainScorer
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.networks.queries.summing import distinct
-from ordermcmc.posterior.parameters import paired_draws, plain_scorers
-
-if TYPE_CHECKING:
-    from ordermcmc.posterior.result import Posterior
+from ordermcmc.queries.parameters import paired_draws, plain_scorers
+from ordermcmc.result import Result
 
 COLUMNS = (
     "source",
@@ -39,7 +37,7 @@ COLUMNS = (
 )
 
 
-def direct_effects(post: "Posterior", min_probability: float, interval: float) -> pd.DataFrame:
+def direct_effects(post: Result, min_probability: float, interval: float) -> pd.DataFrame:
     """Slopes between ordered columns, and contrasts for edges at a category or a survival time."""
     edge = post.feature("edge").probability
     wanted = (edge >= min_probability) & (edge > 0)
@@ -52,7 +50,7 @@ def direct_effects(post: "Posterior", min_probability: float, interval: float) -
     return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 
 
-def _contrast_rows(post: "Posterior", wanted: Bools, interval: float) -> list[tuple[Any, ...]]:
+def _contrast_rows(post: Result, wanted: Bools, interval: float) -> list[tuple[Any, ...]]:
     """The source is changed for the target alone. A number's effect is for each of its units."""
     dataset, edge, rows = post.dataset, post.feature("edge").probability, []
     questions = [
@@ -77,9 +75,7 @@ def _contrast_rows(post: "Posterior", wanted: Bools, interval: float) -> list[tu
     return rows
 
 
-def _slope_rows(
-    post: "Posterior", wanted: Bools, tails: tuple[float, float]
-) -> list[tuple[Any, ...]]:
+def _slope_rows(post: Result, wanted: Bools, tails: tuple[float, float]) -> list[tuple[Any, ...]]:
     """Given the edge, a slope's posterior is a mixture of t's: one for each parent set with it."""
     scorers, edge, labels = plain_scorers(post), post.feature("edge").probability, post.labels
     numbers, rows = scorers[0].numbers, []
@@ -95,7 +91,7 @@ def _slope_rows(
 
 
 def _slopes(
-    post: "Posterior", scorers: list[PlainScorer], child: int, wanted: np.ndarray
+    post: Result, scorers: list[PlainScorer], child: int, wanted: np.ndarray
 ) -> dict[int, list[tuple[float, ...]]]:
     """For each wanted parent: the weight, centre, scale and degrees of freedom of each t."""
     dags, table_of = paired_draws(post, len(scorers))

@@ -1,7 +1,7 @@
 """Which variable to set next, by the information that the experiment is expected to give."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,16 +16,14 @@ from ordermcmc.effects.sampling import Sampler
 from ordermcmc.effects.total import distribution_of
 from ordermcmc.networks.queries.summing import distinct
 from ordermcmc.options.fields import whole
-
-if TYPE_CHECKING:
-    from ordermcmc.posterior.result import Posterior
+from ordermcmc.result import Result
 
 LEAST_LINK = 0.5
 """An experiment is taken to direct the variable's links of this probability, and no others."""
 
 
 def next_experiment(
-    post: "Posterior", source: Any = None, target: Hashable | None = None, **options: Any
+    post: Result, source: Any = None, target: Hashable | None = None, **options: Any
 ) -> pd.DataFrame:
     """Each `variable` and its `expected_information` in bits, about the graph or one effect."""
     if (source is None) != (target is None) or (source is None and options):
@@ -39,7 +37,7 @@ def next_experiment(
     )
 
 
-def _about_graph(post: "Posterior") -> list[float]:
+def _about_graph(post: Result) -> list[float]:
     """The entropy of the directions of the variable's links, given which of them are there."""
     drawn = drawn_dags(post)
 
@@ -51,7 +49,7 @@ def _about_graph(post: "Posterior") -> list[float]:
 
 
 def _about_effect(
-    post: "Posterior",
+    post: Result,
     source: Any,
     target: Hashable,
     contrast: Any = None,
@@ -85,7 +83,7 @@ def _about_effect(
     return bits
 
 
-def _directions(post: "Posterior", drawn: DrawnDags, variable: int) -> Ints:
+def _directions(post: Result, drawn: DrawnDags, variable: int) -> Ints:
     """By [draw, likely neighbour]: 1 for a child, -1 for a parent, and 0 for no link."""
     neighbours = np.flatnonzero(post.feature("link").probability[variable] >= LEAST_LINK).tolist()
     directions = np.zeros((len(drawn.dags), max(len(neighbours), 1)), np.int8)

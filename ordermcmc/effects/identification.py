@@ -18,7 +18,7 @@ from ordermcmc.effects.distribution import (
 from ordermcmc.effects.g_formula import Arms
 from ordermcmc.effects.questions import Question
 from ordermcmc.effects.sampling import ONE_READING, Sampler
-from ordermcmc.posterior.consensus import oriented
+from ordermcmc.queries.consensus import oriented
 
 Edge = tuple[int, int]
 

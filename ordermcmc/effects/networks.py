@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,11 +11,9 @@ from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents
 from ordermcmc.core.graphs.ancestry import kernel_ready, mark_ancestors
 from ordermcmc.effects.weak_parents import WeakParents
 from ordermcmc.models.interface import LocalPosterior
-from ordermcmc.posterior.drawn import dags_of
-from ordermcmc.posterior.parameters import paired_draws, scorers_by_table
-
-if TYPE_CHECKING:
-    from ordermcmc.posterior.result import Posterior
+from ordermcmc.queries.parameters import paired_draws, scorers_by_table
+from ordermcmc.result import Result
+from ordermcmc.result.drawn import dags_of
 
 FITS_KEPT = 4096
 
@@ -58,7 +56,7 @@ class DrawnDags:
 class Networks:
     """Draw d goes with the table of `scorers[table_of[d]]`. Fits are kept for later questions."""
 
-    def __init__(self, post: "Posterior") -> None:
+    def __init__(self, post: Result) -> None:
         self.scorers = scorers_by_table(post)
         self.table_of = paired_draws(post, len(self.scorers))[1]
         self.fit = lru_cache(FITS_KEPT)(self._fit)
@@ -71,17 +69,17 @@ class Networks:
         return self.scorers[family.table].fit(family.child, family.parents)
 
 
-_DAGS: WeakKeyDictionary["Posterior", DrawnDags] = WeakKeyDictionary()
-_NETWORKS: WeakKeyDictionary["Posterior", Networks] = WeakKeyDictionary()
+_DAGS: WeakKeyDictionary[Result, DrawnDags] = WeakKeyDictionary()
+_NETWORKS: WeakKeyDictionary[Result, Networks] = WeakKeyDictionary()
 
 
-def drawn_dags(post: "Posterior") -> DrawnDags:
+def drawn_dags(post: Result) -> DrawnDags:
     if post not in _DAGS:
         _DAGS[post] = DrawnDags(dags_of(post.estimates.draws), post.dag_weights)
     return _DAGS[post]
 
 
-def networks_of(post: "Posterior") -> Networks:
+def networks_of(post: Result) -> Networks:
     if post not in _NETWORKS:
         _NETWORKS[post] = Networks(post)
     return _NETWORKS[post]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from ordermcmc.effects.questions import Question
 from ordermcmc.models.registry import has_ess
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.options.fields import whole
-from ordermcmc.posterior.counting import BATCHES
-
-if TYPE_CHECKING:
-    from ordermcmc.posterior.result import Posterior
+from ordermcmc.result import Result
+from ordermcmc.result.counting import BATCHES
 
 FEWEST_DAGS = 32
 LEAST_PRIOR_SHARE = 0.02
@@ -57,7 +55,7 @@ class Drawn(NamedTuple):
 class Sampler:
     """The options that all questions about effects share."""
 
-    post: "Posterior"
+    post: Result
     given: Mapping[Any, Any] | None = None
     interval: float = 0.95
     draws: int | None = None

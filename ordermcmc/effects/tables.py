@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,7 @@ from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.questions import Change, Experiment, Question
 from ordermcmc.effects.sampling import MANY_EFFECTS, ONE_EFFECT, Effort, Sampler
 from ordermcmc.effects.total import check_scale, on_scale
-
-if TYPE_CHECKING:
-    from ordermcmc.posterior.result import Posterior
+from ordermcmc.result import Result
 
 COLUMNS = ("source", "target", "from", "to", "level", *Size._fields, "mcse", "probability")
 PROBABLE_PATH = 0.25
@@ -27,7 +25,7 @@ DOSES = 9
 MOST_VARIABLES, MOST_CELLS = 30, 200_000
 
 
-def is_worth_writing(post: "Posterior") -> bool:
+def is_worth_writing(post: Result) -> bool:
     """Whether a run folder gets `effect.csv`: outcomes are named, or all pairs are cheap."""
     dataset, variables = post.dataset, len(post.labels)
     is_cheap = variables <= MOST_VARIABLES and variables * dataset.rows <= MOST_CELLS
@@ -35,7 +33,7 @@ def is_worth_writing(post: "Posterior") -> bool:
 
 
 def total_effects(
-    post: "Posterior",
+    post: Result,
     targets: Any = None,
     *,
     min_probability: float | None = None,
@@ -73,7 +71,7 @@ def total_effects(
 
 
 def dose_response(
-    post: "Posterior",
+    post: Result,
     source: Hashable,
     target: Hashable,
     values: Any = None,
@@ -105,7 +103,7 @@ def dose_response(
 
 
 def mediation(
-    post: "Posterior",
+    post: Result,
     source: Hashable,
     target: Hashable,
     contrast: Any = None,
@@ -166,7 +164,7 @@ def _sizes(
     return pd.DataFrame(rows, columns=[*COLUMNS[5:], "identified"])
 
 
-def _outcomes(post: "Posterior") -> list[int]:
+def _outcomes(post: Result) -> list[int]:
     """Those named as such, or else a survival time."""
     dataset = post.dataset
     survival = [column.name for column in dataset.columns if column.is_survival]

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,7 @@ from ordermcmc.effects.g_formula import Arms
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.questions import Question, question_of, spelt_change, spelt_level
 from ordermcmc.effects.sampling import ONE_EFFECT, Sampler
-
-if TYPE_CHECKING:
-    from ordermcmc.posterior.result import Posterior
+from ordermcmc.result import Result
 
 MOST_EDGES_READ = 3
 
@@ -81,7 +79,7 @@ class Effect:
 
 
 def effect(
-    post: "Posterior",
+    post: Result,
     source: Any,
     target: Hashable,
     contrast: Any = None,
@@ -157,7 +155,7 @@ def on_scale(size: Size, scale: str) -> Size:
     return size if scale == "difference" else Size(*np.exp(size).tolist())
 
 
-def _spelt(post: "Posterior", question: Question, contrast: Any) -> dict[int, tuple[Any, Any]]:
+def _spelt(post: Result, question: Question, contrast: Any) -> dict[int, tuple[Any, Any]]:
     """Measurements are as the user gave them, since ranks cannot hold one beyond the table's."""
     dataset = post.dataset
     pairs = {c.variable: spelt_change(dataset, c) for c in question.experiment.changes}

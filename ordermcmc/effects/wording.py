@@ -1,18 +1,15 @@
-"""An effect in plain words."""
+"""An `Effect` in plain words."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ordermcmc.core.text import printable
-
-if TYPE_CHECKING:
-    from ordermcmc.effects.total import Effect
 
 LEAST_OVERLAP = 0.75
 LINE_WIDTH = 100
 
 
-def described(effect: "Effect") -> str:
+def described(effect: Any) -> str:
     changes = " and ".join(
         f"{name} from {_value(before)} to {_value(after)}"
         for name, (before, after) in effect.contrast.items()
@@ -41,7 +38,7 @@ def described(effect: "Effect") -> str:
     return "\n".join(wrapper.fill(printable(line)) for line in lines)
 
 
-def warnings_on(effect: "Effect") -> list[str]:
+def warnings_on(effect: Any) -> list[str]:
     warnings = []
     if effect.unsettled:
         pairs = "; ".join(f"{one!r} and {other!r}" for one, other in effect.unsettled)
@@ -70,7 +67,7 @@ def warnings_on(effect: "Effect") -> list[str]:
     return warnings
 
 
-def _measure(effect: "Effect") -> str:
+def _measure(effect: Any) -> str:
     kind = {"difference": "Difference", "ratio": "Ratio", "odds": "Odds ratio"}[effect.scale]
     if effect.level is None:
         return f"{kind} of means"

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +13,10 @@ from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.families import priors
 from ordermcmc.families.knowledge import constraints
-from ordermcmc.families.odds import edge_log_odds, read_edges, read_odds
+from ordermcmc.families.odds import edge_log_odds
 from ordermcmc.models.registry import CUSTOM, MODELS, choose_model
 from ordermcmc.models.scorer import Scorer
-from ordermcmc.networks import Network, read_bif
+from ordermcmc.networks.network import Network
 from ordermcmc.options.model import ModelOptions
 
 
@@ -119,7 +117,7 @@ def build_model(dataset: Dataset, options: ModelOptions | None = None) -> Model:
     options = options or ModelOptions()
     local = choose_model(dataset, options)
     if options.prior_network is not None:
-        options = replace(options, prior_network=_read_network(options.prior_network))
+        options = replace(options, prior_network=_as_network(options.prior_network))
     model = assemble(dataset, options, local.name)
     bound = local.bind(model.design, model.options)
     warnings = bound.warnings() + _always_set(dataset) + model.warnings
@@ -136,12 +134,10 @@ def _always_set(dataset: Dataset) -> tuple[str, ...]:
     )
 
 
-def _read_network(source: Any) -> Network:
+def _as_network(source: Any) -> Network:
     """A stored run holds the network as a record."""
     if isinstance(source, dict):
         return Network.from_record(source)
-    if isinstance(source, str | PathLike):
-        return read_bif(Path(source))
     if not isinstance(source, Network):
         raise InputError("--prior-network must be a BIF file or a network from `fit`.")
     return source
@@ -149,10 +145,6 @@ def _read_network(source: Any) -> Network:
 
 def assemble(dataset: Dataset, options: ModelOptions, score: str) -> Model:
     """The structure prior and the knowledge, with no scorer yet."""
-    if isinstance(options.edge_odds, str):
-        options = replace(options, edge_odds=read_odds(options.edge_odds))
-    if options.allow_list is not None:
-        options = replace(options, allow_list=read_edges(options.allow_list))
     log_odds, unmatched = edge_log_odds(dataset, options)
     forbidden, required = constraints(dataset, options, log_odds)
     return Model(

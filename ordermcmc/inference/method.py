@@ -10,8 +10,8 @@ from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families import FamilyTable, build_table
 from ordermcmc.families.model import Model
+from ordermcmc.inference.checkpoint import Checkpoint
 from ordermcmc.inference.estimates import Estimates
-from ordermcmc.inference.mcmc.checkpoint import Checkpoint
 from ordermcmc.options import SamplingOptions
 
 

@@ -1,4 +1,4 @@
-"""BIF files. They are written in the plain form that bnlearn, pyAgrum and pgmpy all read."""
+"""Writing BIF files, in the plain form that bnlearn, pyAgrum and pgmpy all read."""
 
 import json
 import re
@@ -8,11 +8,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ordermcmc.core.errors import InputError, cannot_write
-from ordermcmc.networks.network import Network
-from ordermcmc.networks.pgmpy_models import from_pgmpy, require_pgmpy
+from ordermcmc.core.errors import cannot_write
 
-_SPELLINGS = "// Names and labels as typed: "
+SPELLINGS = "// Names and labels as typed: "
 _SIGNS = {"<": "lt_", "≤": "le_", ">": "gt_", "≥": "ge_", "+": "_plus", "%": "_pct", ",": "_to_"}
 _KEYWORDS = {
     "network",
@@ -26,36 +24,8 @@ _KEYWORDS = {
 }
 
 
-def read_bif(path: str | Path) -> Network:
-    """The discrete network in a BIF file."""
-    require_pgmpy()
-    from pgmpy.readwrite import BIFReader
-
-    try:
-        lines = Path(path).expanduser().read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot read {path}: {error}. Give a BIF file in UTF-8.") from None
-    try:
-        # pgmpy passes over a block that no line break follows at once.
-        text = "".join(f"{line.rstrip()}\n" for line in lines if not line.startswith(_SPELLINGS))
-        network = from_pgmpy(BIFReader(string=text).get_model())
-        for line in lines:
-            if line.startswith(_SPELLINGS):
-                network = _respelt(network, json.loads(line.removeprefix(_SPELLINGS)))
-    except (ValueError, LookupError, AttributeError, TypeError) as error:
-        raise InputError(f"{path} is not a complete BIF network ({error}). Check it.") from None
-    return network
-
-
-def write_bif(network: Network, path: str | Path) -> None:
+def write_bif(record: dict[str, Any], path: str | Path) -> None:
     """A name or label that is no plain word is respelt. A comment tells `read_bif` what it was."""
-    for column in network.columns:
-        if column.is_continuous:
-            raise InputError(
-                f"BIF holds only discrete variables, and {column.name!r} is continuous. "
-                "Read the table with `bins`."
-            )
-    record = network.to_record()
     names = _words(record["levels"], are_labels=False)
     labels = {name: _words(levels, are_labels=True) for name, levels in record["levels"].items()}
     lines = ["network unknown {", "}"]
@@ -72,7 +42,7 @@ def write_bif(network: Network, path: str | Path) -> None:
         lines.append("}")
     typed = {names[name]: [name, {w: label for label, w in labels[name].items()}] for name in names}
     if any(text != word for words in (names, *labels.values()) for text, word in words.items()):
-        lines.insert(2, _SPELLINGS + json.dumps(typed))
+        lines.insert(2, SPELLINGS + json.dumps(typed))
     try:
         Path(path).expanduser().write_text("\n".join(lines) + "\n", encoding="ascii")
     except OSError as error:
@@ -105,16 +75,3 @@ def _plain(text: str) -> str:
         if not unicodedata.combining(sign)
     )
     return re.sub(r"[^A-Za-z0-9.]+", "_", "".join(signs)).strip("_")
-
-
-def _respelt(network: Network, typed: dict[str, Any]) -> Network:
-    record = network.to_record()
-    name_of = {word: typed.get(word, [word])[0] for word in record["levels"]}
-    levels = {
-        name_of[word]: [typed.get(word, [word, {}])[1].get(label, label) for label in own]
-        for word, own in record["levels"].items()
-    }
-    parents = {name_of[w]: [name_of[p] for p in own] for w, own in record["parents"].items()}
-    return Network.from_tables(
-        levels, parents, {name_of[w]: t for w, t in record["tables"].items()}
-    )

@@ -19,7 +19,9 @@ from ordermcmc.models.dirichlet.table import Table
 from ordermcmc.models.interface import Conditional
 from ordermcmc.models.plain import PlainScorer
 from ordermcmc.networks import summaries
+from ordermcmc.networks.bif import write_bif
 from ordermcmc.networks.further_rows import read_further_rows
+from ordermcmc.networks.pgmpy_models import to_pgmpy
 from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture, simulate
 from ordermcmc.networks.queries.summing import Rows, log_joint, relevance
@@ -152,15 +154,17 @@ class Network(Predictor):
 
     def to_pgmpy(self) -> Any:
         """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork with the posterior means."""
-        from ordermcmc.networks.pgmpy_models import to_pgmpy
-
         return to_pgmpy(self)
 
     def write_bif(self, path: str | Path) -> None:
         """Write a discrete network as BIF, or say which name or label the format cannot hold."""
-        from ordermcmc.networks.bif import write_bif
-
-        write_bif(self, path)
+        for column in self.columns:
+            if column.is_continuous:
+                raise InputError(
+                    f"BIF holds only discrete variables, and {column.name!r} is continuous. "
+                    "Read the table with `bins`."
+                )
+        write_bif(self.to_record(), path)
 
 
 def declared_column(label: Hashable, levels: Sequence[Any] = ()) -> Column:

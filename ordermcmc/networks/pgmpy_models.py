@@ -1,12 +1,9 @@
-"""Networks to and from pgmpy's models."""
+"""A `Network` as one of pgmpy's models."""
 
 from importlib.util import find_spec
 from typing import Any
 
 from ordermcmc.core.errors import InputError
-from ordermcmc.data.dataset import Dataset
-from ordermcmc.models.gaussian.posterior import Regression
-from ordermcmc.networks.network import Network, declared_column
 
 
 def require_pgmpy() -> None:
@@ -14,7 +11,7 @@ def require_pgmpy() -> None:
         raise InputError("BIF files and pgmpy models need pgmpy: pip install 'ordermcmc[pgmpy]'.")
 
 
-def to_pgmpy(network: Network) -> Any:
+def to_pgmpy(network: Any) -> Any:
     require_pgmpy()
     from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
@@ -32,36 +29,7 @@ def to_pgmpy(network: Network) -> Any:
     return model
 
 
-def from_pgmpy(model: Any) -> Network:
-    """A discrete or linear Gaussian pgmpy model, with its parameters as they stand."""
-    cpds = {cpd.variable: cpd for cpd in getattr(model, "cpds", ())}
-    if not cpds or any(node not in cpds for node in model.nodes):
-        raise InputError("This is not a pgmpy network with a CPD for every variable. Fit it first.")
-    cpds = {node: cpds[node] for node in model.nodes}
-    if all(hasattr(cpd, "beta") for cpd in cpds.values()):
-        return _gaussian_network(cpds)
-    levels = {node: cpd.state_names[node] for node, cpd in cpds.items()}
-    for node, cpd in cpds.items():
-        for parent in cpd.variables[1:]:
-            if cpd.state_names[parent] != levels[parent]:
-                raise InputError(
-                    f"The CPDs of {node!r} and {parent!r} list the states of {parent!r} "
-                    "differently. Give both the same `state_names`."
-                )
-    parents = {node: cpd.variables[1:] for node, cpd in cpds.items()}
-    return Network.from_tables(levels, parents, {n: cpd.get_values().T for n, cpd in cpds.items()})
-
-
-def _gaussian_network(cpds: dict[Any, Any]) -> Network:
-    dataset = Dataset(tuple(map(declared_column, cpds)))
-    families = []
-    for child, cpd in enumerate(cpds.values()):
-        slopes = dict(zip(map(dataset.index, cpd.evidence), cpd.beta[1:], strict=True))
-        families.append(Regression.known(child, cpd.beta[0], slopes, cpd.std))
-    return Network(dataset, families)
-
-
-def _tabular_cpd(network: Network, child: Any, parents: tuple[Any, ...]) -> Any:
+def _tabular_cpd(network: Any, child: Any, parents: tuple[Any, ...]) -> Any:
     from pgmpy.factors.discrete import TabularCPD
 
     levels = {v: list(network.columns[network.dataset.index(v)].levels) for v in (child, *parents)}
@@ -75,7 +43,7 @@ def _tabular_cpd(network: Network, child: Any, parents: tuple[Any, ...]) -> Any:
     )
 
 
-def _gaussian_cpd(network: Network, child: Any, parents: tuple[Any, ...]) -> Any:
+def _gaussian_cpd(network: Any, child: Any, parents: tuple[Any, ...]) -> Any:
     from pgmpy.factors.continuous import LinearGaussianCPD
 
     *coefficients, sd = network.parameters(child)["mean"]

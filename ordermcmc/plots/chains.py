@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
-from ordermcmc.diagram.shapes import PALETTE
 from ordermcmc.plots.style import Plot, set_heading, unbox
-from ordermcmc.posterior.result import Posterior
-from ordermcmc.posterior.wording import trace_title
+from ordermcmc.result import Result
+from ordermcmc.views.diagram.shapes import PALETTE
+from ordermcmc.views.summary import trace_title
 
 PANELS = 6
 FEWEST_DRAWS = 40
@@ -23,7 +23,7 @@ WINDOWS = 15
 MOST_RANKED = 400  # Draws of a chain. The envelope is simulated, which is slow for more.
 
 
-def traces(post: Posterior) -> Figure:
+def traces(post: Result) -> Figure:
     """Each chain's log score, and how often it has each feature, in a moving window."""
     series = _series(post)
     for name in series.keys() - {"log_score"}:
@@ -36,7 +36,7 @@ def traces(post: Posterior) -> Figure:
     )
 
 
-def ranks(post: Posterior) -> Figure:
+def ranks(post: Result) -> Figure:
     """Each chain's distribution of ranks, less the uniform one."""
     from arviz_stats.base import array_stats
 
@@ -52,7 +52,7 @@ def ranks(post: Posterior) -> Figure:
     return _drawn(post, "plot_rank", untied, title, "fractional rank")
 
 
-def ess_growth(post: Posterior) -> Figure:
+def ess_growth(post: Result) -> Figure:
     """The effective sample size against the number of draws."""
     title = "Effective sample size: it should grow in a straight line"
     # The tails of a yes/no series say nothing.
@@ -60,7 +60,7 @@ def ess_growth(post: Posterior) -> Figure:
     return _drawn(post, "plot_ess_evolution", _series(post), title, "draws", visuals=visuals)
 
 
-def autocorrelation(post: Posterior) -> Figure:
+def autocorrelation(post: Result) -> Figure:
     """Each chain's autocorrelation against the lag."""
     title = "Autocorrelation: it should fall quickly to 0"
     # ArviZ 0.8 sizes its band by the number of lags, where it should be by the draws.
@@ -68,11 +68,11 @@ def autocorrelation(post: Posterior) -> Figure:
     return _drawn(post, "plot_autocorr", _series(post), title, "lag", **settings)
 
 
-def has_chains(post: Posterior) -> bool:
+def has_chains(post: Result) -> bool:
     return any(values.shape[1] >= FEWEST_DRAWS for values in post.estimates.traces.values())
 
 
-def _series(post: Posterior) -> dict[str, Floats]:
+def _series(post: Result) -> dict[str, Floats]:
     if not post.estimates.traces:
         raise InputError("This method runs no chains. Use --method order or --method structure.")
     if not has_chains(post):
@@ -88,7 +88,7 @@ def _arviz_plots() -> ModuleType:
 
 
 def _drawn(
-    post: Posterior, plot: str, series: dict[str, Floats], title: str, across: str, **settings: Any
+    post: Result, plot: str, series: dict[str, Floats], title: str, across: str, **settings: Any
 ) -> Figure:
     """ArviZ sees only numbered series. Users' names are put in afterwards, as plain text."""
     from arviz_base import from_dict

@@ -5,25 +5,25 @@ from matplotlib.figure import Figure
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
-from ordermcmc.diagram.shapes import FONT_SIZE, INK, PALETTE, label_of, text_width
-from ordermcmc.inference.registry import method_of
 from ordermcmc.options.fields import whole
 from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain, unbox
-from ordermcmc.posterior.result import Posterior
+from ordermcmc.queries.tables import feature_table
+from ordermcmc.result import Result
+from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, PALETTE, label_of, text_width
 
 NEGLIGIBLE = 0.002
 MOST_VECTOR_POINTS = 5000
 
 
 def likeliest(
-    post: Posterior, feature: str = "edge", *, top: int | None = None, below: float | None = None
+    post: Result, feature: str = "edge", *, top: int | None = None, below: float | None = None
 ) -> Figure:
     """The `top` most probable pairs, with bars of two Monte Carlo standard errors.
 
     Without `top`, those of probability 0.1 or more: at least 10, and at most 60.
     With `below`, such as 0.99, the pairs that are at least that certain are passed over.
     """
-    table = post.table(feature)
+    table = feature_table(post, feature)
     if below is not None:
         table = table[table["probability"] < below]
     if top is None:
@@ -50,8 +50,8 @@ def likeliest(
 
 
 def agreement(
-    post: Posterior,
-    other: Posterior,
+    post: Result,
+    other: Result,
     feature: str = "edge",
     *,
     names: tuple[str, str] | None = None,
@@ -100,7 +100,7 @@ def agreement(
     return figure
 
 
-def _described(post: Posterior) -> str:
+def _described(post: Result) -> str:
     sampling = post.options.sampling
-    run = "exact" if method_of(sampling).kind == "exact" else f"seed {sampling.seed}"
-    return f"{method_of(sampling).title} ({run}, {sampling.weighting} weighting)"
+    run = "exact" if post.method.kind == "exact" else f"seed {sampling.seed}"
+    return f"{post.method.title} ({run}, {sampling.weighting} weighting)"

@@ -6,10 +6,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 
-from ordermcmc.diagram import shapes
 from ordermcmc.plots.style import Plot, plain
-from ordermcmc.posterior.consensus import Consensus
-from ordermcmc.posterior.result import Posterior
+from ordermcmc.queries.consensus import Consensus, consensus
+from ordermcmc.result import Result
+from ordermcmc.views.diagram import shapes
 
 PIXELS_PER_INCH = 96
 LONGEST_SIDE = 100  # Inches. PDF readers stop at 200.
@@ -19,14 +19,14 @@ DASHES = (0, (4, 2.5))
 
 
 def network(
-    result: Posterior | Consensus, threshold: float | None = None, *, fdr: float | None = None
+    result: Result | Consensus, threshold: float | None = None, *, fdr: float | None = None
 ) -> Figure:
     """The links of `Posterior.consensus`, darker and wider the likelier they are.
 
     A link has an arrowhead only where its direction is settled. The figure grows with the graph,
     so that names keep their size.
     """
-    graph = result if isinstance(result, Consensus) else result.consensus(threshold, fdr=fdr)
+    graph = result if isinstance(result, Consensus) else consensus(result, threshold, fdr=fdr)
     diagram = shapes.diagram_of(graph)
     inch = max(PIXELS_PER_INCH, max(diagram.width, diagram.height) / LONGEST_SIDE)
     point = 72 / inch

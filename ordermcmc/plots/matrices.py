@@ -12,16 +12,17 @@ from matplotlib.ticker import MaxNLocator
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
-from ordermcmc.diagram.shapes import FONT_SIZE, INK, label_of, text_width
 from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain
-from ordermcmc.posterior.result import Posterior
+from ordermcmc.queries import tables
+from ordermcmc.result import Result
+from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, label_of, text_width
 
 MOST_NUMBERED = 14
 BLUES = LinearSegmentedColormap.from_list("blues", ["#ffffff", "#a9cce6", "#2f86bf", "#08355f"])
 
 
 def heatmap(
-    post: Posterior, feature: str = "edge", *, variables: Sequence[Hashable] | None = None
+    post: Result, feature: str = "edge", *, variables: Sequence[Hashable] | None = None
 ) -> Figure:
     """A feature's probability for every pair, or for the pairs of some `variables`.
 
@@ -38,9 +39,9 @@ def heatmap(
     return figure
 
 
-def positions(post: Posterior, *, variables: Sequence[Hashable] | None = None) -> Figure:
+def positions(post: Result, *, variables: Sequence[Hashable] | None = None) -> Figure:
     """The probability of each place in the order, with the variables sorted by their mean place."""
-    shares = post.positions.to_numpy()
+    shares = tables.positions(post).to_numpy()
     means = shares @ np.arange(len(shares))
     chosen = range(len(shares)) if variables is None else _numbers(post, variables)
     shown = sorted(chosen, key=means.__getitem__)
@@ -52,14 +53,14 @@ def positions(post: Posterior, *, variables: Sequence[Hashable] | None = None) -
     return figure
 
 
-def _numbers(post: Posterior, variables: Sequence[Hashable]) -> list[int]:
+def _numbers(post: Result, variables: Sequence[Hashable]) -> list[int]:
     names = [variables] if isinstance(variables, str) else list(variables)
     if not names:
         raise InputError("The list of variables is empty. Name some, or leave it out.")
     return [post.dataset.index(name) for name in names]
 
 
-def _clustered(post: Posterior) -> list[int]:
+def _clustered(post: Result) -> list[int]:
     from scipy.cluster.hierarchy import leaves_list, linkage
 
     link = post.feature("link").probability

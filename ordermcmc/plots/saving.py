@@ -5,20 +5,20 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from ordermcmc.core.drafts import replacing
 from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.options.fields import names
 from ordermcmc.plots import chains
 from ordermcmc.plots.errors import likeliest
 from ordermcmc.plots.graph import network
 from ordermcmc.plots.matrices import heatmap, positions
-from ordermcmc.posterior.drafts import replacing
-from ordermcmc.posterior.result import Posterior
+from ordermcmc.result import Result
 
 FORMATS = ("svg", "pdf", "png")
 
 
 def save_all(
-    post: Posterior,
+    post: Result,
     folder: str | Path,
     formats: str | Sequence[str] = ("svg", "pdf"),
     *,
@@ -28,7 +28,7 @@ def save_all(
     folder, formats = Path(folder).expanduser(), names(formats)
     if unknown := [name for name in formats if name not in FORMATS]:
         raise InputError(f"There is no format {unknown[0]!r}. Use: {', '.join(FORMATS)}.")
-    plots: list[Callable[[Posterior], Figure]] = [network, heatmap, likeliest]
+    plots: list[Callable[[Result], Figure]] = [network, heatmap, likeliest]
     if post.estimates.draws.orders is not None:
         plots.append(positions)
     if chains.has_chains(post):

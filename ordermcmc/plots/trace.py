@@ -2,23 +2,20 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from ordermcmc.core.errors import InputError
-from ordermcmc.diagram.shapes import PALETTE
 from ordermcmc.plots.style import Plot, set_heading, unbox
-from ordermcmc.posterior.wording import trace_title
-
-if TYPE_CHECKING:
-    from ordermcmc.posterior.result import Posterior
+from ordermcmc.result import Result
+from ordermcmc.views.diagram.shapes import PALETTE
+from ordermcmc.views.summary import trace_title
 
 FEATURES_SHOWN = 3
 
 
-def plot_trace(post: "Posterior") -> Figure:
+def plot_trace(post: Result) -> Figure:
     """Above, each chain's log score. Below, its running means of the least certain features."""
     traces = post.estimates.traces
     if not traces:
@@ -46,7 +43,7 @@ def plot_trace(post: "Posterior") -> Figure:
     return figure
 
 
-def write_trace(post: "Posterior", path: Path) -> None:
+def write_trace(post: Result, path: Path) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         plot_trace(post).savefig(path, dpi=100)

@@ -17,11 +17,11 @@ from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.options.fields import whole
-from ordermcmc.posterior.drawn import orders_of
-from ordermcmc.posterior.parameters import paired_draws, predictive_scorers
-from ordermcmc.posterior.result import Posterior
 from ordermcmc.prediction.dags import dag_mixture, thinned
 from ordermcmc.prediction.orders import OrderMixture
+from ordermcmc.queries.parameters import paired_draws, predictive_scorers
+from ordermcmc.result import Result
+from ordermcmc.result.drawn import orders_of
 
 # Up to this many variables every order is summed, and nothing is pruned.
 EVERY_ORDER = 6
@@ -35,7 +35,7 @@ class AveragedPredictor(Predictor):
     The closed form serves complete rows and discrete targets. All else is averaged over DAGs.
     """
 
-    def __init__(self, post: Posterior, draws: int | None = None, over: str = "auto") -> None:
+    def __init__(self, post: Result, draws: int | None = None, over: str = "auto") -> None:
         variables = len(post.labels)
         self.dataset, self._post = post.dataset, post
         self._scorers = predictive_scorers(post)
@@ -95,7 +95,7 @@ def _fit(scorer: Scorer, child: int, parents: tuple[int, ...]) -> Conditional:
     return PlainScorer(scorer.design, scorer.options).fit(child, ())
 
 
-def _obstacle_to_closed_form(post: Posterior) -> str | None:
+def _obstacle_to_closed_form(post: Result) -> str | None:
     if post.options.sampling.weighting != "order":
         return "under DAG weighting"
     if post.account.score_has_changed:

@@ -9,11 +9,10 @@ import ordermcmc as om
 from tests.small_runs import chain_table, command, contents, enumerated, sampled
 
 
-def test_every_public_name_is_there_for_editors_too():
-    source = om.__loader__.get_source("ordermcmc")
+def test_every_public_name_can_be_imported():
+    assert {"sample", "load", "plots", "Posterior"} <= set(om.__all__)
     for name in om.__all__:
-        assert getattr(om, name) is not None
-        assert f" as {name}\n" in source
+        assert getattr(om, name).__name__.endswith(name)
 
 
 def test_a_drawn_seed_is_recorded():

@@ -7,7 +7,7 @@ import pytest
 import ordermcmc as om
 from ordermcmc.api import pipeline
 from ordermcmc.core.progress import Progress
-from ordermcmc.inference.mcmc.checkpoint import Checkpoint
+from ordermcmc.inference.checkpoint import Checkpoint
 from tests.small_runs import chain_table, contents
 
 pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.NotConvergedWarning")

@@ -10,9 +10,9 @@ from rich.console import Console
 
 from ordermcmc.api import pipeline
 from ordermcmc.core.display import Bar
+from ordermcmc.io.folder import claim
 from ordermcmc.options import Options
 from ordermcmc.options.fields import flag
-from ordermcmc.posterior.folder import claim
 from tests.small_runs import chain_table, command, contents, sampled
 
 

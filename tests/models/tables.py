@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from ordermcmc.api.inference import run_options
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.data import read_dataset
 from ordermcmc.families.model import build_model
-from ordermcmc.options import Options
 
 
 def model_of(frame, **keywords):
-    options = Options.of(**keywords)
+    options = run_options(**keywords)
     return build_model(read_dataset(frame, options.reading), options.model)
 
 

@@ -17,7 +17,7 @@ from ordermcmc.models.dirichlet.counting.terms import TABLES
 from ordermcmc.models.dirichlet.information import entropy, mutual_information
 from ordermcmc.models.dirichlet.prior_network import PriorJoint
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
-from ordermcmc.networks import Network
+from ordermcmc.networks.network import Network
 from ordermcmc.options.model import ModelOptions
 from tests.tables import categories, linked_categories
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import ordermcmc as om
-from ordermcmc.diagram.shapes import diagram_of, label_of
-from ordermcmc.posterior.consensus import consensus_of
+from ordermcmc.queries.consensus import consensus_of
+from ordermcmc.views.diagram.shapes import diagram_of, label_of
 from tests.small_runs import ODD_NAMES, chain_table, command, enumerated, sampled
 
 NAMES = [*ODD_NAMES, "2, 0, 1"]

@@ -109,14 +109,13 @@ def closed_form(post, row, order):
 def with_one_order(post):
     draws = post.estimates.draws
     first = replace(draws, dags=draws.dags[:1, :1], orders=draws.orders[:1, :1])
-    post.estimates = replace(post.estimates, draws=first)
-    return first.orders[0, 0]
+    return replace(post, estimates=replace(post.estimates, draws=first)), first.orders[0, 0]
 
 
 def test_the_closed_form_of_a_rare_row_does_not_suffer_from_pruning():
     table = om.examples.asia(5000, seed=1)
     post = om.sample(table, prune=0.3, ess=0.1, max_parents=3, seed=1, tolerance=0.05, quiet=True)
-    order = with_one_order(post)
+    post, order = with_one_order(post)
     every = pd.DataFrame(product(["no", "yes"], repeat=8), columns=post.labels)
     fit = post.model.scorer.fit
     pruned = orders.OrderMixture(post.family_table, order[None], None, fit, 0)

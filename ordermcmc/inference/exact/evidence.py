@@ -3,26 +3,23 @@
 import math
 from fractions import Fraction
 from itertools import chain, combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Parents
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
+from ordermcmc.families.model import Model
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.exact.completions import completion_weights
 from ordermcmc.inference.exact.lattice import new_lattice
 from ordermcmc.inference.exact.wide import to_log
 
-if TYPE_CHECKING:
-    from ordermcmc.families.model import Model
-
 MOST_PRIOR_FAMILIES = 5_000_000
 
 
 def log_prior_total(
-    model: "Model", table: FamilyTable, weighting: str, threads: Workers, progress: Progress
+    model: Model, table: FamilyTable, weighting: str, threads: Workers, progress: Progress
 ) -> float | None:
     """Over all DAGs within the table's bound, or None if the table can give no evidence.
 
@@ -59,7 +56,7 @@ def _log_total_by_size(size_prior: Floats, bound: int, weighting: str) -> float:
     return math.log(rest[0].numerator) - math.log(rest[0].denominator)
 
 
-def _prior_table(model: "Model", bound: int) -> FamilyTable:
+def _prior_table(model: Model, bound: int) -> FamilyTable:
     n = len(model.size_prior)
     others = _sets_up_to(n - 1, bound)
     parents, log_weight = [], []

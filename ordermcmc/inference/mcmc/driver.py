@@ -6,9 +6,9 @@ from dataclasses import replace
 from ordermcmc.core.interrupts import uninterrupted
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
+from ordermcmc.inference.checkpoint import Checkpoint
 from ordermcmc.inference.estimates import Estimates
 from ordermcmc.inference.mcmc.chain import Sampler
-from ordermcmc.inference.mcmc.checkpoint import Checkpoint
 from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.inference.method import PLAIN, Context
 from ordermcmc.options import SamplingOptions

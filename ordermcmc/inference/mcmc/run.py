@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import Workers
+from ordermcmc.inference.checkpoint import Arrays, flattened, restored
 from ordermcmc.inference.estimates import Draws, Estimates, Feature
 from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Window
-from ordermcmc.inference.mcmc.checkpoint import Arrays, flattened, restored
 from ordermcmc.inference.mcmc.convergence import Assessment, assess
 from ordermcmc.inference.mcmc.tally import EDGE, Tally, standard_error
 from ordermcmc.options import SamplingOptions

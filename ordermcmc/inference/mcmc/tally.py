@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.inference.checkpoint import Arrays
 from ordermcmc.inference.estimates import Feature
 from ordermcmc.inference.mcmc.chain import Block
-from ordermcmc.inference.mcmc.checkpoint import Arrays
 
 EDGE, MARKOV = 0, 1
 DRAW_FIELDS = ("dags", "orders", "log_score")

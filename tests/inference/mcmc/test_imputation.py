@@ -12,7 +12,7 @@ from ordermcmc.core.progress import Progress
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import open_workers
 from ordermcmc.families.model import build_model
-from ordermcmc.inference.mcmc.checkpoint import Checkpoint
+from ordermcmc.inference.checkpoint import Checkpoint
 from ordermcmc.inference.mcmc.missing import chances, counts, gaps, history, local_gibbs
 from ordermcmc.inference.mcmc.missing.pilots import new_imputer
 from ordermcmc.inference.method import Context

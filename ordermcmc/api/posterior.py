@@ -1,0 +1,283 @@
+"""What users hold: a `Result`, with the functions of it as methods. Nothing below imports this."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ordermcmc.core.graphs.independence import separation_sets
+from ordermcmc.core.graphs.named import NamedDag
+from ordermcmc.core.graphs.separation import d_separated
+from ordermcmc.effects import adjustment, direct, experiments, total
+from ordermcmc.effects import tables as effect_tables
+from ordermcmc.io import folder as run_folder
+from ordermcmc.io import jkl
+from ordermcmc.networks.network import Network
+from ordermcmc.prediction.averaged import AveragedPredictor
+from ordermcmc.queries import tables
+from ordermcmc.queries.accuracy import Accuracy, accuracy_of
+from ordermcmc.queries.consensus import Consensus, consensus
+from ordermcmc.queries.given_order import GivenOrder, closed_forms
+from ordermcmc.queries.parameters import fitted_network
+from ordermcmc.result import Result, drawn
+from ordermcmc.result.counting import Estimate
+from ordermcmc.views import summary
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import xarray as xr
+    from matplotlib.figure import Figure
+
+
+def load(run: str | Path) -> "Posterior":
+    """Read a result back from its run folder, or from the `posterior.nc` in it."""
+    stored = run_folder.read_run(Path(run).expanduser())
+    return Posterior(*(getattr(stored, field.name) for field in fields(stored)))
+
+
+class Posterior(Result):
+    """Probabilities of a network's features, with the data, model and draws behind them.
+
+    Matrices are DataFrames to be read as `.loc[source, target]`. Results come from `sample`,
+    `exact` and `load`. Methods that need a slow library import it when they are called.
+    """
+
+    def __repr__(self) -> str:
+        return summary.text_summary(self)
+
+    def _repr_html_(self) -> str:
+        from ordermcmc.views.report import notebook_summary
+
+        return notebook_summary(self)
+
+    # How far to trust it
+
+    @property
+    def verdict(self) -> str:
+        """Whether the numbers can be trusted, in plain words."""
+        return summary.verdict(self)
+
+    @property
+    def mass_at_bound(self) -> pd.Series:
+        """For each variable, the probability that it has as many parents as the bound allows."""
+        return tables.mass_at_bound(self)
+
+    def summary(self) -> dict[str, Any]:
+        """What `summary.json` holds."""
+        return summary.facts(self)
+
+    # Features
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """P(source→target)."""
+        return self.matrix("edge")
+
+    @property
+    def links(self) -> pd.DataFrame:
+        """P(an edge either way)."""
+        return self.matrix("link")
+
+    @property
+    def markov(self) -> pd.DataFrame:
+        """P(each is in the other's Markov blanket): they are linked, or share a child."""
+        return self.matrix("markov")
+
+    @property
+    def paths(self) -> pd.DataFrame:
+        """P(a directed path leads from source to target)."""
+        return self.matrix("path")
+
+    @property
+    def class_edges(self) -> pd.DataFrame:
+        """P(source→target, and it points that way in every equivalent DAG)."""
+        return self.matrix("class_edge")
+
+    @property
+    def class_paths(self) -> pd.DataFrame:
+        """P(a path of class edges leads from source to target)."""
+        return self.matrix("class_path")
+
+    def matrix(self, feature: str = "edge") -> pd.DataFrame:
+        """The probabilities of any feature."""
+        return tables.matrix(self.dataset, self.feature(feature).probability)
+
+    def mcse(self, feature: str = "edge") -> pd.DataFrame:
+        """The Monte Carlo standard errors of any feature."""
+        return tables.matrix(self.dataset, self.feature(feature).mcse)
+
+    def table(self, feature: str = "edge") -> pd.DataFrame:
+        """Source, target, probability and mcse, most probable first.
+
+        The feature is edge, link, markov, path, class_edge or class_path.
+        """
+        return tables.feature_table(self, feature)
+
+    def link_table(self) -> pd.DataFrame:
+        """Source, target, strength and direction, as in bnlearn and in `links.csv`."""
+        return tables.link_table(self)
+
+    def parent_sets(self, variable: Hashable, top: int = 10) -> pd.DataFrame:
+        """A variable's likeliest parent sets: parents, probability and mcse."""
+        return tables.parent_sets(self, variable, top)
+
+    def probability(self, holds: Callable[[NamedDag], Any]) -> Estimate:
+        """The probability of any yes/no function of a DAG, with its standard error.
+
+        The function is given a dictionary from each variable to the tuple of its parents.
+        """
+        return self.mean_of([bool(holds(dag)) for dag in self.dags()])
+
+    def separated(self, left: Any, right: Any, given: Any = ()) -> Estimate:
+        """The probability that `given` d-separates the two sides. Each is one name or several."""
+        sets = separation_sets(self.dataset.index, left, right, given)
+        return self.mean_of(d_separated(drawn.dags_of(self.estimates.draws), *sets))
+
+    def given_order(self, order: Sequence[Hashable]) -> GivenOrder:
+        """Edge and Markov probabilities in closed form, given the variables from first to last."""
+        return closed_forms(self.only_table("closed forms"), self.dataset, order)
+
+    # Draws
+
+    def dags(self) -> list[NamedDag]:
+        """The drawn DAGs, chain after chain, each a dictionary from variable to parents."""
+        return [drawn.named(dag, self.labels) for dag in drawn.dags_of(self.estimates.draws)]
+
+    @property
+    def best_dag(self) -> NamedDag | None:
+        """The highest-scoring DAG, from an exact method or hill-climbing."""
+        best = self.estimates.best_dag
+        return None if best is None else drawn.named(best, self.labels)
+
+    def orders(self) -> pd.DataFrame:
+        """The drawn orders, one to a row, with the variables from first to last."""
+        return tables.orders(self)
+
+    @property
+    def positions(self) -> pd.DataFrame:
+        """By `.loc[variable, place]`, the probability of each place in the order, from 0."""
+        return tables.positions(self)
+
+    # Answers
+
+    def consensus(
+        self, threshold: float | None = None, *, fdr: float | None = None, direction: float = 0.75
+    ) -> Consensus:
+        """The links of at least `threshold` (0.5), or as many as an expected `fdr` allows.
+
+        A link is directed if it points one way with the share `direction` of its probability, and
+        mostly does so throughout the equivalence class.
+        """
+        return consensus(self, threshold, fdr=fdr, direction=direction)
+
+    def accuracy(self, truth: Any, *, threshold: float = 0.5) -> Accuracy:
+        """AUROC, average precision and structural Hamming distance against a known graph."""
+        return accuracy_of(self, truth, threshold)
+
+    def effects(self, *, min_probability: float = 0.05, interval: float = 0.95) -> pd.DataFrame:
+        """The model-averaged direct effect along each edge, given that it is there."""
+        return direct.direct_effects(self, min_probability, interval)
+
+    def effect(
+        self, source: Any, target: Hashable, contrast: Any = None, **options: Any
+    ) -> total.Effect:
+        """The total effect of setting `source` to the contrast's second value, and not its first.
+
+        Options: `level`, `scale`, `given`, `interval`, `draws`, `seed` and `weak_parents`.
+        """
+        return total.effect(self, source, target, contrast, **options)
+
+    def total_effects(self, targets: Any = None, **options: Any) -> pd.DataFrame:
+        """Every effect on the `targets` or the run's outcomes, or else those with a likely path."""
+        return effect_tables.total_effects(self, targets, **options)
+
+    def dose_response(
+        self, source: Hashable, target: Hashable, values: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """The total effect of each of the source's `values`, against a `reference` value."""
+        return effect_tables.dose_response(self, source, target, values, **options)
+
+    def mediation(
+        self, source: Hashable, target: Hashable, contrast: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """A total effect, and its direct and indirect parts."""
+        return effect_tables.mediation(self, source, target, contrast, **options)
+
+    def adjustment_sets(self, source: Any, target: Hashable, top: int = 10) -> pd.DataFrame:
+        """Sets of variables to `adjust` for, with the `probability` that each is valid."""
+        return adjustment.adjustment_sets(self, source, target, top)
+
+    def bad_controls(
+        self, source: Any, target: Hashable, min_probability: float = 0.1
+    ) -> pd.DataFrame:
+        """The variables that must not be adjusted for."""
+        return adjustment.bad_controls(self, source, target, min_probability)
+
+    def next_experiment(
+        self, source: Any = None, target: Hashable | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """The variables, by what setting each would teach about the graph or about one effect."""
+        return experiments.next_experiment(self, source, target, **options)
+
+    def fit(self, dag: Any = None, *, prior: Any = None, ess: float | str | None = None) -> Network:
+        """A DAG with parameters: the consensus DAG and the score's own prior, unless given."""
+        return fitted_network(self, dag, prior, ess)
+
+    def predictor(self, *, draws: int | None = None, over: str = "auto") -> AveragedPredictor:
+        """Model averaging over at most `draws` "dags" or "orders". Keep it to use it again."""
+        return AveragedPredictor(self, draws, over)
+
+    def predict(
+        self, rows: Any, target: Hashable, *, interval: float = 0.95, **form: Any
+    ) -> pd.DataFrame:
+        """One column given the others: each label's probability, or a mean and an interval."""
+        return self._predictor.predict(rows, target, interval=interval, **form)
+
+    def log_probability(self, rows: Any, **form: Any) -> pd.Series:
+        """The log of each new row's model-averaged probability, or density."""
+        return self._predictor.log_probability(rows, **form)
+
+    @cached_property
+    def _predictor(self) -> AveragedPredictor:
+        return self.predictor()
+
+    # Files and other libraries
+
+    def save(self, folder: str | Path, *, overwrite: bool = False, report: bool = True) -> None:
+        """Write the run folder. One that holds files is used only with `overwrite`."""
+        with run_folder.claim(Path(folder), reuse=overwrite) as claimed:
+            run_folder.write_run(self, claimed, report=report)
+
+    def to_jkl(self, path: str | Path, *, numbered: bool = False) -> None:
+        """Write each parent set that survived pruning, with its log score plus log prior.
+
+        Some programs accept only variables that are `numbered` from 0, in place of their names.
+        """
+        jkl.write_scores(self, Path(path).expanduser(), numbered)
+
+    def to_datatree(self) -> "xr.DataTree":
+        """The whole result, as in `posterior.nc`. ArviZ reads the traces in it."""
+        from ordermcmc.io.tree import to_tree
+
+        return to_tree(self)
+
+    def to_networkx(self, *, min_probability: float = 0.01) -> "nx.DiGraph":
+        """Every variable, and the edges of at least this probability."""
+        from ordermcmc.io.graphs import to_networkx
+
+        return to_networkx(self, min_probability=min_probability)
+
+    def write_report(self, path: str | Path) -> None:
+        """Write the page that a run folder holds as `report.html`."""
+        from ordermcmc.views.report import write_report
+
+        write_report(self, path)
+
+    def plot_trace(self) -> "Figure":
+        """Each chain's log score, and its running mean of the least certain features."""
+        from ordermcmc.plots.trace import plot_trace
+
+        return plot_trace(self)

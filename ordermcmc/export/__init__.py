@@ -1,1 +1,0 @@
-"""Hand-over to other tools."""

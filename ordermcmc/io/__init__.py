@@ -1,0 +1,1 @@
+"""Files: the run folder, scores, knowledge, networks and graphs."""

@@ -1,0 +1,77 @@
+"""Graphs for NetworkX, and GraphML and DOT files."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from ordermcmc.core.drafts import replacing
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import nodes_and_edges
+from ordermcmc.core.text import printable
+from ordermcmc.queries.consensus import Consensus
+from ordermcmc.queries.tables import feature_table
+from ordermcmc.result import Result
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def to_networkx(source: Any, *, min_probability: float = 0.01) -> nx.DiGraph:
+    """A Posterior, Consensus, Network or any DAG, with every variable as a node.
+
+    A Posterior's edges are those of at least `min_probability`, and carry `probability` and
+    `mcse`. A Consensus's carry `strength`, `direction` and `directed`; one that is undirected
+    stands both ways round.
+    """
+    if isinstance(source, nx.DiGraph):
+        return source
+    if isinstance(source, Consensus):
+        return source.to_networkx()
+    graph = nx.DiGraph()
+    if isinstance(source, Result):
+        graph.graph["weighting"] = source.options.sampling.weighting
+        graph.add_nodes_from(source.labels)
+        table = feature_table(source, "edge")
+        for row in table[table["probability"] >= min_probability].to_dict("records"):
+            graph.add_edge(row.pop("source"), row.pop("target"), **row)
+    else:
+        nodes, edges = nodes_and_edges(source)
+        graph.add_nodes_from(nodes)
+        graph.add_edges_from(edges)
+    return graph
+
+
+def write_graphml(source: Any, path: str | Path) -> None:
+    """Write what `to_networkx` gives, for Cytoscape, Gephi or igraph."""
+    graph = to_networkx(source)
+    for name in filter(_NOT_IN_XML.search, map(str, graph)):
+        raise InputError(f"GraphML cannot hold the control character in {name!r}. Rename it.")
+    _write(path, "\n".join(nx.generate_graphml(graph, named_key_ids=True)) + "\n")
+
+
+def to_dot(source: Any) -> str:
+    """Graphviz text. Nodes are numbered and named by their labels, which can hold any text."""
+    graph = to_networkx(source)
+    number = {node: place for place, node in enumerate(graph)}
+    lines = [f'n{number[n]} [label="{printable(str(n)).translate(_DOT_ESCAPES)}"];' for n in graph]
+    for tail, head, facts in graph.edges(data=True):
+        style = []
+        if (weight := facts.get("strength", facts.get("probability"))) is not None:
+            style += [f'label="{weight:.2f}"', f"penwidth={0.5 + 2 * weight:.2f}"]
+        if not facts.get("directed", True):
+            if number[tail] > number[head]:
+                continue
+            style.append("dir=none")
+        lines.append(f"n{number[tail]} -> n{number[head]} [{', '.join(style)}];")
+    return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def write_dot(source: Any, path: str | Path) -> None:
+    _write(path, to_dot(source))
+
+
+def _write(path: str | Path, text: str) -> None:
+    with replacing(Path(path).expanduser()) as draft:
+        draft.write_text(text, encoding="utf-8")

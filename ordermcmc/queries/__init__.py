@@ -1,0 +1,1 @@
+"""Functions of a `Result`: tables, a consensus graph, accuracy and parameters."""

@@ -1,0 +1,86 @@
+"""The parameters' posterior that goes with a run: its rows, under its score's own prior."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ordermcmc.core.arrays import Parents
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import numbered
+from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.design import Design
+from ordermcmc.data.stacking import stacked
+from ordermcmc.models.dirichlet.prior import DirichletPrior
+from ordermcmc.models.plain import PlainScorer
+from ordermcmc.models.registry import MODELS
+from ordermcmc.models.scorer import Scorer
+from ordermcmc.networks.fitting import dirichlet_prior
+from ordermcmc.networks.network import Network
+from ordermcmc.options import ModelOptions
+from ordermcmc.queries.consensus import consensus
+from ordermcmc.result import Result
+from ordermcmc.result.drawn import dags_of
+
+MOST_COMPLETIONS = 32
+MOST_REFITS = 8
+
+
+def tables_of(post: Result) -> list[Dataset]:
+    """The table or, if its gaps were imputed, some evenly spaced completions."""
+    if not post.dataset.rows:
+        raise InputError("This run was made from scores, and has no rows. Run it from the table.")
+    if post.account.rebuildable and not post.model.needs_imputation:
+        return post.model.scorer.tables()
+    if post.dataset.has_gaps and not post.completions:
+        raise InputError("This run stopped before it had filled the table's gaps. Resume it.")
+    tables = post.completions or [post.dataset]
+    count = min(len(tables), MOST_COMPLETIONS)
+    return [tables[int(place)] for place in (np.arange(count) + 0.5) * len(tables) / count]
+
+
+def plain_scorers(post: Result) -> list[PlainScorer]:
+    """For each of the tables, what fits its families as tables and regressions."""
+    tables = tables_of(post)
+    options = post.model.options if post.account.rebuildable else post.options.model
+    plain = MODELS[post.account.score].plain(Design.of(post.dataset), options)
+    return [plain.with_data(table) for table in tables]
+
+
+def predictive_scorers(post: Result) -> Sequence[Scorer]:
+    """For each of the tables, what predicts from its families."""
+    local = MODELS.get(post.account.score)
+    if local is None or not local.has_prior:
+        return plain_scorers(post)
+    scorer = post.model.predictive()
+    if post.model.needs_imputation:
+        return [scorer.with_data(table) for table in tables_of(post)]
+    return [scorer]
+
+
+def scorers_by_table(post: Result) -> Sequence[Scorer]:
+    """One for each table, also where the model pools its tables to predict. Intervals need that."""
+    scorers, tables = predictive_scorers(post), tables_of(post)
+    if len(scorers) == len(tables) and not scorers[0].design.dataset.has_gaps:
+        return scorers
+    return [scorers[0].with_data(table) for table in tables[:MOST_REFITS]]
+
+
+def paired_draws(post: Result, tables: int) -> tuple[Parents, np.ndarray]:
+    """The DAGs of all chains, and for each which of the tables was drawn nearest to it."""
+    dags = dags_of(post.estimates.draws)
+    return dags, np.arange(len(dags)) * tables // len(dags)
+
+
+def fitted_network(post: Result, dag: Any, prior: Any, ess: float | str | None) -> Network:
+    scorer, tables = plain_scorers(post)[0], tables_of(post)
+    if len(tables) > 1:
+        scorer = scorer.with_data(stacked(tables, 1 / len(tables)))
+    strength = post.options.model.ess if ess is None else ModelOptions(ess=ess).ess
+    if prior is not None:
+        scorer.dirichlet = dirichlet_prior(post.dataset, prior, strength)
+    else:
+        scorer.dirichlet = DirichletPrior(post.dataset, scorer.dirichlet.rule, strength)
+    dag = consensus(post) if dag is None else dag
+    parents = numbered(dag, post.dataset.index, len(post.labels))
+    return Network.fitted(scorer, parents, post.options.reading)

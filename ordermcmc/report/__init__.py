@@ -1,5 +1,0 @@
-"""The self-contained page, and the summary that a notebook shows."""
-
-from ordermcmc.report.page import notebook_summary, write_report
-
-__all__ = ["notebook_summary", "write_report"]

@@ -1,0 +1,128 @@
+"""The record of a run. Queries, views and files are functions of it."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import InitVar, dataclass, replace
+from functools import cached_property
+from typing import Any
+from warnings import warn
+
+import numpy as np
+
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.equivalence import Knowledge
+from ordermcmc.core.graphs.features import FEATURES
+from ordermcmc.data.dataset import Dataset
+from ordermcmc.families.model import Model, build_model
+from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.estimates import Estimates, Feature
+from ordermcmc.inference.method import Method
+from ordermcmc.inference.registry import method_of
+from ordermcmc.options import Options
+from ordermcmc.result.account import Account
+from ordermcmc.result.counting import Estimate, average
+from ordermcmc.result.drawn import weights_of
+from ordermcmc.result.features import derive_feature
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """All that a stored run holds. What follows from that is computed on first use, and kept.
+
+    A run that has just ended passes on the model and the family table that it `used`.
+    """
+
+    dataset: Dataset
+    options: Options
+    estimates: Estimates
+    account: Account
+    knowledge: Knowledge
+    completions: Sequence[Dataset] = ()
+    used: InitVar[tuple[Model, FamilyTable] | None] = None
+
+    def __post_init__(self, used: tuple[Model, FamilyTable] | None) -> None:
+        if used:
+            vars(self).update(model=used[0], family_table=used[1])
+
+    @cached_property
+    def labels(self) -> list[Hashable]:
+        """The variables, as the table's columns were called."""
+        return [column.label for column in self.dataset.columns]
+
+    @property
+    def method(self) -> Method:
+        return method_of(self.options.sampling)
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.estimates.converged)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.account.warnings
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        """The method's own checks, such as `rhat`, `ess` and `largest_mcse`."""
+        return self.estimates.diagnostics
+
+    @property
+    def log_evidence(self) -> float | None:
+        """The log marginal likelihood of the data, from an exact method."""
+        return self.estimates.log_evidence
+
+    @property
+    def dag_weights(self) -> np.ndarray:
+        """The weight of each drawn DAG. They are equal, but for enumerate and hillclimb."""
+        return weights_of(self.estimates.draws).ravel()
+
+    def feature(self, name: str) -> Feature:
+        """Probabilities and errors as arrays, by [source, target].
+
+        The feature is edge, link, markov, path, class_edge or class_path.
+        """
+        if name not in FEATURES:
+            raise InputError(f"There is no feature {name!r}. Use one of: {', '.join(FEATURES)}.")
+        if name not in self._features:
+            draws = self.estimates.draws
+            self._features[name] = derive_feature(name, draws, self.knowledge, self.feature)
+        return self._features[name]
+
+    @cached_property
+    def _features(self) -> dict[str, Feature]:
+        return dict(self.estimates.features)
+
+    def mean_of(self, values: Sequence[float] | np.ndarray) -> Estimate:
+        """The posterior mean of a quantity, from its value in each drawn DAG."""
+        mean = average(self.estimates.draws, values)
+        claims_no_error = np.isnan(self.feature("edge").mcse).any()
+        return mean._replace(mcse=np.nan) if claims_no_error else mean
+
+    @cached_property
+    def model(self) -> Model:
+        """The score, prior and knowledge."""
+        if not self.account.rebuildable:
+            raise InputError(
+                "This run's scores came from a .jkl file or a Python function, which a stored "
+                "run does not hold. Run it again from the table."
+            )
+        if self.account.score_has_changed:
+            warn(
+                f"The {self.account.score} model has changed since this run was made. The "
+                "answer rests on the run's stored networks, fitted by today's model.",
+                stacklevel=3,
+            )
+        return build_model(self.dataset, replace(self.options.model, score=self.account.score))
+
+    @cached_property
+    def family_table(self) -> FamilyTable:
+        """The weighted parent sets."""
+        return self.method.table(self.model)
+
+    def only_table(self, wanted: str) -> FamilyTable:
+        """The family table, for something that needs the scores to be fixed."""
+        if self.dataset.has_gaps and self.model.needs_imputation:
+            raise InputError(
+                f"A table with missing cells has no {wanted}. "
+                "Run with --missing drop or --missing category."
+            )
+        return self.family_table

@@ -1,0 +1,1 @@
+"""A `Result` for people: the summary, the diagram and the report."""

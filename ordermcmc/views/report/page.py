@@ -1,0 +1,76 @@
+"""Filling in the templates. Jinja escapes every value, so users' text stays text."""
+
+from functools import cache
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from ordermcmc.core.drafts import replacing
+from ordermcmc.core.text import printable
+from ordermcmc.queries.consensus import consensus
+from ordermcmc.queries.tables import link_table
+from ordermcmc.result import Result
+from ordermcmc.views import summary
+from ordermcmc.views.diagram import shapes
+from ordermcmc.views.report import drawings, methods, prose, tables
+
+MOST_VARIABLES_DRAWN_IN_NOTEBOOK = 60
+LINKS_IN_NOTEBOOK = 10
+
+
+def write_report(post: Result, path: str | Path) -> None:
+    """Write one HTML file, which needs no other file and no network."""
+    file = PureWindowsPath(post.dataset.source).name  # It splits at either kind of slash.
+    page = _render(
+        "report.html",
+        post,
+        title=file or "A Bayesian network",
+        stages=drawings.network_stages(post),
+        features=tables.feature_tables(post),
+        names=[printable(name) for name in post.dataset.names],
+        checks=tables.checks(post),
+        charts=drawings.chain_charts(post),
+        columns=tables.columns_read(post),
+        reading=prose.reading(post),
+        assumptions=prose.assumptions(post),
+        methods=methods.paragraph(post),
+    )
+    with replacing(Path(path).expanduser()) as draft:
+        draft.write_text(page, "utf-8")
+
+
+def notebook_summary(post: Result) -> str:
+    """The verdict, the network if it is small, and the likeliest links. It has no script."""
+    small = len(post.labels) <= MOST_VARIABLES_DRAWN_IN_NOTEBOOK
+    graph = consensus(post)
+    links = link_table(post).iloc[::2].head(LINKS_IN_NOTEBOOK)
+    return _render(
+        "notebook.html",
+        post,
+        diagram=shapes.diagram_of(graph) if small else None,
+        directed=set(graph.directed),
+        links=list(links.itertuples()),
+    )
+
+
+def _render(template: str, post: Result, **values: Any) -> str:
+    shared = {"verdict": prose.verdict(post), "outline": prose.outline(post)}
+    return _templates().get_template(template).render(post=post, **shared, **values)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("ordermcmc.views.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+    )
+    templates.globals |= {"shapes": shapes, "summary": summary, "prose": prose}
+    templates.filters["points"] = drawings.points
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return templates

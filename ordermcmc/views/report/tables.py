@@ -1,0 +1,138 @@
+"""The page's tables: features, convergence checks and the columns read."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
+from ordermcmc.core.text import short
+from ordermcmc.data.dataset import Column
+from ordermcmc.inference.mcmc.convergence import LARGEST_RHAT, LEAST_ESS
+from ordermcmc.result import Result
+
+MOST_ROWS = 15_000
+LEAST_PROBABILITY = 0.001  # Of a row, where there are too many pairs for all to stand.
+LEVELS_SHOWN = 8
+
+FEATURES = {
+    "link": ("Links", "An edge joins the two, either way round."),
+    "edge": ("Edges", "An edge leads from the first to the second."),
+    "markov": ("Markov edges", "The two are linked, or share a child."),
+    "path": ("Paths", "A directed path leads from the first to the second."),
+    "class_edge": ("Class edges", "The edge points this way in every equivalent network."),
+    "class_path": ("Class paths", "A path of class edges leads from the first to the second."),
+}
+
+
+class Check(NamedTuple):
+    name: str
+    value: str
+    wanted: str
+    passed: bool | None
+    meaning: str
+
+
+class ColumnRead(NamedTuple):
+    name: str
+    kind: str
+    values: str
+    missing: int
+
+
+def feature_tables(post: Result) -> list[dict[str, Any]]:
+    """For each feature, rows of source, target, probability, error and, for links, direction."""
+    return [_feature_table(post, name) for name in FEATURES]
+
+
+def _feature_table(post: Result, name: str) -> dict[str, Any]:
+    probability, mcse = post.feature(name)
+    edge = post.feature("edge").probability
+    pairs = ~np.eye(len(edge), dtype=bool)
+    if name in SYMMETRIC_FEATURES:
+        pairs = np.triu(pairs)
+    if name == "link":  # Each stands its likelier way round.
+        turned = pairs & (edge + 1e-9 < edge.T)
+        pairs = pairs & ~turned | turned.T
+    total = int(pairs.sum())
+    if total > MOST_ROWS:
+        pairs &= probability >= LEAST_PROBABILITY
+    sources, targets = np.nonzero(pairs)
+    likeliest = np.argsort(-probability[sources, targets], kind="stable")[:MOST_ROWS]
+    at = sources[likeliest], targets[likeliest]
+    columns = [probability[at], mcse[at]]
+    if name == "link":
+        either = edge[at] + edge.T[at]
+        columns.append(edge[at] / np.where(either > 0, either, np.nan))
+    numbers = np.column_stack(columns).round(4)
+    cells = np.where(np.isnan(numbers), np.array(None), numbers).tolist()
+    rows = [[*pair, *rest] for pair, rest in zip(np.transpose(at).tolist(), cells, strict=True)]
+    title, meaning = FEATURES[name]
+    cut = rows[-1][2] if len(rows) == MOST_ROWS else LEAST_PROBABILITY
+    return {
+        "name": name,
+        "title": title,
+        "meaning": meaning,
+        "pairs": total,
+        "cut": cut,
+        "rows": rows,
+    }
+
+
+def checks(post: Result) -> list[Check]:
+    """The stopping rule's figures. Methods without chains have none."""
+    found, tolerance = post.diagnostics, post.options.sampling.tolerance
+    if "largest_mcse" not in found:
+        return []
+    error, rhat, ess = found["largest_mcse"], found["rhat"], found["ess"]
+    meaning = "How far an edge or Markov probability might move under another seed"
+    rows = [
+        Check(
+            "Largest standard error",
+            f"{error:.4f}",
+            f"≤ {tolerance:g}",
+            error <= tolerance,
+            meaning,
+        )
+    ]
+    if rhat is not None:
+        meaning = "1 if the chains, and the halves of each, look alike"
+        rows.append(
+            Check("R-hat", f"{rhat:.3f}", f"≤ {LARGEST_RHAT}", rhat <= LARGEST_RHAT, meaning)
+        )
+    if ess is not None:
+        meaning = "The independent draws that the slowest trace is worth"
+        rows.append(
+            Check(
+                "Effective sample size", f"{ess:,.0f}", f"≥ {LEAST_ESS}", ess >= LEAST_ESS, meaning
+            )
+        )
+    meaning = "The most by which two chains differ on any probability"
+    rows.append(Check("Gap between chains", f"{found['chain_gap']:.4f}", "", None, meaning))
+    if found.get("round_trips") is not None:
+        meaning = "Times that a chain was heated, to let it change modes, and came back"
+        rows.append(Check("Round trips", f"{found['round_trips']:,}", "", None, meaning))
+    meaning = f"After {found['warm_up_sweeps']:,} of warm-up"
+    return [*rows, Check("Sweeps", f"{found['sweeps']:,}", "", None, meaning)]
+
+
+def columns_read(post: Result) -> list[ColumnRead]:
+    dataset = post.dataset
+    if not dataset.rows:
+        return []
+    roles = [(column, str(column.kind)) for column in dataset.columns]
+    roles += [(column, f"{column.kind} covariate") for column in dataset.covariates]
+    return [
+        ColumnRead(column.name, kind, _values(column), dataset.missing_cells.get(column.name, 0))
+        for column, kind in roles
+    ]
+
+
+def _values(column: Column) -> str:
+    if column.is_continuous:
+        ends = column.in_original_units(
+            np.array([f(column.values) for f in (np.nanmin, np.nanmax)])
+        )
+        return " to ".join(f"{end:.6g}" for end in ends)
+    rest = len(column.levels) - LEVELS_SHOWN
+    between = " < " if column.kind == "ordinal" else " · "
+    return between.join(map(short, column.levels[:LEVELS_SHOWN])) + f" and {rest} more" * (rest > 0)

@@ -1,0 +1,208 @@
+"""A result in words, and as the facts of `summary.json`."""
+
+import json
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from ordermcmc.core.text import aligned, printable, short
+from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.models.registry import MODELS, has_ess
+from ordermcmc.queries.consensus import consensus
+from ordermcmc.queries.tables import link_table, mass_at_bound
+from ordermcmc.result import Result
+from ordermcmc.result.account import to_json
+
+LINKS_SHOWN = 15
+FEWEST_LINKS_SHOWN = 3
+NAMES_SHOWN = 8
+LINE_WIDTH = 100
+LEAST_STRENGTH = 0.1
+CLEAR_DIRECTION = 0.75
+
+BY_SHAPE = "Arrows also rest on the shapes of curves and noise, which mislead on some real tables."
+GAP_HANDLING = {
+    "auto": "averaged over",
+    "impute": "averaged over",
+    "drop": "rows dropped",
+    "category": "a category",
+}
+
+
+def facts(post: Result) -> dict[str, Any]:
+    # JSON has no NaN or infinity.
+    return json.loads(to_json(_facts(post)), parse_constant=lambda _: None)
+
+
+def _facts(post: Result) -> dict[str, Any]:
+    dataset, account, sampling = post.dataset, post.account, post.options.sampling
+    columns = dataset.all_columns
+    return {
+        "converged": post.converged,
+        "verdict": verdict(post),
+        "method": sampling.method,
+        "weighting": sampling.weighting,
+        "score": account.score,
+        "ess": post.options.model.ess,
+        "prior": post.options.model.prior,
+        "directions": post.options.model.directions,
+        "max_parents": account.max_parents,
+        "seed": sampling.seed,
+        "chains": sampling.chains,
+        "tolerance": sampling.tolerance,
+        "source": dataset.source,
+        "rows": dataset.rows,
+        "rows_read": dataset.rows_read,
+        "columns": {column.name: column.kind for column in dataset.columns},
+        "covariates": {column.name: column.kind for column in dataset.covariates},
+        "levels": {column.name: list(column.levels) for column in columns if column.levels},
+        "missing": post.options.reading.missing,
+        "missing_cells": dict(dataset.missing_cells),
+        "censored_cells": _censored_cells(dataset),
+        "set_aside": dict(dataset.set_aside),
+        "parent_sets": account.parent_sets,
+        "pruned_mass": pruning_bound(post),
+        "mass_at_bound": dict(zip(dataset.names, mass_at_bound(post).tolist(), strict=True)),
+        "families": account.families,
+        "diagnostics": post.diagnostics,
+        "log_evidence": post.log_evidence,
+        "seconds": {stage: round(seconds, 3) for stage, seconds in account.seconds.items()},
+        "warnings": list(post.warnings),
+        "command": account.command,
+        "version": account.version,
+    }
+
+
+def sampled_gaps(post: Result) -> bool:
+    """Whether the chains drew the missing cells, or the score had taken them as they stood."""
+    account = post.account
+    return bool(post.completions) and (
+        account.score_has_changed or not MODELS[account.score].reads_gaps
+    )
+
+
+def pruning_bound(post: Result) -> float | None:
+    """The proof is for one table of scores, and says nothing of an average over completions."""
+    return None if sampled_gaps(post) else post.account.pruned_mass
+
+
+def verdict(post: Result) -> str:
+    kind, checks = post.method.kind, post.diagnostics
+    if kind == "search":
+        return "Biased: an average over high-scoring DAGs only, with no error bars."
+    if kind == "exact":
+        drawn = post.estimates.draws.independent
+        return "Exact edges; other features from independent draws." if drawn else "Exact."
+    if not post.converged:
+        stop = "interrupted" if post.estimates.interrupted else "out of time"
+        return f"Not converged ({stop}): {'; '.join(checks.get('doubts', ()))}."
+    figures = [f"largest standard error {checks['largest_mcse']:.4f}"]
+    if checks["rhat"] is not None:
+        figures += [f"R-hat {checks['rhat']:.3f}", f"effective sample size {checks['ess']:,.0f}"]
+    return f"Converged: {', '.join(figures)}."
+
+
+def text_summary(post: Result) -> str:
+    """What was read, the likeliest links, the model and the verdict."""
+    sections = [
+        _reading(post.dataset, post.options.reading.missing),
+        _links(post),
+        [*_model(post), *(f"Warning: {warning}" for warning in post.warnings), verdict(post)],
+    ]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)
+
+
+def trace_title(trace: str, names: Sequence[str]) -> str:
+    """A trace such as "edge[3,5]", in the variables' names."""
+    if not (match := re.fullmatch(r"(\w+)\[(\d+),(\d+)\]", trace)):
+        return trace.replace("_", " ")
+    source, target = (printable(short(names[int(number)])) for number in match.groups()[1:])
+    return f"{source} → {target}" if match[1] == "edge" else f"{source} – {target} ({match[1]})"
+
+
+def _censored_cells(dataset: Dataset) -> dict[str, int]:
+    return {c.name: int(abs(c.sides).sum()) for c in dataset.all_columns if c.censored is not None}
+
+
+def _reading(dataset: Dataset, missing: str) -> list[str]:
+    if not dataset.rows:
+        return [f"Read the scores of {len(dataset.columns)} variables."]
+    of_all = f" of {dataset.rows_read:,}" if dataset.rows_read > dataset.rows else ""
+    lines = [f"Used {dataset.rows:,}{of_all} rows and {len(dataset.columns)} variables."]
+    for kind, count in Counter(column.kind for column in dataset.columns).most_common():
+        columns = [_with_levels(column) for column in dataset.columns if column.kind == kind]
+        lines.append(f"  {count} {kind}: {_some(columns)}")
+    if dataset.covariates:
+        lines.append(f"  Adjusted for: {_some([_with_levels(c) for c in dataset.covariates])}")
+    if dataset.weights is not None:
+        lines.append(f"  Rows are weighted, to a total of {dataset.weights.sum():,.6g}")
+    if dataset.intervened is not None:
+        rows_set = zip(dataset.names, dataset.intervened.sum(axis=1), strict=True)
+        targets = [f"{short(name)} {count:,}" for name, count in rows_set if count]
+        lines.append(f"  Rows set by intervention: {_some(targets) or 'none'}")
+    if gaps := Counter({name: count for name, count in dataset.missing_cells.items() if count}):
+        counts = _some([f"{short(name)} {count:,}" for name, count in gaps.most_common()])
+        lines.append(f"  Missing cells ({GAP_HANDLING[missing]}): {counts}")
+    if censored := _censored_cells(dataset):
+        lines.append(
+            f"  Censored cells: {_some([f'{short(n)} {c:,}' for n, c in censored.items()])}"
+        )
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in dataset.set_aside.items():
+        by_reason.setdefault(reason, []).append(short(name))
+    lines += [f"  Set aside ({reason}): {_some(names)}" for reason, names in by_reason.items()]
+    wrapper = textwrap.TextWrapper(LINE_WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    return [part for line in lines for part in wrapper.wrap(printable(line))]
+
+
+def _with_levels(column: Column) -> str:
+    return f"{short(column.name)} ({len(column.levels)})" if column.levels else short(column.name)
+
+
+def _some(items: list[str]) -> str:
+    rest = f" and {len(items) - NAMES_SHOWN} more" if len(items) > NAMES_SHOWN else ""
+    return ", ".join(items[:NAMES_SHOWN]) + rest
+
+
+def _links(post: Result) -> list[str]:
+    links = link_table(post).iloc[::2]  # Each pair's likelier direction stands first.
+    count = int((links["strength"] >= LEAST_STRENGTH).sum())
+    shown = links.head(min(max(count, FEWEST_LINKS_SHOWN), LINKS_SHOWN))
+    graph = consensus(post, max(shown["strength"].min(), LEAST_STRENGTH))
+    settled = {*graph.directed, *zip(graph.dropped["source"], graph.dropped["target"], strict=True)}
+    rows = [
+        (
+            short(source),
+            "->" if (source, target) in settled else "--",
+            short(target),
+            f"{strength:8.3f}",
+            f"{direction:9.3f}",
+        )
+        for source, target, strength, direction in shown.itertuples(index=False)
+    ]
+    lines = ["Likeliest links (strength: an edge either way; direction: left to right, if so)"]
+    lines += aligned([("", "", "", "strength", "direction"), *rows])
+    if (more := count - len(shown)) > 0:
+        lines.append(f"  and {more} more with a strength of {LEAST_STRENGTH} or above")
+    if not all(pair in settled for pair in zip(shown["source"], shown["target"], strict=True)):
+        lines.append("  -- marks a link whose direction the data do not settle")
+    return lines
+
+
+def _model(post: Result) -> list[str]:
+    account, model, sampling = post.account, post.options.model, post.options.sampling
+    ess = f" (ess {model.ess_text})" if has_ess(account.score) else ""
+    prior = f", {model.prior} prior" if post.dataset.rows else ""
+    chosen = " (auto)" if model.max_parents == "auto" else ""
+    moved = pruning_bound(post) or 0
+    pruned = f" Pruning moved at most {moved:.2g} of the posterior."
+    evidence = "" if post.log_evidence is None else f", log evidence {post.log_evidence:.3f}"
+    return [
+        f"Model: {account.score} score{ess}{prior}, {sampling.weighting} weighting, "
+        f"at most {account.max_parents} parent{'s' * (account.max_parents != 1)}{chosen}.",
+        *[BY_SHAPE] * (model.directions == "shape"),
+        f"Method: {post.method.title}, seed {sampling.seed}{evidence}."
+        + (pruned if moved >= 1e-6 else ""),
+    ]

@@ -1,0 +1,124 @@
+import html
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordermcmc as om
+from ordermcmc.views.report import tables
+from tests.small_runs import ODD_NAMES, chain_table, enumerated, sampled
+
+pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")
+
+
+def report_of(post, folder):
+    post.write_report(folder / "page.html")
+    return (folder / "page.html").read_text("utf-8")
+
+
+def section(page, name):
+    inside = re.search(rf'<section id="{name}".*?</section>', page, re.DOTALL)[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", inside)).split())
+
+
+def results(page):
+    return json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict", "method"),
+    [
+        ({}, "The run converged.", "Gibbs relocation of single variables"),
+        ({"method": "exact"}, "The answer is exact.", "Koivisto"),
+        ({"method": "exact", "weighting": "dag"}, "The answer is exact.", "Tian and He"),
+        ({"method": "enumerate"}, "The answer is exact.", "enumerating"),
+        ({"method": "hillclimb", "restarts": 3}, "These probabilities are biased.", "biased"),
+        ({"method": "structure", "tolerance": 0.05}, "The run converged.", "Madigan"),
+        ({"tolerance": 1e-9, "max_time": 1e-6}, "Not converged", "did not converge"),
+    ],
+)
+def test_each_method_has_its_verdict_and_paragraph(options, verdict, method, tmp_path):
+    post = om.sample(chain_table(), seed=1, **options)
+    page = report_of(post, tmp_path)
+    assert section(page, "verdict").startswith(verdict)
+    assert method in section(page, "methods")
+    assert post.account.command in section(page, "repeat")
+    assert not re.search(r"\b(nan|None)\b", page)
+
+
+def test_a_run_folder_holds_the_page_that_the_loaded_run_writes(tmp_path):
+    sampled().save(tmp_path)
+    assert (tmp_path / "report.html").read_text("utf-8") == report_of(om.load(tmp_path), tmp_path)
+
+
+def test_scores_from_a_file(tmp_path):
+    enumerated().to_jkl(tmp_path / "scores.jkl")
+    page = report_of(om.exact(tmp_path / "scores.jkl", seed=1), tmp_path)
+    assert "file of local scores for 4 variables" in section(page, "data")
+    assert "BDeu" not in page
+
+
+@pytest.mark.parametrize(
+    ("missing", "words"), [("impute", "missing at random"), ("drop", "77 rows (of 80 read)")]
+)
+def test_missing_cells_are_accounted_for(missing, words, tmp_path):
+    table = chain_table()
+    table.loc[:2, "b"] = None
+    post = om.sample(table, missing=missing, tolerance=0.05, seed=1)
+    page = report_of(post, tmp_path)
+    assert ("no proven bound" in page) == (missing == "impute")
+    if missing == "impute":
+        assert "moved at most" not in page + str(post)
+        assert post.summary()["pruned_mass"] is None
+    assert words in section(page, "methods")
+    assert "b categorical no · yes 3" in section(page, "data")
+
+
+def test_what_was_read_and_known_is_stated(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(60, 4)), columns=["x", "y", "z", "age"])
+    table = table.assign(same=1, n=2, set=["x"] * 5 + [""] * 55)
+    reading = {"covariate": "age", "weights": "n", "interventions": "set"}
+    post = om.exact(
+        table, **reading, transform="rank-normal", forbid=[("x", "y")], prior="edge:0.5"
+    )
+    page = report_of(post, tmp_path)
+    for words in ("same set aside", "adjusted for age", "total of 120", "In 5 rows", "their ranks"):
+        assert words in section(page, "data")
+    assert f"{table.x.min():.6g} to {table.x.max():.6g}" in section(page, "data")
+    assert "intervention: x 5" in str(post) and "total of 120" in str(post)
+    for words in ("flexible score", "x → y is forbidden", "by 0.5 for each edge"):
+        assert words in section(page, "assumptions")
+
+
+def test_the_summary_draws_the_arrows_that_the_network_does():
+    post = om.exact(om.examples.asia(rows=2000, seed=1), seed=1)
+    arrows = set(re.findall(r"(\w+) +-> +(\w+)", str(post)))
+    assert arrows and arrows == set(post.consensus(0.1).directed)
+
+
+def test_the_table_holds_the_posterior(tmp_path):
+    post = sampled()
+    found = results(report_of(post, tmp_path))
+    for feature in found["features"]:
+        assert len(feature["rows"]) == len(post.table(feature["name"]))
+        probability, mcse = post.feature(feature["name"])
+        for source, target, *numbers in feature["rows"]:
+            wanted = [probability[source, target], mcse[source, target]]
+            assert numbers[:2] == pytest.approx(wanted, abs=1e-4)
+
+
+def test_a_long_table_keeps_the_likeliest_and_says_where_it_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MOST_ROWS", 5)
+    edges = results(report_of(sampled(), tmp_path))["features"][1]
+    wanted = sampled().table()["probability"].head(5).round(4).tolist()
+    assert [row[2] for row in edges["rows"]] == wanted
+    assert (edges["pairs"], edges["cut"]) == (12, wanted[-1])
+
+
+def test_the_notebook_summary_keeps_names_as_text():
+    summary = om.exact(chain_table(ODD_NAMES), max_parents=1, seed=1)._repr_html_()
+    assert "The answer is exact." in summary and summary.count('class="node"') == len(ODD_NAMES)
+    assert "&lt;script&gt;" in summary and "<script" not in summary and "\x1b" not in summary
