@@ -28,7 +28,7 @@ from ordermcmc.inference.method import Context, Method
 from ordermcmc.inference.registry import METHODS
 from ordermcmc.io.jkl import is_jkl
 from ordermcmc.options import Options, SamplingOptions
-from ordermcmc.options.fields import flag, positive, whole
+from ordermcmc.options.fields import positive, whole
 
 # The most columns whose exact answer takes about as long as the trials.
 AFFORDABLE = {"order": 25, "dag": 20}
@@ -107,7 +107,7 @@ def _contenders(names: Iterable[str] | None) -> list[tuple[Method, str]]:
     chosen = [names] if isinstance(names, str) else list(able if names is None else names)
     if not chosen or any(name not in able for name in chosen):
         given = ",".join(map(str, chosen))
-        raise InputError(f"--methods is {given!r}. Use any of: {', '.join(able)}.")
+        raise InputError(f"`methods` is {given!r}. Use any of: {', '.join(able)}.")
     return [(able[name], own) for name in able if name in chosen for own in able[name].weightings]
 
 
@@ -115,7 +115,7 @@ def _settings(options: dict[str, Any]) -> Options:
     for name in FIXED_OPTIONS:
         if name in options:
             raise InputError(
-                f"compare sets {flag(name)} itself. Use --methods and --seconds to say what runs."
+                f"compare sets `{name}` itself. Use `methods` and `seconds` to say what runs."
             )
     return run_options(**options)
 
@@ -130,7 +130,7 @@ def _read(data: Any, settings: Options) -> Model:
     if model.needs_imputation:
         raise InputError(
             "The table has missing cells, and not every method can average over them. "
-            "Add --missing drop or --missing category."
+            "Add `missing='drop'` or `missing='category'`."
         )
     return model
 
@@ -139,7 +139,7 @@ def _exact_weightings(variables: int, exact: bool | None) -> list[str]:
     if exact and obstacle(variables, "order"):
         raise InputError(
             f"No exact answer can be had for {variables} columns here. Leave out "
-            "--exact to compare the runs with each other."
+            "`exact` to compare the runs with each other."
         )
     wanted = [
         own for own, most in AFFORDABLE.items() if exact or (exact is None and variables <= most)

@@ -41,9 +41,9 @@ def check_method(model: Model, sampling: SamplingOptions) -> None:
     if model.needs_imputation and not method_of(sampling).impute:
         gappy = next(c for c in dataset.all_columns if c.gaps.any())
         raise InputError(
-            f"The table has missing cells, as in {gappy.name!r}, and --method {sampling.method} "
-            "cannot average over them. Add --missing drop or --missing category, "
-            "or use --method order."
+            f"The table has missing cells, as in {gappy.name!r}, and `method={sampling.method!r}` "
+            "cannot average over them. Add `missing='drop'` or `missing='category'`, "
+            "or use `method='order'`."
         )
     method_of(with_weighting(sampling)).check(len(dataset.columns), sampling)
     check_width(len(dataset.columns), sampling)
@@ -57,7 +57,7 @@ def check_width(columns: int, sampling: SamplingOptions, share_used: float = 1.0
         raise TooLargeError(
             f"{columns:,} columns need over {needed / 1e9:,.1f} GB of memory, and this job has "
             f"{limit / 1e9:,.1f} GB. Keep the columns that matter; or, if each row is a variable, "
-            "use --transpose."
+            "use `transpose=True`."
         )
 
 

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import nullcontext
 from dataclasses import fields, replace
@@ -24,7 +25,6 @@ from ordermcmc.inference.registry import METHODS, method_of
 from ordermcmc.io.folder import check_run_fits, claim, write_run
 from ordermcmc.io.jkl import is_jkl, read_jkl
 from ordermcmc.options import Options
-from ordermcmc.options.fields import flag
 from ordermcmc.options.spelling import repeat_command
 
 
@@ -121,8 +121,12 @@ def run(
     executor: Executor | None = None,
     scheduler: str | None = None,
     progress: Progress = SILENT,
+    spell: Callable[[str], str] = str,
 ) -> Posterior:
-    """`sample`, without its display and warnings. An interrupted run writes only its checkpoint."""
+    """`sample`, without its display and warnings. An interrupted run writes only its checkpoint.
+
+    `spell` puts the options that stored warnings name in the caller's own terms.
+    """
     # The scores in a file hold their prior already.
     options = run_options(**({"prior": "uniform"} if is_jkl(data) else {}) | keywords)
     if resume and out is None:
@@ -150,8 +154,8 @@ def run(
         check_method(model, options.sampling)
         if save_scores and model.needs_imputation:
             raise InputError(
-                "A table with missing cells has no single set of scores for --save-scores. "
-                "Add --missing drop or --missing category."
+                "A table with missing cells has no single set of scores for `save_scores`. "
+                "Add `missing='drop'` or `missing='category'`."
             )
         seed = saved.identity["seed"] if saved else options.sampling.seed
         seed, checkpoint = new_seed() if seed is None else seed, None
@@ -175,7 +179,7 @@ def run(
             command=repeat_command(data, inherited | keywords | {"seed": seed}),
         )
         notes += tuple(checkpoint.faults if checkpoint else ())
-        account = replace(post.account, warnings=(*notes, *post.warnings))
+        account = replace(post.account, warnings=tuple(map(spell, (*notes, *post.warnings))))
         post = replace(post, account=account, used=(post.model, post.family_table))
         if folder and not post.estimates.interrupted:
             progress.stage("Writing")
@@ -197,5 +201,5 @@ def _read(data: Any, options: Options) -> Dataset:
 def _read_scores(path: Any, options: Options) -> tuple[Model, FamilyTable]:
     for spec in fields(options.reading):
         if getattr(options.reading, spec.name) != spec.default:
-            raise InputError(f"A .jkl file is not a table. Leave out {flag(spec.name)}.")
+            raise InputError(f"A .jkl file is not a table. Leave out `{spec.name}`.")
     return read_jkl(path, options.model)

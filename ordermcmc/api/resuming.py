@@ -18,7 +18,6 @@ from ordermcmc.families.model import Model
 from ordermcmc.inference.checkpoint import FORMAT, Arrays, Checkpoint
 from ordermcmc.io.ownership import CHECKPOINT_FILE, files_of_run
 from ordermcmc.options import SamplingOptions
-from ordermcmc.options.fields import flag
 from ordermcmc.result.account import to_json
 
 # These say when to stop and where to work, and leave the chains as they are.
@@ -26,7 +25,7 @@ MAY_CHANGE = ("tolerance", "max_time", "jobs")
 UNSAVED = "The latest state of the chains is not saved."
 
 _LONGEST_VALUE_SHOWN = 60
-_START_AGAIN = "To start again, choose another --out, or give --overwrite in place of --resume."
+_START_AGAIN = "To start again, choose another `out`, or give `overwrite` in place of `resume`."
 
 
 @dataclass(frozen=True)
@@ -151,6 +150,6 @@ def _difference(name: str, before: Any, now: Any) -> str:
         )
     if name == "version":
         return f"was made by ordermcmc {before}. Resume it with that version."
-    values = f"{flag(name)} was {before}, and is now {now}"
-    change = values if len(values) <= _LONGEST_VALUE_SHOWN else f"{flag(name)} differs"
+    values = f"`{name}` was {before}, and is now {now}"
+    change = values if len(values) <= _LONGEST_VALUE_SHOWN else f"`{name}` differs"
     return f"has another model or sampler: {change}. Give the options that it had."

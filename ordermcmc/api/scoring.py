@@ -81,6 +81,6 @@ def _categories(dataset: Dataset, columns: Columns) -> list[int]:
     if with_gaps := [column.name for column in chosen if column.gaps.any()]:
         raise InputError(
             f"These columns have missing cells: {listed(with_gaps)}. "
-            "Use missing='drop' or missing='category'."
+            "Use `missing='drop'` or `missing='category'`."
         )
     return numbers

@@ -9,6 +9,7 @@ from ordermcmc.cli.flags import SectionedCommand, given, library_flags, number, 
 from ordermcmc.cli.places import run_folder
 from ordermcmc.core.text import printable
 from ordermcmc.options import Options
+from ordermcmc.options.spelling import with_flags
 
 SHEETS = {"table": "comparison.csv", "curves": "curves.csv", "weightings": "weightings.csv"}
 PLOT = "comparison.png"
@@ -59,7 +60,7 @@ def compare(
     with run_folder(out, named_after) as place, claim(place, reuse=overwrite) as folder:
         check_set_replaceable(folder, [*SHEETS.values(), PLOT], [data, *keywords.values()])
         result = om.compare(data, exact=exact, quiet=quiet, **keywords)
-        click.echo(result)
+        click.echo(with_flags(result))
         for attribute, name in SHEETS.items():
             write_csv(getattr(result, attribute), folder / name)
         with replacing(folder / PLOT) as draft:

@@ -11,6 +11,7 @@ import click
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.interrupts import on_interrupt
 from ordermcmc.core.text import printable
+from ordermcmc.options.spelling import with_flags
 
 BAD_INPUT = 2
 NOT_CONVERGED = 3
@@ -27,7 +28,7 @@ def exit_statuses() -> Iterator[None]:
         with _prompt_interrupt():
             yield
     except InputError as error:
-        _end(f"Error: {error}", BAD_INPUT)
+        _end(f"Error: {with_flags(error)}", BAD_INPUT)
     except MemoryError:
         _end("Error: Out of memory. Lower --max-parents, or leave columns out.", BAD_INPUT)
     except KeyboardInterrupt as interrupt:

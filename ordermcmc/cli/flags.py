@@ -8,7 +8,7 @@ from typing import Any, get_args, get_origin
 import click
 
 from ordermcmc.options import ModelOptions, ReadOptions, SamplingOptions
-from ordermcmc.options.fields import flag
+from ordermcmc.options.spelling import flag
 
 SECTIONS = {ReadOptions: "Reading the table", ModelOptions: "Model", SamplingOptions: "Method"}
 

@@ -12,6 +12,7 @@ from ordermcmc.cli.flags import SectionedCommand, given, library_flags
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import printable
 from ordermcmc.options.reading import FILE_FORM, ReadOptions
+from ordermcmc.options.spelling import with_flags
 
 
 @click.command(
@@ -71,7 +72,7 @@ def predict(
         answer = predictor.predict(new, target, interval=interval, **given(form))
     write_csv(answer, out, float_format="%.15g")
     for notice in [*(n.message for n in notices), *([] if post.converged else [post.verdict])]:
-        click.echo(f"Warning: {printable(str(notice))}", err=True)
+        click.echo(f"Warning: {printable(with_flags(notice))}", err=True)
     if not quiet:
         click.echo(printable(f"Predictions of {target} for {len(answer):,} rows are in {out}"))
 

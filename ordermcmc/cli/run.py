@@ -11,6 +11,7 @@ from ordermcmc.cli.flags import SectionedCommand, given, library_flags, quiet_fl
 from ordermcmc.cli.places import run_folder
 from ordermcmc.core.text import printable
 from ordermcmc.options import Options
+from ordermcmc.options.spelling import with_flags
 
 
 @click.command(cls=SectionedCommand, short_help="Edge, Markov and path probabilities for a table.")
@@ -65,11 +66,12 @@ def run(
             save_scores=save_scores,
             scheduler=scheduler,
             progress=progress,
+            spell=with_flags,
         )
     if post.estimates.interrupted:
         saved = f"The chains are saved in {folder}. Add --resume to continue."
         raise KeyboardInterrupt(next((w for w in post.warnings if w.startswith(UNSAVED)), saved))
-    click.echo(f"{post}\nResults are in {printable(folder)}")
+    click.echo(f"{with_flags(post)}\nResults are in {printable(folder)}")
     if not no_report:
         click.echo(f"Open {printable(folder / 'report.html')} in a browser to see the network.")
     if not post.converged:

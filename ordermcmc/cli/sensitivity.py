@@ -19,6 +19,7 @@ from ordermcmc.cli.flags import (
 )
 from ordermcmc.core.text import printable
 from ordermcmc.options import Options
+from ordermcmc.options.spelling import with_flags
 
 
 @click.command(cls=SectionedCommand, short_help="List the links that depend on the priors.")
@@ -69,7 +70,7 @@ def sensitivity(
             scheduler=scheduler,
             **keywords,
         )
-        click.echo(result)
+        click.echo(with_flags(result))
         if folder:
             write_csv(result.changes, folder / "changes.csv")
             write_csv(result.table().reset_index(), folder / "edges.csv")

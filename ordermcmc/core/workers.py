@@ -80,7 +80,7 @@ class DaskWorkers(Workers):
 
     def _lost(self) -> InputError:
         return InputError(
-            f"The Dask scheduler at {self.address} was lost. Start it again, and add --resume."
+            f"The Dask scheduler at {self.address} was lost. Start it again, and add `resume=True`."
         )
 
     def _result(self, future: Future[Result]) -> Result:
@@ -98,7 +98,7 @@ class DaskWorkers(Workers):
             elif time.monotonic() > deadline:
                 raise InputError(
                     f"The Dask cluster at {self.address} has had no workers for "
-                    f"{SECONDS_WITHOUT_WORKERS} s. Start some, or leave out --scheduler."
+                    f"{SECONDS_WITHOUT_WORKERS} s. Start some, or leave out `scheduler`."
                 )
         return future.result()
 
@@ -156,10 +156,10 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install it: pip install distributed") from error
+        raise InputError("`scheduler` needs Dask. Install it: pip install distributed") from error
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"No Dask scheduler answers at {address}. Check the address given to --scheduler."
+            f"No Dask scheduler answers at {address}. Check the address given to `scheduler`."
         ) from error

@@ -30,7 +30,7 @@ def check_shape(rows: int, columns: int, bytes_per_cell: int = BYTES_PER_CELL) -
     if rows > MAX_ROWS:
         raise TooLargeError(
             f"The table has more than {MAX_ROWS:,} rows, which is the limit. "
-            "Take a sample, or count equal rows in a column and name it with --weights."
+            "Take a sample, or count equal rows in a column and name it with `weights`."
         )
     if rows * columns * bytes_per_cell + pa.total_allocated_bytes() > memory_allowed():
         raise TooLargeError(
@@ -57,5 +57,5 @@ def check_levels(name: str, levels: int) -> None:
     if levels > MAX_LEVELS:
         raise TooLargeError(
             f"The column {name!r} has {levels:,} levels, and the limit is {MAX_LEVELS:,}. "
-            "Group its values, or leave it out with --ignore."
+            "Group its values, or leave it out with `ignore`."
         )

@@ -32,7 +32,7 @@ def with_gap_level(column: Column) -> Column:
     if column.is_continuous:
         raise InputError(
             f"The column {column.name!r} is continuous, so its missing cells cannot be a "
-            "category. Use --missing impute or --missing drop, or cut it into --bins."
+            "category. Use `missing='impute'` or `missing='drop'`, or cut it into `bins`."
         )
     label = GAP_LEVEL
     while label in column.levels:
@@ -61,7 +61,7 @@ def binned(column: Column, bins: int, weights: Floats | None) -> Column:
     if column.is_survival:
         raise InputError(
             f"The survival time {column.name!r} cannot be cut into bins, since a censored time "
-            "belongs to none. Leave out --bins or --survival."
+            "belongs to none. Leave out `bins` or `survival`."
         )
     values, shares = _distribution(column, weights)
     if len(values) < 2:

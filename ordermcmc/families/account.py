@@ -28,8 +28,8 @@ def account_of(search: Search) -> tuple[dict[str, Any], tuple[str, ...]]:
             account["bound_decided_by"] = "columns"
         elif is_cut_short:
             warnings.append(
-                f"The budget stopped --max-parents auto at {bound}, though larger parent sets may "
-                f"matter{_worst(names, at_bound, WEIGHTY)}. Give --max-parents to go further."
+                f"The budget stopped the automatic bound at {bound}, though larger parent sets may "
+                f"matter{_worst(names, at_bound, WEIGHTY)}. Give `max_parents` to go further."
             )
     if search.rounds and bound > search.full_size:
         outside = search.mass_outside
@@ -42,7 +42,7 @@ def account_of(search: Search) -> tuple[dict[str, Any], tuple[str, ...]]:
                 f"Sets of more than {search.full_size} parents were drawn from candidates, and "
                 f"those left out hold an estimated probability of up to {max(outside):.2f}"
                 f"{_worst(names, outside, MUCH_OUTSIDE)}. Weak edges into these variables may be "
-                "understated. To score every set, give --max-parents and --candidates 0."
+                "understated. To score every set, give `max_parents` and `candidates=0`."
             )
     return account, tuple(warnings)
 

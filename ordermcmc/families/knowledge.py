@@ -110,5 +110,5 @@ def _past_bound(dataset: Dataset, required: Bools, bound: int | str) -> Iterator
             parents = ", ".join(dataset.names[parent] for parent in np.flatnonzero(column))
             yield (
                 f"{child!r} has {column.sum()} required parents ({parents}), "
-                f"but --max-parents is {bound}."
+                f"but `max_parents` is {bound}."
             )

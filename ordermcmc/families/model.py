@@ -58,7 +58,7 @@ class Model:
         if self.needs_imputation:
             raise InputError(
                 "A table with missing cells has no single score. "
-                "Use --missing drop or --missing category."
+                "Use `missing='drop'` or `missing='category'`."
             )
         return self._bound()
 
@@ -130,7 +130,7 @@ def _always_set(dataset: Dataset) -> tuple[str, ...]:
     names = listed(dataset.names[variable] for variable in np.flatnonzero(always))
     return (
         f"These variables were set in every row, so edges into them show only the prior: {names}. "
-        "To rule such edges out, name these variables with --root.",
+        "To rule such edges out, name these variables with `root`.",
     )
 
 
@@ -139,7 +139,7 @@ def _as_network(source: Any) -> Network:
     if isinstance(source, dict):
         return Network.from_record(source)
     if not isinstance(source, Network):
-        raise InputError("--prior-network must be a BIF file or a network from `fit`.")
+        raise InputError("`prior_network` must be a BIF file or a network from `fit`.")
     return source
 
 

@@ -38,6 +38,6 @@ def _mirrored(dataset: Dataset, odds: Floats) -> Floats:
         first, second = dataset.names[source], dataset.names[target]
         raise InputError(
             f"{first} → {second} and {second} → {first} are given different odds. "
-            "Keep one of them, or leave out --symmetric-odds."
+            "Keep one of them, or leave out `symmetric_odds`."
         )
     return np.fmax(stated, stated.T)

@@ -160,5 +160,5 @@ def _check_memory(needed: float, bound: int) -> None:
     if needed > memory_limit():
         raise TooLargeError(
             f"The sets of up to {bound} parents need over {needed / 1e9:,.0f} GB of memory. "
-            "Lower --max-parents, raise --prune, or leave --candidates at auto."
+            "Lower `max_parents`, raise `prune`, or leave `candidates` at auto."
         )

@@ -65,7 +65,7 @@ class Checkpoint:
         return groups if version == FORMAT else _positions(groups)
 
     def _refusal(self, cause: str) -> InputError:
-        return InputError(f"The checkpoint {self.path} {cause}. Start again with --overwrite.")
+        return InputError(f"The checkpoint {self.path} {cause}. Start again with `overwrite=True`.")
 
 
 def flattened(record: Any, path: str = "") -> Arrays:

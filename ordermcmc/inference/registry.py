@@ -19,7 +19,7 @@ METHODS = {
 
 def method_of(options: SamplingOptions) -> Method:
     if options.method not in METHODS:
-        raise InputError(f"--method is {options.method!r}. Use one of: {', '.join(METHODS)}.")
+        raise InputError(f"`method` is {options.method!r}. Use one of: {', '.join(METHODS)}.")
     return METHODS[options.method]
 
 
@@ -29,8 +29,8 @@ def with_weighting(options: SamplingOptions) -> SamplingOptions:
     if options.weighting not in (None, *weightings):
         only = weightings[0].replace("dag", "DAG")
         raise InputError(
-            f"--method {options.method} has only {only} weighting. "
-            f"Leave out --weighting {options.weighting}."
+            f"`method={options.method!r}` has only {only} weighting. "
+            f"Leave out `weighting={options.weighting!r}`."
         )
     return replace(options, weighting=options.weighting or weightings[0])
 

@@ -40,11 +40,11 @@ def claim(folder: Path, *, reuse: bool) -> Iterator[Path]:
         try:
             made = [path for path in (folder, *folder.parents) if not path.exists()]
             if folder.is_file():
-                raise InputError(f"{folder} is a file. Give --out the name of a folder.")
+                raise InputError(f"{folder} is a file. Give `out` the name of a folder.")
             if not made and not reuse and any(folder.iterdir()):
                 raise InputError(
-                    f"The folder {folder} already holds files. Choose another --out, or add "
-                    "--overwrite to replace its result. A run can also go on with --resume."
+                    f"The folder {folder} already holds files. Choose another `out`, or add "
+                    "`overwrite=True` to replace its result. A run can also go on with `resume`."
                 )
             folder.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=folder).close()
@@ -71,7 +71,7 @@ def _locked(folder: Path) -> Iterator[None]:
             stack.callback(fcntl.flock, handle, fcntl.LOCK_UN)  # Forked workers share the handle.
         except BlockingIOError:
             raise InputError(
-                f"Another run is using the folder {folder}. Wait for it, or choose another --out."
+                f"Another run is using the folder {folder}. Wait for it, or choose another `out`."
             ) from None
         except (ImportError, OSError):  # Windows, and some network drives.
             pass

@@ -55,7 +55,7 @@ def read_jkl(path: str | PathLike[str], options: ModelOptions) -> tuple[Model, F
     """The file's scores, with the options' structure prior, knowledge and bound applied."""
     if options.score != "auto" or options.prior.startswith("parameter"):
         raise InputError(
-            "A .jkl file holds scores and no data. Leave out --score and --prior parameter:C."
+            "A .jkl file holds scores and no data. Leave out `score` and `prior='parameter:C'`."
         )
     names, scores = _read_scores(Path(path).expanduser())
     empty = np.empty(0, np.int16)

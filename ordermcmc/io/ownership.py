@@ -42,11 +42,11 @@ def check_replaceable(
             continue
         for source in sources:
             if isinstance(source, str | os.PathLike) and _is_same(source, path):
-                raise InputError(f"The result would replace {source}. Choose another --out.")
+                raise InputError(f"The result would replace {source}. Choose another `out`.")
         if name not in own:
             raise InputError(
                 f"The result would replace {path}, which no earlier run wrote. "
-                "Move that file, or choose another --out."
+                "Move that file, or choose another `out`."
             )
 
 

@@ -41,5 +41,5 @@ def read(path: Path) -> Result:
 def _damaged(path: Path) -> InputError:
     return InputError(
         f"{path} is damaged, or is not a result of ordermcmc. Restore it from a copy, "
-        "or repeat the run with --resume or --overwrite."
+        "or repeat the run with `resume=True` or `overwrite=True`."
     )

@@ -82,23 +82,23 @@ def choose_model(dataset: Dataset, options: ModelOptions) -> LocalModel:
     if callable(options.score):
         name = CUSTOM
     elif options.score not in names:
-        raise InputError(f"--score is {options.score!r}. Use one of: {', '.join(names)}.")
+        raise InputError(f"`score` is {options.score!r}. Use one of: {', '.join(names)}.")
     else:
         name = _automatic(dataset, options) if options.score == "auto" else options.score
     model = MODELS[name]
     model.check(dataset, name)
     if "prior_network" in model.settings and options.prior_network is None:
         raise InputError(
-            f"--score {name} needs a prior network. Give --prior-network, or use bdeu."
+            f"`score={name!r}` needs a prior network. Give `prior_network`, or use bdeu."
         )
     if "prior_network" not in model.settings and options.prior_network is not None:
-        raise InputError(f"--prior-network is for --score bde, not {name}. Leave one out.")
+        raise InputError(f"`prior_network` is for `score='bde'`, not {name}. Leave one out.")
     if unused := [own for own in _set_for_bge(options) if own not in model.settings]:
-        flag = unused[0].replace("_", "-")
-        raise InputError(f"--{flag} is for --score bge, not {name}. Leave one out.")
+        raise InputError(f"`{unused[0]}` is for `score='bge'`, not {name}. Leave one out.")
     if "directions" not in model.settings and options.directions != "structure":
         raise InputError(
-            f"--directions shape needs measurements and --score mixed, not {name}. Leave one out."
+            f"`directions='shape'` needs measurements and `score='mixed'`, not {name}. "
+            "Leave one out."
         )
     return model
 
@@ -123,17 +123,17 @@ def _measurements(dataset: Dataset) -> list[str]:
 def _needs_categories(dataset: Dataset, name: str) -> None:
     if measurements := _measurements(dataset):
         raise InputError(
-            f"--score {name} needs categories, but these columns are continuous: "
-            f"{listed(measurements)}. Use --score auto, cut them with --bins, "
-            "or name them with --categorical or --ignore."
+            f"`score={name!r}` needs categories, but these columns are continuous: "
+            f"{listed(measurements)}. Use `score='auto'`, cut them with `bins`, "
+            "or name them with `categorical` or `ignore`."
         )
 
 
 def _needs_numbers(dataset: Dataset, name: str, beside: str = "") -> None:
     if labelled := [column.name for column in dataset.columns if not has_numbers(column)]:
         raise InputError(
-            f"--score {name} needs numbers{beside}, but these columns are categories: "
-            f"{listed(labelled)}. Use --score mixed, or name them with --covariate or --ignore."
+            f"`score={name!r}` needs numbers{beside}, but these columns are categories: "
+            f"{listed(labelled)}. Use `score='mixed'`, or name them with `covariate` or `ignore`."
         )
 
 

@@ -68,7 +68,7 @@ class Scorer(ABC):
 
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         """The number of free parameters of each family."""
-        raise InputError("This score does not count parameters. Use another --prior.")
+        raise InputError("This score does not count parameters. Use another `prior`.")
 
     def warnings(self) -> tuple[str, ...]:
         """What the user should know about this table under this model."""

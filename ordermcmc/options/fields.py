@@ -22,11 +22,6 @@ def option(
     return field(default=default, metadata=metadata)
 
 
-def flag(name: str) -> str:
-    """An option's name as it is typed on the command line."""
-    return "--" + name.replace("_", "-")
-
-
 def settle(options: Any, name: str, value: Any) -> None:
     """Store the canonical form of a value in frozen options."""
     object.__setattr__(options, name, value)
@@ -36,18 +31,18 @@ def check_choices(options: Any) -> None:
     for spec in fields(options):
         value, choices = getattr(options, spec.name), spec.metadata["choices"]
         if choices and isinstance(value, str | Real) and value not in choices:
-            raise InputError(f"{flag(spec.name)} is {value!r}. Use one of: {', '.join(choices)}.")
+            raise InputError(f"`{spec.name}` is {value!r}. Use one of: {', '.join(choices)}.")
 
 
 def positive(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{flag(name)} is {value!r}. Give a number above 0.")
+        raise InputError(f"`{name}` is {value!r}. Give a number above 0.")
     return float(value)
 
 
 def whole(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{flag(name)} is {value!r}. Give a whole number, {least} or more.")
+        raise InputError(f"`{name}` is {value!r}. Give a whole number, {least} or more.")
     return int(value)
 
 

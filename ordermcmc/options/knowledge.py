@@ -10,7 +10,7 @@ from typing import Any
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import edge_columns, edge_rows
-from ordermcmc.options.fields import flag, names
+from ordermcmc.options.fields import names
 
 Edges = tuple[tuple[str, str], ...]
 Tiers = tuple[tuple[str, ...], ...]
@@ -33,7 +33,7 @@ def as_tiers(value: Any) -> Tiers:
     if value is None:
         return ()
     if not _is_list(value) or isinstance(value, Set | Mapping):
-        raise InputError(f"--tiers is {value!r}. Give a list of lists of names, earliest first.")
+        raise InputError(f"`tiers` is {value!r}. Give a list of lists of names, earliest first.")
     tiers = (
         [name.strip() for name in tier.split(";")] if isinstance(tier, str) else names(tier)
         for tier in value
@@ -48,10 +48,10 @@ def as_tier_numbers(value: Any, tiers: int) -> set[int]:
     numbers: set[int] = set()
     for word in names(value):
         if not tiers:
-            raise InputError("--forbid-within-tier needs tiers. Give them with --tiers.")
+            raise InputError("`forbid_within_tier` needs tiers. Give them with `tiers`.")
         if word != "all" and word not in map(str, range(1, tiers + 1)):
             raise InputError(
-                f"--forbid-within-tier is {word!r}. Give a number from 1 to {tiers}, or all."
+                f"`forbid_within_tier` is {word!r}. Give a number from 1 to {tiers}, or all."
             )
         numbers.update(range(1, tiers + 1) if word == "all" else [int(word)])
     return numbers
@@ -88,7 +88,7 @@ def read_knowledge(source: Any) -> dict[str, Any]:
             if isinstance(entries.get(name), str):
                 entries[name] = source.parent / entries[name]
     else:
-        raise InputError(f"--knowledge is {source!r}. Give a TOML file or a dictionary.")
+        raise InputError(f"`knowledge` is {source!r}. Give a TOML file or a dictionary.")
     if unknown := [key for key in entries if key not in KNOWLEDGE_KEYS]:
         raise InputError(
             f"The knowledge has an entry {unknown[0]!r}. Use only: {', '.join(KNOWLEDGE_KEYS)}."
@@ -113,7 +113,7 @@ def _rows(name: str, value: Any, width: int, form: str) -> list[tuple[Any, ...]]
         # A set has no first and second, and a dictionary could be read either way round.
         row = tuple(item) if _is_list(item) and not isinstance(item, Set | Mapping) else ()
         if len(row) != width or any(map(_is_list, row)):
-            raise InputError(f"{flag(name)} holds {item!r}. Give each edge as {form}.")
+            raise InputError(f"`{name}` holds {item!r}. Give each edge as {form}.")
         rows.append(row)
     return rows
 

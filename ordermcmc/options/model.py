@@ -92,7 +92,7 @@ class ModelOptions:
     def __post_init__(self) -> None:
         check_choices(self)
         if not (isinstance(self.score, str) or callable(self.score)):
-            raise InputError(f"--score is {self.score!r}. Give a score's name, or a function.")
+            raise InputError(f"`score` is {self.score!r}. Give a score's name, or a function.")
         split_prior(self.prior)
         if self.ess != "auto":
             settle(self, "ess", positive("ess", self.ess))
@@ -103,7 +103,7 @@ class ModelOptions:
             if getattr(self, name) != "auto":
                 settle(self, name, whole(name, getattr(self, name), least=0))
         if not isinstance(self.prune, Real) or not 0 <= float(self.prune) < 1:
-            raise InputError(f"--prune is {self.prune!r}. Give a number from 0 to below 1.")
+            raise InputError(f"`prune` is {self.prune!r}. Give a number from 0 to below 1.")
         settle(self, "prune", float(self.prune))
         self._settle_knowledge({} if self.knowledge is None else read_knowledge(self.knowledge))
 
@@ -122,13 +122,13 @@ class ModelOptions:
         self._settle_allow_list(entries.get("allow_list"))
         tiers, more_tiers = as_tiers(self.tiers), as_tiers(entries.get("tiers"))
         if tiers and more_tiers:
-            raise InputError("Both --tiers and --knowledge give tiers. Keep them in one place.")
+            raise InputError("Both `tiers` and `knowledge` give tiers. Keep them in one place.")
         settle(self, "tiers", tiers or more_tiers)
         closed = self.forbid_within_tier, entries.get("forbid_within_tier")
         numbers = set().union(*(as_tier_numbers(value, len(self.tiers)) for value in closed))
         settle(self, "forbid_within_tier", tuple(sorted(numbers)))
         if self.edge_odds is not None and "edge_odds" in entries:
-            raise InputError("Both --edge-odds and --knowledge give odds. Keep them in one place.")
+            raise InputError("Both `edge_odds` and `knowledge` give odds. Keep them in one place.")
         odds = entries.get("edge_odds", self.edge_odds)
         is_file = isinstance(odds, str | PathLike)
         settle(self, "edge_odds", str(odds) if is_file else as_odds(odds) or None)
@@ -141,7 +141,7 @@ class ModelOptions:
     def _settle_allow_list(self, in_knowledge: Any) -> None:
         """A file is read with the table. Edges that are given as they are join `allow`."""
         if self.allow_list is not None and in_knowledge is not None:
-            raise InputError("Both --allow-list and --knowledge give a list. Keep it in one place.")
+            raise InputError("Both `allow_list` and `knowledge` give a list. Keep it in one place.")
         given = in_knowledge if self.allow_list is None else self.allow_list
         is_file = isinstance(given, str | PathLike)
         settle(self, "allow_list", str(given) if is_file else None)
@@ -160,7 +160,7 @@ def split_prior(prior: str) -> tuple[str, float]:
         constant = math.nan
     if kind not in ("edge", "parameter") or not 0 < constant < math.inf:
         raise InputError(
-            f"--prior is {prior!r}. Use fair, uniform, edge:C or parameter:C, "
+            f"`prior` is {prior!r}. Use fair, uniform, edge:C or parameter:C, "
             "with a number above 0 for C, as in edge:0.1."
         )
     return kind, constant

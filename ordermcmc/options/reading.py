@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any
 
 from ordermcmc.core.errors import InputError
-from ordermcmc.options.fields import check_choices, flag, names, option, settle, whole
+from ordermcmc.options.fields import check_choices, names, option, settle, whole
 
 MISSING_VALUES = r"NA,na,N/A,n/a,NaN,nan,NAN,?,#N/A,<NA>,NULL,Null,null,\N,#NULL!,."
 
@@ -109,14 +109,14 @@ class ReadOptions:
             "a".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):
             raise InputError(
-                f"--encoding is {self.encoding!r}, which is not known. Use a name such as cp1251."
+                f"`encoding` is {self.encoding!r}, which is not known. Use a name such as cp1251."
             ) from None
         for group in _EXCLUSIVE:
             for first, second in combinations(group, 2):
                 if both := set(names(getattr(self, first))) & set(names(getattr(self, second))):
                     raise InputError(
-                        f"The column {min(both)!r} is named by both {flag(first)} and "
-                        f"{flag(second)}. Keep one of them."
+                        f"The column {min(both)!r} is named by both `{first}` and "
+                        f"`{second}`. Keep one of them."
                     )
 
     def _settle_forms(self) -> None:
@@ -130,11 +130,11 @@ class ReadOptions:
             settle(self, name, names(value))
         for name in ("weights", "interventions", "sheet", "encoding"):
             if len(given := names(getattr(self, name))) > 1:
-                raise InputError(f"{flag(name)} takes one name, not {len(given)} values.")
+                raise InputError(f"`{name}` takes one name, not {len(given)} values.")
             settle(self, name, given[0] if given else None)
         settle(self, "survival", names(self.survival) or None)
         if self.survival and len(self.survival) != 2:
-            raise InputError("--survival takes two names: the columns of the time and the event.")
+            raise InputError("`survival` takes two names: the columns of the time and the event.")
         if not isinstance(self.missing_values, str):
             settle(self, "missing_values", join_values(self.missing_values))
         if isinstance(self.header, bool):

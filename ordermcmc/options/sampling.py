@@ -65,8 +65,8 @@ def _read_mix(text: str) -> dict[str, float]:
         except ValueError:
             mix[name] = -1.0
         if not 0 <= mix[name] <= 1000:
-            raise InputError(f"--moves gives {name} the share {share!r}. Use 0 to 1000.")
+            raise InputError(f"`moves` gives {name} the share {share!r}. Use 0 to 1000.")
     unit = mix["relocate"] or max(mix.values())
     if unit == 0:
-        raise InputError("--moves gives every move the share 0. Give one of them more.")
+        raise InputError("`moves` gives every move the share 0. Give one of them more.")
     return {name: share / unit for name, share in mix.items()}

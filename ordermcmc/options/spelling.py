@@ -1,17 +1,54 @@
-"""Options written out again, as a command or as a Python call."""
+"""Options written out again, as a command or as a Python call.
 
+The library's messages name an option as a keyword between backticks, with or without a value.
+"""
+
+import ast
 import os
 import re
 import shlex
 from numbers import Real
 from typing import Any
 
-from ordermcmc.options.fields import flag
 from ordermcmc.options.run import Options
 
 _WORDS_A_USE = {
     spec.name: (spec.metadata["metavar"] or "").count(" ") + 1 for spec, _ in Options().items()
 }
+_OF_COMMANDS = (
+    "out",
+    "overwrite",
+    "resume",
+    "save_scores",
+    "scheduler",
+    "methods",
+    "seconds",
+    "seeds",
+    "exact",
+    "draws",
+    "over",
+)
+_MENTION = re.compile(rf"`({'|'.join([*_WORDS_A_USE, *_OF_COMMANDS])})(?:=([^`]+))?`")
+
+
+def flag(name: str) -> str:
+    """An option's name as it is typed on the command line."""
+    return "--" + name.replace("_", "-")
+
+
+def with_flags(message: object) -> str:
+    """The message for someone at the command line."""
+
+    def typed(mention: re.Match[str]) -> str:
+        try:
+            value = ast.literal_eval(mention[2] or "True")
+        except (ValueError, SyntaxError):  # A name in it holds a backtick.
+            return mention[0]
+        words = () if value is True else value if isinstance(value, tuple) else (value,)
+        quoted = (w if re.fullmatch(r"[\w:]+", w) else repr(w) for w in map(str, words))
+        return " ".join([flag(mention[1]), *quoted])
+
+    return _MENTION.sub(typed, str(message))
 
 
 def repeat_command(data: Any, keywords: dict[str, Any]) -> str:

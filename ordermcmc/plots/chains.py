@@ -74,9 +74,11 @@ def has_chains(post: Result) -> bool:
 
 def _series(post: Result) -> dict[str, Floats]:
     if not post.estimates.traces:
-        raise InputError("This method runs no chains. Use --method order or --method structure.")
+        raise InputError(
+            "This method runs no chains. Use `method='order'` or `method='structure'`."
+        )
     if not has_chains(post):
-        raise InputError("The chains have too few draws to plot. Give a longer --max-time.")
+        raise InputError("The chains have too few draws to plot. Give a longer `max_time`.")
     return dict(list(post.estimates.traces.items())[:PANELS])
 
 

@@ -37,7 +37,7 @@ def save_all(
     paths = [path for own in files.values() for path in own]
     try:
         if not overwrite and (taken := [path for path in paths if path.exists()]):
-            raise InputError(f"{taken[0]} exists. Choose another folder, or add --overwrite.")
+            raise InputError(f"{taken[0]} exists. Choose another folder, or add `overwrite=True`.")
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise cannot_write(folder, error) from error

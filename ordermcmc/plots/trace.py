@@ -19,7 +19,9 @@ def plot_trace(post: Result) -> Figure:
     """Above, each chain's log score. Below, its running means of the least certain features."""
     traces = post.estimates.traces
     if not traces:
-        raise InputError("This method runs no chains. Use --method order or --method structure.")
+        raise InputError(
+            "This method runs no chains. Use `method='order'` or `method='structure'`."
+        )
     features = [name for name in traces if name != "log_score"][:FEATURES_SHOWN]
     figure = Plot(figsize=(10, 5.5 if features else 3))
     # Fixed margins: a layout engine would take longer than the drawing.

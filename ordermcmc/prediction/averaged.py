@@ -43,10 +43,10 @@ class AveragedPredictor(Predictor):
             max(256, 4096 // variables) if draws is None else whole("draws", draws, least=1)
         )
         if over not in ("auto", "orders", "dags"):
-            raise InputError(f"--over is {over!r}. Use one of: auto, orders, dags.")
+            raise InputError(f"`over` is {over!r}. Use one of: auto, orders, dags.")
         obstacle = _obstacle_to_closed_form(post)
         if over == "orders" and obstacle:
-            raise InputError(f"There is no closed form {obstacle}. Use --over dags.")
+            raise InputError(f"There is no closed form {obstacle}. Use `over='dags'`.")
         affordable = variables <= WIDEST_CLOSED_FORM and post.account.score != "mixed"
         self.over = over if over != "auto" else "orders" if affordable and not obstacle else "dags"
 

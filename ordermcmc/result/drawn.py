@@ -48,7 +48,7 @@ def likeliest_sets(draws: Draws, child: int, top: int) -> Iterator[tuple[tuple[i
 def orders_of(draws: Draws) -> Ints:
     """The orders of all chains, as (draws, variables)."""
     if draws.orders is None:
-        raise InputError("This method draws no orders. Use --method order.")
+        raise InputError("This method draws no orders. Use `method='order'`.")
     return draws.orders.reshape(-1, draws.orders.shape[2])
 
 

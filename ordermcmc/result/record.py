@@ -123,6 +123,6 @@ class Result:
         if self.dataset.has_gaps and self.model.needs_imputation:
             raise InputError(
                 f"A table with missing cells has no {wanted}. "
-                "Run with --missing drop or --missing category."
+                "Run with `missing='drop'` or `missing='category'`."
             )
         return self.family_table

@@ -61,10 +61,10 @@ def test_where_exact_is_unaffordable_runs_are_compared_with_each_other(monkeypat
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"seeds": 1}, "--seeds"),
-        ({"seconds": 0}, "--seconds"),
+        ({"seeds": 1}, "`seeds"),
+        ({"seconds": 0}, "`seconds"),
         ({"methods": ["gibbs"]}, "order, structure, hillclimb"),
-        ({"weighting": "dag"}, "sets --weighting itself"),
+        ({"weighting": "dag"}, "sets `weighting` itself"),
     ],
 )
 def test_bad_options_are_named(options, message):
@@ -73,7 +73,7 @@ def test_bad_options_are_named(options, message):
 
 
 def test_missing_cells_need_a_choice():
-    with pytest.raises(om.InputError, match="--missing drop"):
+    with pytest.raises(om.InputError, match="`missing='drop'`"):
         om.compare(FRAME.mask(np.eye(200, 5, dtype=bool)), **QUICK)
 
 

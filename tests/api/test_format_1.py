@@ -100,5 +100,5 @@ def test_the_chains_go_on_from_where_they_stood(name, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("change", [{"ess": 2}, {"score": "k2"}, {"prior": "uniform"}])
 def test_another_model_is_refused(change, tmp_path):
-    with pytest.raises(om.InputError, match=f"--{min(change)} was"):
+    with pytest.raises(om.InputError, match=f"`{min(change)}` was"):
         resumed("categorical", tmp_path, **change)

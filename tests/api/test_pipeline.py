@@ -62,7 +62,7 @@ def test_independent_columns_are_in_every_table(tmp_path):
 def test_methods_without_chains_ask_what_gaps_mean(method):
     frame = chain_table()
     frame.loc[3, "c"] = None
-    with pytest.raises(om.InputError, match=r"'c'.*--missing drop or --missing category"):
+    with pytest.raises(om.InputError, match=r"'c'.*`missing='drop'` or `missing='category'`"):
         om.sample(frame, method=method)
     assert om.sample(frame, method=method, missing="drop").summary()["rows"] == len(frame) - 1
 
@@ -87,7 +87,7 @@ def test_saved_scores_give_the_same_posterior(tmp_path):
 def test_numbered_scores_take_no_reading_options(tmp_path):
     enumerated().to_jkl(path := tmp_path / "scores.jkl", numbered=True)
     assert om.exact(path).labels == ["0", "1", "2", "3"]
-    with pytest.raises(om.InputError, match="Leave out --ignore"):
+    with pytest.raises(om.InputError, match="Leave out `ignore"):
         om.exact(path, ignore="0")
 
 

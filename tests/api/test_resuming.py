@@ -68,11 +68,11 @@ def test_an_interrupt_keeps_the_chains_and_the_earlier_result(tmp_path):
     ("change", "message"),
     [
         ({"frame": chain_table(seed=1)}, "other data"),
-        ({"ess": 2}, "--ess was auto, and is now 2.0"),
-        ({"forbid": [("a", "b")]}, "--forbid"),
-        ({"weighting": "dag"}, "--weighting"),
-        ({"method": "exact"}, "--method"),
-        ({"seed": 2}, "--seed was 1"),
+        ({"ess": 2}, "`ess` was auto, and is now 2.0"),
+        ({"forbid": [("a", "b")]}, "`forbid"),
+        ({"weighting": "dag"}, "`weighting"),
+        ({"method": "exact"}, "`method"),
+        ({"seed": 2}, "`seed` was 1"),
     ],
 )
 def test_another_run_is_refused(tmp_path, change, message):
@@ -85,14 +85,14 @@ def test_another_run_is_refused(tmp_path, change, message):
 
 def test_another_python_score_is_refused(tmp_path):
     run(tmp_path, score=lambda child, parents: -len(parents), max_time=1e-6)
-    with pytest.raises(om.InputError, match="--score"):
+    with pytest.raises(om.InputError, match="`score"):
         run(tmp_path, score=lambda child, parents: len(parents), resume=True)
     assert run(tmp_path, score=lambda child, parents: -len(parents), resume=True).converged
 
 
 def test_a_damaged_checkpoint_is_refused_and_can_be_replaced(tmp_path):
     (tmp_path / "checkpoint.npz").write_bytes(b"PK\x03\x04 format.npy cut short")
-    with pytest.raises(om.InputError, match=r"damaged.*--overwrite"):
+    with pytest.raises(om.InputError, match=r"damaged.*`overwrite"):
         run(tmp_path, resume=True)
     assert run(tmp_path, overwrite=True).converged
 

@@ -12,7 +12,7 @@ from ordermcmc.api import pipeline
 from ordermcmc.core.display import Bar
 from ordermcmc.io.folder import claim
 from ordermcmc.options import Options
-from ordermcmc.options.fields import flag
+from ordermcmc.options.spelling import flag
 from tests.small_runs import chain_table, command, contents, sampled
 
 

@@ -104,7 +104,7 @@ def test_a_row_that_lacks_either_is_a_gap(trial, read):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"status": [1, 2] * 20}, {}, "'1', '2'.*--survival TIME status=LABEL"),
+        ({"status": [1, 2] * 20}, {}, "'1', '2'.*`survival=.'TIME', 'status=LABEL'.`"),
         ({}, {"survival": ("time", "status=dead")}, "'0', '1'"),
         ({"censored": [0, 1] * 20}, {"survival": ("time", "censored")}, "censored=LABEL"),
         ({}, {"survival": ("time", "staus")}, "Did you mean 'status'"),
@@ -113,7 +113,7 @@ def test_a_row_that_lacks_either_is_a_gap(trial, read):
         ({"time": TIMES - 6}, {}, "'-1' in row 2"),
         ({}, {"bins": 3}, "bins"),
         ({}, {"ignore": "status"}, "no other role"),
-        ({}, {"covariate": "time"}, "--covariate"),
+        ({}, {"covariate": "time"}, "`covariate"),
     ],
 )
 def test_what_is_unclear_about_survival_is_asked(change, options, message, trial, read):

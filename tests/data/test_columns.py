@@ -20,7 +20,7 @@ MEASURED = [round(50 + n * 7.3 % 31, 1) for n in range(39)]
     [
         (["same"], "constant"),
         ([2.5], "constant"),
-        (["x", ""], "--missing category"),
+        (["x", ""], "`missing='category'`"),
         ([""], "empty"),
         (["NA", "?"], "empty"),
         ([f"P{n}" for n in range(40)], "id"),
@@ -58,14 +58,14 @@ def test_a_named_type_keeps_a_column(with_x):
 def test_an_id_that_repeats_is_named_with_the_options(cells, with_x, clean):
     dataset = with_x(cells, name="patient_id")
     assert dataset.fingerprint() == clean
-    assert all(word in dataset.warnings[0] for word in ("'patient_id'", "--covariate", "--ignore"))
+    assert all(word in dataset.warnings[0] for word in ("'patient_id'", "`covariate", "`ignore"))
 
 
 @pytest.mark.parametrize("cells", [np.repeat(range(20), 2), [f"P{n}" for n in range(20)]])
 def test_a_possible_id_is_kept_with_a_warning(cells, with_x):
     dataset = with_x(cells)
     assert dataset.names[-1] == "x"
-    assert "'x'" in dataset.warnings[0] and "--ignore" in dataset.warnings[0]
+    assert "'x'" in dataset.warnings[0] and "`ignore" in dataset.warnings[0]
 
 
 def test_an_id_with_uneven_repeats_gets_a_warning():
@@ -122,7 +122,7 @@ def test_levels(cells, levels, with_x):
 
 def test_unclear_case_needs_an_option(with_x):
     cells = ["Co", "CO", "Fe"]
-    with pytest.raises(InputError, match=r"'x'.*--merge-case.*--keep-case"):
+    with pytest.raises(InputError, match=r"'x'.*`merge_case.*`keep_case"):
         with_x(cells)
     assert len(with_x(cells, keep_case="x").columns[-1].levels) == 3
     assert len(with_x(cells, merge_case="x").columns[-1].levels) == 2
@@ -235,7 +235,7 @@ def test_gaps_are_counted_and_the_list_can_change(with_x):
     ("cells", "code"), [([1, 2, 3, 4, 5], -9), ([0, 1], 99), (MEASURED[:19], -999.0)]
 )
 def test_a_survey_code_stops_the_run_until_it_is_explained(cells, code, with_x):
-    with pytest.raises(InputError, match=f"'x'.*--missing-code 'x={code:g}'"):
+    with pytest.raises(InputError, match=f"'x'.*`missing_code='x={code:g}'"):
         with_x([code, *cells])
     dataset = with_x([code, *cells], missing_code={"x": int(code)})
     assert dataset.columns[-1].gaps.tolist() == [n % (len(cells) + 1) == 0 for n in range(40)]
@@ -258,7 +258,7 @@ def test_a_survey_code_stops_the_run_until_it_is_explained(cells, code, with_x):
     ],
 )
 def test_codes_are_known_by_being_repeated_and_apart(cells, codes, with_x):
-    with pytest.raises(InputError, match=f"--missing-code 'x={','.join(map(str, codes))}'"):
+    with pytest.raises(InputError, match=f"`missing_code='x={','.join(map(str, codes))}'"):
         with_x([*codes, *cells])
 
 
@@ -323,7 +323,7 @@ def test_ordinal_levels_rise(levels, with_x):
 
 def test_an_unknown_order_must_be_listed(with_x):
     cells = ["egg", "larva", "adult"]
-    with pytest.raises(InputError, match="--levels"):
+    with pytest.raises(InputError, match="`levels"):
         with_x(cells, ordinal="x")
     column = with_x(cells, levels="x=egg,larva,pupa,adult").columns[-1]
     assert (column.kind, column.values[:3].tolist()) == ("ordinal", [0, 1, 3])
@@ -338,14 +338,14 @@ def test_the_order_of_rows_does_not_change_the_encoding(table, read):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"ignore": "Smoker"}, "--ignore.*Did you mean 'smoker'"),
-        ({"missing_code": "scor=9"}, "--missing-code.*Did you mean 'score'"),
+        ({"ignore": "Smoker"}, "`ignore.*Did you mean 'smoker'"),
+        ({"missing_code": "scor=9"}, "`missing_code.*Did you mean 'score'"),
         ({"continuous": "city"}, "'city' has .* in row 2, which is not a number"),
         ({"continuous": "mass", "ordinal": "mass"}, "both"),
-        ({"levels": "a,b"}, "--levels needs a column"),
-        ({"encoding": "klingon"}, "--encoding"),
+        ({"levels": "a,b"}, "`levels` needs a column"),
+        ({"encoding": "klingon"}, "`encoding"),
         ({"encoding": "ascii"}, "not ascii text"),
-        ({"bins": 1}, "--bins"),
+        ({"bins": 1}, "`bins"),
     ],
 )
 def test_an_option_that_does_not_fit_is_refused(options, message, table, read):

@@ -190,7 +190,7 @@ def test_a_hidden_sheet_and_a_far_format_do_not_count(table, read, clean):
 
 def test_a_point_beside_bare_hundreds_needs_the_option(read):
     content = "a\tb\n1.026\tx\n984\ty\n2.310\tx\n77\ty\n"
-    with pytest.raises(InputError, match=r"'a'.*'1\.026'.*--decimal"):
+    with pytest.raises(InputError, match=r"'a'.*'1\.026'.*`decimal"):
         read(content)
     assert read(content, decimal="comma").columns[0].values.tolist() == [1026, 984, 2310, 77]
 
@@ -270,7 +270,7 @@ def test_options_state_the_form(table, read, clean):
 
 def test_two_like_sheets_need_a_choice(table, read, clean):
     book = workbook({"2023": table[::-1], "2024": table})
-    with pytest.raises(InputError, match=r"'2023', '2024'.*--sheet"):
+    with pytest.raises(InputError, match=r"'2023', '2024'.*`sheet"):
         read(book)
     assert read(book, sheet=2024).fingerprint() == clean
 
@@ -279,7 +279,7 @@ def test_two_like_sheets_need_a_choice(table, read, clean):
 def test_a_file_without_a_header_keeps_its_first_row(columns, table, read):
     dataset = read(text(table[columns], header=False))
     assert (dataset.names, dataset.rows) == (("V1", "V2"), 40)
-    assert "--header yes" in dataset.warnings[0]
+    assert "`header='yes'`" in dataset.warnings[0]
 
 
 def test_a_first_row_with_gaps_is_not_a_title(table, read):
@@ -292,7 +292,7 @@ def test_numbers_can_be_names(read):
     for dataset in (read(frame, ignore=2), read_dataset(frame, ReadOptions(ignore=2))):
         assert dataset.names == ("0", "1")
         assert dataset.columns[dataset.index(0)].values.tolist() == codes[:, 1].tolist()
-    assert "--header no" in read(frame).warnings[0]
+    assert "`header='no'`" in read(frame).warnings[0]
     assert read(frame, header=False).rows == 31
     assert list(read_dataset(codes).to_frame()) == [0, 1, 2]
 
@@ -300,7 +300,7 @@ def test_numbers_can_be_names(read):
 def test_years_above_measurements_are_names(table, read):
     years = table[["mass", "income"]].set_axis([2023, 2024], axis=1)
     assert read(years).names == ("2023", "2024")
-    assert "--header no" in read(years).warnings[0]
+    assert "`header='no'`" in read(years).warnings[0]
 
 
 def test_names_that_are_labels_in_another_case_are_names(read):
@@ -356,7 +356,7 @@ def test_what_is_not_a_file_or_table_is_refused(tmp_path):
 def test_an_unclear_decimal_mark_needs_the_option(read):
     content = "a|b\n" + "".join(f"{n * 7 % 20 + 1},{n * 37 + 100}|{n % 2}\n" for n in range(20))
     assert read(content.replace("|", ";")).columns[0].values[0] == 1.1
-    with pytest.raises(InputError, match=r"'a'.*'1,100'.*--decimal"):
+    with pytest.raises(InputError, match=r"'a'.*'1,100'.*`decimal"):
         read(content)
     assert read(content, decimal="comma").columns[0].values[0] == 1.1
     assert read(content, decimal="point").columns[0].values[0] == 1100
@@ -379,8 +379,8 @@ def test_transpose(table, read, clean):
 def test_genes_in_rows_ask_for_transpose(samples, read):
     genes = pd.Index(["TP53", "MYC", "EGFR", "KRAS", "PTEN"], name="gene")
     levels = pd.DataFrame(np.random.default_rng(2).normal(size=(5, 8)), genes, samples)
-    with pytest.raises(InputError, match=r"'gene'.*--transpose"):
+    with pytest.raises(InputError, match=r"'gene'.*`transpose"):
         read(levels.to_csv())
     assert read(levels.to_csv(), transpose=True).names == tuple(genes)
-    assert "--transpose" in read(levels.rename_axis(None).to_csv()).warnings[-1]
-    assert "--transpose" in read_dataset(levels).warnings[-1]
+    assert "`transpose" in read(levels.rename_axis(None).to_csv()).warnings[-1]
+    assert "`transpose" in read_dataset(levels).warnings[-1]

@@ -40,14 +40,14 @@ def test_interventions(with_x):
 
 @pytest.mark.parametrize("cells", [["", "mass"], ["none", "mass", "city"], ["mass;city", "score"]])
 def test_a_column_of_column_names_asks_for_the_option(cells, with_x):
-    with pytest.raises(InputError, match=r"--interventions 'x'.*--categorical 'x'"):
+    with pytest.raises(InputError, match=r"`interventions='x'.*`categorical='x'"):
         with_x(cells)
     assert with_x([*cells, "income"], categorical="x").names[-1] == "x"
 
 
 def test_labels_that_are_names_by_chance_are_labels(read, with_x):
     assert read("A,B,C\nx,A,A\ny,B,B\nx,A,\ny,B,A\n", header=True).names == ("A", "B", "C")
-    assert "--interventions" in with_x(["mass", "city"]).warnings[0]
+    assert "`interventions" in with_x(["mass", "city"]).warnings[0]
 
 
 def test_a_row_does_not_count_for_the_variable_that_was_set(with_x, table):
@@ -90,7 +90,7 @@ def test_category_makes_one_last_level_of_all_gaps(with_x):
     assert dataset.columns[-1].values[:4].tolist() == [0, 1, 1, 0]
     assert not dataset.has_gaps
     assert with_x([1, 2, 3, 4, ""], missing="category").columns[-1].kind == "categorical"
-    with pytest.raises(InputError, match=r"'x' is continuous.*--bins"):
+    with pytest.raises(InputError, match=r"'x' is continuous.*`bins"):
         with_x([0.5, 1.5, ""], missing="category")
 
 

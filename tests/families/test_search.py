@@ -60,7 +60,7 @@ def test_auto_says_when_the_budget_decided():
     table = table_of(many_causes(9, 5, 300, seed=3), Budget(larger=0), candidates=0)
     assert (table.max_parents, table.account["bound_decided_by"]) == (3, "budget")
     assert max(table.account["mass_at_bound"].values()) > 0.5
-    assert "--max-parents" in table.warnings[0]
+    assert "`max_parents" in table.warnings[0]
 
 
 def test_auto_leaves_room_beside_many_required_parents():
@@ -141,11 +141,11 @@ def test_mass_outside_agrees_with_full_scoring(probes, error):
 def test_much_mass_outside_is_warned_of():
     table = table_of(many_causes(10, 6, 200, seed=3), PAIRS_ONLY, max_parents=6, candidates=3)
     assert max(table.account["mass_outside"].values()) > 0.5
-    assert "--candidates 0" in table.warnings[0]
+    assert "`candidates=0`" in table.warnings[0]
 
 
 def test_a_hopeless_full_scoring_is_refused():
-    with pytest.raises(TooLargeError, match="--max-parents"):
+    with pytest.raises(TooLargeError, match="`max_parents"):
         table_of(coins(200, 20, seed=1), max_parents=9, candidates=0)
 
 

@@ -69,7 +69,7 @@ def test_the_prior_the_bound_and_knowledge_apply(read):
         (NUMBERED.replace("-inf 1 1", "-9 1 2"), {}, "Line 8.*again"),
         ("2\na 1\n-1 1 b\nb 1\n-1 1 a\n", {}, "no DAG.*'a', 'b'"),
         (NUMBERED, {"require": (0, 2)}, "no DAG.*for: '2'"),
-        (NUMBERED, {"score": "bge"}, "Leave out --score"),
+        (NUMBERED, {"score": "bge"}, "Leave out `score"),
     ],
 )
 def test_faults_are_named(read, text, options, message):

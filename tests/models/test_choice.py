@@ -45,13 +45,13 @@ def test_a_categorical_score_reads_small_whole_numbers_as_categories(score):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"score": "bdeu"}, "continuous: 'x', 'y'. .*--bins"),
-        ({"score": "bge"}, "categories: 'p', 'q'. Use --score mixed"),
+        ({"score": "bdeu"}, "continuous: 'x', 'y'. .*`bins"),
+        ({"score": "bge"}, "categories: 'p', 'q'. Use `score='mixed'`"),
         ({"score": "bic"}, "continuous 'x', 'y'.*categories: 'p', 'q'"),
-        ({"score": "bde", "ignore": ["x", "y"]}, "--prior-network"),
-        ({"score": "mixed", "bge_convention": "bidag"}, "is for --score bge"),
+        ({"score": "bde", "ignore": ["x", "y"]}, "`prior_network"),
+        ({"score": "mixed", "bge_convention": "bidag"}, "is for `score='bge'`"),
         ({"bge_aw": 4, "ignore": ["p", "q"]}, "must exceed 6"),
-        ({"score": "mixed", "bge_am": 2}, "is for --score bge"),
+        ({"score": "mixed", "bge_am": 2}, "is for `score='bge'`"),
         ({"score": "gauss"}, "Use one of"),
         ({"prior": "edge:0"}, "edge:0.1"),
         ({"ess": 0}, "above 0"),

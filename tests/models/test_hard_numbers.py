@@ -63,7 +63,7 @@ def test_a_table_with_gaps_fixes_the_coding_for_every_completion():
     whole = model_of(measurements(), score="bge")
     gappy = measurements().mask(np.random.default_rng(1).random((60, 5)) < 0.05)
     model = model_of(gappy, score="bge")
-    with pytest.raises(ValueError, match="--missing drop"):
+    with pytest.raises(ValueError, match="`missing='drop'`"):
         score_of(model, "a")
     completed = model.with_data(replace(model.dataset, columns=whole.dataset.columns))
     assert completed.scorer.coding is model.bound.coding

@@ -83,7 +83,7 @@ def read_delimited(content: bytes, options: ReadOptions, known: Collection[str])
     if options.encoding is None and not encoding.startswith("utf"):
         grid.warnings.append(
             f"The file is not UTF-8, and was read as {encoding}. If names or labels look "
-            "garbled, name its encoding with --encoding."
+            "garbled, name its encoding with `encoding`."
         )
     return grid
 
@@ -95,7 +95,7 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[pa.Buffer, str]:
         content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
     )
     if encoding and read.original_encoding != encoding.lower():
-        raise InputError(f"The file is not {encoding} text throughout. Check --encoding.")
+        raise InputError(f"The file is not {encoding} text throughout. Check `encoding`.")
     return pa.scalar(read.unicode_markup, TEXT).as_buffer(), str(read.original_encoding)
 
 
@@ -104,7 +104,7 @@ def _check_text(head: str) -> None:
     if is_markup or len(re.findall("[\0-\x08]", head)) > len(head) / 20:
         raise InputError(
             "The file is not a table in a format that can be read. Save it as CSV, xlsx or "
-            "Parquet. If it is CSV, name its encoding with --encoding."
+            "Parquet. If it is CSV, name its encoding with `encoding`."
         )
 
 

@@ -124,7 +124,7 @@ def fields_of(
         example = shown(marked_entries(columns[name])[0].as_py())
         grid.warnings.append(
             f"Read {example} in the column {name!r} as a number with a decimal comma. "
-            "If it is a label, use --decimal point."
+            "If it is a label, use `decimal='point'`."
         )
     for name in marks:
         cells = columns.pop(name).compact()
@@ -167,8 +167,8 @@ def _settle_mark(
         return ("comma" if "," in example else "point"), ""
     return "point", (
         f"The column {name!r} has numbers such as {shown(example)}, where the mark may stand "
-        "before decimals or between thousands. Name the decimal mark: --decimal point or "
-        "--decimal comma."
+        "before decimals or between thousands. Name the decimal mark: `decimal='point'` or "
+        "`decimal='comma'`."
     )
 
 

@@ -57,7 +57,7 @@ def grid_of_frame(frame: pd.DataFrame, transpose: bool) -> Grid:
     )
     if not transpose and grid.names and names_suggest_transpose(str(frame.index.name), grid.names):
         grid.warnings.append(
-            "The frame's names suggest that its variables are in rows. If so, use --transpose."
+            "The frame's names suggest that its variables are in rows. If so, use `transpose=True`."
         )
     return grid
 

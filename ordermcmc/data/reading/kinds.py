@@ -25,7 +25,7 @@ def encode(field: Field, options: ReadOptions, levels: Sequence[str] | None) -> 
     if not field.present:
         return "it is empty"
     if levels is not None:
-        return with_levels(field, "ordinal", levels, "Add it to --levels, or correct it.")
+        return with_levels(field, "ordinal", levels, "Add it to `levels`, or correct it.")
     kind = _kind_given(field, options)
     if kind is None and field.words.any() and _is_meant_as_numbers(field):
         field.check_numbers(_cure(field))
@@ -103,8 +103,8 @@ def _cure(field: Field) -> str:
     odd = field.labels(field.words | np.isinf(field.numbers), most=1)
     setting = shown(f"{field.name}={''.join(odd)}")
     return (
-        f"Correct it; or, if it means missing, use --missing-code {setting}; or read the column "
-        "as labels with --categorical; or drop it with --ignore."
+        f"Correct it; or, if it means missing, use `missing_code={setting}`; or read the column "
+        "as labels with `categorical`; or drop it with `ignore`."
     )
 
 
@@ -173,5 +173,5 @@ def _warn_of_words(field: Field) -> None:
     if len(field.distinct_numbers) > 1 and not ranges_only:
         field.grid.warnings.append(
             f"{field.first(field.words)}, so its numbers were read as labels. "
-            "If that means missing, name it with --missing-code."
+            "If that means missing, name it with `missing_code`."
         )

@@ -49,7 +49,7 @@ def merge_spellings(field: Field, labels: list[str], options: ReadOptions) -> li
         other = next(label for label, level in level_of.items() if label != level)
         field.grid.warnings.append(
             f"In the column {field.name!r}, read {shown(other)} as {shown(level_of[other])}. "
-            "If they differ, use --keep-case."
+            "If they differ, use `keep_case`."
         )
     return [level_of.get(label, label) for label in labels]
 
@@ -67,8 +67,8 @@ def _is_one_level(
         return False
     raise InputError(
         f"The column {field.name!r} has the labels {' and '.join(map(shown, groups[folded]))}, "
-        "which hardly differ. If they are one level use --merge-case, and if not "
-        "--keep-case, with the column's name."
+        "which hardly differ. If they are one level use `merge_case`, and if not "
+        "`keep_case`, with the column's name."
     )
 
 
@@ -92,7 +92,7 @@ def rising(name: str, levels: Sequence[str]) -> list[str]:
         return [level for _, level in sorted(zip(amounts, levels, strict=True))]
     raise InputError(
         f"The labels of the ordinal column {name!r} do not show their order. List them, lowest "
-        f"first, as in --levels {shown(name + '=' + ','.join(levels))}."
+        f"first, as in `levels={shown(name + '=' + ','.join(levels))}`."
     )
 
 

@@ -71,7 +71,7 @@ def _without_title(
             if is_title or (fit.unlike > 2 * fit.like) or (max(above) == 1 and is_series(row)):
                 start = place
                 break
-    return grid.passing_over(np.arange(grid.rows) < start, "a title. Set this with --skip-rows")
+    return grid.passing_over(np.arange(grid.rows) < start, "a title. Set this with `skip_rows`")
 
 
 def _squared(grid: Grid) -> Grid:
@@ -87,8 +87,8 @@ def _squared(grid: Grid) -> Grid:
             raise InputError(
                 f"The rows are ragged: {grid.place(row)} has {grid.lengths[row]} cells, but "
                 f"{grid.place(0)} has {grid.lengths[0]}. Give every row the same number, with "
-                f"quotes round any cell that holds {grid.separator!r}; or use --skip-rows or "
-                "--separator."
+                f"quotes round any cell that holds {grid.separator!r}; or use `skip_rows` or "
+                "`separator`."
             )
     columns = [cells for cells, keep in zip(grid.columns, used, strict=True) if keep]
     return replace(grid, columns=columns, lengths=None)
@@ -134,11 +134,11 @@ def _has_header(grid: Grid, options: ReadOptions, gaps: list[str], known: Collec
     if fit.is_data and not is_series(whole_row):
         grid.warnings.append(
             f"Took {grid.place(0)} ({cells}) for data, and named the columns V1, V2 and so on. "
-            "If it holds the names, use --header yes."
+            "If it holds the names, use `header='yes'`."
         )
         return False
     if not fit.over_numbers and (3 * fit.like > fit.unlike or all(map(looks_numeric, first))):
         grid.warnings.append(
-            f"Took {grid.place(0)} ({cells}) for the names. If it is data, use --header no."
+            f"Took {grid.place(0)} ({cells}) for the names. If it is data, use `header='no'`."
         )
     return True

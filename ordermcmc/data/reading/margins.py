@@ -11,7 +11,7 @@ from ordermcmc.data.reading.numbers import looks_numeric
 
 _MOST_NOTES = 30
 _MOST_HEADER_ROWS = 3
-KEEP = "To keep every row, use --keep-rows"
+KEEP = "To keep every row, use `keep_rows=True`"
 
 
 def without_text_rows(grid: Grid, gaps: Collection[str]) -> Grid:

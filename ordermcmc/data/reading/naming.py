@@ -9,7 +9,6 @@ from typing import Any
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import spelling_hint, tidy
 from ordermcmc.data.reading.cells import Grid
-from ordermcmc.options.fields import flag
 from ordermcmc.options.fields import names as as_names
 from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions, split_values, values_by_column
 
@@ -29,7 +28,7 @@ def refuse_repeats(names: Sequence[str]) -> None:
         if count > 1:
             raise InputError(
                 f"The column name {name!r} is repeated: it stands {count} times in the header. "
-                "Give each column its own name; or, if that row is data, use --header no."
+                "Give each column its own name; or, if that row is data, use `header='no'`."
             )
 
 
@@ -49,12 +48,12 @@ def listed_levels(options: ReadOptions, names: Sequence[str]) -> dict[str, list[
     for column, levels in values_by_column(options.levels, names).items():
         if column is None or len(set(levels)) < max(2, len(levels)) or not all(levels):
             raise InputError(
-                "--levels needs a column and two or more different labels, as in "
-                "--levels size=small,medium,large."
+                "`levels` needs a column and two or more different labels, as in "
+                "`levels='size=small,medium,large'`."
             )
         name = _known("levels", column, names)
         if name in options.continuous:
-            raise InputError(f"The column {name!r} has --levels, so it cannot be --continuous.")
+            raise InputError(f"The column {name!r} has `levels`, so it cannot be `continuous`.")
         found[name] = levels
     return found
 
@@ -70,10 +69,10 @@ def survival_columns(options: ReadOptions, names: Sequence[str]) -> tuple[str, s
     time, event = _known("survival", time, names), _known("survival", event, names)
     for option in ("categorical", "ordinal", "ignore", "covariate", "weights", "interventions"):
         if time in as_names(getattr(options, option)) or time == event:
-            other = "as its own event" if time == event else f"by {flag(option)}"
+            other = "as its own event" if time == event else f"by `{option}`"
             raise InputError(f"The survival time {time!r} is also named {other}. Keep one use.")
     if event in (*options.ignore, *options.covariate, options.weights, options.interventions):
-        raise InputError(f"The column {event!r} is the event of --survival. Give it no other role.")
+        raise InputError(f"The column {event!r} is the event of `survival`. Give it no other role.")
     return time, event, labels
 
 
@@ -88,7 +87,7 @@ def gap_labels(options: ReadOptions, names: Sequence[str]) -> dict[str, list[str
 def _known(option: str, name: str, names: Sequence[str]) -> str:
     if tidy(name) not in names:
         raise InputError(
-            f"{flag(option)} names the column {name!r}, which the table does not have. "
+            f"`{option}` names the column {name!r}, which the table does not have. "
             f"{spelling_hint(name, names)}"
         )
     return tidy(name)

@@ -29,9 +29,9 @@ def check_missing_codes(field: Field) -> None:
         setting = f"{field.name}={','.join(map(number_text, sorted(found)))}"
         raise InputError(
             f"{field.first(np.isin(field.numbers, found))}, far from its other values "
-            f"({rest[0]:g} to {rest[-1]:g}). If that means missing, use --missing-code "
-            f"{setting!r}. If it is a true value, name the column with --continuous, --ordinal or "
-            "--categorical."
+            f"({rest[0]:g} to {rest[-1]:g}). If that means missing, use "
+            f"`missing_code={setting!r}`. If it is a true value, name the column with "
+            "`continuous`, `ordinal` or `categorical`."
         )
 
 

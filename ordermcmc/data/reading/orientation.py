@@ -18,8 +18,8 @@ def check_orientation(field: Field, names: Sequence[str]) -> None:
     """Judge a table of numbers whose first column, `field`, labels its rows."""
     message = (
         f"The column {field.name!r} may name variables, such as genes, with one sample in each "
-        f"other column. If so, use --transpose. If each row is a sample, use --ignore "
-        f"{field.name!r}."
+        f"other column. If so, use `transpose=True`. If each row is a sample, use "
+        f"`ignore={field.name!r}`."
     )
     if names_suggest_transpose(field.name, names):
         raise InputError(message)

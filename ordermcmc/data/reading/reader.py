@@ -62,7 +62,7 @@ def _encode_columns(
 ) -> tuple[Dataset, set[str]]:
     """Every row and every usable column, and the names of those whose levels were declared."""
     levels = naming.listed_levels(options, grid.names)
-    set_aside = dict.fromkeys(options.ignore, "it was named by --ignore")
+    set_aside = dict.fromkeys(options.ignore, "it was named by `ignore`")
     mentioned = {name for option in COLUMN_LISTS for name in getattr(options, option)}
     columns, declared = [], set(levels)
     grid, fields = _data_rows(grid, levels, options)
@@ -154,7 +154,7 @@ def _is_constant(column: Column, options: ReadOptions) -> bool:
 def _without_constants(dataset: Dataset, options: ReadOptions) -> Dataset:
     constant = {
         column.name: "it is constant"
-        + (", but for gaps, which --missing category would count" if column.gaps.any() else "")
+        + (", but for gaps, which `missing='category'` would count" if column.gaps.any() else "")
         for column in dataset.all_columns
         if _is_constant(column, options)
     }
@@ -174,10 +174,10 @@ def _without_constants(dataset: Dataset, options: ReadOptions) -> Dataset:
 def _too_few_columns(dataset: Dataset) -> str:
     has = f"only one usable column, {dataset.names[0]!r}" if dataset.names else "no usable column"
     reasons = [f"{name!r} was set aside: {why}. " for name, why in dataset.set_aside.items()]
-    cure = "Name a column's type to keep it." if reasons else "Check the file's --separator."
+    cure = "Name a column's type to keep it." if reasons else "Check the file's `separator`."
     names = [*dataset.names, *dataset.set_aside]
     if len(names) == 1 and re.search("[,;\t]", names[0]):
-        cure = "Each line was read as one cell: remove any quotes round it, or give --separator."
+        cure = "Each line was read as one cell: remove any quotes round it, or give `separator`."
     return f"The table has {has}, and a network needs two. {''.join(reasons[:5])}{cure}"
 
 
@@ -191,8 +191,8 @@ def _without_unused_rows(dataset: Dataset, declared: set[str], options: ReadOpti
         if keep.sum() < 2:
             worst = max(dataset.missing_cells, key=dataset.missing_cells.__getitem__)
             raise InputError(
-                f"--missing drop leaves {keep.sum()} of {dataset.rows:,} rows. Use --missing "
-                f"impute, or --ignore the columns with most gaps, such as {worst!r}."
+                f"`missing='drop'` leaves {keep.sum()} of {dataset.rows:,} rows. Use "
+                f"`missing='impute'`, or `ignore` the columns with most gaps, such as {worst!r}."
             )
         warnings += (f"Dropped {(~complete).sum():,} of {dataset.rows:,} rows for their gaps.",)
     if keep.all():

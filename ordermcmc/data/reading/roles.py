@@ -71,8 +71,8 @@ def check_unnamed_interventions(
             continue
         message = (
             f"The column {column.name!r} holds names of other columns, such as {min(targets)!r}. "
-            f"If it says which were set from outside, use --interventions {column.name!r}. "
-            f"If it is a variable, use --categorical {column.name!r}; or drop it with --ignore."
+            f"If it says which were set from outside, use `interventions={column.name!r}`. "
+            f"If it is a variable, use `categorical={column.name!r}`; or drop it with `ignore`."
         )
         if column.gaps.any() or set(column.levels) != targets:
             raise InputError(message)

@@ -74,7 +74,7 @@ def reason_to_set_aside(field: Field, is_labelled: bool) -> str | None:
     field.grid.warnings.append(
         f"The column {field.name!r} looks like an id that repeats, and was set aside. Rows count "
         "as independent, so repeated measures overstate the evidence. Adjust for it with "
-        "--covariate and --categorical, or drop it with --ignore."
+        "`covariate` and `categorical`, or drop it with `ignore`."
     )
     return "it looks like an id that repeats"
 
@@ -114,7 +114,7 @@ def warn_of_hidden_id(field: Field, levels: int) -> None:
         return
     field.grid.warnings.append(
         f"The column {field.name!r} {what}, and may be an id that repeats or a time. If so, leave "
-        "it out with --ignore, or adjust for it with --covariate."
+        "it out with `ignore`, or adjust for it with `covariate`."
     )
 
 

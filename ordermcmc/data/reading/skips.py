@@ -24,8 +24,8 @@ def with_skips_as_levels(dataset: Dataset) -> Dataset:
     skipped = [name for name in gapped if name in gates]
     warnings = [
         f"The gaps in {name!r} follow from {_listed(gates[name])}. They are averaged over as "
-        "missing. If they mean 'does not apply', fill them in, or use --missing category "
-        "with --bins."
+        "missing. If they mean 'does not apply', fill them in, or use `missing='category'` "
+        "with `bins`."
         for name in gates
         if name not in gapped
     ][:1]
@@ -36,7 +36,7 @@ def with_skips_as_levels(dataset: Dataset) -> Dataset:
         warnings.append(
             f"Read the gaps in {_listed(skipped)} as a level that means 'does not apply', since "
             f"those in {example!r} follow from {_listed(gates[example])}. If they are missing "
-            "answers, use --missing impute."
+            "answers, use `missing='impute'`."
         )
 
     def read(columns: tuple[Column, ...]) -> tuple[Column, ...]:

@@ -37,7 +37,7 @@ def read_event(field: Field, labels: Sequence[str], options: ReadOptions) -> Eve
     if not places or min(places) < 0:
         raise InputError(
             f"The column {field.name!r} has the labels {listed(levels) or 'none'}. Say which of "
-            f"them is the event, as in --survival TIME {field.name}=LABEL."
+            f"them is the event, as in `survival={('TIME', field.name + '=LABEL')}`."
         )
     return Event(field.name, levels, tuple(levels[place] for place in places))
 

@@ -33,7 +33,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Grid:
         if options.sheet is not None and options.sheet not in book.sheet_names:
             raise InputError(
                 f"There is no sheet named {options.sheet!r}. "
-                f"Give --sheet one of: {', '.join(map(repr, book.sheet_names))}."
+                f"Give `sheet` one of: {', '.join(map(repr, book.sheet_names))}."
             )
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         names = visible if options.sheet is None else [options.sheet]
@@ -72,9 +72,9 @@ def _main_sheet(sheets: list[Any]) -> tuple[Any, list[str]]:
     listed = ", ".join(repr(sheet.name) for sheet in others)
     if 2 * others[0].height * others[0].width > main.height * main.width:
         raise InputError(
-            f"The workbook has several tables: {main.name!r}, {listed}. Choose one with --sheet."
+            f"The workbook has several tables: {main.name!r}, {listed}. Choose one with `sheet`."
         )
-    return main, [f"Read the sheet {main.name!r}, not {listed}. Choose another with --sheet."]
+    return main, [f"Read the sheet {main.name!r}, not {listed}. Choose another with `sheet`."]
 
 
 def _rows(sheet: Any, merges: bool) -> list[list[Any]]:

@@ -31,7 +31,9 @@ def memory_needed(variables: int, weighting: str) -> int:
 def check_enumeration(variables: int, options: SamplingOptions) -> None:
     if variables > MOST_ENUMERATED:
         dags = f"{Decimal(count_dags(variables)):.1e}" if variables <= 30 else "over 1e+150"
-        better = _sampling(options) if obstacle(variables, options.weighting) else "--method exact"
+        better = (
+            _sampling(options) if obstacle(variables, options.weighting) else "`method='exact'`"
+        )
         raise TooLargeError(
             f"Enumerating {variables} columns would visit {dags} DAGs; "
             f"the limit is {MOST_ENUMERATED} columns. Use {better}."
@@ -42,12 +44,12 @@ def check_recursion(variables: int, options: SamplingOptions) -> None:
     if need := obstacle(variables, options.weighting):
         raise TooLargeError(
             f"The exact answer for {variables} columns under {options.weighting} weighting would "
-            f"need {need}. Use {_sampling(options)}, or leave columns out with --ignore."
+            f"need {need}. Use {_sampling(options)}, or leave columns out with `ignore`."
         )
 
 
 def _sampling(options: SamplingOptions) -> str:
-    return "--method order" + " --weighting dag" * (options.weighting == "dag")
+    return "`method='order'`" + " `weighting='dag'`" * (options.weighting == "dag")
 
 
 def obstacle(variables: int, weighting: str | None) -> str | None:

@@ -25,8 +25,8 @@ WINDOW = 20.0
 
 BIAS_WARNING = (
     "Hill-climbing is biased: it averages only the DAGs that it found, so its probabilities lie "
-    "too near 0 and 1, and it has no error bars. For the posterior use --method order "
-    "--weighting dag."
+    "too near 0 and 1, and it has no error bars. For the posterior use `method='order'` "
+    "`weighting='dag'`."
 )
 
 

@@ -80,7 +80,7 @@ def _with_prior(
     freedom = 2.0 if options.bge_aw is None else options.bge_aw - columns
     if freedom <= 1:
         raise InputError(
-            f"--bge-aw is {options.bge_aw:g}. With {columns} columns it must exceed {columns + 1}."
+            f"`bge_aw` is {options.bge_aw:g}. With {columns} columns it must exceed {columns + 1}."
         )
     if options.bge_convention == "standard":
         axes = _with_units(axes, categories, dataset)

@@ -26,7 +26,7 @@ def collinearity_warnings(columns: Sequence[Column], numbers: Floats) -> tuple[s
     more = f"; and {len(groups) - GROUPS_SHOWN} more sets" if len(groups) > GROUPS_SHOWN else ""
     return (
         f"These columns are collinear: {shown}{more}. The data cannot say which of them an edge "
-        "belongs to. Leave one of each set out with --ignore.",
+        "belongs to. Leave one of each set out with `ignore`.",
     )
 
 

@@ -49,7 +49,7 @@ def verdict(post: Result) -> Verdict:
             "doubtful",
             "These probabilities are biased.",
             "Hill-climbing averages over a few high-scoring networks only, so it is too sure of "
-            "itself and has no error bars. Leave out --method for numbers to rely on.",
+            "itself and has no error bars. Use the default method for numbers to rely on.",
         )
     if post.method.kind == "exact":
         drawn = " Other features were counted in independent draws, with the errors shown."
@@ -62,7 +62,7 @@ def verdict(post: Result) -> Verdict:
             "bad",
             "Not converged: do not rely on these numbers yet.",
             f"The run {stop} with doubts left: {'; '.join(checks['doubts'])}. "
-            "Continue it with --resume, or allow a longer --max-time.",
+            "Resume it, or allow it a longer time.",
         )
     reach = max(np.ceil(2000 * checks["largest_mcse"]) / 1000, 0.001)
     return Verdict(

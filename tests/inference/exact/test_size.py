@@ -22,9 +22,9 @@ def test_dags_are_counted():
 @pytest.mark.parametrize(
     ("method", "weighting", "widest", "message"),
     [
-        ("enumerate", "order", 6, r"1\.1e\+9 DAGs.*Use --method exact"),
-        ("exact", "order", 27, r"5\.4 GB of memory, and 4\.0 GB is free\. Use --method order,"),
-        ("exact", "dag", 23, r"2\.8e\+11 steps.*Use --method order --weighting dag"),
+        ("enumerate", "order", 6, r"1\.1e\+9 DAGs.*Use `method='exact'`"),
+        ("exact", "order", 27, r"5\.4 GB of memory, and 4\.0 GB is free\. Use `method='order'`,"),
+        ("exact", "dag", 23, r"2\.8e\+11 steps.*Use `method='order'` `weighting='dag'`"),
     ],
 )
 def test_one_column_too_many_is_refused_with_size_and_cure(method, weighting, widest, message):
@@ -39,4 +39,4 @@ def test_one_column_too_many_is_refused_with_size_and_cure(method, weighting, wi
 def test_thousands_of_columns_get_a_short_message(method, weighting):
     with pytest.raises(TooLargeError, match=r"^.{80,220}$") as refusal:
         check_size(20_000, SamplingOptions(method=method, weighting=weighting))
-    assert "--method order" in str(refusal.value)
+    assert "`method='order'`" in str(refusal.value)

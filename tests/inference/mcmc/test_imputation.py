@@ -25,7 +25,6 @@ COVARIATE_HOLES = [(0, 0), (1, 1), (3, 2)]
 WEIGHTS, SET_ROWS = [1, 1, 1, *[2] * 9], [0, 1, 4, 5]
 LEVELS = small_table("ccc", HOLES)
 NUMBERS = small_table("nnn", HOLES[:2], rows=8)
-MIXED = small_table("cno", [(0, 0), (1, 0), (2, 4)])
 COLLIDER = pack_parents([(), (0, 2), ()])
 
 
@@ -81,8 +80,6 @@ def assert_cells_follow_their_posterior(model, draws):
         (with_every_role("nonn"), "bge", 1000),
         (NUMBERS, "bic", 300),
         (small_table("nnnc", [(0, 0), (3, 1), (3, 2)], covariates=1), "bge", 300),
-        (MIXED, "mixed", 400),
-        (with_every_role("nocc"), "mixed", 3000),
     ],
 )
 def test_cells_follow_their_posterior_given_a_dag(dataset, score, draws):
@@ -118,11 +115,14 @@ def test_hashed_counts_give_the_same_draws_as_dense_ones(monkeypatch):
     assert len({tuple(imputed) for imputed in hashed}) > 20
 
 
-def assert_matches_exact(dataset, reference=None, tolerance=0.02, **options):
+def assert_matches_exact(dataset, reference=None, tolerance=0.02, score="auto", **options):
+    model = ModelOptions(score=score)
     options = with_weighting(SamplingOptions(seed=1, tolerance=tolerance, **options))
-    _, estimates, _ = sample_with_gaps(dataset, ModelOptions(), options)
+    _, estimates, _ = sample_with_gaps(dataset, model, options)
     assert estimates.converged
-    for name, exact in exact_features(build_model(reference or dataset), options.weighting).items():
+    for name, exact in exact_features(
+        build_model(reference or dataset, model), options.weighting
+    ).items():
         probability, error = estimates.features[name]
         assert (np.abs(probability - exact) <= 4 * error + 1e-3).all()
 
@@ -132,9 +132,8 @@ def test_levels_match_the_sum_over_completions(options):
     assert_matches_exact(LEVELS, **options)
 
 
-@pytest.mark.parametrize("dataset", [NUMBERS, MIXED], ids=["bge", "mixed"])
-def test_numbers_match_quadrature(dataset):
-    assert_matches_exact(dataset, tolerance=0.04)
+def test_numbers_match_quadrature():
+    assert_matches_exact(NUMBERS, tolerance=0.04, score="bge")
 
 
 @pytest.mark.parametrize("options", [{}, {"weighting": "dag"}, {"method": "structure"}])
@@ -182,7 +181,7 @@ def test_weights_too_large_to_copy_get_a_warning():
 def test_completions_keep_what_was_seen_and_differ_in_the_rest():
     dataset = with_roles(small_table("nnnn", COVARIATE_HOLES, covariates=1), [2] * 12)
     options = SamplingOptions(seed=1, tolerance=0.05)
-    *_, completions = sample_with_gaps(dataset, ModelOptions(), options)
+    *_, completions = sample_with_gaps(dataset, ModelOptions(score="bge"), options)
     seen = dataset.to_frame()
     assert len(completions) == 8 * options.chains
     for completed in completions:
@@ -214,12 +213,13 @@ def test_a_resumed_run_on_threads_equals_an_unbroken_one(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Dropped")
-def test_gaps_that_depend_on_other_columns_invent_no_edge():
+@pytest.mark.parametrize("score", ["auto", "bge"])
+def test_gaps_that_depend_on_other_columns_invent_no_edge(score):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(600, 3)), columns=["a", "b", "c"])
     frame["c"] = frame.c.where(frame.a + frame.b < 0)
     imputed, dropped = (
-        om.sample(frame, missing=missing, seed=1, tolerance=0.02, quiet=True).edges
+        om.sample(frame, score=score, missing=missing, seed=1, tolerance=0.02, quiet=True).edges
         for missing in ("impute", "drop")
     )
     assert dropped.loc["a", "b"] + dropped.loc["b", "a"] > 0.99

@@ -118,7 +118,7 @@ def test_sets_that_make_no_dag_are_refused():
 
 @pytest.mark.parametrize("moves", ["hop", "swap:fast", "swap:-1", "swap:0", "swap:nan", ""])
 def test_a_bad_mix_of_moves_is_refused(moves):
-    with pytest.raises(InputError, match="--moves"):
+    with pytest.raises(InputError, match="`moves"):
         run(naive.random_table(3, 1, seed=1), moves=moves)
 
 

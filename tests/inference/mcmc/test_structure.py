@@ -116,5 +116,5 @@ def test_counts_agree_with_the_dags_on_more_than_64_columns():
 
 def test_sets_that_single_edges_cannot_reach_are_refused():
     pruned = table_of(3, 2, lambda _, parents: None if len(parents) == 1 else 0.0)
-    with pytest.raises(InputError, match="--weighting dag"):
+    with pytest.raises(InputError, match="`weighting='dag'`"):
         run(pruned)

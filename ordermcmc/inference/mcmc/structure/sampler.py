@@ -47,7 +47,7 @@ class StructureSampler(Sampler[Neighbours, StructureChain]):
         if not is_connected(self.target):
             raise InputError(
                 "Some parent sets come without their subsets, as in a pruned file of scores, so "
-                "--method structure cannot reach them. Use --method order --weighting dag."
+                "`method='structure'` cannot reach them. Use `method='order'` `weighting='dag'`."
             )
         self.first_dag = options.start
         self.mix = Mix(

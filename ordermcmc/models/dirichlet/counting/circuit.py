@@ -58,7 +58,7 @@ class _Writer:
         if self.step_count > MOST_STEPS:
             raise TooLargeError(
                 "The prior network is too densely connected for its joint probabilities to be "
-                "computed. Use a sparser one, or --score bdeu."
+                "computed. Use a sparser one, or `score='bdeu'`."
             )
         result = self.factor([variable for variable in scope if variable != summed_out], 0.0)
         grid = dict(

@@ -30,4 +30,4 @@ address_of, propose = by_address(types.UniTuple(int64, 2)(int32[::1], uint64[::1
 
 def check_moves(mix: dict[str, float]) -> None:
     for name in mix.keys() - {"relocate", *MOVES}:
-        raise InputError(f"--moves has no move {name!r}. Use: relocate, {', '.join(MOVES)}.")
+        raise InputError(f"`moves` has no move {name!r}. Use: relocate, {', '.join(MOVES)}.")
