@@ -134,7 +134,7 @@ def test_the_arms_of_an_experiment_share_their_noise(name, table, has_roles):
         fit, values = scorer.fit(child, parents), dict(enumerate(scorer.design.values))
         arms = np.array([values[parents[0]], values[parents[0]][::-1]])
         both, *each = (
-            fit.sample(values | {parents[0]: own}, ROWS, np.random.default_rng(0))
+            fit.sample(values | {parents[0]: own}, arms.shape[1], np.random.default_rng(0))
             for own in (arms, *arms)
         )
         np.testing.assert_allclose(both, each)
