@@ -37,7 +37,7 @@ class Effort(NamedTuple):
 
 ONE_EFFECT = Effort(200, 1000, 4096, 300)
 ONE_READING = Effort(64, 64, 1024, 50)
-MANY_EFFECTS = Effort(100, 250, 1024, 3000)
+MANY_EFFECTS: Effort = Effort(100, 250, 1024, 3000)
 
 
 class Drawn(NamedTuple):
