@@ -42,6 +42,7 @@ class Kind(NamedTuple):
     curves: Sequence[str] = ("line",)
     forms: Sequence[str] = ("plain",)
     wild_share: float = 0.0
+    noise_size: float = 1.0
 
 
 KINDS = {
@@ -57,6 +58,8 @@ KINDS = {
         forms=("plain", "plain", "plain", "exp", "product", "spread", *DISCRETE),
         wild_share=0.002,
     ),
+    "tight curves": Kind(curves=("random",), noise_size=0.25),
+    "by group": Kind(forms=("binary", "nominal", "by group", "by group"), noise_size=0.25),
 }
 
 
@@ -79,9 +82,15 @@ def simulate(kind: str, rows: int, columns: int, seed: int) -> tuple[pd.DataFram
 
 def _child(rng: Generator, spec: Kind, parents: list[np.ndarray], rows: int) -> np.ndarray:
     form, noise = rng.choice(spec.forms), NOISES[rng.choice(spec.noises)](rng, rows)
+    noise *= spec.noise_size
+
+    def random_curve(x: np.ndarray) -> np.ndarray:
+        """A draw from a Gaussian process, by random Fourier features."""
+        return np.cos(x[:, None] * rng.normal(0, 1.5, 30) + rng.uniform(0, 7, 30)).sum(axis=1)
 
     def signal() -> np.ndarray:
-        effects = [_effect(rng, parent, CURVES[rng.choice(spec.curves)]) for parent in parents]
+        curves = (CURVES.get(rng.choice(spec.curves), random_curve) for _ in parents)
+        effects = [_effect(rng, parent, next(curves)) for parent in parents]
         return sum(effects, np.zeros(rows))
 
     mean = signal()
@@ -90,6 +99,10 @@ def _child(rng: Generator, spec: Kind, parents: list[np.ndarray], rows: int) -> 
         mean += 1.5 * first * second
     elif form == "spread" and parents:
         noise *= np.exp(0.7 * _effect(rng, parents[0], np.tanh))
+    elif form == "by group" and (labels := [own for own in parents if own.dtype.kind == "U"]):
+        group = np.unique(labels, axis=1, return_inverse=True)[1]
+        numbers = [2.0, *(_standard(own) for own in parents if own.dtype.kind != "U")]
+        mean = sum(own * rng.normal(0, 0.7, group.max() + 1)[group] for own in numbers)
     elif form == "exp":
         return np.exp(0.7 * np.clip(_standard(mean + noise), -4, 4))
     elif form == "binary":

@@ -149,6 +149,8 @@ def _acts(moments: Moments, work: Work, test: Test, source: Side, target: Side) 
             extra = _block(moments, work, test, at, begin, least, stop, to, higher, one_missed)
             factor += _log_add(0.0, extra + LOG_EXTRA_ODDS)
     last = to + moments.responses[target.column]
+    if moments.responses[source.column] <= 2:  # A measurement shows a code's contrasts itself.
+        last = min(last, higher + 1)
     if moments.moves_spread[source.column, target.column] and last > higher:
         # No series was made long enough for these responses, so each may be partly missed.
         kept = 1.0

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr, ndtr, ndtri
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.dataset import Column
 
 MOST_KNOTS = 1024
-MOST_TERMS = 14
+MOST_TERMS = 18
 
-MOST_CODES, ROWS_PER_CODE = 32, 4
+MOST_CODES, ROWS_PER_CODE = 32, 6
 """A column with no more distinct values, each met this often on average, may be a code."""
 
 MOST_LEVELS = 256
@@ -83,7 +83,11 @@ def margin_of(column: Column, weights: Floats) -> Margin:
         return Margin(knots, shares, np.zeros((0, 1)), 0, 0)
     rows = weights.sum()
     is_code = len(knots) <= MOST_CODES and (len(knots) * ROWS_PER_CODE <= rows or column.levels)
-    length = len(knots) - 1 if is_code else int(np.clip(rows ** (1 / 3), 2, MOST_TERMS))
+    length = int(np.clip(min(2 * rows ** (1 / 3), rows / 10), 2, MOST_TERMS))
+    ranks = shares.cumsum() - shares / 2
+    if is_code:  # Cosines of a code's places reach every contrast.
+        places = _pooled(shares * rows)
+        length, ranks = max(places[-1], min(len(knots) - 1, 2)), (places + 0.5) / (places[-1] + 1)
 
     scores = normal_scores(shares)
     leading, is_linear = [scores, np.hypot(scores, 1)], False
@@ -92,11 +96,10 @@ def margin_of(column: Column, weights: Floats) -> Margin:
         skewness, kurtosis = values**3 @ shares, values**4 @ shares
         is_linear = bool(kurtosis < np.clip(skewness**2 + TWO_HUMPS, LIGHT_TAILS, SMALLEST_HUMP))
         leading = [values, leading[1], values**2, scores] if is_linear else [*leading, values]
-    # Cosines of a code's places reach every contrast, however rare a level is.
-    ranks = (np.arange(len(knots)) + 0.5) / len(knots) if is_code else shares.cumsum() - shares / 2
     cosines = np.cos(np.pi * np.arange(1, length + 1)[:, None] * ranks)
-    terms = _orthonormal(np.vstack([*leading, cosines]), shares, LEAST_NEW_SHARE)[:length]
-    responses = len(terms) if is_code else min(2, len(terms))
+    terms = _orthonormal(np.vstack([*leading, cosines]), shares, LEAST_NEW_SHARE)
+    terms = terms[: length + 2 * bool(is_code)]
+    responses = len(terms) if is_code and column.levels else min(2, len(terms))
     return Margin(*_thinned(knots, shares, terms), 1, responses, is_linear)
 
 
@@ -129,6 +132,16 @@ def standardised(values: Floats, shares: Floats) -> Floats:
     values = values - values @ shares
     values = values / (np.abs(values).max() or 1.0)  # This keeps the squares of 1e200 finite.
     return values / (np.sqrt(values**2 @ shares) or 1.0)
+
+
+def _pooled(counts: Floats) -> Ints:
+    """A place for each value. One that is too rare for a contrast shares its neighbour's."""
+    places, place, held = np.zeros(len(counts), int), 0, 0.0
+    for value, count in enumerate(counts):
+        if held >= ROWS_PER_CODE and counts[value:].sum() >= ROWS_PER_CODE:
+            place, held = place + 1, 0.0
+        places[value], held = place, held + count
+    return places
 
 
 def _nominal(counts: Floats) -> Margin:

@@ -21,6 +21,10 @@ EDGE_WORTH = 0.1
 CLEAR_EDGE = 5.0
 """A doubtful edge costs less, as far as its log Bayes factor falls short of about this."""
 
+SEPARABLE_EDGE = 2.0
+"""The cost of an edge between two columns that some others were seen to make independent. The
+wrong order may fit better, as where noise is skewed, but then it needs such an edge."""
+
 COOLING = (*np.geomspace(1, 0.1, 6), *[0.0] * 10)
 
 
@@ -31,6 +35,8 @@ class Pilot(NamedTuple):
 
 def find_pilot(regressions: Regressions, restarts: int) -> Pilot:
     search, rng = _Search(regressions), np.random.default_rng(0)
+    search.anneal(rng)
+    search.doubt_separable_pairs()
     # Rounding lets the first of equally good orders win, whatever the columns' units.
     _, pilot = max((search.anneal(rng) for _ in range(restarts)), key=lambda own: round(own[0], 5))
     return pilot
@@ -70,8 +76,16 @@ class _Search:
             sum(bit for other, bit in bits.items() if regressions.by_product[other, child])
             for child, bits in enumerate(self.bit)
         ]
+        self.costs = np.ones(near.shape).tolist()
         self._weighed: dict[tuple[int, int], tuple[list[float], float]] = {}
         self._chosen: dict[tuple[int, int], tuple[float, int]] = {}
+
+    def doubt_separable_pairs(self) -> None:
+        for (child, _), (evidence, _) in self._weighed.items():
+            for other, own in zip(self.neighbours[child], evidence, strict=True):
+                if own < 0:
+                    self.costs[child][other] = self.costs[other][child] = SEPARABLE_EDGE
+        self._chosen.clear()
 
     def anneal(self, rng: np.random.Generator) -> tuple[float, Pilot]:
         order = rng.permutation(self.nodes).tolist()
@@ -125,7 +139,8 @@ class _Search:
                 if (following := next((m for m in masks if m not in tried), None)) is None:
                     break
                 tried.add(mask := following)
-            edges = -sum(math.expm1(-max(own, 0) / CLEAR_EDGE) for own, _ in inside)
+            costs, others = self.costs[child], self.neighbours[child]
+            edges = -sum(costs[others[k]] * math.expm1(-max(e, 0) / CLEAR_EDGE) for e, k in inside)
             self._chosen[child, allowed] = gain / EDGE_WORTH - edges, mask
         return self._chosen[child, allowed]
 
