@@ -92,7 +92,7 @@ def test_the_chains_go_on_from_where_they_stood(name, tmp_path, monkeypatch):
     with np.load(STORED / name / "checkpoint.npz") as saved:
         for chain, (sampler, state) in enumerate(starts):
             if name == "structure":
-                dag = sampler.table.parents[state.dags[0]]
+                dag = sampler.table.parents[state.rows[0]]
                 assert unpack_parents(dag) == unpack_parents(saved["tally/dags"][chain, -1])
             else:
                 assert state.order.tolist() == saved[f"chain{chain}/order"].tolist()

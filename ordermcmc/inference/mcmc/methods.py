@@ -11,6 +11,7 @@ from ordermcmc.families.model import Model
 from ordermcmc.inference.estimates import Estimates
 from ordermcmc.inference.mcmc.chain import Sampler
 from ordermcmc.inference.mcmc.driver import drive
+from ordermcmc.inference.mcmc.lattice.sampler import LatticeSampler
 from ordermcmc.inference.mcmc.missing.engines import Engine, OrderEngine, StructureEngine
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.pilots import run_pilots
@@ -24,10 +25,21 @@ from ordermcmc.options import SamplingOptions
 
 
 def mcmc_method(
-    name: str, title: str, sampler: type[Sampler], engine: type[Engine] | None = None, **traits: Any
+    name: str,
+    title: str,
+    sampler: type[Sampler],
+    engine: type[Engine] | None = None,
+    rather: Callable[[FamilyTable, SamplingOptions], Sampler | None] = lambda table, options: None,
+    **traits: Any,
 ) -> Method:
-    """The sampler is made from a table and the options. With an engine it can take gaps."""
-    new: Callable[..., Sampler] = sampler
+    """The sampler is made from a table and the options, unless `rather` has a better one for them.
+
+    With an engine it can take gaps.
+    """
+    usual: Callable[..., Sampler] = sampler
+
+    def new(table: FamilyTable, options: SamplingOptions) -> Sampler:
+        return rather(table, options) or usual(table, options)
 
     def run(table: FamilyTable, options: SamplingOptions, context: Context) -> Estimates:
         return drive(new(table, options), options, context)[1]
@@ -96,7 +108,12 @@ def _described(space: str, moves: list[str], options: SamplingOptions, estimates
 
 
 ORDER_MCMC = mcmc_method(
-    "order", "order-MCMC", OrderSampler, OrderEngine, check=lambda _, own: check_moves(own.move_mix)
+    "order",
+    "order-MCMC",
+    OrderSampler,
+    OrderEngine,
+    LatticeSampler.if_dense,
+    check=lambda _, own: check_moves(own.move_mix),
 )
 STRUCTURE_MCMC = mcmc_method(
     "structure",

@@ -76,7 +76,7 @@ class _Search:
             sum(bit for other, bit in bits.items() if regressions.by_product[other, child])
             for child, bits in enumerate(self.bit)
         ]
-        self.costs = np.ones(near.shape).tolist()
+        self.costs = [[1.0] * len(near) for _ in near]
         self._weighed: dict[tuple[int, int], tuple[list[float], float]] = {}
         self._chosen: dict[tuple[int, int], tuple[float, int]] = {}
 

@@ -81,9 +81,9 @@ def test_each_move_alone_keeps_the_posterior(move):
     chain, after = sampler.start(new_stream(1)), []
     block = sampler.new_block(1, np.zeros(0, np.int64))
     for dag in before:
-        chain.state.dags[0] = dag
+        chain.state.rows[0] = dag
         sampler.step(sampler.target, chain, block)
-        after.append(chain.state.dags[0].copy())
+        after.append(chain.state.rows[0].copy())
     truth = naive.feature_posteriors(UNEVEN, "dag")["edge"]
     share = count_feature(UNEVEN.parents[after], "edge") / len(after)
     assert (after != before).any(axis=1).mean() > 0.4

@@ -79,7 +79,7 @@ class StructureEngine(Engine):
         self.shortlist.set_chances(log_chance)
 
     def first_dag(self, chain: Chain) -> Ints:
-        return chain.state.dags[0].copy()
+        return chain.state.rows[0].copy()
 
     def step(self, rows: Ints, log_weight: Floats, chain: Chain, dag: Ints, block: Block) -> Ints:
         every = np.full(len(self.shortlist.child), -np.inf)

@@ -50,12 +50,13 @@ class OrderSampler(Sampler[Target, OrderChain]):
 
     @staticmethod
     def describe(options: SamplingOptions, diagnostics: dict[str, Any]) -> tuple[str, list[str]]:
-        mix = options.move_mix
+        mix, levels = options.move_mix, diagnostics.get("levels")
         was_used = {
             "Gibbs relocation of single variables": mix["relocate"],
             **{move.title: mix.get(name) for name, move in MOVES.items()},
             "moves on a DAG that fits the order": options.weighting == "dag",
-            "tempered transitions (Neal, 1996)": diagnostics.get("round_trips"),
+            "tempered transitions (Neal, 1996)": diagnostics.get("round_trips") and not levels,
+            f"parallel tempering at {levels} temperatures": levels,
             "Metropolis–Hastings jumps guided by the modes found in warm-up": diagnostics.get(
                 "jumps"
             ),

@@ -7,41 +7,17 @@ The second factor keeps hot graphs sparse, so that cycles block few of their mov
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from ordermcmc.core.arrays import Bits, Floats, Ints
 from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.streams import below, uniform
 from ordermcmc.inference.mcmc.chain import Block
+from ordermcmc.inference.mcmc.ladder import STEPS, Ladder, Replicas, Swaps, swap_levels
 from ordermcmc.inference.search.neighbours import NO_ROW, Neighbours, Trail, index, leads_to, toggle
 
 # A move this many nats downhill is rejected without drawing: no uniform draw is that small.
 HOPELESS = -37.0
-
-
-class Replicas(NamedTuple):
-    """A chain's state: by level, coldest first, a DAG as rows of the table.
-
-    `heading` moves with a DAG: +1 once it has been coldest, then −1 once it has been hottest.
-    """
-
-    stream: Bits
-    dags: Ints
-    heading: Ints
-
-
-class Ladder(NamedTuple):
-    """A chain's parameters: each level's inverse temperature."""
-
-    beta: Floats
-
-
-class Swaps(NamedTuple):
-    """`rejection[level]` sums the chances that swaps with the next level were refused.
-
-    `counts` holds the steps and the round trips.
-    """
-
-    rejection: Floats
-    counts: Ints
 
 
 class Mix(NamedTuple):
@@ -51,9 +27,6 @@ class Mix(NamedTuple):
     reversals: int
     cold_rounds: int
     edge_cost: float
-
-
-STEPS, ROUND_TRIPS = 0, 1
 
 
 @kernel
@@ -66,17 +39,21 @@ def run_steps(
     trail: Trail,
     block: Block,
 ) -> None:
-    kept, n, stream = 0, state.dags.shape[1], state.stream
+    kept, n, stream = 0, state.rows.shape[1], state.stream
+    by_level = np.empty(len(ladder.beta))
     for step in range(block.steps):
         for level in range(len(ladder.beta)):
-            dag, beta = state.dags[level], ladder.beta[level]
+            dag, beta = state.rows[level], ladder.beta[level]
             for _ in range(1 if level else mix.cold_rounds):
                 for _ in range(mix.toggles):
                     _add_or_delete(links, dag, below(stream, n), beta, mix.edge_cost, trail, stream)
                 for _ in range(mix.reversals):
                     _reverse(links, dag, below(stream, n), beta, trail, stream)
-        _swap_levels(links, mix.edge_cost, state, ladder.beta, info)
-        cold = state.dags[0]
+            by_level[level] = 0.0
+            for row in dag:
+                by_level[level] += links.log_weight[row] + mix.edge_cost * links.size[row]
+        swap_levels(by_level, state, ladder.beta, info)
+        cold = state.rows[0]
         _count_features(links, cold, block.edge, block.markov, info.counts[STEPS])
         if kept < len(block.keep) and block.keep[kept] == step:
             for child in range(n):
@@ -127,32 +104,6 @@ def _reverse(
         links, dag, parent, smaller, trail
     ):
         dag[child], dag[parent] = smaller, larger
-
-
-@inner
-def _swap_levels(
-    links: Neighbours, edge_cost: float, state: Replicas, beta: Floats, info: Swaps
-) -> None:
-    """Even and odd pairs in turn, so that a DAG keeps its direction along the ladder."""
-    hottest = len(beta) - 1
-    for level in range(info.counts[STEPS] % 2, hottest, 2):
-        colder, hotter = state.dags[level], state.dags[level + 1]
-        gain = 0.0
-        for child in range(len(colder)):
-            gain += links.log_weight[hotter[child]] - links.log_weight[colder[child]]
-            gain += edge_cost * (links.size[hotter[child]] - links.size[colder[child]])
-        chance = math.exp(min(0.0, gain * (beta[level] - beta[level + 1])))
-        info.rejection[level] += 1 - chance
-        if uniform(state.stream) < chance:
-            for child in range(len(colder)):
-                colder[child], hotter[child] = hotter[child], colder[child]
-            heading = state.heading
-            heading[level], heading[level + 1] = heading[level + 1], heading[level]
-    info.counts[STEPS] += 1
-    info.counts[ROUND_TRIPS] += state.heading[0] < 0
-    state.heading[0] = 1
-    if hottest and state.heading[hottest] > 0:
-        state.heading[hottest] = -1
 
 
 @inner

@@ -1,0 +1,79 @@
+"""The lattice chain as the driver sees it, and the tables that it is used for."""
+
+from typing import Any
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bits
+from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.mcmc.chain import Block, Position
+from ordermcmc.inference.mcmc.ladder import TemperedChain, TemperedSampler
+from ordermcmc.inference.mcmc.lattice.kernel import new_work, run_steps
+from ordermcmc.inference.mcmc.lattice.sums import (
+    Candidates,
+    Lattice,
+    build_lattice,
+    choose_candidates,
+)
+from ordermcmc.inference.mcmc.order import starts
+from ordermcmc.options import SamplingOptions
+
+DENSE = 30.0
+"""Past this sum of a child's ratios, each at most 1, lists cost more than the ladder does."""
+
+WIDEST = 62
+MOST_LOST = 0.05
+HOTTEST_BARRIER = 4.0
+"""At the hottest level, the best of all parent sets is worth this many nats."""
+
+MICROSECONDS_PER_SUM = 0.02
+
+
+class LatticeSampler(TemperedSampler[Lattice]):
+    has_orders = True
+    warm_up_windows = 4
+
+    def __init__(self, table: FamilyTable, candidates: Candidates) -> None:
+        self.variables, self.width = table.variables, table.parents.shape[1]
+        self.target, self.lost = build_lattice(table, candidates), float(candidates.lost.max())
+        heaviest = table.log_weight[table.start[:-1]]
+        self.heaviest, self.smallest_sets = float(heaviest.sum()), starts.smallest_sets(table)
+        gains = np.repeat(heaviest, np.diff(table.start)) - table.log_weight
+        self.hottest = HOTTEST_BARRIER / gains[np.isposinf(table.log_ratio)].max(initial=8.0)
+
+    @classmethod
+    def if_dense(cls, table: FamilyTable, options: SamplingOptions) -> "LatticeSampler | None":
+        """Any option that is about the moves asks for the list sampler."""
+        usual = SamplingOptions()
+        is_usual = (options.moves, options.tempering) == (usual.moves, usual.tempering)
+        is_usual &= options.weighting == "order" and options.start != "greedy"
+        density = np.exp(np.minimum(table.log_ratio, 0)).sum() / table.variables
+        if not is_usual or table.variables > WIDEST or density < DENSE:
+            return None
+        candidates = choose_candidates(table)
+        return cls(table, candidates) if candidates.lost.max() <= MOST_LOST else None
+
+    def start(self, stream: Bits) -> TemperedChain:
+        order = starts.random_order(self.smallest_sets, np.random.default_rng(stream))
+        return self.first_chain(order.astype(np.int64), stream)
+
+    def move_to(self, chain: TemperedChain, position: Position) -> None:
+        if position.order is not None:
+            chain.state.rows[:] = position.order
+
+    def step(self, target: Lattice, chain: TemperedChain, block: Block) -> None:
+        work = new_work(self.variables, len(chain.params.beta))
+        run_steps(target, _rounds(chain), *chain, work, block)
+        block.log_score[:] += self.heaviest
+
+    def step_cost(self, chain: TemperedChain) -> float:
+        sweeps = len(chain.params.beta) + 3 * _rounds(chain)
+        return MICROSECONDS_PER_SUM * 2 * self.variables**2 * sweeps
+
+    def diagnostics(self, chains: list[TemperedChain]) -> dict[str, Any]:
+        return super().diagnostics(chains) | {"mass_beyond_candidates": round(self.lost, 4)}
+
+
+def _rounds(chain: TemperedChain) -> int:
+    """The coldest level gets about half of the work."""
+    return max(len(chain.params.beta) // 3, 1)
