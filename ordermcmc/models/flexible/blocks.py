@@ -42,13 +42,15 @@ class Work(NamedTuple):
     picked: Ints
     part: Floats
     line: Floats
+    slopes: Floats
     by_row: Floats
 
 
 def new_work(terms: int, rows: int) -> Work:
     index, picked = np.empty((2, terms), np.int64)
     matrix, part = np.empty((2, terms, terms))
-    return Work(index, matrix, picked, part, np.empty(terms + 1), np.empty((3, rows)))
+    line, slopes = np.empty((2, terms + 1))
+    return Work(index, matrix, picked, part, line, slopes, np.empty((3, rows)))
 
 
 @inner
@@ -153,7 +155,7 @@ def variance_inflation(
 def _squared_residuals(
     moments: Moments, work: Work, controls: int, begin: int, end: int, squares: Floats
 ) -> None:
-    matrix, slopes, residual = work.matrix, work.line, work.by_row[2]
+    matrix, slopes, residual = work.matrix, work.slopes, work.by_row[2]
     for row in range(len(squares)):
         squares[row] = 0.0
     for term in range(begin, end):

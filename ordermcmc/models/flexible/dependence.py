@@ -66,18 +66,25 @@ class Test(NamedTuple):
 
 @kernel
 def weigh(
-    moments: Moments, work: Work, child: int, given: Ints, others: Ints, rest: Ints, found: Floats
-) -> float:
+    moments: Moments,
+    work: Work,
+    child: int,
+    given: Ints,
+    others: Ints,
+    is_checked: bool,
+    rest: Ints,
+    found: Floats,
+) -> tuple[float, int]:
     """Put each other column's log Bayes factor in `found`, given the given ones but itself.
 
-    Return what the given columns add to the log likelihood of a row of the child.
+    Return what the given columns add to the log likelihood of a row of the child, and their terms.
     """
     for place, other in enumerate(others):
         size = 0
         for column in given:
             rest[size] = column
             size += column != other
-        found[place] = _dependence(moments, work, other, child, rest[:size])
+        found[place] = _dependence(moments, work, other, child, rest[:size], is_checked)
     _, controls = append_columns(moments, work.terms, given)
     first = moments.first[child]
     size = append(work.terms, controls, first, first + moments.main[child])
@@ -87,11 +94,13 @@ def weigh(
     gain, unbiased = 0.0, max(moments.rows - 1, 1.0) / max(moments.rows - 1 - rank, 1.0)
     for term in range(controls, size):
         gain -= math.log(max(work.matrix[term, term], 1e-4) * unbiased) / 2
-    return gain
+    return gain, controls
 
 
 @inner
-def _dependence(moments: Moments, work: Work, x: int, y: int, given: Ints) -> float:
+def _dependence(
+    moments: Moments, work: Work, x: int, y: int, given: Ints, is_checked: bool
+) -> float:
     index, matrix, first, main = work.terms, work.matrix, moments.first, moments.main
     if main[x] == 0 or main[y] == 0 or moments.rows <= 1:
         return NO_EVIDENCE
@@ -108,7 +117,7 @@ def _dependence(moments: Moments, work: Work, x: int, y: int, given: Ints) -> fl
     other = _side(moments, matrix, y, y_at, y_products, size, y_plain)
 
     factor, seen = 0.0, moments.seen[x, y]
-    for attempt in range(2):
+    for attempt in range(1 + is_checked):
         test = Test(x_at, moments.rows - 1 - rank, moments.rows, seen, attempt > 0)
         there, back = _acts(moments, work, test, one, other), _acts(moments, work, test, other, one)
         factor = _log_add(there, back) - math.log(2)
@@ -181,10 +190,11 @@ def _block(
     The responses run from `to` to `to_end`. The series may stop anywhere from `least` to `end`.
     """
     inflation = 1.0
-    if test.is_checked:
+    log_ratios(work, to, to_end - to, at, end, test.freedom)
+    whole = work.line[end - at] - work.line[begin - at]
+    if test.is_checked and whole > (least - begin) * (to_end - to) / 2:
         inflation = variance_inflation(moments, work, test.controls, begin, end, to, to_end)
         inflation = max(inflation - CHANCE_INFLATION, 1.0)
-    log_ratios(work, to, to_end - to, at, end, test.freedom)
     best = -np.inf
     for stop in range(least, end + 1):
         terms, ratio = float((stop - begin) * (to_end - to)), work.line[stop - at]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.blocks import Moments
 from ordermcmc.models.flexible.evidence import log_bayes_factors
 from ordermcmc.models.flexible.expansion import covariance, products
@@ -49,10 +50,10 @@ class Series:
 
 
 class Families:
-    """Fits any family of a complete table."""
+    """Fits any family of a complete table, or of the sample of its rows that is in `design`."""
 
-    def __init__(self, regressions: Regressions) -> None:
-        self.regressions, self.design = regressions, regressions.design
+    def __init__(self, regressions: Regressions, design: Design | None = None) -> None:
+        self.regressions, self.design = regressions, design or regressions.design
         self._links: dict[int, list[Link]] = {}
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
@@ -66,7 +67,8 @@ class Families:
 
     def links(self, child: int) -> list[Link]:
         if child not in self._links:
-            self._links[child] = links_of(self.design.columns[child], self.regressions.weights)
+            column = self.regressions.design.columns[child]
+            self._links[child] = links_of(column, self.regressions.weights)
         return self._links[child]
 
     def measurement(self, child: int, parents: Sequence[int], link: Link) -> Measurement:
@@ -143,7 +145,8 @@ class Families:
             margin = regressions.expansion.margins[parent]
             margin = margin.truncated(max(margin.main, 2))
             terms = regressions.expansion.of_block(parent)[: len(margin.terms)]
-            shared = covariance(np.vstack([size, regressions.terms[terms]]), weights)[0]
+            own = margin.at(values[parent]) / regressions.spreads[terms, None]
+            shared = covariance(np.vstack([size, own]), weights)[0]
             ratio = weights.sum() / 2 * (shared[1:] ** 2).sum() / (shared[0] + 1e-12)
             if len(terms) and log_bayes_factors(np.array([ratio]), len(terms), weights.sum()) > 0:
                 scales = 1 / regressions.spreads[terms]

@@ -13,7 +13,7 @@ from ordermcmc.models.flexible.pilot import Pilot
 from ordermcmc.models.flexible.regressions import Regressions
 
 FEWEST_COPIES, MOST_COPIES, COPIED_ROWS = 4, 16, 4000
-SWEEPS, CANDIDATES = 3, 8
+SWEEPS, CANDIDATES, FITTED_ROWS = 3, 8, 4000
 
 
 class Imputation:
@@ -64,7 +64,7 @@ class Imputation:
 
         Its children's densities choose among those, so curves and products hold in the gaps too.
         """
-        design, families = regressions.design, Families(regressions)
+        design, families = regressions.design, Families(regressions, self._thinned())
         parents = [*pilot.parents, *[()] * (len(self.values) - design.nodes)]
         is_set = np.zeros_like(self.is_gap)
         if design.dataset.intervened is not None:
@@ -92,6 +92,13 @@ class Imputation:
                 is_silent = is_set[fit.child, rows] | self._is_censored(fit.child, rows)
                 log_odds += np.where(is_silent, 0, fit.log_density(values | {column: options}))
             self.values[column][rows] = options[log_odds.argmax(axis=0), np.arange(len(rows))]
+
+    def _thinned(self) -> Design:
+        """Enough of the pooled rows to fit the regressions that draw the gaps."""
+        share = min(FITTED_ROWS / len(self.rows), 1)
+        places = np.flatnonzero(np.diff(np.floor(np.arange(len(self.rows) + 1) * share)))
+        weights = self.weights[places] * min(1 / share, max(1 / self.weights.mean(), 1))
+        return self.design.with_data(self._table(places, weights))
 
     def _is_censored(self, column: int, rows: Ints) -> Bools:
         censored = self.design.columns[column].censored

@@ -6,6 +6,7 @@ and next by how well its regressions fit.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,8 @@ SEPARABLE_EDGE = 2.0
 """The cost of an edge between two columns that some others were seen to make independent. The
 wrong order may fit better, as where noise is skewed, but then it needs such an edge."""
 
-COOLING = (*np.geomspace(1, 0.1, 6), *[0.0] * 10)
+COOLING, QUENCHING = (*np.geomspace(1, 0.1, 6), *[0.0] * 10), (0.0,) * 10
+RESTARTS, WORK_A_COLUMN = 4, 1.5e9
 
 
 class Pilot(NamedTuple):
@@ -33,13 +35,23 @@ class Pilot(NamedTuple):
     parents: list[tuple[int, ...]]
 
 
-def find_pilot(regressions: Regressions, restarts: int) -> Pilot:
+def find_pilot(
+    regressions: Regressions, start: list[int] | None = None, effort: float = 1
+) -> Pilot:
+    """With no `effort`, the pilot keeps the order that it starts from."""
     search, rng = _Search(regressions), np.random.default_rng(0)
-    search.anneal(rng)
-    search.doubt_separable_pairs()
-    # Rounding lets the first of equally good orders win, whatever the columns' units.
-    _, pilot = max((search.anneal(rng) for _ in range(restarts)), key=lambda own: round(own[0], 5))
-    return pilot
+    share = effort * WORK_A_COLUMN * max(len(search.nodes), 20) / 2
+    order = start or rng.permutation(search.nodes).tolist()
+    if effort:
+        _, order = search.anneal(order, QUENCHING if start else COOLING, share, rng)
+        search.doubt_separable_pairs()
+        limit = regressions.work + share
+        found = [search.anneal(order, QUENCHING, share, rng)]
+        while len(found) <= RESTARTS * effort and (left := limit - regressions.work) > 0:
+            found.append(search.anneal(rng.permutation(search.nodes).tolist(), COOLING, left, rng))
+        # Rounding lets the first of equally good orders win, whatever the columns' units.
+        _, order = max(found, key=lambda own: round(own[0], 5))
+    return Pilot(order, search.checked_parents(order))
 
 
 def _neighbours(regressions: Regressions) -> Bools:
@@ -47,7 +59,9 @@ def _neighbours(regressions: Regressions) -> Bools:
     nodes = regressions.design.nodes
     alone, near = np.zeros((nodes, nodes)), regressions.by_product[:nodes, :nodes].copy()
     for child in range(nodes):
-        alone[child, :child] = alone[:child, child] = regressions.weigh(child, (), range(child))[0]
+        alone[child, :child] = alone[:child, child] = regressions.weigh(
+            child, (), range(child), False
+        )[0]
     hinted = regressions.affinity[:nodes, :nodes] > 0
     for child in range(nodes):
         ranked = [other for other in np.argsort(-alone[child]).tolist() if other != child]
@@ -55,7 +69,7 @@ def _neighbours(regressions: Regressions) -> Bools:
         pool = sorted({*ranked[:POOL], *np.flatnonzero(hinted[child])} - {child})
         blanket: list[int] = []
         while pool and len(blanket) < LARGEST_BLANKET:
-            evidence, _ = regressions.weigh(child, blanket, pool)
+            evidence, _ = regressions.weigh(child, blanket, pool, False)
             if evidence.max() < 0:
                 break
             blanket.append(pool.pop(evidence.argmax()))
@@ -77,6 +91,7 @@ class _Search:
             for child, bits in enumerate(self.bit)
         ]
         self.costs = [[1.0] * len(near) for _ in near]
+        self.is_checked = False
         self._weighed: dict[tuple[int, int], tuple[list[float], float]] = {}
         self._chosen: dict[tuple[int, int], tuple[float, int]] = {}
 
@@ -87,19 +102,33 @@ class _Search:
                     self.costs[child][other] = self.costs[other][child] = SEPARABLE_EDGE
         self._chosen.clear()
 
-    def anneal(self, rng: np.random.Generator) -> tuple[float, Pilot]:
-        order = rng.permutation(self.nodes).tolist()
+    def anneal(
+        self, order: list[int], heats: Sequence[float], work: float, rng: np.random.Generator
+    ) -> tuple[float, list[int]]:
+        """An order and its value. Once half of the work is done, the heat goes off."""
+        order, before, regressions = order[:], self._before(order), self.regressions
+        limit = regressions.work + work
+        for heat in heats:
+            heat *= regressions.work < limit - work / 2
+            visits = (
+                node for node in rng.permutation(self.nodes).tolist() if regressions.work < limit
+            )
+            if not sum(self._move(node, order, before, heat, rng) for node in visits) and not heat:
+                break
+        return sum(self._choose(*own)[0] for own in enumerate(before)), order
+
+    def checked_parents(self, order: list[int]) -> list[tuple[int, ...]]:
+        """The search itself takes the noise to be even, which needs no pass over the rows."""
+        self.is_checked, self._weighed, self._chosen = True, {}, {}
+        masks = [self._choose(*own)[1] for own in enumerate(self._before(order))]
+        return list(map(self._members, range(len(order)), masks))
+
+    def _before(self, order: list[int]) -> list[int]:
         place = np.argsort(order)
-        before = [
+        return [
             sum(bit for other, bit in bits.items() if place[other] < place[child])
             for child, bits in enumerate(self.bit)
         ]
-        for heat in COOLING:
-            visits = rng.permutation(self.nodes).tolist()
-            if not sum(self._move(node, order, before, heat, rng) for node in visits) and not heat:
-                break
-        values, masks = zip(*map(self._choose, range(len(order)), before), strict=True)
-        return sum(values), Pilot(order, list(map(self._members, range(len(order)), masks)))
 
     def _move(
         self, node: int, order: list[int], before: list[int], heat: float, rng: np.random.Generator
@@ -147,7 +176,9 @@ class _Search:
     def _weigh(self, child: int, mask: int) -> tuple[list[float], float]:
         if (child, mask) not in self._weighed:
             regressions, others = self.regressions, self.neighbours[child]
-            evidence, gain = regressions.weigh(child, self._members(child, mask), others)
+            evidence, gain = regressions.weigh(
+                child, self._members(child, mask), others, self.is_checked
+            )
             # A normal likelihood can credit a column of few values with more than its entropy.
             entropy = regressions.expansion.margins[child].entropy + 1e-9
             gain = -entropy * math.expm1(min(-gain / entropy, 1.0))

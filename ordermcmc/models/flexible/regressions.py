@@ -18,7 +18,10 @@ CHECKED_ROWS = 4096
 
 
 class Regressions:
-    """`seen` is as in `Moments`. `terms` are standardised, by `centres` and `spreads`."""
+    """`seen` is as in `Moments`. `terms` are standardised, by `centres` and `spreads`.
+
+    `work` follows the time spent in `weigh`, at about 1e10 a second.
+    """
 
     def __init__(self, design: Design, seen: Floats | None = None) -> None:
         self.design, self.weights = design, design.dataset.row_weights()
@@ -32,6 +35,7 @@ class Regressions:
         self.terms -= self.centres[:, None]
         self.spreads = np.sqrt(np.einsum("tr,tr,r->t", self.terms, self.terms, shares) + 1e-12)
         self.terms /= self.spreads[:, None]
+        self.work = 0
         self.moments = RowSummaries(design.dataset, self._moments)
 
     @cached_property
@@ -45,7 +49,11 @@ class Regressions:
         return np.lexsort(np.round([kurtosis, linked], 4))
 
     def weigh(
-        self, child: int, parents: Sequence[int], others: Sequence[int] | Ints
+        self,
+        child: int,
+        parents: Sequence[int],
+        others: Sequence[int] | Ints,
+        is_checked: bool = True,
     ) -> tuple[Floats, float]:
         """The log Bayes factor of each other column as a parent, given the parents but itself.
 
@@ -56,7 +64,9 @@ class Regressions:
         widest = 2 * self._widest * (len(given) + 1) + self._products(len(given) + 2)
         work = new_work(min(widest, len(moments.gram)), len(moments.shares))
         found, rest = np.empty(len(others)), np.empty(len(given), np.int64)
-        gain = weigh(moments, work, int(child), given, np.array(others, np.int64), rest, found)
+        tried = np.array(others, np.int64)
+        gain, controls = weigh(moments, work, int(child), given, tried, is_checked, rest, found)
+        self.work += (len(others) + 4) * (controls + 32) ** 3
         return found, gain
 
     def slopes(self, child: int, response: Floats, predictors: Ints) -> Floats:

@@ -23,8 +23,8 @@ from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.rows import RowSummaries
 from ordermcmc.options.model import ModelOptions
 
-RESTARTS = 4
 CLEAR_PENALTY = 2.0
+FIRST_EFFORT = 0.2
 ROUNDS_AT_SHARES = (0.0, 0.01, 0.05, 0.2)
 """The gaps are drawn under a new pilot once for each of these that some column's share exceeds."""
 
@@ -92,14 +92,16 @@ class FlexibleScorer(DeterminantScorer):
         is_unknown = self._is_gap | self._is_wild
         if not is_unknown.any():
             regressions = Regressions(self.design)
-            return Study(regressions, find_pilot(regressions, RESTARTS), [self.design.dataset])
+            return Study(regressions, find_pilot(regressions), [self.design.dataset])
         imputation = Imputation(self.design, is_unknown)
         regressions = Regressions(imputation.pooled())
-        for _ in range(sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))):
-            pilot = find_pilot(regressions, restarts=1)
+        order = None
+        for turn in range(sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))):
+            pilot = find_pilot(regressions, order, effort=0 if turn else FIRST_EFFORT)
             imputation.redraw(regressions, pilot)
             regressions = Regressions(imputation.pooled(), imputation.seen(pilot))
-        return Study(regressions, find_pilot(regressions, RESTARTS), imputation.completions())
+            order = pilot.order
+        return Study(regressions, find_pilot(regressions, order), imputation.completions())
 
     @cached_property
     def _families(self) -> Families:

@@ -23,7 +23,7 @@ SPARE_TERMS = 2
 """Terms past the last that shows. Together they could leave a trace for a false parent to find."""
 
 MOST_PRODUCT_TERMS = 16
-PRODUCT_Z = 3.5
+PRODUCT_Z, PRODUCTS_A_COLUMN = 3.5, 3
 PRODUCT_WORK = 4e9
 """Products are sought among all pairs while that takes no more multiplications than this."""
 
@@ -134,7 +134,7 @@ class Screen:
         skew = mains**2 * weights @ mains.T
         partners = max(int(np.sqrt(PRODUCT_WORK / max(mains.size, 1))), 12)
         least = np.sqrt(PRODUCT_Z**2 + 2 * np.log(max(len(mains) / 8, 1)))
-        interact = np.zeros_like(self.by_product)
+        clearest = np.zeros(self.by_product.shape)
         for term, column in enumerate(owner):
             closeness = np.abs(correlation[term]) + self.affinity[column, owner]
             near = np.argsort(-closeness)[: partners + sizes[column]]
@@ -147,11 +147,15 @@ class Screen:
             for response, known in (own_term, additive), (residual, 0 * additive):
                 sums = factors * (response * weights) @ factors.T - known - known.T
                 squares = factors**2 * (response**2 * weights) @ factors.T**2
-                a, b = owner[near[np.argwhere(sums**2 > least**2 * squares + 1e-9).T]]
-                interact[a, b] = True
+                z = np.abs(sums) / np.sqrt(squares + 1e-9)
+                a, b = owner[near[np.argwhere(z > least).T]]
+                np.maximum.at(clearest, (a, b), z[z > least].round(6))
                 if response is not own_term:
                     self.by_product[a[a != b], column] = True
-        is_kept = np.triu(interact, 1) & (np.outer(sizes, sizes) <= MOST_PRODUCT_TERMS)
+        clearest = np.triu(clearest, 1) * (np.outer(sizes, sizes) <= MOST_PRODUCT_TERMS)
+        is_kept = clearest > np.sort(clearest, axis=None)[: -PRODUCTS_A_COLUMN * len(sizes)].max(
+            initial=0
+        )
         return tuple((a, b) for a, b in np.argwhere(is_kept).tolist())
 
 
