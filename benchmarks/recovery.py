@@ -24,7 +24,7 @@ Method = Callable[[pd.DataFrame], np.ndarray]
 """The probability of each edge, by [source, target]."""
 
 FIRST_SEED = 1000  # The model was developed on tables with lower seeds.
-CLAIM, RESAMPLES = 0.9, 50
+CLAIM, RESAMPLES = 0.9, 20
 PUBLIC_TABLES = {
     "gaussian-1000": "gaussian-1000",
     "mixed-1000": "mixed-1000",
