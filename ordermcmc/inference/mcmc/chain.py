@@ -57,10 +57,10 @@ class Block(NamedTuple):
 
 
 class Window(NamedTuple):
-    """The estimates of one window of warm-up, by [edge or markov, source, target].
+    """The estimates since the last adaptation, by [edge or markov, source, target].
 
     They rest on `steps` steps, summed over the chains, of which `dags` are draws. Windows are
-    numbered from 0, and each is twice as long as the one before.
+    numbered from 0, and each is twice as long as the one before. Sampling is the last.
     """
 
     probability: Floats
@@ -108,7 +108,7 @@ class Sampler(ABC, Generic[Target, OwnChain]):
         """The chains with new parameters after a window, and whether warm-up is over."""
         return chains, window.number >= 3
 
-    def wants_adapting(self, chains: list[OwnChain], error: Floats, steps: int) -> bool:
+    def wants_adapting(self, chains: list[OwnChain], window: Window) -> bool:
         """Whether the draws so far are best given up, as one more window of warm-up."""
         return False
 

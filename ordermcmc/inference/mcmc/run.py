@@ -67,7 +67,7 @@ class Run:
         self.verdict = None
         self.reportable = self.tally
         if self.warming_up and self.tally.steps == FIRST_WINDOW_STEPS << self.window:
-            self._next_window()
+            self._next_window(self._summary())
         elif self._check_is_due():
             self._check()
 
@@ -105,9 +105,9 @@ class Run:
             **{f"chain{n}": flattened(chain) for n, chain in enumerate(self.chains)},
         }
 
-    def _next_window(self) -> None:
+    def _next_window(self, window: Window) -> None:
         tally = self.tally
-        self.chains, is_over = self.sampler.adapt(self.chains, self._summary())
+        self.chains, is_over = self.sampler.adapt(self.chains, window)
         self.warming_up = not is_over
         self.window += 1
         self.largest_error = None
@@ -127,7 +127,7 @@ class Run:
     def _summary(self) -> Window:
         tally = self.tally
         means, errors = tally.chain_means().mean(axis=0), standard_error(tally.batches)
-        dags = np.concatenate(tally.draws("dags"))
+        dags = tally.draws("dags").reshape(-1, self.sampler.variables, self.sampler.width)
         return Window(means, errors, tally.steps * len(self.chains), dags, self.window)
 
     def _check_is_due(self) -> bool:
@@ -140,9 +140,11 @@ class Run:
         )
 
     def _check(self) -> None:
-        batches = self.tally.batches
-        errors = standard_error(batches)
-        self.largest_error = float(errors.max())
+        batches, window = self.tally.batches, self._summary()
+        self.largest_error = float(window.error.max())
+        if self.sampler.wants_adapting(self.chains, window):
+            self._next_window(window)
+            return
         is_precise = self.largest_error <= self.tolerance
         has_doubts = bool(self.sampler.doubts(self.chains))
         if is_precise or not has_doubts:
@@ -150,8 +152,6 @@ class Run:
         if is_precise:
             if not has_doubts:
                 self.verdict = self._assess(self.tally.features())
-        elif self.sampler.wants_adapting(self.chains, errors, self.tally.steps * len(self.chains)):
-            self._next_window()
         elif len(batches) == self.tally.fewest_batches:
             # Half the draws should have a larger error. If not, the first half was still warm-up.
             later_error = standard_error(batches[len(batches) // 2 :]).max()

@@ -12,7 +12,7 @@ from ordermcmc.inference.mcmc.order.adaptation.costs import Visits
 from ordermcmc.inference.mcmc.order.adaptation.references import of_block
 from ordermcmc.inference.mcmc.order.adaptation.schedule import Schedule
 from ordermcmc.inference.mcmc.order.moves.registry import MOVES, Move
-from ordermcmc.inference.mcmc.order.sampler import OrderSampler, with_params
+from ordermcmc.inference.mcmc.order.sampler import OrderSampler
 from ordermcmc.inference.mcmc.order.state import Periods
 from ordermcmc.inference.mcmc.order.subsample import ActiveSet
 from ordermcmc.inference.registry import estimate
@@ -65,7 +65,7 @@ def chain_of(move, weighting, table=TABLE, restricted=False):
         rows, own = np.arange(0, start[-1], 2), np.arange(0, strata[-1], 2)
         active = ActiveSet(rows.searchsorted(start), rows, own.searchsorted(strata), own)
         plan = plan._replace(active=active, periods=Periods(full=4, subsample=2, pilot=0))
-    return sampler, with_params(state, params._replace(plan=plan), np.zeros(0))
+    return sampler, sampler.with_params(state, params._replace(plan=plan), np.zeros(0))
 
 
 def follows_the_posterior(sampler, chain, weighting):

@@ -9,6 +9,10 @@ import pytest
 import ordermcmc as om
 from ordermcmc.core.errors import InputError
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.exact.answers import exact_edges
+from ordermcmc.inference.mcmc.driver import drive
+from ordermcmc.inference.mcmc.order.adaptation import mode_check
+from ordermcmc.inference.mcmc.order.sampler import OrderSampler
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
 from tests import naive
@@ -72,6 +76,65 @@ def test_twin_modes_behind_a_high_barrier_get_equal_weight(weighting):
     assert (np.abs(probability - twin) <= 4.5 * (mcse + mcse[::-1, ::-1]) + 1e-3).all()
 
 
+def needle(length=12):
+    """Half the posterior lies in the reversed order alone, which annealing does not find."""
+
+    def table(surplus):
+        sets = [{(): 0.0} for _ in range(length)]
+        for child in range(length - 1):
+            sets[child][tuple(range(child + 1, min(child + 3, length)))] = 300.0
+            sets[child + 1][(0,)] = 300.0
+        sets[0][1, 2] += surplus
+        return FamilyTable.from_sets(sets)
+
+    share = exact_edges(table(0.0), "order")[1, 0]
+    return table(np.log((1 - share) / share))
+
+
+def test_a_mode_that_one_refused_transition_has_reached_is_weighed(monkeypatch):
+    table, step = needle(), OrderSampler.step
+    assert run(table).features["edge"].probability[1, 0] == 0
+
+    def with_a_find(self, target, chain, block):
+        step(self, target, chain, block)
+        if chain.state.steps[0] > 500:
+            for child, ends in zip(
+                chain.params.plan.transitions.variables, chain.info.ends, strict=True
+            ):
+                ends[0] = np.minimum([child + 1, child + 2, 12, 12], 12)
+
+    monkeypatch.setattr(OrderSampler, "step", with_a_find)
+    estimates = run(table)
+    probability, mcse = estimates.features["edge"]
+    assert estimates.converged
+    assert (np.abs(probability - exact_edges(table, "order")) <= 4.5 * mcse + 1e-3).all()
+
+
+def test_round_trips_note_the_modes_that_they_end_in():
+    options = SamplingOptions(seed=1, weighting="order")
+    done, _ = drive(OrderSampler(ring_of_twins(8, 300), options), options)
+    chains = done.chains
+    only_forward = np.triu(np.ones((8, 8)))
+    unaided = [
+        c._replace(params=c.params._replace(references=c.params.references[:0])) for c in chains
+    ]
+    assert not mode_check.new_modes(unaided, done.edges())
+    block, parents = mode_check.new_modes(unaided, only_forward)[0]
+    assert (parents.max(axis=1) > block).any()
+
+
+def test_transitions_that_do_not_come_back_rule_out_no_mode(monkeypatch):
+    step = OrderSampler.step
+
+    def never_returning(self, target, chain, block):
+        step(self, target, chain, block)
+        chain.info.returned[:] = 0
+
+    monkeypatch.setattr(OrderSampler, "step", never_returning)
+    estimates = run(naive.random_table(5, 3, seed=2), tolerance=0.05, max_time=0.5)
+    assert "another mode" in estimates.diagnostics["doubts"][-1]
+
+
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
 def test_separate_parts_of_a_wide_table_keep_their_own_posteriors(weighting):
     part, copies = naive.random_table(3, 2, seed=3), 30
@@ -88,7 +151,7 @@ def test_separate_parts_of_a_wide_table_keep_their_own_posteriors(weighting):
     exact = naive.feature_posteriors(part, weighting)
     exact = {name: np.kron(np.eye(copies), matrix) for name, matrix in exact.items()}
     # Edges of probability 0.01 must be seen often enough for their errors to be normal.
-    assert_matches(run(table, weighting=weighting, tolerance=0.005), exact)
+    assert_matches(run(table, weighting=weighting, tolerance=0.003), exact)
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)

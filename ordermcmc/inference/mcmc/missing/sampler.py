@@ -162,16 +162,17 @@ class GapSampler(Sampler[Imputer, GapChain]):
         ]
         return adapted, is_over and is_mature and not len(behind)
 
-    def wants_adapting(self, chains: list[GapChain], error: Floats, steps: int) -> bool:
+    def wants_adapting(self, chains: list[GapChain], window: Window) -> bool:
         """Early in a long run, the draws so far are worth more as a longer warm-up."""
         if len(laggards([chain.info.history for chain in chains])[0]):
             return True
-        if chains[0].state.iterations >= LAST_READAPTING_ITERATION:
-            return False
-        if _iterations(chains[0]) >= READAPTING_ITERATIONS and error.max() > 3 * self.tolerance:
+        is_early = chains[0].state.iterations < LAST_READAPTING_ITERATION
+        is_far = window.error.max() > 3 * self.tolerance
+        if is_early and is_far and _iterations(chains[0]) >= READAPTING_ITERATIONS:
             return True
-        error = _error_for_inner(chains[0].params, error)
-        return self.inner.wants_adapting([*map(_inner, chains)], error, steps)
+        # Later on, errors are no reason to adapt, but a new mode still is.
+        error = _error_for_inner(chains[0].params, window.error) * is_early
+        return self.inner.wants_adapting([*map(_inner, chains)], window._replace(error=error))
 
     def press_on(self, chains: list[GapChain]) -> list[GapChain]:
         pairs = zip(chains, self.inner.press_on([*map(_inner, chains)]), strict=True)

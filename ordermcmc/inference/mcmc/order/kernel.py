@@ -19,7 +19,7 @@ from ordermcmc.inference.mcmc.order.moves.relocation import (
     relocate,
     weigh_movers_sets,
 )
-from ordermcmc.inference.mcmc.order.moves.tempered import tempered_transition
+from ordermcmc.inference.mcmc.order.moves.tempered import Transitions, tempered_transition
 from ordermcmc.inference.mcmc.order.ordering import (
     Ordering,
     copy_ordering,
@@ -33,8 +33,10 @@ from ordermcmc.inference.mcmc.order.sets import (
     Sets,
     draw_fitting,
     empty_index,
+    first_fitting,
     index_by_parent,
 )
+from ordermcmc.inference.mcmc.order.settings import RETURN_BITS
 from ordermcmc.inference.mcmc.order.state import Info, Plan, State
 from ordermcmc.inference.mcmc.order.subsample import (
     ActiveSet,
@@ -176,7 +178,7 @@ def _mode_jumps(state: State, plan: Plan, info: Info, work: Workspace, dag: Carr
         kind = len(plan.transitions.moves) + own
         block = variables[start[own] : start[own + 1]]
         references = every_reference[first_reference[own] : first_reference[own + 1]]
-        for _ in range(_take_due(state.credit, info.tried, kind)):
+        for _ in range(_take_due(state.credit, kind)):
             copy_ordering(ordering, work.before)
             odds = jump(sets, used, ordering, work.frame, block, references, stream)
             if odds > -np.inf and accept_jump(
@@ -194,9 +196,9 @@ def _tempered_transitions(
 ) -> None:
     sets, ordering, stream = work.sets, work.ordering, state.stream
     for kind in range(len(plan.transitions.moves)):
-        for _ in range(_take_due(state.credit, info.tried, kind)):
+        for _ in range(_take_due(state.credit, kind)):
             copy_ordering(ordering, work.before)
-            odds = tempered_transition(
+            odds, gain = tempered_transition(
                 sets,
                 work.inverted,
                 ordering,
@@ -207,7 +209,21 @@ def _tempered_transitions(
                 plan.jitter,
                 stream,
             )
+            if gain > -RETURN_BITS:
+                _note_end(plan.transitions, kind, sets, ordering, info)
             info.accepted[kind] += accept(sets, ordering, work.before, dag, odds, stream)
+
+
+@inner
+def _note_end(
+    transitions: Transitions, kind: int, sets: Sets, ordering: Ordering, info: Info
+) -> None:
+    slot = info.returned[kind] % info.ends.shape[1]
+    info.returned[kind] += 1
+    for row in range(transitions.start[kind], transitions.start[kind + 1]):
+        heaviest = first_fitting(sets, transitions.variables[row], ordering.position)
+        for place in range(info.ends.shape[2]):
+            info.ends[row, slot, place] = sets.members[heaviest, place]
 
 
 @inlined
@@ -277,10 +293,9 @@ def _measure(
 
 
 @inner
-def _take_due(credit: Floats, tried: Rows, kind: int) -> int:
+def _take_due(credit: Floats, kind: int) -> int:
     due = int(credit[kind])
     credit[kind] -= due
-    tried[kind] += due
     return due
 
 

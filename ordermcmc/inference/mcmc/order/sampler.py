@@ -10,11 +10,12 @@ from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Wind
 from ordermcmc.inference.mcmc.order import starts
 from ordermcmc.inference.mcmc.order.active_set import full_set
 from ordermcmc.inference.mcmc.order.adaptation import mode_check
-from ordermcmc.inference.mcmc.order.adaptation.windows import Adaptation, OrderChain, Params
+from ordermcmc.inference.mcmc.order.adaptation.params import OrderChain, Params
+from ordermcmc.inference.mcmc.order.adaptation.windows import Adaptation
 from ordermcmc.inference.mcmc.order.carried import new_carried
 from ordermcmc.inference.mcmc.order.kernel import new_workspace, run_steps
 from ordermcmc.inference.mcmc.order.moves.registry import MOVES, address_of
-from ordermcmc.inference.mcmc.order.settings import DOMINATED, Mechanisms
+from ordermcmc.inference.mcmc.order.settings import DOMINATED, ROUND_TRIPS, Mechanisms
 from ordermcmc.inference.mcmc.order.state import Info, State
 from ordermcmc.inference.mcmc.order.subsample import Target, split_table
 from ordermcmc.inference.search.climbing import greedy_dag
@@ -76,7 +77,7 @@ class OrderSampler(Sampler[Target, OrderChain]):
             subsample=np.zeros(self.target.strata[-1], np.int64),
             credit=np.zeros(0),
         )
-        return with_params(state, *self.adaptation.first(rng))
+        return self.with_params(state, *self.adaptation.first(rng))
 
     def move_to(self, chain: OrderChain, position: Position) -> None:
         if position.order is not None:
@@ -100,21 +101,20 @@ class OrderSampler(Sampler[Target, OrderChain]):
 
     def adapt(self, chains: list[OrderChain], window: Window) -> tuple[list[OrderChain], bool]:
         adapted, is_over = self.adaptation.adapt(chains, window)
-        return [with_params(c.state, *own) for c, own in zip(chains, adapted, strict=True)], is_over
+        pairs = zip(chains, adapted, strict=True)
+        return [self.with_params(chain.state, *own) for chain, own in pairs], is_over
 
-    def wants_adapting(self, chains: list[OrderChain], error: Floats, steps: int) -> bool:
-        return self.adaptation.is_wanted(chains[0].params, error, steps)
+    def wants_adapting(self, chains: list[OrderChain], window: Window) -> bool:
+        return self.adaptation.is_wanted(chains, window)
 
     def diagnostics(self, chains: list[OrderChain]) -> dict[str, Any]:
-        transitions = chains[0].params.plan.transitions
-        accepted = np.sum([chain.info.accepted for chain in chains], axis=0)
         return {
-            "round_trips": int(mode_check.by_variable(chains, accepted).min()),
-            "jumps": int(np.sum(accepted[len(transitions.moves) :])),
+            "round_trips": int(mode_check.round_trips(chains).min()),
+            "jumps": sum(int(c.info.accepted[len(c.info.returned) :].sum()) for c in chains),
         }
 
     def doubts(self, chains: list[OrderChain]) -> list[str]:
-        if self.uses.tempered_transitions and mode_check.lacks_round_trips(chains).any():
+        if self.uses.tempered_transitions and mode_check.round_trips(chains).min() < ROUND_TRIPS:
             return ["the chains have not been heated often enough to rule out another mode"]
         return []
 
@@ -123,11 +123,15 @@ class OrderSampler(Sampler[Target, OrderChain]):
             return chains
         return mode_check.hastened(chains, self.adaptation.full_costs)
 
-
-def with_params(state: State, params: Params, relevance: Floats) -> OrderChain:
-    """A chain that begins a window."""
-    kinds = len(params.plan.rate)
-    # Kinds take turns, and all chains make them at once, so that no core waits for another.
-    credit = (np.arange(kinds) + 0.5) / max(kinds, 1)
-    info = Info(np.zeros(kinds, np.int64), np.zeros(kinds, np.int64), relevance)
-    return Chain(state._replace(credit=credit), params, info)
+    def with_params(self, state: State, params: Params, relevance: Floats) -> OrderChain:
+        """A chain that begins a window."""
+        kinds, transitions = len(params.plan.rate), params.plan.transitions
+        # Kinds take turns, and all chains make them at once, so that no core waits for another.
+        credit = (np.arange(kinds) + 0.5) / max(kinds, 1)
+        slots, width = (
+            -(-ROUND_TRIPS // self.options.chains),
+            self.target.dominated.members.shape[1],
+        )
+        ends = np.full((len(transitions.variables), slots, width), self.variables, np.uint16)
+        info = Info(np.zeros(kinds, np.int64), np.zeros_like(transitions.moves), ends, relevance)
+        return Chain(state._replace(credit=credit), params, info)

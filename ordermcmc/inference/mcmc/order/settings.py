@@ -76,7 +76,11 @@ WIDEST_TRANSITION, BLOCK_SIZE = 30, 16
 # Block moves that cover every variable get these shares beside a step's other work.
 TRANSITION_SHARE, JUMP_SHARE = 0.1, 0.1
 
-# The mode check. Once only it is lacking, transitions get this much beside the other work.
+# The mode check. A transition's end counts if it is at most this much lighter than its start.
+RETURN_BITS = 4.0
+# A mode in which a twentieth of all coolings end is then missed under one time in twenty.
+ROUND_TRIPS = 60
+# An edge this improbable is taken to belong to a mode that the chains have not been in.
+UNVISITED = 1e-3
+# Once only round trips are lacking, transitions get this much beside the other work.
 LAST_TRANSITION_SHARE = 3.0
-ROUND_TRIPS = 20
-TRIES_WORTH_A_TRIP = 10

@@ -6,7 +6,7 @@ from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.inference.mcmc.order.moves.mode_jumps import Jumps
 from ordermcmc.inference.mcmc.order.moves.tempered import Transitions
 from ordermcmc.inference.mcmc.order.ordering import Order
-from ordermcmc.inference.mcmc.order.sets import Rows
+from ordermcmc.inference.mcmc.order.sets import Members, Rows
 from ordermcmc.inference.mcmc.order.subsample import ActiveSet
 
 
@@ -58,8 +58,12 @@ class Plan(NamedTuple):
 
 
 class Info(NamedTuple):
-    """Block moves by kind, and the `relevance` of each undominated set if that is wanted."""
+    """Counts by kind of block move, and each undominated set's `relevance` if that is wanted.
 
-    tried: Rows
+    `ends[i, slot]` is the parents of the transitions' i-th variable after a recent round trip.
+    """
+
     accepted: Rows
+    returned: Rows
+    ends: Members
     relevance: Floats

@@ -7,40 +7,22 @@ slow ones more moves, and tries block moves all over the network in search of ot
 window also renews the active set.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Parents
-from ordermcmc.inference.mcmc.chain import Chain, Window
+from ordermcmc.inference.mcmc.chain import Window
 from ordermcmc.inference.mcmc.order import settings
 from ordermcmc.inference.mcmc.order.active_set import active_set_of, full_set
-from ordermcmc.inference.mcmc.order.adaptation import blocks, references, scan
+from ordermcmc.inference.mcmc.order.adaptation import blocks, mode_check, references, scan
 from ordermcmc.inference.mcmc.order.adaptation.costs import Costs, Visits
+from ordermcmc.inference.mcmc.order.adaptation.params import OrderChain, Params
 from ordermcmc.inference.mcmc.order.adaptation.schedule import Schedule
-from ordermcmc.inference.mcmc.order.state import Info, Periods, Plan, State
+from ordermcmc.inference.mcmc.order.state import Periods
 from ordermcmc.inference.mcmc.order.subsample import ActiveSet, Target
 from ordermcmc.inference.mcmc.tally import EDGE, MARKOV
 from ordermcmc.options import SamplingOptions
 
 NO_SETS = ActiveSet(*np.zeros((4, 0), np.int64))
-
-
-class Params(NamedTuple):
-    """The `plan` of a step and its cost, and what the next window's adaptation builds on.
-
-    The mode check may raise the rates and the cost above the `usual` ones.
-    """
-
-    plan: Plan
-    cost: float
-    usual_rate: Floats
-    usual_cost: float
-    effort: scan.Effort
-    references: Parents
-
-
-OrderChain = Chain[State, Params, Info]
 
 
 class Adaptation:
@@ -63,7 +45,7 @@ class Adaptation:
         annealing = anneals * settings.PILOT_SWEEPS / steps * self.full_costs.sweep(everyone)
         periods = Periods(1, self.full_costs.subsample_period, steps * anneals)
         plan = schedule.plan(self.plain, NO_SETS, periods, self.jitter, rng)
-        cost, no_dags = self.full_step + annealing, np.zeros((0, 0, 0), np.int16)
+        cost, no_dags = self.full_step + annealing, np.zeros((0, self.variables, 1), np.int16)
         params = Params(plan, cost, plan.rate, cost, scan.even_effort(self.variables), no_dags)
         restricts = self.uses.restricted_sweeps and self.options.move_mix["relocate"] > 0
         return params, np.zeros(len(self.target.undominated.weight) * restricts)
@@ -89,6 +71,13 @@ class Adaptation:
         relocations = self._aim_at(clusters, schedule, affinity, window.dags)
         visits = self._visits(relocations, window.probability[EDGE], effort.by_variable)
         cost = costs.step(visits) + full_work
+        for block, parents in (found := mode_check.new_modes(chains, window.probability[EDGE])):
+            dag = window.dags[-1:].copy()
+            dag[0, block] = parents[:, : dag.shape[2]]
+            kept = np.concatenate([kept, dag])
+            schedule.add_jumps(
+                [block], np.concatenate([seen, dag]), settings.JUMP_SHARE * cost / len(found)
+            )
         rngs = [np.random.default_rng(chain.state.stream) for chain in chains]
         schedule.cover(affinity, seen, cost + schedule.work, rngs[0])
 
@@ -101,11 +90,14 @@ class Adaptation:
             adapted.append((Params(plan, cost, plan.rate, cost, effort, kept), relevance))
         return adapted, is_measured
 
-    def is_wanted(self, params: Params, error: Floats, steps: int) -> bool:
-        """Yes if most of the run lies ahead, and the plan was not made for what it has met."""
-        is_early = steps * params.cost / 1e6 < settings.LONGEST_WINDOW_SECONDS
-        is_slow = scan.removable_variance(error, steps).max() > 2 * params.effort.goal
-        return bool(is_early and is_slow and error.max() > 2 * self.options.tolerance)
+    def is_wanted(self, chains: list[OrderChain], window: Window) -> bool:
+        """Yes for a new mode, or if most of the run lies ahead and the plan does not suit it."""
+        params = chains[0].params
+        is_early = window.steps * params.cost / 1e6 < settings.LONGEST_WINDOW_SECONDS
+        is_slow = scan.removable_variance(window.error, window.steps).max() > 2 * params.effort.goal
+        if is_early and is_slow and window.error.max() > 2 * self.options.tolerance:
+            return True
+        return bool(mode_check.new_modes(chains, window.probability[EDGE]))
 
     def _restrict(self, chains: list[OrderChain], number: int) -> tuple[ActiveSet, Costs, int]:
         """The sets and the costs of most steps, and how often a sweep is full."""
@@ -136,7 +128,6 @@ class Adaptation:
                 work = effort * schedule.costs.sweep(members)
                 schedule.add_jumps([members], known, work)
                 schedule.add_jumps([wider], known, 0.15 * work)
-                schedule.add_transitions([wider], 0.1 * work)
                 effort = np.sqrt(effort)
             effort *= settings.RELOCATION_SHARE_WITH_DAG if self.carries_dag else 1
             relocations[wider] = np.maximum(relocations[wider], effort / 2)

@@ -37,8 +37,8 @@ def tempered_transition(
     only_cool: bool,
     jitter: float,
     stream: Bits,
-) -> float:
-    """Make a transition, or only its second half, and return the log2 odds of accepting it."""
+) -> tuple[float, float]:
+    """Make a transition, or only its second half. Return its log2 odds and gain of log2 weight."""
     first, moves = transitions.start[kind], transitions.moves[kind]
     size, rung_depth = transitions.start[kind + 1] - first, transitions.depth[kind] / moves
     log_odds, gained, beta = 0.0, 0.0, 1.0
@@ -49,4 +49,4 @@ def tempered_transition(
         beta = next_beta
         mover = transitions.variables[first + rung % size]
         gained += relocate(sets, inverted, ordering, work, mover, beta, jitter, stream)
-    return log_odds + (1 - beta) * gained
+    return log_odds + (1 - beta) * gained, gained

@@ -1,0 +1,176 @@
+"""What each mechanism of the order sampler gains: the sampler without it, against all of it.
+
+A run's cost is its CPU seconds times its squared largest standard error of an edge, when that
+first falls within the tolerance or time runs out. A cell is the geometric mean, over seeds, of the
+cost without the mechanism over the cost with it. A star marks each run that was called converged
+and is off by over 0.05. The last line sets the cost model's microseconds against measured ones.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import ordermcmc as om
+from benchmarks.common import new_parser, show
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.workers import SERIAL
+from ordermcmc.data import read_dataset
+from ordermcmc.families import FamilyTable, build_table
+from ordermcmc.families.model import build_model
+from ordermcmc.inference.exact.answers import exact_edges
+from ordermcmc.inference.mcmc.order.sampler import OrderSampler
+from ordermcmc.inference.mcmc.order.settings import Mechanisms
+from ordermcmc.inference.mcmc.run import Run
+from ordermcmc.options import ModelOptions, SamplingOptions
+
+WRONG = 0.05
+WIDEST_EXACT = 18
+
+
+def scored(frame: pd.DataFrame, max_parents: int = 3, score: str = "bdeu") -> FamilyTable:
+    options = ModelOptions(score=score, ess=1, max_parents=max_parents)
+    return build_table(build_model(read_dataset(frame), options))
+
+
+def simulated(columns: int, rows: int) -> pd.DataFrame:
+    network = om.examples.random_network(columns, edges=round(1.6 * columns), seed=columns)
+    return network.simulate(rows, seed=1).astype(str)
+
+
+def near_deterministic() -> FamilyTable:
+    """Each column is a function of two or three earlier ones, but for one row in 200."""
+    rng, columns, rows = np.random.default_rng(1), 17, 3000
+    codes = rng.integers(3, size=(columns, rows))
+    for child in range(4, columns):
+        parents = rng.choice(child, rng.integers(2, 4), replace=False)
+        function = rng.integers(3, size=[3] * len(parents))[tuple(codes[parents])]
+        codes[child] = np.where(rng.random(rows) < 0.005, codes[child], function)
+    return scored(pd.DataFrame(np.array(list("abc"))[codes.T]).add_prefix("x"), 4)
+
+
+def twin_modes() -> FamilyTable:
+    """Every row also stands with its columns reversed, so every mode has a twin."""
+    half = simulated(16, 30_000)
+    return scored(pd.concat([half, half.iloc[:, ::-1].set_axis(half.columns, axis=1)]))
+
+
+def hidden_mode(strength: float = 300.0, length: int = 10) -> FamilyTable:
+    """Half the posterior lies in one order, which annealing seldom ends in.
+
+    There each variable has the next two as parents. In the other mode, which fits any order that
+    begins with the first variable, each has that as its parent.
+    """
+
+    def table(surplus: float) -> FamilyTable:
+        sets: list[dict[tuple[int, ...], float]] = [{(): 0.0} for _ in range(length)]
+        for child in range(length - 1):
+            sets[child][tuple(range(child + 1, min(child + 3, length)))] = strength
+            sets[child + 1][(0,)] = strength
+        sets[0][1, 2] += surplus
+        return FamilyTable.from_sets(sets)
+
+    share = exact_edges(table(0.0), "order")[1, 0]
+    return table(np.log((1 - share) / share))
+
+
+TABLES: dict[str, Callable[[], FamilyTable]] = {
+    "easy": lambda: scored(simulated(16, 1000)),
+    "weak": lambda: scored(simulated(40, 60), 4),
+    "wide": lambda: scored(simulated(120, 1000)),
+    "near-deterministic": near_deterministic,
+    "twin modes": twin_modes,
+    "hidden mode": hidden_mode,
+}
+
+
+class Outcome(NamedTuple):
+    cost: float
+    is_wrong: bool
+    converged: bool
+    seconds: float
+    planned_share: float
+
+
+@cache
+def case(name: str, weighting: str) -> tuple[FamilyTable, Floats | None]:
+    table = TABLES[name]() if weighting == "order" else case(name, "order")[0]
+    return table, exact_edges(table, weighting) if table.variables <= WIDEST_EXACT else None
+
+
+def outcome(name: str, options: SamplingOptions, uses: Mechanisms) -> Outcome:
+    """Of a run that stops when it has converged, or at `max_time` CPU seconds."""
+    table, exact = case(name, str(options.weighting))
+    began, planned, stepping, cost = time.thread_time(), 0.0, 0.0, None
+    run = Run(OrderSampler(table, options, uses), options)
+
+    def cost_so_far() -> float:
+        error = max(run.reportable.features()["edge"].mcse.max(), options.tolerance / 2)
+        return (time.thread_time() - began) * error**2
+
+    while not run.converged and time.thread_time() - began < options.max_time:
+        before = time.thread_time()
+        results = run.compute(SERIAL)
+        stepping += time.thread_time() - before
+        planned += sum(run.sampler.step_cost(chain) * block.steps for chain, block in results)
+        run.absorb(results)
+        if (
+            cost is None
+            and run.largest_error is not None
+            and run.largest_error <= options.tolerance
+        ):
+            cost = cost_so_far()
+    is_wrong = run.converged and exact is not None and np.abs(run.edges() - exact).max() > WRONG
+    seconds = time.thread_time() - began
+    return Outcome(
+        cost or cost_so_far(), is_wrong, run.converged, seconds, planned / 1e6 / stepping
+    )
+
+
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=3.0, help="the longest run")
+    parser.add_argument("--tables", nargs="+", default=list(TABLES), choices=TABLES)
+    parser.add_argument("--without", nargs="*", default=Mechanisms._fields)
+    parser.add_argument("--weightings", nargs="+", default=["order", "dag"])
+    given = parser.parse_args()
+
+    def runs(name: str, weighting: str, uses: Mechanisms) -> pd.DataFrame:
+        settings = {"weighting": weighting, "tolerance": 0.01, "max_time": given.seconds}
+        every = [SamplingOptions(seed=seed, **settings) for seed in range(given.seeds)]
+        return pd.DataFrame([outcome(name, options, uses) for options in every])
+
+    def stars(found: pd.DataFrame) -> str:
+        return "*" * int(found.is_wrong.sum())
+
+    for weighting in given.weightings:
+        outcome(
+            "hidden mode", SamplingOptions(weighting=weighting, seed=0, max_time=1), Mechanisms()
+        )
+        cells: dict[str, dict[str, str]] = {}
+        for name in given.tables:
+            whole, own = runs(name, weighting, Mechanisms()), cells.setdefault(name, {})
+            for mechanism in given.without:
+                if mechanism != "edge_reversals" or weighting == "dag":
+                    less = runs(name, weighting, Mechanisms()._replace(**{mechanism: False}))
+                    ratio = np.exp(np.log(less.cost / whole.cost).mean())
+                    own[mechanism] = f"{ratio:.3g}{stars(less)}"
+            own["with all: seconds"] = f"{whole.seconds.mean():.2f}{stars(whole)}"
+            own["converged"] = f"{whole.converged.sum()} of {len(whole)}"
+            own["planned / measured"] = f"{whole.planned_share.mean():.2f}"
+            print(weighting, name, own, file=sys.stderr)
+        show(
+            pd.DataFrame(cells)
+            .rename_axis(f"{weighting} weighting")
+            .reset_index()
+            .to_dict("records")
+        )
+
+
+if __name__ == "__main__":
+    main()
