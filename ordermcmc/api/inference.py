@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from ordermcmc.api.posterior import Posterior
+from ordermcmc.core.deadline import time_limit
 from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.machine import memory_limit
@@ -23,6 +25,7 @@ from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.result.account import Account
 
 BYTES_A_PAIR, BYTES_A_PAIR_AND_CHAIN = 100, 96
+CUT_SHORT = "there was no time to score all the parent sets that may matter"
 
 
 class Stopwatch(dict[str, float]):
@@ -78,18 +81,24 @@ def infer(
     completions: list[Dataset] = []
     forbidden = model.forbidden
     method, context = method_of(sampling), Context(workers, progress, checkpoint, model)
-    if model.needs_imputation and method.impute:
-        with seconds.stage("sampling"):
-            table, estimates, completions = method.impute(model, sampling, context)
-    else:
-        with seconds.stage("scoring"):
-            table = table or method.table(model, context)
-        with seconds.stage("sampling"):
-            estimates = method.run(table, sampling, context)
-        if model.rebuildable:
-            forbidden = forbidden | (model.scorer.opposed() & ~model.required)
-            if dataset.has_gaps:
-                completions = [with_gaps_from(dataset, own) for own in model.scorer.tables()]
+    with time_limit(sampling.max_time):
+        if model.needs_imputation and method.impute:
+            with seconds.stage("sampling"):
+                table, estimates, completions = method.impute(model, sampling, context)
+        else:
+            with seconds.stage("scoring"):
+                table = table or method.table(model, context)
+            with seconds.stage("sampling"):
+                estimates = method.run(table, sampling, context)
+    if table.is_cut_short:
+        doubts = [CUT_SHORT, *estimates.diagnostics["doubts"]]
+        estimates = replace(
+            estimates, converged=False, diagnostics=estimates.diagnostics | {"doubts": doubts}
+        )
+    if model.rebuildable and not model.needs_imputation:
+        forbidden = forbidden | (model.scorer.opposed() & ~model.required)
+        if dataset.has_gaps:
+            completions = [with_gaps_from(dataset, own) for own in model.scorer.tables()]
     warnings = (*dataset.warnings, *model.warnings, *table.warnings, *estimates.warnings)
     account = Account(
         score=model.score,

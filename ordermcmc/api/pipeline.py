@@ -13,6 +13,7 @@ from typing import Any
 from ordermcmc.api.inference import Stopwatch, check_method, check_width, infer, run_options
 from ordermcmc.api.posterior import Posterior
 from ordermcmc.api.resuming import checkpoint_in, identity_of, notes_on_resuming, saved_run
+from ordermcmc.core.deadline import time_limit, unlimited
 from ordermcmc.core.display import open_display
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.progress import SILENT, Progress
@@ -136,6 +137,7 @@ def run(
     with (
         nullcontext() if out is None else claim(out, reuse=overwrite or resume) as folder,
         open_workers(options.sampling.jobs, executor, scheduler, progress) as workers,
+        time_limit(options.sampling.max_time),
     ):
         saved = saved_run(folder) if folder and resume else None
         if folder:
@@ -183,9 +185,14 @@ def run(
         post = replace(post, account=account, used=(post.model, post.family_table))
         if folder and not post.estimates.interrupted:
             progress.stage("Writing")
-            write_run(
-                post, folder, report=report, scores=save_scores, checkpointed=checkpoint is not None
-            )
+            with unlimited():
+                write_run(
+                    post,
+                    folder,
+                    report=report,
+                    scores=save_scores,
+                    checkpointed=checkpoint is not None,
+                )
     outcome = ("Converged" if post.converged else "Not converged") if chains else "Finished"
     progress.finish(f"{outcome} after {time.perf_counter() - started:.1f} s.")
     return post

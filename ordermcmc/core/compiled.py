@@ -12,6 +12,7 @@ from numba import types
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
+from ordermcmc.core.deadline import CLOCK
 from ordermcmc.core.kernel_cache import KernelCache
 from ordermcmc.core.steps import Step
 
@@ -26,22 +27,30 @@ _SETTINGS = {
 }
 
 
-class _CollectorPause(event.Listener):
-    """Compiling makes millions of objects that stay alive. Scanning them took a third of it."""
+class _Compiling(event.Listener):
+    """Stops the time limit's clock, and the garbage collector, whose scans took a third as long.
 
-    def __init__(self) -> None:
-        self.was_enabled: list[bool] = []
+    Numba compiles in one thread at a time, and a function's callees within its own turn.
+    """
+
+    depth, was_collecting = 0, False
 
     def on_start(self, _: Any) -> None:
-        self.was_enabled.append(gc.isenabled())
-        gc.disable()
+        self.depth += 1
+        if self.depth == 1:
+            self.was_collecting = gc.isenabled()
+            gc.disable()
+            CLOCK.stop()
 
     def on_end(self, _: Any) -> None:
-        if self.was_enabled.pop():
-            gc.enable()
+        self.depth -= 1
+        if self.depth == 0:
+            CLOCK.start()
+            if self.was_collecting:
+                gc.enable()
 
 
-event.register("numba:compile", _CollectorPause())
+event.register("numba:compile", _Compiling())
 
 
 def kernel(function: Function) -> Function:

@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecu
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from ordermcmc.core.deadline import check
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.machine import usable_cores
 from ordermcmc.core.progress import SILENT, Progress
@@ -37,15 +38,19 @@ class Workers:
     ) -> Iterator[Result]:
         """Yield `task(shared, item)` for each item in turn, working a few items ahead."""
         if self.executor is None:
-            yield from (task(shared, item) for item in items)
+            for item in items:
+                check()
+                yield task(shared, item)
             return
         running: deque[Future[Result]] = deque()
         try:
             for item in items:
+                check()
                 running.append(self._submit(task, shared, item))
                 if len(running) >= 4 * self.jobs:
                     yield self._result(running.popleft())
             while running:
+                check()
                 yield self._result(running.popleft())
         finally:
             for future in running:

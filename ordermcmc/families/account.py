@@ -17,6 +17,8 @@ def account_of(search: Search) -> tuple[dict[str, Any], tuple[str, ...]]:
         "sets_scored": search.scored,
         "scored_in_full_up_to": min(search.full_size, bound),
     }
+    if search.is_cut_short:
+        return account | {"bound_decided_by": "time"}, ()
     warnings = []
     if search.is_auto:
         masses = search.mass_by_size

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ordermcmc.core.deadline import OutOfTimeError, cut_off
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.workers import SERIAL, Workers
@@ -25,23 +26,23 @@ def build_table(
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
     budget: Budget = BUDGET,
+    time_share: float = 1.0,
 ) -> FamilyTable:
     """Score the parent sets within the bound, and drop the weakest.
 
     `prune` overrides the model's option. It changes neither the bound nor the candidates. With
-    `keep_subsets`, every allowed subset of a kept set is kept too.
+    `keep_subsets`, every allowed subset of a kept set is kept too. Given less than the whole
+    time limit as its `time_share`, it makes do with the sets scored by then.
     """
     prune = model.options.prune if prune is None else prune
     search = Search(model, prune, budget, workers, progress)
-    if not search.score_in_full():
-        # The likelihood never falls as parents are added, so candidates would never settle.
-        is_endless = search.is_auto and model.score == "loglik" and not model.parameter_prior
-        if model.options.candidates == 0 or is_endless:
-            search.bound = max(search.full_size, search.most_required)
-            search.look()
-        else:
-            Rounds(search).run()
-        search.settle_bound()
+    try:
+        with cut_off(time_share):
+            _find_sets(search)
+    except OutOfTimeError:
+        if time_share == 1 or not search.screened_size:
+            raise
+        search.cut_short()
     account, warnings = account_of(search)
 
     progress.stage("Pruning and sorting the parent sets")
@@ -60,6 +61,19 @@ def build_table(
     start = np.cumsum([0, *(len(sets.parents) for sets in found)])
     account |= {"sets_kept": int(start[-1]), "pruned_mass": moved}
     return FamilyTable(start, *join(found), search.bound, moved, account, warnings)
+
+
+def _find_sets(search: Search) -> None:
+    model = search.model
+    if not search.score_in_full():
+        # The likelihood never falls as parents are added, so candidates would never settle.
+        is_endless = search.is_auto and model.score == "loglik" and not model.parameter_prior
+        if model.options.candidates == 0 or is_endless:
+            search.bound = max(search.full_size, search.most_required)
+            search.look()
+        else:
+            Rounds(search).run()
+        search.settle_bound()
 
 
 def _heaviest_first(_: None, sets: Sets) -> Sets:

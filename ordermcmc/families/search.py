@@ -44,7 +44,7 @@ class Search:
         asked = self.most_required + budget.most_parents if self.is_auto else None
         self.bound = min(self.largest, asked or int(model.options.max_parents))
         self.full_size = self.screened_size = self.scored = self.counted = self.rounds = 0
-        self.dropped = 0.0
+        self.dropped, self.is_cut_short = 0.0, False
         self.parts: list[list[Sets]] = []
         self.widened: dict[int, Widened] = {}
         self.positions: Ints | None = None
@@ -103,6 +103,11 @@ class Search:
         """Under `auto`, end one size past the last that carries weight."""
         if self.is_auto:
             self.bound = min(self.bound, max(self._weighty_size() + 1, self.least_bound))
+
+    def cut_short(self) -> None:
+        """Out of time, end at the largest set that has been found."""
+        sizes = [int(own.sets.sizes.max(initial=0)) for own in self.widened.values()]
+        self.bound, self.is_cut_short = max(self.screened_size, self.most_required, *sizes), True
 
     def _affords(self, full: FullScoring, size: int) -> bool:
         return full.count(size) <= self.budget.to_score(size, self.is_auto, self.model.scorer.cost)

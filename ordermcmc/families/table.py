@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -35,6 +35,14 @@ class FamilyTable:
     @property
     def variables(self) -> int:
         return len(self.start) - 1
+
+    @property
+    def is_cut_short(self) -> bool:
+        """By the time limit, so that it lacks sets that may matter."""
+        return self.account.get("bound_decided_by") == "time"
+
+    def cut_short(self) -> "FamilyTable":
+        return replace(self, account=self.account | {"bound_decided_by": "time"})
 
     def rows_of(self, child: int) -> slice:
         return slice(self.start[child], self.start[child + 1])

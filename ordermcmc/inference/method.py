@@ -27,6 +27,9 @@ class Context:
 
 PLAIN = Context()
 
+# Of the time limit. The rest lets a method give a rough answer from the sets scored by then.
+SCORING_SHARE = 0.7
+
 Imputed = tuple[FamilyTable, Estimates, list[Dataset]]
 """The table of one completion, the estimates, and completions that come chain after chain."""
 
@@ -72,4 +75,5 @@ class Method:
             keep_subsets=self.needs_subsets,
             workers=context.workers,
             progress=context.progress,
+            time_share=1.0 if self.kind == "exact" else SCORING_SHARE,
         )

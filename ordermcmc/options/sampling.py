@@ -24,7 +24,9 @@ class SamplingOptions:
     tolerance: float = option(
         0.005, "Stop when chains agree and no edge or Markov error exceeds this.", metavar="X"
     )
-    max_time: float = option(600.0, "Stop here even if not converged.", metavar="SECONDS")
+    max_time: float = option(
+        600.0, "Limit on all stages from reading to the last draw.", metavar="SECONDS"
+    )
     seed: int | None = option(None, "Random seed; drawn and recorded if not given.", metavar="N")
     chains: int = option(4, "Independent chains.", metavar="N")
     jobs: int | None = option(None, "Cores to use; all of them if not given.", metavar="N")

@@ -33,7 +33,10 @@ def tables_of(post: Result) -> list[Dataset]:
     if post.account.rebuildable and not post.model.needs_imputation:
         return post.model.scorer.tables()
     if post.dataset.has_gaps and not post.completions:
-        raise InputError("This run stopped before it had filled the table's gaps. Resume it.")
+        raise InputError(
+            "A score of your own imputes nothing, so no network can be fitted to this table's "
+            "missing cells. Run with `missing='drop'` or `missing='category'`."
+        )
     tables = post.completions or [post.dataset]
     count = min(len(tables), MOST_COMPLETIONS)
     return [tables[int(place)] for place in (np.arange(count) + 0.5) * len(tables) / count]

@@ -1,11 +1,14 @@
 """A result in words, and as the facts of `summary.json`."""
 
 import json
+import math
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
@@ -97,19 +100,48 @@ def verdict(post: Result) -> str:
         return "Exact edges; other features from independent draws." if drawn else "Exact."
     if not post.converged:
         stop = "interrupted" if post.estimates.interrupted else "out of time"
-        return f"Not converged ({stop}): {'; '.join(checks.get('doubts', ()))}."
+        return f"Not converged ({stop}): {'; '.join(checks.get('doubts', ()))}.{_advice(post)}"
     figures = [f"largest standard error {checks['largest_mcse']:.4f}"]
     if checks["rhat"] is not None:
         figures += [f"R-hat {checks['rhat']:.3f}", f"effective sample size {checks['ess']:,.0f}"]
     return f"Converged: {', '.join(figures)}."
 
 
+def _advice(post: Result) -> str:
+    """Which variables hold the run back, and about what would let it finish."""
+    sampling, error = post.options.sampling, post.diagnostics["largest_mcse"]
+    if post.account.families.get("bound_decided_by") == "time":
+        longer, fewer = math.ceil(10 * sampling.max_time), max(post.account.max_parents, 1)
+        return f" Give `max_time={longer}`, or accept `max_parents={fewer}`."
+    if error <= sampling.tolerance:
+        return ""
+    errors = np.maximum(post.feature("edge").mcse, post.feature("markov").mcse)
+    worst = np.maximum(errors, errors.T).max(axis=0)
+    slow = [
+        v
+        for v in np.argsort(-worst, kind="stable")
+        if worst[v] > max(sampling.tolerance, error / 2)
+    ]
+    # The error falls with the square root of the work, at best.
+    seconds = post.account.seconds.get("sampling", 0.0) * (error / sampling.tolerance) ** 2
+    return (
+        f" The errors are largest at {_some([short(post.dataset.names[v]) for v in slow])}. "
+        f"Allow `max_time={math.ceil(max(2 * seconds, 2 * sampling.max_time))}`, "
+        f"or accept `tolerance={math.ceil(1000 * error) / 1000}`."
+    )
+
+
 def text_summary(post: Result) -> str:
-    """What was read, the likeliest links, the model and the verdict."""
+    """What was read, the likeliest links, the model and the verdict, which if bad comes first."""
     sections = [
+        *[[verdict(post)]] * (not post.converged),
         _reading(post.dataset, post.options.reading.missing),
         _links(post),
-        [*_model(post), *(f"Warning: {warning}" for warning in post.warnings), verdict(post)],
+        [
+            *_model(post),
+            *(f"Warning: {warning}" for warning in post.warnings),
+            *[verdict(post)] * post.converged,
+        ],
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)
 

@@ -1,14 +1,15 @@
 """From a table of parent sets to the exact `Estimates`."""
 
 import math
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import logsumexp
 
 from ordermcmc.core.arrays import NO_PARENT, Floats
+from ordermcmc.core.deadline import OutOfTimeError, cut_off, time_limit
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.machine import usable_cores
@@ -45,7 +46,7 @@ def solve(
     """The answer `by_enumeration` or `by_recursion`, with the evidence if the model is known."""
     weighting, model, progress = str(options.weighting), context.model, context.progress
     lattice = new_lattice(table, weighting)
-    with _threads(context.workers) as threads:
+    with _within(options), _threads(context.workers) as threads:
         estimates, log_total = way(table, lattice, options, threads, progress)
         log_total += float(table.log_weight[table.start[:-1]].sum())
         log_prior = log_prior_total(model, table, weighting, threads, progress) if model else None
@@ -63,6 +64,15 @@ def exact_edges(
     lattice = new_lattice(table, weighting)
     with _threads(workers) as threads:
         return _edges(table, lattice, _completions(lattice, threads, progress), threads, progress)
+
+
+@contextmanager
+def _within(options: SamplingOptions) -> Iterator[None]:
+    try:
+        with time_limit(options.max_time), cut_off():
+            yield
+    except OutOfTimeError as error:
+        raise OutOfTimeError(f"{error} `method='order'` needs far less time.") from None
 
 
 def _threads(workers: Workers) -> AbstractContextManager[Workers]:

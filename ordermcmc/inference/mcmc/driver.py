@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from ordermcmc.core.deadline import time_is_up, time_limit
 from ordermcmc.core.interrupts import uninterrupted
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
@@ -25,7 +26,8 @@ def drive(
     sampler.compile(run.chains[0])
     interrupted = False
     try:
-        _sample(run, time.monotonic() + options.max_time, workers, progress, checkpoint)
+        with time_limit(options.max_time):
+            _sample(run, workers, progress, checkpoint)
     except KeyboardInterrupt:
         interrupted = True
     if checkpoint:
@@ -36,9 +38,7 @@ def drive(
     return run, replace(run.estimates(), interrupted=interrupted)
 
 
-def _sample(
-    run: Run, deadline: float, workers: Workers, progress: Progress, checkpoint: Checkpoint | None
-) -> None:
+def _sample(run: Run, workers: Workers, progress: Progress, checkpoint: Checkpoint | None) -> None:
     next_save = time.monotonic()
     shown = None
     while not run.converged:
@@ -49,9 +49,9 @@ def _sample(
         with uninterrupted():
             run.absorb(results)
         _show(run, progress)
-        now = time.monotonic()
-        if now >= deadline:
+        if time_is_up():
             return
+        now = time.monotonic()
         if checkpoint and now >= next_save:
             checkpoint.write(run.to_arrays())
             spent = time.monotonic() - now

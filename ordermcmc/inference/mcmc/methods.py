@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.core.deadline import OutOfTimeError
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
@@ -42,7 +43,7 @@ def mcmc_method(
         return rather(table, options) or usual(table, options)
 
     def run(table: FamilyTable, options: SamplingOptions, context: Context) -> Estimates:
-        return drive(new(table, options), options, context)[1]
+        return drive(new(table, options), options, _for_table(context, table))[1]
 
     def impute(model: Model, options: SamplingOptions, context: Context) -> Imputed:
         assert engine is not None and options.seed is not None
@@ -53,7 +54,7 @@ def mcmc_method(
         joint = GapSampler(
             pilots.imputer, engine(pilots.shortlist, options), options, pilots.starts
         )
-        run, estimates = drive(joint, options, context)
+        run, estimates = drive(joint, options, _for_table(context, pilots.table))
         kept = (chain.info.history.spaced_over(run.reportable.steps) for chain in run.chains)
         completions = [gaps.as_read(imputed) for own in kept for imputed in own]
         return pilots.table, replace(estimates, warnings=gaps.warnings), completions
@@ -72,6 +73,19 @@ def mcmc_method(
         **traits,
     )
     return method
+
+
+def _for_table(context: Context, table: FamilyTable) -> Context:
+    """A table that was cut short cannot be made again, so its chains are not saved or resumed."""
+    if context.checkpoint is None or not table.is_cut_short:
+        return context
+    if context.checkpoint.read():
+        raise OutOfTimeError(
+            "Time ran out before the saved chains' parent sets had been scored again. "
+            "Give a longer `max_time`."
+        )
+    context.checkpoint.write({})
+    return replace(context, checkpoint=None)
 
 
 def running_estimates(run: Run) -> Iterator[tuple[Floats, bool]]:

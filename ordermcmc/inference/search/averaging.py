@@ -1,11 +1,11 @@
 """Model averaging over the distinct high-scoring DAGs that hill-climbing finds."""
 
-import time
 from collections.abc import Iterator
 
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.deadline import time_is_up, time_limit
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import SERIAL, Workers
@@ -77,10 +77,10 @@ def hillclimb(table: FamilyTable, options: SamplingOptions, context: Context = P
     progress.stage("Hill-climbing")
     search = Search(table, options.seed or 0)
     search.restart(1, SERIAL)  # Compiles in this thread, where Ctrl-C can stop it.
-    deadline = time.monotonic() + options.max_time
-    while search.climbs < options.restarts and time.monotonic() < deadline:
-        search.restart(min(CLIMBS_PER_ROUND, options.restarts - search.climbs), workers)
-        progress.advance(search.climbs / options.restarts, f"{search.climbs:,} climbs")
+    with time_limit(options.max_time):
+        while search.climbs < options.restarts and not time_is_up():
+            search.restart(min(CLIMBS_PER_ROUND, options.restarts - search.climbs), workers)
+            progress.advance(search.climbs / options.restarts, f"{search.climbs:,} climbs")
     unknown = np.full((table.variables, table.variables), np.nan)
     dags = table.parents[search.found.dags]
     finished = search.climbs == options.restarts

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.core.deadline import OutOfTimeError, cut_off
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import Workers
@@ -25,6 +26,7 @@ from ordermcmc.inference.mcmc.missing.metropolis import MetropolisImputer
 from ordermcmc.inference.mcmc.missing.sampler import GapChain, GapSampler
 from ordermcmc.inference.mcmc.missing.shortlist import Shortlist
 from ordermcmc.inference.mcmc.order.settings import PILOT_STEPS
+from ordermcmc.inference.method import SCORING_SHARE
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 from ordermcmc.models.gaussian.scorer import GaussianScorer
 from ordermcmc.options import SamplingOptions
@@ -54,37 +56,47 @@ def run_pilots(
     imputer, rng = new_imputer(model, gaps), np.random.default_rng([seed, PILOT_STREAM])
     starts = [gaps.first_imputed(rng) for _ in range(CHAINS)]
 
-    def improved(shortlist: Shortlist) -> list[Floats]:
-        progress.stage("Filling the missing cells")
-        return _anneal(imputer, shortlist, starts, int(rng.integers(2**32)), workers)
-
-    bound = model.options.max_parents
-    small = max(1 + (gaps.variables <= WIDEST_FOR_PAIRS), int(model.required.sum(axis=0).max()))
-    completed = _completed(imputer, starts[0], small if bound == "auto" else min(small, int(bound)))
-    first = list_sets(build_table(completed, workers=workers), workers)
-    starts = improved(Shortlist([first], completed, gaps.has_gaps))
-
-    listings: list[Listing] = []
-    shortlist = None
-    for pilot in range(MOST_PILOTS):
-        completed = _completed(imputer, starts[pilot % CHAINS], bound)
+    def listed(imputed: Floats, bound: int | str, prune: float) -> tuple[Model, Listing]:
+        completed = _completed(imputer, imputed, bound)
         table = build_table(
             completed,
-            prune=PRUNING_MARGIN * model.options.prune,
+            prune=prune,
             keep_subsets=keep_subsets,
             workers=workers,
             progress=progress,
+            time_share=SCORING_SHARE,
         )
-        listings.append(list_sets(table, workers))
-        had_all = shortlist is not None and shortlist.has_sure_sets_of(listings[-1])
-        shortlist = Shortlist(listings, completed, gaps.has_gaps)
+        return completed, list_sets(table, workers)
+
+    def improved(shortlist: Shortlist) -> list[Floats]:
+        progress.stage("Filling the missing cells")
+        with cut_off(SCORING_SHARE):
+            return _anneal(imputer, shortlist, starts, int(rng.integers(2**32)), workers)
+
+    bound, prune = model.options.max_parents, model.options.prune
+    small = max(1 + (gaps.variables <= WIDEST_FOR_PAIRS), int(model.required.sum(axis=0).max()))
+    completed, first = listed(
+        starts[0], small if bound == "auto" else min(small, int(bound)), prune
+    )
+    shortlist = Shortlist([first], completed, gaps.has_gaps)
+    listings: list[Listing] = []
+    try:
         starts = improved(shortlist)
-        is_last = pilot + 1 >= _affordable_pilots(table, completed, gaps)
-        if had_all or is_last or _drift(imputer, shortlist, starts, rng) < SMALL_DRIFT:
-            break
-    assert shortlist is not None
-    widest = max((table for table, _ in reversed(listings)), key=lambda table: table.max_parents)
-    return Pilots(imputer, shortlist, widest, starts)
+        for pilot in range(MOST_PILOTS):
+            completed, listing = listed(starts[pilot % CHAINS], bound, PRUNING_MARGIN * prune)
+            had_all = pilot > 0 and shortlist.has_sure_sets_of(listing)
+            listings.append(listing)
+            shortlist = Shortlist(listings, completed, gaps.has_gaps)
+            starts = improved(shortlist)
+            is_last = pilot + 1 >= _affordable_pilots(listing.table, completed, gaps)
+            if had_all or is_last or _drift(imputer, shortlist, starts, rng) < SMALL_DRIFT:
+                break
+        is_cut_short = False
+    except OutOfTimeError:
+        is_cut_short = True
+    tables = [table for table, _ in reversed(listings or [first])]
+    widest = max(tables, key=lambda table: table.max_parents)
+    return Pilots(imputer, shortlist, widest.cut_short() if is_cut_short else widest, starts)
 
 
 def new_imputer(model: Model, gaps: Gaps) -> Imputer:
