@@ -19,6 +19,8 @@ from .core.graphs.distance import shd as shd
 from .core.graphs.independence import d_separated as d_separated
 from .core.graphs.independence import independencies as independencies
 from .core.graphs.independence import is_imap as is_imap
+from .effects.total import Effect as Effect
+from .io.graphs import to_dagitty as to_dagitty
 from .io.graphs import to_dot as to_dot
 from .io.graphs import to_networkx as to_networkx
 from .io.graphs import write_dot as write_dot

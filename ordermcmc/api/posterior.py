@@ -231,14 +231,20 @@ class Posterior(Result):
         return AveragedPredictor(self, draws, over)
 
     def predict(
-        self, rows: Any, target: Hashable, *, interval: float = 0.95, **form: Any
+        self, rows: Any, target: Any, *, interval: float = 0.95, **form: Any
     ) -> pd.DataFrame:
-        """One column given the others: each label's probability, or a mean and an interval."""
+        """One column or several, given the others: probabilities, or a mean and an interval."""
         return self._predictor.predict(rows, target, interval=interval, **form)
 
     def log_probability(self, rows: Any, **form: Any) -> pd.Series:
         """The log of each new row's model-averaged probability, or density."""
         return self._predictor.log_probability(rows, **form)
+
+    def simulate(
+        self, rows: int, *, do: Any = None, given: Any = None, seed: int | None = None
+    ) -> pd.DataFrame:
+        """New rows with the values in `do` set from outside, which then have the values `given`."""
+        return self._predictor.simulate(rows, do=do, given=given, seed=seed)
 
     @cached_property
     def _predictor(self) -> AveragedPredictor:

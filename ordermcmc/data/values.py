@@ -7,7 +7,7 @@ import numpy as np
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import listed
-from ordermcmc.data.dataset import Column, tidy
+from ordermcmc.data.dataset import Column, Dataset, tidy
 from ordermcmc.data.reading.kinds import place_among
 from ordermcmc.data.transforms import normal_scores
 
@@ -25,6 +25,20 @@ def encoded(column: Column, value: Any) -> float:
     if column.cuts is not None:
         return int(np.searchsorted(column.cuts, number))
     return number if column.knots is None else float(normal_scores(np.array(number), column.knots))
+
+
+def encoded_cells(dataset: Dataset, cells: Any) -> dict[int, float]:
+    """From a dictionary of names and values, or None. Covariates count too."""
+    if not hasattr(cells := {} if cells is None else cells, "items"):
+        raise InputError(f"Give values as a dictionary, as in {{'dose': 4}}, and not {cells!r}.")
+    numbered = {column_number(dataset, name): value for name, value in cells.items()}
+    return {n: encoded(dataset.all_columns[n], value) for n, value in numbered.items()}
+
+
+def column_number(dataset: Dataset, name: Any) -> int:
+    """Of a variable or a covariate."""
+    names = [column.name for column in dataset.all_columns]
+    return names.index(str(name)) if str(name) in names else dataset.index(name)
 
 
 def decoded(column: Column, value: float) -> Any:

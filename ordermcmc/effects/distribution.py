@@ -41,9 +41,9 @@ class Distribution:
         cls, sampler: Sampler, drawn: Drawn, question: int, path: Bools, among: Bools, scale: str
     ) -> "Distribution":
         """`path` and `among` mark the run's draws that have a path, and those that count."""
-        post, weights = sampler.post, sampler.dags.weights * among
+        weights = sampler.dags.weights if among.all() else sampler.dags.weights * among
         chance = float(np.clip(weights @ path / weights.sum(), 0, 1))
-        error = post.mean_of((path - chance) * among).mcse / weights.sum()
+        error = sampler.error_of(path, among)
         own = path[drawn.places]
         places, arms = drawn.places[own], Arms(*(part[own, question] for part in drawn.arms))
         values, noise = contrasts(arms, scale) if own.any() else np.zeros((2, 1))

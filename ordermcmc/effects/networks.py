@@ -15,7 +15,7 @@ from ordermcmc.queries.parameters import paired_draws, scorers_by_table
 from ordermcmc.result import Result
 from ordermcmc.result.drawn import dags_of
 
-FITS_KEPT = 4096
+FITS_KEPT, EDGES_KEPT = 4096, 1024
 
 
 class Family(NamedTuple):
@@ -29,6 +29,7 @@ class DrawnDags:
 
     def __init__(self, dags: Parents, weights: Floats) -> None:
         self.dags, self.weights = dags, weights
+        self.has_edge = lru_cache(EDGES_KEPT)(self._has_edge)
 
     @cached_property
     def ancestors(self) -> Bits:
@@ -37,7 +38,7 @@ class DrawnDags:
         mark_ancestors(kernel_ready(self.dags), bitsets)
         return bitsets
 
-    def has_edge(self, source: int, target: int) -> Bools:
+    def _has_edge(self, source: int, target: int) -> Bools:
         return np.asarray((self.dags[:, target] == source).any(axis=1))
 
     def has_path(self, sources: Iterable[int], target: int | slice = slice(None)) -> Bools:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
-from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.dataset import Column
 from ordermcmc.data.design import Design
-from ordermcmc.data.values import encoded
+from ordermcmc.data.values import column_number, encoded
 
 FEWEST_ROWS = 20
 NEAREST_SHARE = 0.1
@@ -52,12 +52,6 @@ class Population:
         """Rows from one bootstrap replicate, since the table only estimates the population."""
         slots, slot = np.unique(rng.integers(np.ceil(self.size), size=count), return_inverse=True)
         return self.rows[self.cumulative.searchsorted(self.size * rng.random(len(slots)))][slot]
-
-
-def column_number(dataset: Dataset, name: Any) -> int:
-    """Of a variable or a covariate."""
-    names = [column.name for column in dataset.all_columns]
-    return names.index(str(name)) if str(name) in names else dataset.index(name)
 
 
 def _among(column: Column, wanted: Any) -> Bools:

@@ -8,9 +8,10 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bools, Ints, Parents
 from ordermcmc.core.errors import InputError
+from ordermcmc.data.values import column_number
 from ordermcmc.effects.g_formula import Arms, Experiments, Step
 from ordermcmc.effects.networks import Family, drawn_dags, networks_of
-from ordermcmc.effects.population import Population, column_number
+from ordermcmc.effects.population import Population
 from ordermcmc.effects.questions import Question
 from ordermcmc.models.registry import has_ess
 from ordermcmc.networks.predictor import tails_of
@@ -37,7 +38,7 @@ class Effort(NamedTuple):
 
 ONE_EFFECT = Effort(200, 1000, 4096, 300)
 ONE_READING = Effort(64, 64, 1024, 50)
-MANY_EFFECTS: Effort = Effort(100, 250, 1024, 3000)
+MANY_EFFECTS: Effort = Effort(100, 250, 1024, 2000)
 
 
 class Drawn(NamedTuple):
@@ -76,6 +77,7 @@ class Sampler:
         is_flexible = self.post.account.score == "mixed"
         has_weak = is_flexible if self.weak_parents is None else self.weak_parents
         self.weak = self.networks.weak_parents if has_weak else None
+        self._errors: dict[bytes, float] = {}
 
     def admissible(self, sources: Sequence[int]) -> Bools:
         """The draws in which the subgroup is no result of the sources. Only there is it one."""
@@ -90,6 +92,14 @@ class Sampler:
                         "no subgroup. Leave it out, or set it too, as a second source."
                     )
         return admitted
+
+    def error_of(self, holds: Bools, among: Bools) -> float:
+        """The Monte Carlo error of the share of those draws in which it holds."""
+        if (key := np.packbits([holds, among]).tobytes()) not in self._errors:
+            weights = self.dags.weights * among
+            residuals = (holds - np.average(holds, weights=weights)) * among
+            self._errors[key] = self.post.mean_of(residuals).mcse / weights.sum()
+        return self._errors[key]
 
     def from_posterior(self, questions: Sequence[Question], among: Bools, effort: Effort) -> Drawn:
         """Its `places` are among the run's draws."""
@@ -107,10 +117,13 @@ class Sampler:
         """Where fits are costly, a random few of the DAGs serve for several draws each."""
         design = self.networks.scorers[0].design
         experiments = Experiments(questions, design.columns, design.nodes)
-        rows = int(np.clip(2 * self.populations[0].size, effort.rows // 4, effort.rows))
         plans = self._plans(experiments, dags, tables, effort)
-        work = np.mean([_work_on_rows(steps, rows) for steps in plans.values()])
-        count = self.draws or int(np.clip(effort.work / work, effort.fewest, effort.most))
+        per_draw, per_row = np.mean([self._work(steps) for steps in plans.values()], axis=0)
+        affordable = max(effort.work / effort.fewest / per_row, effort.rows // 32)
+        wanted = np.clip(2 * self.populations[0].size, effort.rows // 4, effort.rows)
+        rows = int(min(wanted, affordable))
+        count = effort.work / (per_draw + rows * per_row)
+        count = self.draws or int(np.clip(count, effort.fewest, effort.most))
         places = np.sort(np.resize(list(plans), count))
         parts = [self._run(experiments, plans[place], int(tables[place]), rows) for place in places]
         return Drawn(places, places, Arms(*map(np.array, zip(*parts, strict=True))))
@@ -128,7 +141,7 @@ class Sampler:
                 known[key] = steps = experiments.steps(dags[place], int(tables[place]), self.weak)
                 new = {step.family for step in steps} - fitted
                 terms = sum(1 + len(family.parents) for family in new)
-                work += len(steps) / 5 + terms * (0.5 + self.post.dataset.rows / 2000)
+                work += len(steps) / 5 + terms * (0.5 + self.post.dataset.rows / 1000)
                 fitted |= new
             plans[place] = known[key]
         return plans
@@ -140,7 +153,11 @@ class Sampler:
             steps, lambda own: fit(own).draw(rng), population.values, chosen, rng
         )
 
-
-def _work_on_rows(steps: Sequence[Step], rows: int) -> float:
-    terms = sum((1 + len(step.family.parents)) * len(step.experiments) for step in steps)
-    return 0.1 + 0.2 * len(steps) + terms * rows / 20_000
+    def _work(self, steps: Sequence[Step]) -> tuple[float, float]:
+        """For each draw, and for each of its rows. A table is cheaper than a regression."""
+        terms = sum(
+            len(step.experiments) + len(step.family.parents) * (1 + len(step.experiments)) / 2
+            for step in steps
+        )
+        is_table = has_ess(self.post.account.score)
+        return 0.15 + 0.2 * len(steps), 1e-4 + terms * (5e-5 if is_table else 2e-4)

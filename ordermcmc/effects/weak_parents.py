@@ -1,12 +1,12 @@
 """Parents that a sparse DAG leaves out, because each alone is too weak to earn its edge.
 
-Together they can still confound an effect, and narrow its interval. A family gets them all back if
+Together they can still confound an effect, and narrow its interval. A family gets them back if
 they are jointly significant. They are chosen by their ties to the other parents and not to the
 child, as in Belloni, Chernozhukov and Hansen's double selection, so the test keeps its level.
 """
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, chdtri
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.data.dataset import Column
@@ -14,6 +14,9 @@ from ordermcmc.data.design import Design
 from ordermcmc.models.gaussian.terms import Number
 
 LEVEL = 0.05
+LEAST_SQUARE = 0.5
+"""Of a t statistic. Below it, a variable that is not tied to the parents changes nothing."""
+
 MOST_TERMS, ROWS_PER_TERM = 40, 4
 MOST_ROWS, MOST_INDICATORS = 20_000, 8
 _RIDGE = 1e-8
@@ -50,8 +53,13 @@ class WeakParents:
         before = np.linalg.slogdet(left[len(others) :, len(others) :])[1]
         # Wilks's test, with Bartlett's correction.
         freedom = self._rows - 1 - len(given) - (len(both) + 1) / 2
-        is_needed = chdtrc(len(own) * len(others), freedom * (before - after)) < LEVEL
-        return tuple(sorted([*parents, *weak])) if is_needed else parents
+        if chdtrc(len(own) * len(others), freedom * (before - after)) > LEVEL:
+            return parents
+        precision = np.linalg.inv(left)
+        squares = precision[: len(others), len(others) :] ** 2 / precision.diagonal()[len(others) :]
+        moves = freedom * squares.max(axis=1) / precision.diagonal()[: len(others)] > LEAST_SQUARE
+        is_tied = self._rows * ties[self._owner[others]] > chdtri(len(given), LEVEL)
+        return tuple(sorted({*parents, *self._owner[others[moves | is_tied]].tolist()}))
 
     def _places(self, variables: list[int] | tuple[int, ...]) -> Ints:
         is_chosen = np.zeros(len(self._widths), bool)

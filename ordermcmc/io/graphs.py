@@ -1,4 +1,4 @@
-"""Graphs for NetworkX, and GraphML and DOT files."""
+"""Graphs for NetworkX, GraphML and DOT files, and dagitty."""
 
 import re
 from pathlib import Path
@@ -8,9 +8,9 @@ import networkx as nx
 
 from ordermcmc.core.drafts import replacing
 from ordermcmc.core.errors import InputError
-from ordermcmc.core.graphs.named import nodes_and_edges
+from ordermcmc.core.graphs.named import as_names, nodes_and_edges
 from ordermcmc.core.text import printable
-from ordermcmc.queries.consensus import Consensus
+from ordermcmc.queries.consensus import Consensus, consensus
 from ordermcmc.queries.tables import feature_table
 from ordermcmc.result import Result
 
@@ -70,6 +70,26 @@ def to_dot(source: Any) -> str:
 
 def write_dot(source: Any, path: str | Path) -> None:
     _write(path, to_dot(source))
+
+
+def to_dagitty(source: Any, exposure: Any = (), outcome: Any = ()) -> str:
+    """Text for dagitty.net or R's dagitty. A posterior stands for its consensus graph."""
+    graph = to_networkx(consensus(source) if isinstance(source, Result) else source)
+    roles = dict.fromkeys(as_names(exposure), " [exposure]")
+    roles |= dict.fromkeys(as_names(outcome), " [outcome]")
+    for name in roles.keys() - graph.nodes:
+        raise InputError(f"The graph has no variable {name!r}. Check its spelling.")
+    number = {node: place for place, node in enumerate(graph)}
+    quoted = {n: '"' + printable(n).replace("\\", "\\\\").replace('"', '\\"') + '"' for n in graph}
+    lines = [quoted[node] + roles.get(node, "") for node in graph]
+    edges = graph.edges(data="directed", default=True)
+    lines += [
+        f"{quoted[tail]} {'->' if directed else '--'} {quoted[head]}"
+        for tail, head, directed in edges
+        if directed or number[tail] < number[head]
+    ]
+    kind = "dag" if all(directed for *_, directed in edges) else "pdag"
+    return kind + " {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
 def _write(path: str | Path, text: str) -> None:

@@ -97,12 +97,14 @@ class PlainScorer(Scorer):
         return Logistic.fitted(child, terms, features, counts, scores)
 
     def _regression(self, child: int, terms: tuple[Term, ...]) -> Regression:
+        weights = self.design.dataset.row_weights(child)
+        if self.dirichlet.rule == "none":
+            return Regression.least_squares(self.numbers[child], terms, self.design.values, weights)
         prior = self.gaussian or NormalWishart()
         # BGe's prior is for numbers alone. Levels may lie many of its units apart.
         only_numbers = all(isinstance(term, Number) for term in terms)
         shares = (1,) if self.gaussian and only_numbers else _NOISE_SHARES
         priors = [prior.expecting(share) for share in shares]
-        weights = self.design.dataset.row_weights(child)
         return Regression.fitted(self.numbers[child], terms, self.design.values, weights, priors)
 
     def _terms(self, parents: Sequence[int], codes: Collection[int] = ()) -> tuple[Term, ...]:

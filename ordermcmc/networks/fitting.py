@@ -28,7 +28,8 @@ def fit(
 
     `prior` is for the probability tables: "bdeu" with `ess`, which may be "auto", "laplace", "mle"
     for none, one pseudo-count for every entry, or a dictionary from each variable to its
-    pseudo-counts, laid out as its `table` is. Other keywords say how to read the data.
+    pseudo-counts, laid out as its `table` is. With "mle", measurements get least squares. Other
+    keywords say how to read the data.
     """
     dataset, options = read_table(data, reading)
     if incomplete := [column.name for column in dataset.all_columns if column.gaps.any()]:

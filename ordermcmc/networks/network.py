@@ -14,6 +14,7 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import NamedDag, as_named_dag, as_names
 from ordermcmc.data import Column, Dataset
 from ordermcmc.data.stacking import stacked
+from ordermcmc.data.values import encoded_cells
 from ordermcmc.models.dirichlet.configurations import Configurations
 from ordermcmc.models.dirichlet.table import Table
 from ordermcmc.models.interface import Conditional
@@ -23,9 +24,9 @@ from ordermcmc.networks.bif import write_bif
 from ordermcmc.networks.further_rows import read_further_rows
 from ordermcmc.networks.pgmpy_models import to_pgmpy
 from ordermcmc.networks.predictor import Predictor
-from ordermcmc.networks.queries.mixture import Mixture, simulate
+from ordermcmc.networks.queries.mixture import Mixture
+from ordermcmc.networks.queries.simulation import Fixed
 from ordermcmc.networks.queries.summing import Rows, log_joint, relevance
-from ordermcmc.options.fields import whole
 from ordermcmc.options.reading import ReadOptions
 
 
@@ -120,14 +121,16 @@ class Network(Predictor):
             )
         return np.exp(log_joint(self.families, blank, keep, relevant)[..., 0, 0])
 
-    def simulate(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
-        """Independent rows, each from the posterior predictive if the network was fitted."""
-        values = simulate(self.families, whole("rows", rows, least=1), np.random.default_rng(seed))
-        columns = tuple(
-            column.with_values(column.in_original_units(drawn))
-            for column, drawn in zip(self.columns, values, strict=True)
-        )
-        return Dataset(columns).to_frame()
+    def do(self, values: Mapping[Any, Any]) -> "Network":
+        """The network in which these variables have no parents, and are set to these values."""
+        fixed, families = encoded_cells(self.dataset, values), list(self.families)
+        for variable, value in fixed.items():
+            certain = np.arange(len(self.columns[variable].levels))[None] == value
+            table = Table(variable, Configurations((), ()), certain.astype(float))
+            families[variable] = table if certain.size else Fixed(variable, value)
+        network = Network(self.dataset, families)
+        network.fixed = {**self.fixed, **fixed}
+        return network
 
     def update(self, rows: Any) -> "Network":
         """The network after these rows too: its posterior is their prior."""

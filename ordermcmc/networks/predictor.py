@@ -2,9 +2,10 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Real
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ import pandas as pd
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import as_names
 from ordermcmc.core.text import printable
 from ordermcmc.data import Column, Dataset, read_like
+from ordermcmc.data.values import encoded_cells
 from ordermcmc.networks.queries.mixture import DRAWS_FOR_GAPS, Mixture, log_sum
+from ordermcmc.networks.queries.simulation import simulate_given
 from ordermcmc.networks.queries.summing import Rows, distinct
+from ordermcmc.options.fields import whole
 from ordermcmc.options.reading import FILE_FORM, ReadOptions
 
 _ROWS_AT_ONCE = 1024
@@ -30,6 +35,8 @@ class Predictor(ABC):
     """
 
     dataset: Dataset
+    fixed: Mapping[int, float] = MappingProxyType({})
+    """The variables that were set from outside, whatever new rows say of them."""
 
     @property
     @abstractmethod
@@ -37,62 +44,120 @@ class Predictor(ABC):
 
     def log_probability(self, rows: Any, **form: Any) -> pd.Series:
         """The natural log of each row's probability, or density if it holds measurements."""
-        logs = in_batches(self._read(rows, form), lambda batch: self._log_joint(batch, None))[0]
+        logs = in_batches(self._read(rows, form), lambda batch: self._log_joint(batch, ()))[0]
         return pd.Series(logs, _index_of(rows), name="log_probability")
 
     def predict(
-        self, rows: Any, target: Hashable, *, interval: float = 0.95, **form: Any
+        self, rows: Any, target: Any, *, interval: float = 0.95, **form: Any
     ) -> pd.DataFrame:
-        """One column given the others, whatever the rows themselves say of it.
+        """One column given the others, whatever the rows themselves say of it; or a list, jointly.
 
-        A discrete target has a probability for each label. A continuous one has `mean`, `sd`,
-        `median`, and the `lower` and `upper` ends of a central predictive interval.
+        Discrete targets have a probability for each label, or combination of labels. A continuous
+        one has `mean`, `sd`, `median`, the `lower` and `upper` ends of a central predictive
+        interval and, among several, its correlation with each.
         """
-        variable, tails = self.dataset.index(target), tails_of(interval)
-        column, encoded = self.dataset.columns[variable], self._read(rows, form, variable)
-        if column.is_continuous:
-            summary = in_batches(encoded, lambda batch: self._summarise(batch, variable, tails))
-            return pd.DataFrame(summary.T, _index_of(rows), answer_columns(column))
-        logs = in_batches(encoded, lambda batch: self._log_joint(batch, variable))
+        targets, tails = list(map(self.dataset.index, as_names(target))), tails_of(interval)
+        columns = [self.dataset.columns[variable] for variable in targets]
+        if len({c.is_continuous for c in columns}) != 1 or len(set(targets)) < len(targets):
+            raise InputError(
+                "Joint targets must be different columns, all discrete or all continuous. "
+                "For a mix, use `simulate` with `given`."
+            )
+        encoded = self._read(rows, form, targets)
+        heads = (
+            joint_columns(columns)
+            if isinstance(target, list | tuple)
+            else answer_columns(columns[0])
+        )
+        if columns[0].is_continuous:
+            summary = in_batches(encoded, lambda batch: self._summarise(batch, targets, tails))
+            return pd.DataFrame(summary[: len(heads)].T, _index_of(rows), heads)
+        logs = in_batches(encoded, lambda batch: self._log_joint(batch, targets))
         if (impossible := np.isneginf(logs).all(axis=0)).any():
             raise InputError(
                 f"Row {impossible.argmax() + 1} has probability 0 in this network, so nothing "
                 "follows from it. Check the row, or fit the network with a prior."
             )
-        probabilities = np.exp(logs - log_sum(logs, axis=0))
-        return pd.DataFrame(probabilities.T, _index_of(rows), answer_columns(column))
+        return pd.DataFrame(np.exp(logs - log_sum(logs, axis=0)).T, _index_of(rows), heads)
 
-    def _log_joint(self, rows: Rows, target: int | None) -> Floats:
-        return self.mixture.log_joint(rows, target)
+    def simulate(
+        self, rows: int, *, do: Any = None, given: Any = None, seed: int | None = None
+    ) -> pd.DataFrame:
+        """Independent rows from the predictive, with the values in `do` set from outside.
+
+        Only rows that then have the values `given` are kept. Both map names to values.
+        """
+        is_set, is_seen = (encoded_cells(self.dataset, cells) for cells in (do, given))
+        if is_set.keys() & is_seen.keys():
+            raise InputError("A variable is both set and given. Keep one of the two.")
+        rows, rng = whole("rows", rows, least=1), np.random.default_rng(seed)
+        mixture = self.mixture
+        values = simulate_given(mixture.networks, mixture.weights, rows, is_set, is_seen, rng)
+        columns = tuple(
+            column.with_values(column.in_original_units(drawn))
+            for column, drawn in zip(self.dataset.all_columns, values, strict=True)
+        )
+        return Dataset(columns).to_frame()
+
+    def _log_joint(self, rows: Rows, targets: Sequence[int]) -> Floats:
+        return self.mixture.log_joint(rows, targets)
 
     def _summarise(
-        self, rows: Rows, target: int, tails: tuple[float, float], effort: int = 1
+        self, rows: Rows, targets: Sequence[int], tails: tuple[float, float], effort: int = 1
     ) -> Floats:
-        values, logs = self.mixture.weighted_values(rows, target, effort * DRAWS_FOR_GAPS)
-        values = self.dataset.columns[target].in_original_units(values)
+        """For each target in turn: its five figures, and its correlation with every target."""
+        drawn, logs = self.mixture.weighted_values(rows, targets, effort * DRAWS_FOR_GAPS)
+        columns = (self.dataset.columns[target] for target in targets)
+        values = np.array([c.in_original_units(own) for c, own in zip(columns, drawn, strict=True)])
         weights = np.exp(logs - log_sum(logs, axis=1)[:, None])
-        mean = (weights * values).sum(axis=1)
-        reach = np.ptp(values, axis=1, keepdims=True) + np.finfo(float).tiny
-        sd = reach[:, 0] * np.sqrt((weights * ((values - mean[:, None]) / reach) ** 2).sum(axis=1))
-        ranked = np.argsort(values, axis=1)
-        values, weights = (np.take_along_axis(part, ranked, axis=1) for part in (values, weights))
-        below = np.cumsum(weights, axis=1) - weights / 2
-        shares = tails[0], 0.5, tails[1]
-        quantiles = [np.interp(shares, *row) for row in zip(below, values, strict=True)]
-        summary = np.vstack([mean, sd, np.transpose(quantiles)])
+        mean = (weights * values).sum(axis=2)
+        reach = np.ptp(values, axis=2) + np.finfo(float).tiny
+        centred = (values - mean[..., None]) / reach[..., None]
+        covariance = np.einsum("ard,brd->abr", weights * centred, centred)
+        sd = np.sqrt(np.einsum("aar->ar", covariance))
+        correlation = covariance / np.maximum(sd[:, None] * sd, np.finfo(float).tiny)
+        quantiles = np.array(
+            [_quantiles(own, weights, (tails[0], 0.5, tails[1])) for own in values]
+        )
+        parts = mean[:, None], (sd * reach)[:, None], quantiles, correlation
+        summary = np.concatenate(parts, axis=1).reshape(-1, len(rows))
         rough = (weights**2).sum(axis=1) > 1 / _FEWEST_EFFECTIVE_DRAWS
         if effort == 1 and rough.any():
-            again = partial(self._summarise, target=target, tails=tails, effort=_SECOND_EFFORT)
+            again = partial(self._summarise, targets=targets, tails=tails, effort=_SECOND_EFFORT)
             summary[:, rough] = in_batches(rows[rough], again, _ROWS_AT_ONCE // _SECOND_EFFORT)
         return summary
 
-    def _read(self, rows: Any, form: dict[str, Any], without: int | None = None) -> Rows:
+    def _read(self, rows: Any, form: dict[str, Any], without: Sequence[int] = ()) -> Rows:
         for name in form.keys() - FILE_FORM:
             raise InputError(f"New rows have no option {name!r}. Use: {', '.join(FILE_FORM)}.")
-        skip = () if without is None else (self.dataset.names[without],)
+        columns = self.dataset.all_columns
+        for variable in self.fixed.keys() & without:
+            raise InputError(f"{columns[variable].name!r} was set, so there is nothing to predict.")
+        skip = [columns[variable].name for variable in (*without, *self.fixed)]
         new = read_like(rows, self.dataset, ReadOptions(**form), skip=skip)
         announce(new)
-        return Rows.of(new.all_columns)
+        return Rows.of(
+            [
+                own.with_values(np.full(new.rows, self.fixed[n])) if n in self.fixed else own
+                for n, own in enumerate(new.all_columns)
+            ]
+        )
+
+
+def _quantiles(values: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
+    """By [share, row], of weighted draws by [row, draw]."""
+    ranked = np.argsort(values, axis=1)
+    values, weights = (np.take_along_axis(part, ranked, axis=1) for part in (values, weights))
+    below = np.cumsum(weights, axis=1) - weights / 2
+    return np.transpose([np.interp(shares, *row) for row in zip(below, values, strict=True)])
+
+
+def joint_columns(targets: Sequence[Column]) -> pd.MultiIndex:
+    labels = [target.label for target in targets]
+    if not targets[0].is_continuous:
+        return pd.MultiIndex.from_product([target.levels for target in targets], names=labels)
+    figures = [*answer_columns(targets[0]), *(f"correlation with {label}" for label in labels)]
+    return pd.MultiIndex.from_product([labels, figures])
 
 
 def answer_columns(target: Column) -> list[str]:

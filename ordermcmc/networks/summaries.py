@@ -38,7 +38,8 @@ def parameter_table(columns: Sequence[Column], local: Conditional, interval: flo
         return _dirichlet(columns, local, tails)
     if isinstance(local, Regression):
         return _regression(columns, local, tails)
-    assert isinstance(local, Logistic)
+    if not isinstance(local, Logistic):
+        raise InputError(f"{columns[local.child].name!r} was set, so it has no parameters.")
     names, to_units = _coefficients(columns, cast("Sequence[Term]", local.terms))
     against_first = to_units @ (local.coefficients[:, 1:] - local.coefficients[:, :1])
     return pd.DataFrame(against_first, names, list(columns[local.child].levels[1:]))
@@ -51,12 +52,14 @@ def _dirichlet(columns: Sequence[Column], table: Table, tails: tuple[float, floa
     if isinstance(table, DirichletTable):
         counts = table.counts[cell]
         shares = np.broadcast_to(table.shares, table.counts.shape)[cell]
-        own = counts + table.strengths[:, None, None] * shares
+        own = counts + table.strengths.values[:, None, None] * shares
         rest = own.sum(axis=2, keepdims=True) - own
-        parts["lower"], parts["upper"] = (_quantile(own, rest, table.weights, p) for p in tails)
+        parts["lower"], parts["upper"] = (
+            _quantile(own, rest, table.strengths.weights, p) for p in tails
+        )
         with np.errstate(invalid="ignore"):
             parts["mle"] = counts / counts.sum(axis=1, keepdims=True)
-        parts |= {"count": counts, "alpha": _one_dirichlet(own, table.weights)}
+        parts |= {"count": counts, "alpha": _one_dirichlet(own, table.strengths.weights)}
     index = _combinations(columns, (*table.parents, table.child))
     return pd.DataFrame({name: part.ravel() for name, part in parts.items()}, index)
 

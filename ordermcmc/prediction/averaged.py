@@ -1,5 +1,7 @@
 """Model-averaged prediction: P(y | x, D) = E[P(y, x | G, D)] / E[P(x | G, D)]."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import permutations
@@ -70,22 +72,22 @@ class AveragedPredictor(Predictor):
         table = build_table(post.model, prune=min(negligible, post.options.model.prune))
         return OrderMixture(table, orders, weights, scorer.fit, negligible)
 
-    def _log_joint(self, rows: Rows, target: int | None) -> Floats:
+    def _log_joint(self, rows: Rows, targets: Sequence[int]) -> Floats:
         """Given the covariates, whose own distribution serves only to fill their gaps."""
-        closed = rows.gaps.sum(axis=0) == (target is not None)
-        closed &= self.over == "orders"
-        logs = np.empty((1 if target is None else rows.levels[target], len(rows)))
+        closed = rows.gaps.sum(axis=0) == len(targets)
+        closed &= self.over == "orders" and len(targets) < 2
+        logs = np.empty((math.prod(rows.levels[target] for target in targets), len(rows)))
         if closed.any():
-            logs[:, closed] = self._closed_form.log_joint(rows[closed], target)
+            logs[:, closed] = self._closed_form.log_joint(rows[closed], next(iter(targets), None))
         if not closed.all():
             rest = rows[~closed]
-            logs[:, ~closed] = self.mixture.log_joint(rest, target) - self._log_covariates(rest)
+            logs[:, ~closed] = self.mixture.log_joint(rest, targets) - self._log_covariates(rest)
         return logs
 
     def _log_covariates(self, rows: Rows) -> Floats:
         variables = len(self.dataset.columns)
         gaps = rows.gaps | (np.arange(len(rows.gaps)) < variables)[:, None]
-        return np.zeros(1) if gaps.all() else self.mixture.log_joint(replace(rows, gaps=gaps), None)
+        return np.zeros(1) if gaps.all() else self.mixture.log_joint(replace(rows, gaps=gaps), ())
 
 
 def _fit(scorer: Scorer, child: int, parents: tuple[int, ...]) -> Conditional:

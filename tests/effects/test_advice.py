@@ -44,7 +44,7 @@ def test_a_set_is_valid_just_where_a_regression_on_it_gives_the_effect(seed):
 def test_confounders_are_in_the_best_set_and_each_bad_control_is_named():
     edges = [("z", "x"), ("z", "y"), ("x", "m"), ("m", "y"), ("y", "late")]
     edges += [("u", "x"), ("u", "both"), ("v", "both"), ("v", "y")]
-    post = om.exact(linear_table(edges), require=edges, allow=edges, quiet=True)
+    post = om.exact(linear_table(edges), require=edges, allow=edges, seed=1, quiet=True)
     sets = post.adjustment_sets("x", "y")
     assert (sets.adjust[0], sets.probability[0]) == (("z",), pytest.approx(1))
     assert sets.probability[sets.adjust == ()].tolist() == [0]
@@ -69,15 +69,35 @@ def test_the_middle_of_a_chain_teaches_most_and_a_settled_variable_nothing():
     table = linear_table([("a", "b"), ("b", "c")]).assign(
         lone=np.random.default_rng(1).normal(size=3000)
     )
-    post = om.exact(table, weighting="dag", quiet=True)
+    post = om.exact(table, weighting="dag", seed=1, quiet=True)
     bits = post.next_experiment().set_index("variable").expected_information
     assert bits.index[0] == "b" and bits["lone"] == 0
     assert bits["b"] == pytest.approx(np.log2(3), abs=0.15)  # It tells three DAGs apart.
-    assert om.exact(table, root="a", quiet=True).next_experiment().expected_information.max() < 0.2
+    assert (
+        om.exact(table, root="a", seed=1, quiet=True).next_experiment().expected_information.max()
+        < 0.2
+    )
 
 
 def test_an_experiment_for_one_effect_keeps_to_its_part_of_the_graph():
-    post = om.exact(linear_table([("x", "y"), ("a", "b"), ("b", "c")]), quiet=True)
+    post = om.exact(linear_table([("x", "y"), ("a", "b"), ("b", "c")]), seed=1, quiet=True)
     assert post.next_experiment().variable[0] == "b"
     bits = post.next_experiment("x", "y").set_index("variable").expected_information
     assert bits["x"] > bits["y"] > 2 and bits["b"] < 0.1
+
+
+def test_dagitty_gets_the_roles_the_open_directions_and_plain_names():
+    table = linear_table([("x", "y"), ('a "b"', "y"), ("p", "q")])
+    text = om.to_dagitty(om.exact(table, seed=1, quiet=True), "x", "y")
+    lines = {line.strip() for line in text.splitlines()}
+    assert {"pdag {", '"x" [exposure]', '"y" [outcome]', '"p" -- "q"', r'"a \"b\"" -> "y"'} <= lines
+    assert om.to_dagitty([("x", "y")]).split() == [
+        "dag",
+        "{",
+        '"x"',
+        '"y"',
+        '"x"',
+        "->",
+        '"y"',
+        "}",
+    ]

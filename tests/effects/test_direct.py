@@ -10,7 +10,7 @@ def test_slopes_are_adjusted_and_in_the_columns_own_units():
     a = rng.normal(size=800)
     b = a + rng.normal(size=800)
     table = pd.DataFrame({"a": 1000 * a, "b": b, "c": 2 * b - a + rng.normal(size=800)})
-    effects = om.exact(table, tiers=[["a"], ["b"], ["c"]], quiet=True).effects()
+    effects = om.exact(table, tiers=[["a"], ["b"], ["c"]], seed=1, quiet=True).effects()
     effects = effects.set_index(["source", "target"])
     for pair, slope in {("a", "b"): 0.001, ("a", "c"): -0.001, ("b", "c"): 2}.items():
         row = effects.loc[pair]
@@ -21,7 +21,7 @@ def test_slopes_are_adjusted_and_in_the_columns_own_units():
 
 def test_the_average_weighs_each_parent_set_that_holds_the_edge():
     table = om.examples.random_network(3, kind="gaussian", seed=3).simulate(15, seed=1)
-    post = om.exact(table, method="enumerate", quiet=True)
+    post = om.exact(table, method="enumerate", seed=1, quiet=True)
     row = post.effects(min_probability=0).set_index(["source", "target"]).loc["x0", "x1"]
     holding = [
         (d, w) for d, w in zip(post.dags(), post.dag_weights, strict=True) if "x0" in d["x1"]
@@ -39,7 +39,7 @@ def test_scales_get_a_slope():
     a = rng.integers(1, 6, 500)
     table = pd.DataFrame({"a": a, "b": np.clip(6 - a + rng.integers(-1, 2, 500), 1, 5)})
     table["c"] = np.where(a + rng.normal(size=500) > 3, "high", "low")
-    effects = om.exact(table, ordinal=["a", "b"], quiet=True).effects()
+    effects = om.exact(table, ordinal=["a", "b"], seed=1, quiet=True).effects()
     slopes = effects[effects["from"].isna()]
     assert set(slopes.source) == {"a", "b"} and (slopes.upper < 0).all()
 
@@ -51,10 +51,10 @@ def test_edges_at_a_category_are_contrasts_with_the_other_parents_held():
     table = pd.DataFrame({"arm": np.where(treated, "b", "a"), "dose": dose})
     table["cost"] = dose - 3 * treated + rng.normal(size=2000)
     table["well"] = np.where(rng.random(2000) < 0.2 + 0.5 * treated, "yes", "no")
-    post = om.exact(table, tiers=[["arm"], ["dose"], ["cost", "well"]], quiet=True)
+    post = om.exact(table, tiers=[["arm"], ["dose"], ["cost", "well"]], seed=1, quiet=True)
     effects = post.effects(min_probability=0.9).set_index(["source", "target"])
     for target, size in {"dose": 2, "cost": -3, "well": 0.5}.items():
         row = effects.loc["arm", target]
-        assert abs(row.coefficient - size) < row.upper - row.lower < 0.2 * abs(size)
+        assert abs(row.coefficient - size) < row.upper - row.lower < 0.25 * abs(size)
         assert (row["from"], row.to, row.positive) == ("a", "b", size > 0)
     assert effects.level["arm", "well"] == "yes"

@@ -40,7 +40,7 @@ def binary():
     b = rng.random(80) < 0.25 + 0.5 * a
     c = rng.random(80) < 0.15 + 0.3 * a + 0.45 * b
     table = pd.DataFrame({"a": a, "b": b, "c": c}).astype(int).astype(str).astype(object)
-    return table, om.exact(table, method="enumerate", score="bdeu", ess=1, quiet=True)
+    return table, om.exact(table, method="enumerate", score="bdeu", ess=1, seed=1, quiet=True)
 
 
 def enumerated(binary, sources, target):
@@ -71,7 +71,7 @@ def test_the_errors_of_a_chain_are_honest(binary):
 def test_gaussian_effects_equal_the_sum_over_all_dags():
     table = om.examples.random_network(3, kind="gaussian", edges=3, seed=2).simulate(40, seed=1)
     table["x0"] *= 1000
-    post = om.exact(table, method="enumerate", score="bge", quiet=True)
+    post = om.exact(table, method="enumerate", score="bge", seed=1, quiet=True)
     exact = pd.DataFrame(0.0, table.columns, table.columns)
     for dag, weight in zip(post.dags(), post.dag_weights, strict=True):
         network, slopes = post.fit(dag), exact * 0
@@ -88,13 +88,13 @@ def test_gaussian_effects_equal_the_sum_over_all_dags():
 @pytest.mark.parametrize("rows", [64, 4096])
 def test_the_interval_is_the_parameters_own_however_few_rows_are_simulated(rows, monkeypatch):
     """In a chain the effect is a product of two differences of betas."""
-    monkeypatch.setattr("ordermcmc.effects.total.ONE_EFFECT", sampling.Effort(0, 0, rows, 1e9))
+    monkeypatch.setattr("ordermcmc.effects.total.ONE_EFFECT", sampling.Effort(1, 1, rows, 1e9))
     rng = np.random.default_rng(1)
     a = rng.random(200) < 0.5
     b = rng.random(200) < 0.3 + 0.5 * a
     c = rng.random(200) < 0.2 + 0.6 * b
     table, edges = pd.DataFrame({"a": a, "b": b, "c": c}), [("a", "b"), ("b", "c")]
-    post = om.exact(table, score="k2", require=edges, allow=edges, quiet=True)
+    post = om.exact(table, score="k2", require=edges, allow=edges, seed=1, quiet=True)
 
     def difference(parent, child):
         counts = [(child[parent == on].sum(), (~child[parent == on]).sum()) for on in (0, 1)]
@@ -112,7 +112,7 @@ def test_a_fixed_network_agrees_with_pgmpy():
     inference = pytest.importorskip("pgmpy.inference")
     truth = om.examples.asia_network()
     table = truth.simulate(20_000, seed=1)
-    post = om.exact(table, ess=1, require=truth.edges, allow=truth.edges, quiet=True)
+    post = om.exact(table, ess=1, require=truth.edges, allow=truth.edges, seed=1, quiet=True)
     causal = inference.CausalInference(post.fit().to_pgmpy())
     for source, target in ("smoke", "dysp"), ("bronc", "dysp"), ("lung", "xray"):
         low, high = (

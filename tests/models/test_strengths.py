@@ -88,7 +88,7 @@ def test_a_modest_effect_of_a_randomised_arm_is_not_dismissed(risks):
 def test_a_fitted_tables_intervals_and_dirichlet_follow_its_draws():
     frame = labelled(np.random.default_rng(3).integers(3, size=(2, 60)))
     network = om.exact(frame, quiet=True).fit([("x0", "x1")])
-    assert np.sort(network.families[1].weights)[-2] > 0.1
+    assert np.sort(network.families[1].strengths.weights)[-2] > 0.1
     rng, found = np.random.default_rng(0), network.parameters("x1", interval=0.8)
     drawn = np.array([network.families[1].draw(rng).probabilities.ravel() for _ in range(4000)])
     for name, share in (("lower", 0.1), ("upper", 0.9)):

@@ -17,7 +17,9 @@ from ordermcmc.models.dirichlet.counting.sums import Runs, averaged, cell_sums
 from ordermcmc.models.dirichlet.counting.terms import N_LOG_N, ONE_IF_SEEN
 from ordermcmc.models.dirichlet.prior import DirichletPrior, weights_by_size
 from ordermcmc.models.dirichlet.prior_network import PriorJoint
-from ordermcmc.models.dirichlet.table import DirichletTable
+from ordermcmc.models.dirichlet.sparse_table import SparseTable
+from ordermcmc.models.dirichlet.table import DirichletTable, is_large
+from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.scorer import Scorer, no_prior
 from ordermcmc.options.model import ModelOptions
 
@@ -60,11 +62,12 @@ class CategoricalScorer(Scorer):
             self.design.with_data(dataset), self.options, self.name, self.prior
         )
 
-    def fit(self, child: int, parents: Sequence[int]) -> DirichletTable:
+    def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         if self.is_likelihood:
             raise no_prior(self.name)
         given = self.design.regressors(child, parents)
-        return DirichletTable.fitted(self.design, child, given, self.prior)
+        kind = SparseTable if is_large(self.design, child, given, self.prior) else DirichletTable
+        return kind.fitted(self.design, child, given, self.prior)
 
     def score(self, children: Ints, parents: Parents) -> Floats:
         children = np.asarray(children, np.int64)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,17 +43,47 @@ class Table(Conditional):
         return sample_levels(self.probabilities[self.configurations.of(values)], rows, rng)
 
 
+class Strengths(NamedTuple):
+    """The prior's strengths that a family leaves possible, with their posterior `weights`."""
+
+    values: Floats
+    weights: Floats
+    log_evidence: float
+
+    @classmethod
+    def given(
+        cls,
+        prior: DirichletPrior,
+        child: int,
+        parents: tuple[int, ...],
+        by_configuration: tuple[Floats | float, Floats],
+        by_entry: tuple[Floats | float, Floats],
+    ) -> "Strengths":
+        """From the shares and the counts of the parents' configurations, and of the entries."""
+        values = np.array(prior.strengths)
+        by_size = weights_by_size(prior.strengths, len(parents) + 1, by_configuration[1].sum())
+        by_member = prior.by_member(child)
+        of_parents = by_size[-2] + by_member[list(parents)].sum(axis=0)
+        of_parents += log_rising(values, *by_configuration)
+        of_family = by_size[-1] + by_member[[*parents, child]].sum(axis=0)
+        of_family += log_rising(values, *by_entry)
+        total = np.logaddexp.reduce(of_family)
+        weights = np.exp(of_family - total) if len(values) > 1 else np.ones(1)
+        with np.errstate(invalid="ignore"):
+            log_evidence = float(total - np.logaddexp.reduce(of_parents))
+        return cls(values[weights > _NEGLIGIBLE], weights[weights > _NEGLIGIBLE], log_evidence)
+
+
 @dataclass(frozen=True, eq=False)
 class DirichletTable(Table, LocalPosterior):
-    """A mixture of Dirichlet posteriors, one for each strength, in the proportions `weights`.
+    """A mixture of Dirichlet posteriors, one for each of the `strengths`.
 
     The probabilities are the posterior means. With no counts at all they are uniform.
     """
 
     counts: Floats
     shares: Floats | float
-    strengths: Floats
-    weights: Floats
+    strengths: Strengths
     log_evidence: float
 
     @classmethod
@@ -62,7 +92,7 @@ class DirichletTable(Table, LocalPosterior):
     ) -> "DirichletTable":
         given = Configurations.among(design.columns, parents)
         levels, values = len(design.columns[child].levels), design.values
-        if isinstance(prior.rule, str) and given.possible * levels > _LARGEST_FULL_TABLE:
+        if is_large(design, child, parents, prior):
             given = given.only_those_in(values)
         rows = design.dataset.row_weights(child)
         counts = count_levels(given.of(values), len(given), values[child], levels, rows)
@@ -70,32 +100,40 @@ class DirichletTable(Table, LocalPosterior):
             shares = prior.share(levels, given.possible, int(counts.any(axis=1).sum()))
         else:
             shares = prior.rule(child, parents)
-        every, strengths = np.broadcast_to(shares, counts.shape), np.array(prior.strengths)
-        by_size = weights_by_size(prior.strengths, len(parents) + 1, rows.sum())
-        by_member = prior.by_member(child)
-        of_parents = by_size[-2] + by_member[list(parents)].sum(axis=0)
-        of_parents += log_rising(strengths, every.sum(axis=1), counts.sum(axis=1))
-        of_family = by_size[-1] + by_member[[*parents, child]].sum(axis=0)
-        of_family += log_rising(strengths, every, counts)
-        total = np.logaddexp.reduce(of_family)
-        weights = np.exp(of_family - total) if len(strengths) > 1 else np.ones(1)
-        strengths, weights = strengths[weights > _NEGLIGIBLE], weights[weights > _NEGLIGIBLE]
+        totals = np.broadcast_to(shares, counts.shape).sum(axis=1), counts.sum(axis=1)
+        strengths = Strengths.given(prior, child, parents, totals, (shares, counts))
         means = np.zeros(counts.shape)
-        for strength, weight in zip(strengths, weights, strict=True):
+        for strength, weight in zip(strengths.values, strengths.weights, strict=True):
             parameters = _proper(counts + strength * shares)
             means += parameters * (weight / parameters.sum(axis=1, keepdims=True))
-        with np.errstate(invalid="ignore"):
-            log_evidence = float(total - np.logaddexp.reduce(of_parents))
-        return cls(child, given, means, counts, shares, strengths, weights, log_evidence)
+        return cls(child, given, means, counts, shares, strengths, strengths.log_evidence)
 
     def draw(self, rng: np.random.Generator) -> Table:
-        """Configurations that share a number, having no rows, share their draw too."""
-        strength = rng.choice(self.strengths, p=self.weights / self.weights.sum())
-        shape = _proper(self.counts + strength * self.shares)
-        # A gamma variate of small shape underflows, so it is drawn as a logarithm.
-        with np.errstate(divide="ignore"):
-            logs = np.log(rng.gamma(shape + 1)) - rng.exponential(size=shape.shape) / shape
-        return Table(self.child, self.configurations, softmax(logs, axis=1))
+        given = self.configurations
+        return drawn_table(self.child, given, self.counts, self.shares, self.strengths, rng)
+
+
+def is_large(design: Design, child: int, parents: tuple[int, ...], prior: DirichletPrior) -> bool:
+    """Whether the entries that no row has are better left out. Listed shares need them all."""
+    entries = Configurations.among(design.columns, (*parents, child)).possible
+    return isinstance(prior.rule, str) and entries > _LARGEST_FULL_TABLE
+
+
+def drawn_table(
+    child: int,
+    given: Configurations,
+    counts: Floats,
+    shares: Floats | float,
+    strengths: Strengths,
+    rng: np.random.Generator,
+) -> Table:
+    """Configurations that share a number, having no rows, share their draw too."""
+    strength = rng.choice(strengths.values, p=strengths.weights / strengths.weights.sum())
+    shape = _proper(counts + strength * shares)
+    # A gamma variate of small shape underflows, so it is drawn as a logarithm.
+    with np.errstate(divide="ignore"):
+        logs = np.log(rng.gamma(shape + 1)) - rng.exponential(size=shape.shape) / shape
+    return Table(child, given, softmax(logs, axis=1))
 
 
 def _proper(parameters: Floats) -> Floats:

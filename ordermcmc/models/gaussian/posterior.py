@@ -75,6 +75,24 @@ class Regression(LocalPosterior):
         return max(fits, key=lambda fit: fit.log_evidence)
 
     @classmethod
+    def least_squares(
+        cls, response: Number, terms: tuple[Term, ...], values: Values, weights: Floats
+    ) -> "Regression":
+        """The posterior under a flat prior, whose intervals are the classical ones.
+
+        It has no evidence, so BIC stands in.
+        """
+        features = features_of((*terms, response), values)
+        moments = (features.T * weights) @ features
+        spreads, directions = np.linalg.eigh(moments[:-1, :-1])
+        is_varied, rows = spreads > 1e-11 * spreads.max(), max(moments[0, 0], 1.0)
+        root = directions[:, is_varied] / np.sqrt(spreads[is_varied])
+        mean, freedom = root @ root.T @ moments[:-1, -1], max(rows - is_varied.sum(), 2.0)
+        squares = max(moments[-1, -1] - mean @ moments[:-1, -1], 1e-20)
+        bic = -(rows * np.log(squares / rows) + is_varied.sum() * np.log(rows)) / 2
+        return cls(response, terms, mean, root, squares / freedom, freedom, moments, bic)
+
+    @classmethod
     def _updated(
         cls, response: Number, terms: tuple[Term, ...], moments: Floats, prior: NormalWishart
     ) -> "Regression":

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.core.graphs.named import parents_first
 from ordermcmc.models.interface import Conditional
 from ordermcmc.networks.queries.proposal import Proposal
+from ordermcmc.networks.queries.simulation import simulate
 from ordermcmc.networks.queries.summing import Rows, log_joint, relevance
 
 DRAWS_FOR_GAPS = 2048
@@ -26,24 +24,25 @@ class Mixture:
     ) -> None:
         self.levels, self.networks, self.weights = levels, networks, weights
 
-    def log_joint(self, rows: Rows, target: int | None) -> Floats:
-        """log P(row, target's level) by [level, row]. Without a target there is one level."""
+    def log_joint(self, rows: Rows, targets: Sequence[int]) -> Floats:
+        """log P(row, targets' levels) by [combination, row]. Without a target there is one."""
         total = np.full((1, len(rows)), -np.inf)
-        for _, logs in self._weighted(rows, target, DRAWS_FOR_GAPS):
-            total = np.logaddexp(total, log_sum(logs, axis=-1))
+        for _, logs in self._weighted(rows, targets, DRAWS_FOR_GAPS):
+            total = np.logaddexp(total, log_sum(logs, axis=-1).reshape(-1, len(rows)))
         return total
 
-    def weighted_values(self, rows: Rows, target: int, draws: int) -> tuple[Floats, Floats]:
-        """Draws of a continuous target and their log weights, each by [row, draw]."""
-        weighted = self._weighted(rows, target, draws)
-        parts = [(filled.values[target], logs) for filled, logs in weighted]
+    def weighted_values(
+        self, rows: Rows, targets: Sequence[int], draws: int
+    ) -> tuple[Floats, Floats]:
+        """Draws of continuous targets by [target, row, draw], and their log weights."""
+        weighted = self._weighted(rows, targets, draws)
+        parts = [([filled.values[own] for own in targets], logs) for filled, logs in weighted]
         values, logs = zip(*parts, strict=True)
-        return np.hstack(values), np.hstack(logs)
+        return np.concatenate(values, axis=-1), np.hstack(logs)
 
     def _weighted(
-        self, rows: Rows, target: int | None, in_all: int
+        self, rows: Rows, asked: Sequence[int], in_all: int
     ) -> Iterator[tuple[Rows, Floats]]:
-        asked = [] if target is None else [target]
         keep = [variable for variable in asked if self.levels[variable]]
         measured = [variable for variable in rows.incomplete if not self.levels[variable]]
         for seed, (families, weight) in enumerate(zip(self.networks, self.weights, strict=True)):
@@ -64,15 +63,6 @@ class Mixture:
         simulated = [np.concatenate(same) for same in zip(*parts, strict=True)]
         scales = {own.child: own.scale for own in self.networks[0] if own.scale}
         return Proposal(self.levels, simulated, scales)
-
-
-def simulate(
-    families: Sequence[Conditional], rows: int, rng: np.random.Generator
-) -> list[NDArray[Any]]:
-    values: dict[int, NDArray[Any]] = {}
-    for child in parents_first({local.child: local.parents for local in families}):
-        values[child] = families[child].sample(values, rows, rng)
-    return [values[child] for child in range(len(families))]
 
 
 def log_sum(logs: Floats, axis: int) -> Floats:
