@@ -1,9 +1,11 @@
 """Text files with a separator between cells."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -19,6 +21,12 @@ from ordermcmc.data.reading.layout import find_table, without_blanks
 from ordermcmc.data.reading.numbers import own_mark
 from ordermcmc.options.reading import ReadOptions, split_values
 
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 _HEAD_ROWS = 200
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,13})")
@@ -89,14 +97,11 @@ def read_delimited(content: bytes, options: ReadOptions, known: Collection[str])
 
 
 def _decoded(content: bytes, encoding: str | None) -> tuple[pa.Buffer, str]:
-    from bs4 import UnicodeDammit
-
-    read = UnicodeDammit(
-        content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
-    )
-    if encoding and read.original_encoding != encoding.lower():
-        raise InputError(f"The file is not {encoding} text throughout. Check `encoding`.")
-    return pa.scalar(read.unicode_markup, TEXT).as_buffer(), str(read.original_encoding)
+    marked = [name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark)]
+    for name in [encoding] if encoding else [*marked, "utf-8", "cp1252", "latin-1"]:
+        with suppress(UnicodeError):
+            return pa.scalar(content.decode(name).removeprefix("\ufeff"), TEXT).as_buffer(), name
+    raise InputError(f"The file is not {encoding} text throughout. Check `encoding`.")
 
 
 def _check_text(head: str) -> None:
