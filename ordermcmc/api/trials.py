@@ -31,9 +31,7 @@ class Trial(NamedTuple):
 
 
 def rehearse(table: FamilyTable, options: SamplingOptions) -> None:
-    """Load the kernels and libraries, so that no trial pays for that."""
-    import arviz_stats.base  # noqa: F401
-
+    """Load the kernels, so that no trial pays for that."""
     next(_estimates(table, options))
 
 

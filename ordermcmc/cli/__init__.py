@@ -3,6 +3,8 @@
 Commands import the library inside their functions, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -37,6 +39,10 @@ class _Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        # Importing makes a million objects that are never garbage. Scanning them, then and again at
+        # exit, took a fifth of a small run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         with exit_statuses():
             return super().invoke(ctx)
 

@@ -78,14 +78,27 @@ def _markov(dags: Parents, one: int, other: int) -> Any:
 
 def _rhat_and_ess(traces: dict[str, Floats]) -> tuple[float | None, float | None]:
     """The worst split R-hat and effective sample size, or None where nothing varies."""
-    from arviz_stats.base import array_stats
-
     # A series that is constant but for rounding would be judged by its rounding.
     varying = [series for series in traces.values() if np.ptp(series) > 1e-4]
     if not varying or varying[0].shape[1] < 8:
         return None, None
     with np.errstate(divide="ignore", invalid="ignore"):
-        rhat = np.max(array_stats.rhat(np.stack(varying), method="split"))
-        ess = np.min(array_stats.ess(np.stack(varying), method="mean"))
+        rhats, sizes = np.transpose([split_rhat_and_ess(series) for series in varying])
+    rhat, ess = rhats.max(), sizes.min()
     rhat = np.nan_to_num(rhat, nan=INFINITE_RHAT, posinf=INFINITE_RHAT)
     return float(rhat), float(np.nan_to_num(ess))
+
+
+def split_rhat_and_ess(series: Floats) -> tuple[float, float]:
+    """Of (chains, draws), as Stan and ArviZ define them. Importing ArviZ outlasts a small run."""
+    half = series.shape[1] // 2
+    halves = np.vstack([series[:, :half], series[:, -half:]])
+    means = halves.mean(axis=1)
+    power = np.abs(np.fft.rfft(halves - means[:, None], 2 * half)) ** 2
+    covariance = np.fft.irfft(power.mean(axis=0))[:half] / half
+    within, overall = covariance[0] * half / (half - 1), covariance[0] + means.var(ddof=1)
+    correlation = np.append(1, 1 - (within - covariance[1:]) / overall)
+    # Geyer's initial monotone sequence: pairs of lags, while their sums are positive and falling.
+    pairs = correlation[: half - half % 2].reshape(-1, 2).sum(axis=1)
+    time = 2 * np.minimum.accumulate(pairs).clip(0).sum() - 1
+    return np.sqrt(overall / within), halves.size / max(time, 1 / np.log10(halves.size))

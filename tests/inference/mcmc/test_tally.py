@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 
 from ordermcmc.inference.mcmc.chain import Block
-from ordermcmc.inference.mcmc.convergence import assess
+from ordermcmc.inference.mcmc.convergence import assess, split_rhat_and_ess
 from ordermcmc.inference.mcmc.tally import MARKOV, Tally, standard_error
 
 
@@ -74,3 +75,12 @@ def test_a_markov_edge_that_is_raised_to_its_link_takes_its_error(markov, is_rai
     link = features["link"].probability[0, 1], features["link"].mcse[0, 1]
     found = features["markov"].probability[0, 1], features["markov"].mcse[0, 1]
     assert found == pytest.approx(link if is_raised else (markov, 0), abs=1e-6)
+
+
+@pytest.mark.parametrize(("memory", "shift"), [(0.0, 0), (0.8, 0), (0.99, 0), (0.8, 0.02)])
+def test_rhat_and_ess_are_arvizs(memory, shift):
+    series = correlated(1, steps=1001, memory=memory) + shift * np.arange(4)[:, None]
+    rhat, ess = split_rhat_and_ess(series)
+    assert rhat == pytest.approx(array_stats.rhat(series, method="split"))
+    # ArviZ also counts the first half of the pair of lags at which it stops.
+    assert ess == pytest.approx(array_stats.ess(series, method="mean"), rel=0.03)
