@@ -1,9 +1,6 @@
 """Convergence plots, drawn by ArviZ, of the log score and the least certain features."""
 
 import warnings
-from contextlib import suppress
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -82,17 +79,11 @@ def _series(post: Result) -> dict[str, Floats]:
     return dict(list(post.estimates.traces.items())[:PANELS])
 
 
-def _arviz_plots() -> ModuleType:
-    # ArviZ 0.8, the last for Python 3.11, needs a module that matplotlib 3.11 no longer loads.
-    with warnings.catch_warnings(action="ignore"), suppress(ImportError):
-        import_module("matplotlib.style.core")
-    return import_module("arviz_plots")
-
-
 def _drawn(
     post: Result, plot: str, series: dict[str, Floats], title: str, across: str, **settings: Any
 ) -> Figure:
     """ArviZ sees only numbered series. Users' names are put in afterwards, as plain text."""
+    import arviz_plots
     from arviz_base import from_dict
     from matplotlib import pyplot, rc_context, rcsetup
 
@@ -104,7 +95,7 @@ def _drawn(
         np.errstate(divide="ignore", invalid="ignore"),  # A chain may be constant.
         warnings.catch_warnings(action="ignore", category=FutureWarning),  # ArviZ's own.
     ):
-        collection = getattr(_arviz_plots(), plot)(
+        collection = getattr(arviz_plots, plot)(
             tree,
             backend="matplotlib",
             col_wrap=columns,
