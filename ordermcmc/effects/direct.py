@@ -13,7 +13,7 @@ from ordermcmc.effects import questions as ask
 from ordermcmc.effects.assumptions import spread_of
 from ordermcmc.effects.distribution import mixture_size
 from ordermcmc.effects.questions import Experiment, Outcome, Question
-from ordermcmc.effects.sampling import Sampler
+from ordermcmc.effects.sampling import Effort, Sampler
 from ordermcmc.effects.tables import distributions
 from ordermcmc.models.gaussian.terms import places
 from ordermcmc.models.plain import PlainScorer
@@ -22,6 +22,7 @@ from ordermcmc.networks.queries.summing import distinct
 from ordermcmc.queries.parameters import paired_draws, plain_scorers
 from ordermcmc.result import Result
 
+ONE_EDGE = Effort(200, 400, 1024, 80)
 COLUMNS = (
     "source",
     "target",
@@ -45,25 +46,27 @@ def direct_effects(post: Result, min_probability: float, interval: float) -> pd.
     is_censored = np.array([column.is_survival for column in post.dataset.columns])
     has_slope = is_ordered[:, None] & is_ordered & ~is_censored
     rows = _slope_rows(post, wanted & has_slope, tails_of(interval))
-    rows += _contrast_rows(post, wanted & ~has_slope, interval)
+    sampler = Sampler(post, interval=interval)
+    for source, target in np.argwhere(wanted & ~has_slope).tolist():
+        rows += _contrast_rows(sampler, source, target)
     table = pd.DataFrame(rows, columns=COLUMNS)
     return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 
 
-def _contrast_rows(post: Result, wanted: Bools, interval: float) -> list[tuple[Any, ...]]:
+def _contrast_rows(sampler: Sampler, source: int, target: int) -> list[tuple[Any, ...]]:
     """The source is changed for the target alone. A number's effect is for each of its units."""
+    post, has_edge = sampler.post, sampler.dags.has_edge(source, target)
     dataset, edge, rows = post.dataset, post.feature("edge").probability, []
     questions = [
         Question(Experiment((), (change,), target), outcome)
-        for source, target in np.argwhere(wanted).tolist()
         for change in ask.usual_changes(dataset, source)
         for outcome in ask.usual_outcomes(dataset, target)
+        if has_edge.any()
     ]
-    sampler = Sampler(post, interval=interval)
-    paths = [sampler.dags.has_edge(own.sources[0], own.outcome.variable) for own in questions]
-    for question, found in zip(questions, distributions(sampler, questions, paths), strict=True):
+    every = distributions(sampler, questions, [has_edge] * len(questions), effort=ONE_EDGE)
+    for question, found in zip(questions, every, strict=True):
         [change], outcome = question.experiment.shown, question.outcome
-        source, (before, after) = change.variable, ask.spelt_change(dataset, change)
+        before, after = ask.spelt_change(dataset, change)
         is_number = ask.has_mean(dataset.columns[source])
         values = found.values / (float(after) - float(before) if is_number else 1)
         size = mixture_size(values, 1, sampler.tails)

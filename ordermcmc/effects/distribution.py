@@ -38,7 +38,14 @@ class Distribution:
 
     @classmethod
     def of(
-        cls, sampler: Sampler, drawn: Drawn, question: int, path: Bools, among: Bools, scale: str
+        cls,
+        sampler: Sampler,
+        drawn: Drawn,
+        question: int,
+        path: Bools,
+        among: Bools,
+        scale: str,
+        spread: float = 0.0,
     ) -> "Distribution":
         """`path` and `among` mark the run's draws that have a path, and those that count."""
         weights = sampler.dags.weights if among.all() else sampler.dags.weights * among
@@ -47,7 +54,9 @@ class Distribution:
         own = path[drawn.places]
         places, arms = drawn.places[own], Arms(*(part[own, question] for part in drawn.arms))
         values, noise = contrasts(arms, scale) if own.any() else np.zeros((2, 1))
-        mcse = np.hypot(chance * _error_of_mean(values, drawn.batches[own]), values.mean() * error)
+        # Without a draw, all that is known of the size is the outcome's own spread.
+        of_size = _error_of_mean(values, drawn.batches[own]) if own.any() else spread
+        mcse = np.hypot(chance * of_size, values.mean() * error)
         values = without_noise(values, noise)
         return cls(values, places, Estimate(chance, error), float(mcse), path, weights)
 

@@ -12,6 +12,7 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
 from ordermcmc.data.values import decoded, encoded
 from ordermcmc.effects import questions as ask
+from ordermcmc.effects.assumptions import spread_of
 from ordermcmc.effects.distribution import Distribution, Size
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.questions import Change, Experiment, Question
@@ -22,6 +23,9 @@ from ordermcmc.result import Result
 COLUMNS = ("source", "target", "from", "to", "level", *Size._fields, "mcse", "probability")
 PROBABLE_PATH = 0.25
 DOSES = 9
+FEWEST_PATHS, RARE_EFFECTS = 3, Effort(50, 250, 1024, 400)
+"""An effect whose path is in fewer of the simulated DAGs gets a second round."""
+
 MOST_VARIABLES, MOST_CELLS = 30, 200_000
 
 
@@ -60,7 +64,18 @@ def total_effects(
     ]
     paths = [sampler.dags.has_path(own.sources, own.outcome.variable) for own in questions]
     directions, rows = Directions(sampler), []
-    for question, found in zip(questions, distributions(sampler, questions, paths), strict=True):
+    every = distributions(sampler, questions, paths)
+    rare = [
+        place
+        for place, own in enumerate(every)
+        if own.probability.value > sampler.tails[0] and len(set(own.places)) < FEWEST_PATHS
+    ]
+    again = distributions(
+        sampler, [questions[n] for n in rare], [paths[n] for n in rare], effort=RARE_EFFECTS
+    )
+    for place, own in zip(rare, again, strict=True):
+        every[place] = max(every[place], own, key=lambda found: len(set(found.places)))
+    for question, found in zip(questions, every, strict=True):
         [change], outcome = question.experiment.changes, question.outcome
         ends = labels[change.variable], labels[outcome.variable]
         words = *ask.spelt_change(dataset, change), ask.spelt_level(dataset, outcome)
@@ -144,9 +159,10 @@ def distributions(
     drawn = sampler.from_posterior(
         questions, any_path if sampler.dags.weights @ any_path else among, effort
     )
+    spread = cache(partial(spread_of, sampler))
     return [
-        Distribution.of(sampler, drawn, place, path & among, among, scale)
-        for place, path in enumerate(paths)
+        Distribution.of(sampler, drawn, place, path & among, among, scale, spread(own.outcome))
+        for place, (own, path) in enumerate(zip(questions, paths, strict=True))
     ]
 
 

@@ -58,3 +58,9 @@ def test_edges_at_a_category_are_contrasts_with_the_other_parents_held():
         assert abs(row.coefficient - size) < row.upper - row.lower < 0.25 * abs(size)
         assert (row["from"], row.to, row.positive) == ("a", "b", size > 0)
     assert effects.level["arm", "well"] == "yes"
+
+
+def test_an_unlikely_edge_has_its_size_too():
+    table = om.examples.asia(rows=300, seed=1)
+    effects = om.exact(table, seed=1, quiet=True).effects(min_probability=0.01)
+    assert effects.probability.min() < 0.02 and (effects.lower < effects.upper).all()

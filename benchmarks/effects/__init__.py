@@ -1,0 +1,1 @@
+"""The accuracy and the cost of causal effects."""

@@ -1,0 +1,89 @@
+"""Coverage and error of total effects, beside the single best DAG and a linear Gaussian average."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+import ordermcmc as om
+from benchmarks.common import new_parser, show
+from benchmarks.effects.worlds import CONFOUNDERS, KINDS, random_world, with_gaps
+
+
+def effects_in(kind: str, rows: int, seed: int, ordered: bool) -> pd.DataFrame:
+    """For every pair: the truth and each estimate, in standard deviations of the target."""
+    rng = np.random.default_rng([seed, KINDS.index(kind)])
+    world = random_world(kind, rng)
+    table = world.table(rows, rng)
+    table = with_gaps(table, rng) if kind == "gaps" else table
+    first = CONFOUNDERS if kind == "weak confounders" else 0
+    tiers = [list(table)[:first]] * bool(first)
+    tiers += [[name] for name in list(table)[first:]] if ordered or first else []
+    options = {"tiers": tiers, "seed": 1, "quiet": True}
+    post = om.sample(table, tolerance=0.02, **options) if first else om.exact(table, **options)
+
+    def estimates(own: om.Posterior, **settings: object) -> pd.DataFrame:
+        found = own.total_effects(list(table)[first:], **settings)
+        found = found[found.source >= first]
+        return (
+            found.drop_duplicates(["source", "target"], keep="last")
+            .set_index(["source", "target"])
+            .sort_index()
+        )
+
+    found, best = (
+        estimates(post),
+        post.best_dag or om.sample(table, method="hillclimb", **options).best_dag,
+    )
+    edges = [(parent, child) for child, parents in best.items() for parent in parents]
+    single = om.sample(table, method="hillclimb", require=edges, allow=edges, quiet=True, seed=1)
+    found["single"] = estimates(single, weak_parents=False, draws=50)["mean"]
+    if kind == "curved":
+        found["linear"] = estimates(om.exact(table, score="bge", **options))["mean"]
+    for source, own in found.groupby("source"):
+        truth = world.effects(source, own["from"].iloc[0], own["to"].iloc[0])
+        found.loc[own.index, "truth"] = truth[own.index.get_level_values("target")]
+    numbers = table.replace({"no": 0, "yes": 1}).astype(float)
+    spreads = numbers.std().to_numpy()[found.index.get_level_values("target")]
+    sizes = found.filter(["mean", "lower", "upper", "single", "linear", "truth"]).div(
+        spreads, axis=0
+    )
+    return sizes.assign(kind=kind, table=seed, identified=found.identified).reset_index()
+
+
+def summary(name: str, found: pd.DataFrame) -> dict[str, object]:
+    real = found[found.truth != 0]
+    covers = (real.lower <= real.truth) & (real.truth <= real.upper)
+    error = found.reindex(columns=["mean", "single", "linear"]).sub(found.truth, axis=0) ** 2
+    return {
+        "tables": name,
+        "true paths": len(real),
+        "covered": covers.mean(),
+        "covered, all pairs": ((found.lower <= found.truth) & (found.truth <= found.upper)).mean(),
+        "rmse": np.sqrt(error["mean"].mean()),
+        "mse / best DAG's": error["mean"].mean() / error.single.mean(),
+        "mse / linear": error["mean"][error.linear.notna()].mean() / error.linear.mean(),
+    }
+
+
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("--tables", type=int, default=40, help="of each kind")
+    parser.add_argument("--rows", type=int, nargs="+", default=[100, 200], help="taken in turn")
+    parser.add_argument("--kinds", nargs="+", default=KINDS, choices=KINDS)
+    parser.add_argument("--ordered", action="store_true", help="give the true order as tiers")
+    parser.add_argument("--out", help="a CSV file for every effect")
+    given = parser.parse_args()
+    with warnings.catch_warnings(action="ignore", category=om.RunWarning):
+        found = pd.concat(
+            effects_in(kind, given.rows[seed % len(given.rows)], seed, given.ordered)
+            for kind in given.kinds
+            for seed in range(given.tables)
+        )
+    if given.out:
+        found.to_csv(given.out, index=False)
+    show([summary(*group) for group in (*found.groupby("kind", sort=False), ("all", found))])
+
+
+if __name__ == "__main__":
+    main()
