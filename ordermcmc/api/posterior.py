@@ -13,6 +13,7 @@ from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.core.graphs.separation import d_separated
 from ordermcmc.effects import adjustment, direct, experiments, total
 from ordermcmc.effects import tables as effect_tables
+from ordermcmc.inference.counting import Estimate
 from ordermcmc.io import folder as run_folder
 from ordermcmc.io import jkl
 from ordermcmc.networks.network import Network
@@ -23,7 +24,6 @@ from ordermcmc.queries.consensus import Consensus, consensus
 from ordermcmc.queries.given_order import GivenOrder, closed_forms
 from ordermcmc.queries.parameters import fitted_network
 from ordermcmc.result import Result, drawn
-from ordermcmc.result.counting import Estimate
 from ordermcmc.views import summary
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.effects.g_formula import Arms
 from ordermcmc.effects.sampling import Drawn, Sampler
-from ordermcmc.result.counting import Estimate
+from ordermcmc.inference.counting import Estimate
 
 SCALES = ("difference", "ratio", "odds")
 

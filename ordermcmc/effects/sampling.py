@@ -13,11 +13,11 @@ from ordermcmc.effects.g_formula import Arms, Experiments, Step
 from ordermcmc.effects.networks import Family, drawn_dags, networks_of
 from ordermcmc.effects.population import Population
 from ordermcmc.effects.questions import Question
+from ordermcmc.inference.counting import BATCHES
 from ordermcmc.models.registry import has_ess
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.options.fields import whole
 from ordermcmc.result import Result
-from ordermcmc.result.counting import BATCHES
 
 FEWEST_DAGS = 32
 LEAST_PRIOR_SHARE = 0.02

@@ -14,14 +14,14 @@ from ordermcmc.core.graphs.features import FEATURES
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.counting import Estimate, average
 from ordermcmc.inference.estimates import Estimates, Feature
+from ordermcmc.inference.features import derive_feature
 from ordermcmc.inference.method import Method
 from ordermcmc.inference.registry import method_of
 from ordermcmc.options import Options
 from ordermcmc.result.account import Account
-from ordermcmc.result.counting import Estimate, average
 from ordermcmc.result.drawn import weights_of
-from ordermcmc.result.features import derive_feature
 
 
 @dataclass(frozen=True, eq=False, repr=False)

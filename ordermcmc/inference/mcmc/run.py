@@ -11,6 +11,7 @@ from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import Workers
 from ordermcmc.inference.checkpoint import Arrays, flattened, restored
 from ordermcmc.inference.estimates import Draws, Estimates, Feature
+from ordermcmc.inference.features import beyond_links
 from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Window
 from ordermcmc.inference.mcmc.convergence import Assessment, assess
 from ordermcmc.inference.mcmc.tally import EDGE, Tally, standard_error
@@ -22,6 +23,8 @@ FIRST_WINDOW_STEPS = 32
 FEWEST_BATCH_STEPS = 32
 FEWEST_BATCH_MICROSECONDS = 2_000
 BATCHES_BETWEEN_CHECKS = 2
+# Paths are only counted, in the kept draws. A run goes on for their sake up to this much work.
+PATH_MICROSECONDS = 10e6
 
 
 class Run:
@@ -162,7 +165,19 @@ class Run:
     def _assess(self, features: dict[str, Feature]) -> Assessment:
         errors = np.stack([features["edge"].mcse, np.triu(features["markov"].mcse)])
         verdict = assess(self.reportable, errors, self.tolerance)
-        return verdict._replace(doubts=verdict.doubts + self.sampler.doubts(self.chains))
+        doubts = verdict.doubts + self.sampler.doubts(self.chains)
+        return verdict._replace(doubts=doubts or self._doubts_of_paths(features))
+
+    def _doubts_of_paths(self, features: dict[str, Feature]) -> list[str]:
+        tally, chains = self.reportable, len(self.chains)
+        work = tally.steps * chains * self.sampler.step_cost(self.chains[0])
+        keeps_too_few = 0.25 / (chains * tally.most_draws / 2) > self.tolerance**2
+        if keeps_too_few or work > PATH_MICROSECONDS:
+            return []
+        error = beyond_links("path", Draws(tally.draws("dags")), features.__getitem__).mcse.max()
+        if error <= self.tolerance or work * (error / self.tolerance) ** 2 > PATH_MICROSECONDS:
+            return []
+        return [f"a path's standard error is {error:.3g}, above {self.tolerance:g}"]
 
 
 def _advance(sampler: Sampler, task: tuple[Chain, int, NDArray[np.int64]]) -> tuple[Chain, Block]:

@@ -168,6 +168,21 @@ def test_standard_errors_are_the_size_of_the_errors(weighting):
         assert 0.7 < np.sqrt(np.mean(np.square(ratios))) < 1.3, name
 
 
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_the_tolerance_bounds_the_errors_of_paths_where_that_is_cheap(weighting, monkeypatch):
+    def path_error():
+        table = om.examples.random_network(14, edges=16, seed=1).simulate(60, seed=1)
+        return (
+            om.sample(table, weighting=weighting, seed=1, tolerance=0.005, max_parents=2)
+            .mcse("path")
+            .max(axis=None)
+        )
+
+    assert path_error() <= 0.005
+    monkeypatch.setattr("ordermcmc.inference.mcmc.run.PATH_MICROSECONDS", 0)
+    assert path_error() > 0.005
+
+
 def test_a_run_out_of_time_does_not_claim_convergence():
     estimates = run(naive.random_table(5, 3, seed=2), tolerance=1e-9, max_time=0.05)
     assert not estimates.converged

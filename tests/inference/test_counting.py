@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from ordermcmc.inference.counting import average, batches, share
 from ordermcmc.inference.estimates import Draws
-from ordermcmc.result.counting import average, batches, share
 
 CHAINS, LENGTH = 4, 2000
 

@@ -8,8 +8,8 @@ import numpy as np
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.graphs.features import count_feature
+from ordermcmc.inference.counting import batches, share
 from ordermcmc.inference.estimates import Draws, Feature
-from ordermcmc.result.counting import batches, share
 
 
 def derive_feature(
@@ -17,7 +17,7 @@ def derive_feature(
 ) -> Feature:
     """A feature from the draws, and from the `known` features that bound it."""
     if name in ("markov", "path"):
-        probability, mcse = _beyond_links(name, draws, known)
+        probability, mcse = beyond_links(name, draws, known)
     else:
         probability, mcse = _in_class(name, draws, knowledge, known)
     mcse = np.where(np.isnan(known("edge").mcse), np.nan, mcse)
@@ -26,7 +26,7 @@ def derive_feature(
     return Feature(probability, mcse)
 
 
-def _beyond_links(name: str, draws: Draws, known: Callable[[str], Feature]) -> Feature:
+def beyond_links(name: str, draws: Draws, known: Callable[[str], Feature]) -> Feature:
     """P(feature) = P(direct) + P(no link) · q, where only q = P(feature | no link) is counted.
 
     A link settles both features: it is a Markov edge, and a path one way and none the other. The
