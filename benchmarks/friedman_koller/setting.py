@@ -61,8 +61,11 @@ def score(dataset: Dataset, options: SamplingOptions) -> FamilyTable:
 
 
 def new_run(table: FamilyTable, options: SamplingOptions) -> Run:
-    sampler = OrderSampler if options.method == "order" else StructureSampler
-    return Run(sampler(table, options), options)
+    if options.method == "order":
+        return Run(OrderSampler(table, options), options)
+    sampler = StructureSampler(table, options)
+    sampler.mix = sampler.mix._replace(redrawing_reversals=0)  # The paper's moves alone.
+    return Run(sampler, options)
 
 
 def after_warm_up(table: FamilyTable, options: SamplingOptions, keep: Ints) -> list[Block]:

@@ -69,7 +69,7 @@ def test_without_a_likelihood_it_gives_its_own_prior_and_not_that_of_orders():
     assert largest_z(found, FAIR_PRIOR, "order") > 10
 
 
-@pytest.mark.parametrize("move", ["toggles", "reversals"])
+@pytest.mark.parametrize("move", ["toggles", "reversals", "redrawing_reversals"])
 def test_each_move_alone_keeps_the_posterior(move):
     """Exact draws are still exact draws after it, though most of them have moved."""
     posterior = naive.dag_posterior(UNEVEN, "dag")
@@ -77,7 +77,9 @@ def test_each_move_alone_keeps_the_posterior(move):
     rows = np.array([[sets.index(own, start[j]) for j, own in enumerate(dag)] for dag in posterior])
     before = np.random.default_rng(1).choice(rows, 8000, p=list(posterior.values()))
     sampler = StructureSampler(UNEVEN, SamplingOptions(method="structure", tempering=False))
-    sampler.mix = sampler.mix._replace(**{"toggles": 0, "reversals": 0, move: 8})
+    sampler.mix = sampler.mix._replace(
+        **{"toggles": 0, "reversals": 0, "redrawing_reversals": 0, move: 8}
+    )
     chain, after = sampler.start(new_stream(1)), []
     block = sampler.new_block(1, np.zeros(0, np.int64))
     for dag in before:

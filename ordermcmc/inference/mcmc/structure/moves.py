@@ -14,6 +14,7 @@ from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.streams import below, uniform
 from ordermcmc.inference.mcmc.chain import Block
 from ordermcmc.inference.mcmc.ladder import STEPS, Ladder, Replicas, Swaps, swap_levels
+from ordermcmc.inference.mcmc.structure.reversal import reverse_with_new_parents
 from ordermcmc.inference.search.neighbours import NO_ROW, Neighbours, Trail, index, leads_to, toggle
 
 # A move this many nats downhill is rejected without drawing: no uniform draw is that small.
@@ -21,10 +22,14 @@ HOPELESS = -37.0
 
 
 class Mix(NamedTuple):
-    """A step is a round of proposals at each level, and `cold_rounds` at the coldest."""
+    """A step is a round of proposals at each level, and `cold_rounds` at the coldest.
+
+    Only the coldest has `redrawing_reversals`, so many a step.
+    """
 
     toggles: int
     reversals: int
+    redrawing_reversals: int
     cold_rounds: int
     edge_cost: float
 
@@ -40,8 +45,10 @@ def run_steps(
     block: Block,
 ) -> None:
     kept, n, stream = 0, state.rows.shape[1], state.stream
-    by_level = np.empty(len(ladder.beta))
+    by_level, flags = np.empty(len(ladder.beta)), np.empty(n, np.int64)
     for step in range(block.steps):
+        for _ in range(mix.redrawing_reversals):
+            reverse_with_new_parents(links, state.rows[0], below(stream, n), flags, stream)
         for level in range(len(ladder.beta)):
             dag, beta = state.rows[level], ladder.beta[level]
             for _ in range(1 if level else mix.cold_rounds):

@@ -19,7 +19,9 @@ from ordermcmc.options import SamplingOptions
 TOGGLES_PER_VARIABLE = 2
 REVERSALS_PER_VARIABLE = 1
 COLD_ROUNDS = 4
-MICROSECONDS_PER_MOVE = 0.08
+MICROSECONDS_PER_MOVE, MICROSECONDS_PER_SET = 0.08, 0.003
+# Reversals that redraw parents get about this many microseconds a step for each variable.
+REDRAWING_WORK = 2.0
 
 # At the hottest level the strongest edge is worth this many nats.
 HOTTEST_BARRIER = 12.0
@@ -40,15 +42,24 @@ class StructureSampler(TemperedSampler[Neighbours]):
                 "`method='structure'` cannot reach them. Use `method='order'` `weighting='dag'`."
             )
         self.first_dag = options.start
+        self.redrawing_cost = MICROSECONDS_PER_SET * (4 * len(table.log_weight) / n + 10 * n)
+        redrawing = min(math.ceil(REDRAWING_WORK * n / self.redrawing_cost), n)
         self.mix = Mix(
-            TOGGLES_PER_VARIABLE * n, REVERSALS_PER_VARIABLE * n, COLD_ROUNDS, math.log(n)
+            TOGGLES_PER_VARIABLE * n,
+            REVERSALS_PER_VARIABLE * n,
+            redrawing,
+            COLD_ROUNDS,
+            math.log(n),
         )
         strongest = max(new_landscape(self.target).most_gain.max(), HOTTEST_BARRIER)
         self.hottest = HOTTEST_BARRIER / strongest if options.tempering else 1.0
 
     @staticmethod
     def describe(options: SamplingOptions, diagnostics: dict[str, Any]) -> tuple[str, list[str]]:
-        moves = ["additions, deletions and reversals of single edges"]
+        moves = [
+            "additions, deletions and reversals of single edges",
+            "reversals with new parents for both ends (Grzegorczyk and Husmeier, 2008)",
+        ]
         if diagnostics.get("levels", 1) > 1:
             moves.append(f"parallel tempering at {diagnostics['levels']} temperatures")
         return "DAGs (Madigan and York, 1995)", moves
@@ -76,4 +87,5 @@ class StructureSampler(TemperedSampler[Neighbours]):
 
     def step_cost(self, chain: TemperedChain) -> float:
         rounds = self.mix.cold_rounds + len(chain.params.beta) - 1
-        return MICROSECONDS_PER_MOVE * rounds * (self.mix.toggles + self.mix.reversals)
+        plain = MICROSECONDS_PER_MOVE * rounds * (self.mix.toggles + self.mix.reversals)
+        return plain + self.mix.redrawing_reversals * self.redrawing_cost
