@@ -2,6 +2,7 @@
 from . import examples as examples
 from . import plots as plots
 from .api.compare import compare as compare
+from .api.difference import difference as difference
 from .api.pipeline import NotConvergedWarning as NotConvergedWarning
 from .api.pipeline import RunWarning as RunWarning
 from .api.pipeline import exact as exact

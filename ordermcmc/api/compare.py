@@ -27,6 +27,7 @@ from ordermcmc.inference.exact.size import obstacle
 from ordermcmc.inference.method import Context, Method
 from ordermcmc.inference.registry import METHODS
 from ordermcmc.io.jkl import is_jkl
+from ordermcmc.models.registry import may_be_flexible
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.options.fields import positive, whole
 
@@ -125,7 +126,7 @@ def _read(data: Any, settings: Options) -> Model:
         raise InputError(
             "The methods need different parent sets than a .jkl holds. Give the table."
         )
-    dataset = read_dataset(data, settings.reading)
+    dataset = read_dataset(data, settings.reading, guesses_keys=may_be_flexible(settings.model))
     model = build_model(dataset, settings.model)
     if model.needs_imputation:
         raise InputError(

@@ -23,6 +23,7 @@ from ordermcmc.inference.registry import method_of, with_weighting
 from ordermcmc.io.knowledge import with_files
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.result.account import Account
+from ordermcmc.result.lagged import lagged_features
 
 BYTES_A_PAIR, BYTES_A_PAIR_AND_CHAIN = 100, 96
 CUT_SHORT = "there was no time to score all the parent sets that may matter"
@@ -99,6 +100,8 @@ def infer(
         forbidden = forbidden | (model.scorer.opposed() & ~model.required)
         if dataset.has_gaps:
             completions = [with_gaps_from(dataset, own) for own in model.scorer.tables()]
+    lagged = lagged_features(dataset, table, estimates.draws)
+    estimates = replace(estimates, features=estimates.features | lagged)
     warnings = (*dataset.warnings, *model.warnings, *table.warnings, *estimates.warnings)
     account = Account(
         score=model.score,

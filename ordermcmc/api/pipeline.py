@@ -25,6 +25,7 @@ from ordermcmc.families.model import Model, build_model
 from ordermcmc.inference.registry import METHODS, method_of
 from ordermcmc.io.folder import check_run_fits, claim, write_run
 from ordermcmc.io.jkl import is_jkl, read_jkl
+from ordermcmc.models.registry import may_be_flexible
 from ordermcmc.options import Options
 from ordermcmc.options.spelling import repeat_command
 
@@ -202,7 +203,9 @@ def _read(data: Any, options: Options) -> Dataset:
     def check_columns(count: int) -> None:
         check_width(count, options.sampling, share_used=0.5)
 
-    return read_dataset(data, options.reading, check_columns)
+    return read_dataset(
+        data, options.reading, check_columns, guesses_keys=may_be_flexible(options.model)
+    )
 
 
 def _read_scores(path: Any, options: Options) -> tuple[Model, FamilyTable]:

@@ -23,6 +23,7 @@ from ordermcmc.queries.accuracy import Accuracy, accuracy_of
 from ordermcmc.queries.consensus import Consensus, consensus
 from ordermcmc.queries.given_order import GivenOrder, closed_forms
 from ordermcmc.queries.parameters import fitted_network
+from ordermcmc.queries.tables import lagged_table
 from ordermcmc.result import Result, drawn
 from ordermcmc.views import summary
 
@@ -80,6 +81,11 @@ class Posterior(Result):
     def links(self) -> pd.DataFrame:
         """P(an edge either way)."""
         return self.matrix("link")
+
+    @property
+    def lagged(self) -> pd.DataFrame:
+        """Source, target, lag, probability and mcse of the edges from earlier steps."""
+        return lagged_table(self)
 
     @property
     def markov(self) -> pd.DataFrame:

@@ -23,7 +23,7 @@ from ordermcmc.data import read_dataset
 from ordermcmc.families.model import build_model
 from ordermcmc.inference.registry import method_of
 from ordermcmc.io.jkl import is_jkl
-from ordermcmc.models.registry import has_ess
+from ordermcmc.models.registry import has_ess, may_be_flexible
 from ordermcmc.views.summary import CLEAR_DIRECTION
 
 BASELINE = "baseline"
@@ -127,7 +127,7 @@ def sensitivity(
     first = run_options(**options)
     if first.sampling.seed is None:
         first = first.with_sampling(seed=new_seed())
-    dataset = read_dataset(data, first.reading)
+    dataset = read_dataset(data, first.reading, guesses_keys=may_be_flexible(first.model))
     model = build_model(dataset, first.model)
     score = model.score
     if ess_values is None:

@@ -23,6 +23,7 @@ COMMANDS = (
     "compare",
     "predict",
     "effect",
+    "difference",
     "sensitivity",
 )
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,7 +48,8 @@ class Column:
 
     `censored` is -1 where the true measurement lies below the value, as at a detection limit, 1
     where it lies above, as a survival time may, and 0 elsewhere. It is None if all are 0. A column
-    that `is_survival` is a time until an event, censored where the event was not seen.
+    that `is_survival` is a time until an event, censored where the event was not seen. A lagged
+    column holds the `past` of the variable so named, so many steps back.
     """
 
     name: str
@@ -64,6 +65,7 @@ class Column:
     is_survival: bool = False
     event: Event | None = None
     is_duration: bool = False
+    past: tuple[str, int] = ("", 0)
 
     @property
     def label(self) -> Hashable:
@@ -103,6 +105,9 @@ class Dataset:
 
     `intervened` is (variables, rows). `missing_cells` counts gaps as they were read, before any
     row was dropped. `set_aside` gives the reason for each column that is not used.
+
+    `subjects` numbers each row's value in the column `cluster`. If `time` names the columns that
+    order the rows, the covariates begin with the lagged columns, and go on with the trend.
     """
 
     columns: tuple[Column, ...]
@@ -114,6 +119,9 @@ class Dataset:
     missing_cells: dict[str, int] = field(default_factory=dict)
     set_aside: dict[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    cluster: str | None = None
+    subjects: Ints | None = None
+    time: tuple[str, ...] = ()
 
     @property
     def rows(self) -> int:
@@ -131,6 +139,25 @@ class Dataset:
     @cached_property
     def has_gaps(self) -> bool:
         return any(column.gaps.any() for column in self.all_columns)
+
+    @property
+    def lagged(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.covariates if column.past[1])
+
+    @property
+    def lags(self) -> int:
+        return max((column.past[1] for column in self.lagged), default=0)
+
+    def take(self, rows: Any) -> "Dataset":
+        """Those rows, in the same encoding."""
+        return replace(
+            self,
+            columns=tuple(column.take(rows) for column in self.columns),
+            covariates=tuple(column.take(rows) for column in self.covariates),
+            weights=None if self.weights is None else self.weights[rows],
+            intervened=None if self.intervened is None else self.intervened[:, rows].copy(),
+            subjects=None if self.subjects is None else self.subjects[rows],
+        )
 
     def row_weights(self, variable: int | None = None) -> Floats:
         """A new array of how often each row counts: 0 where `variable` was set from outside."""
@@ -176,6 +203,7 @@ class Dataset:
         digest = hashlib.sha256(json.dumps(outline).encode())
         for array in (*(c.values for g in groups for c in g), self.weights, self.intervened):
             digest.update(b"|" if array is None else np.ascontiguousarray(array).data)
+        digest.update(b"" if self.subjects is None else self.subjects.astype(np.int64).tobytes())
         for column in self.all_columns:
             if column.censored is not None or column.is_survival:
                 digest.update(

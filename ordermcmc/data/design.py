@@ -3,20 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bools
 from ordermcmc.data.dataset import Column, Dataset
-
-
-class Input(NamedTuple):
-    """The column `dataset.all_columns[column]`, read `lag` steps before the child."""
-
-    column: int
-    lag: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +21,24 @@ class Design:
     """
 
     dataset: Dataset
-    inputs: tuple[Input, ...]
     allowed: Bools
     always: Bools
 
     @classmethod
     def of(cls, dataset: Dataset, forbidden: Bools | None = None) -> "Design":
-        """Covariates are always there. `forbidden` is by [source, target], among the nodes."""
+        """Covariates are always there, and of the lagged ones each variable's own.
+
+        `forbidden` is by [source, target], among the nodes.
+        """
         inputs, nodes = len(dataset.all_columns), len(dataset.columns)
         always = np.zeros((inputs, nodes), bool)
         always[nodes:] = True
+        for place, column in enumerate(dataset.lagged, nodes):
+            always[place] = np.array(dataset.names) == column.past[0]
         allowed = ~always & ~np.eye(inputs, nodes, dtype=bool)
         if forbidden is not None:
             allowed[:nodes] &= ~forbidden
-        return cls(dataset, tuple(map(Input, range(inputs))), allowed, always)
+        return cls(dataset, allowed, always)
 
     @property
     def nodes(self) -> int:
@@ -50,8 +47,7 @@ class Design:
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         """The column of each input."""
-        every = self.dataset.all_columns
-        return tuple(every[column] for column, _ in self.inputs)
+        return self.dataset.all_columns
 
     @cached_property
     def values(self) -> list[NDArray[Any]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ordermcmc.core.arrays import Ints
 from ordermcmc.data.dataset import Dataset, joined
 
 
@@ -16,6 +17,11 @@ def with_gaps_from(dataset: Dataset, completed: Dataset) -> Dataset:
     )
     variables = len(dataset.columns)
     return replace(dataset, columns=columns[:variables], covariates=columns[variables:])
+
+
+def _subjects(parts: Sequence[Dataset]) -> Ints | None:
+    known = [part.subjects for part in parts if part.subjects is not None]
+    return np.concatenate(known) if len(known) == len(parts) else None
 
 
 def stacked(parts: Sequence[Dataset], share: float = 1.0) -> Dataset:
@@ -34,4 +40,5 @@ def stacked(parts: Sequence[Dataset], share: float = 1.0) -> Dataset:
         covariates=columns[variables:],
         weights=share * np.concatenate([part.row_weights() for part in parts]),
         intervened=np.hstack(intervened),
+        subjects=_subjects(parts),
     )

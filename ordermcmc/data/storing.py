@@ -10,7 +10,7 @@ from ordermcmc.data.dataset import Column, Dataset, Event
 
 
 def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """A description that JSON can hold, and at most six numeric arrays with fixed names.
+    """A description that JSON can hold, and at most seven numeric arrays with fixed names.
 
     `codes` and `measurements` are (columns, rows), for the discrete and the continuous columns
     in turn, covariates last. `censored` has a row for each column that has such cells, and `knots`
@@ -25,6 +25,8 @@ def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArr
         "missing_cells": dataset.missing_cells,
         "set_aside": dataset.set_aside,
         "warnings": list(dataset.warnings),
+        "cluster": dataset.cluster,
+        "time": list(dataset.time),
     }
     knots = [column.knots for column in columns if column.knots is not None]
     arrays = {
@@ -33,6 +35,7 @@ def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArr
         "censored": np.array([c.censored for c in columns if c.censored is not None]),
         "knots": np.hstack(knots) if knots else None,
         "weights": dataset.weights,
+        "subjects": dataset.subjects,
         "intervened": None if dataset.intervened is None else dataset.intervened.astype(np.int8),
     }
     return description, {name: a for name, a in arrays.items() if a is not None and a.size}
@@ -60,6 +63,7 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
             is_survival=entry.get("is_survival", False),
             event=_event(*entry["event"]) if entry.get("event") else None,
             is_duration=entry.get("is_duration", False),
+            past=tuple(entry.get("past", ("", 0))),
         )
         for entry, own_knots in zip(description["columns"], knots, strict=True)
     )
@@ -73,6 +77,9 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
         missing_cells=dict(description["missing_cells"]),
         set_aside=dict(description["set_aside"]),
         warnings=tuple(description["warnings"]),
+        cluster=description.get("cluster"),
+        subjects=np.array(arrays["subjects"], np.int64) if "subjects" in arrays else None,
+        time=tuple(description.get("time", ())),
     )
 
 
@@ -90,6 +97,7 @@ def _describe(column: Column) -> dict[str, Any]:
         "is_survival": column.is_survival,
         "event": column.event,
         "is_duration": column.is_duration,
+        "past": column.past,
     }
 
 

@@ -9,6 +9,7 @@ from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.families.account import account_of
 from ordermcmc.families.budget import Budget
 from ordermcmc.families.model import Model
+from ordermcmc.families.past import summed_over_past, unrolled
 from ordermcmc.families.pruning import prune_weakest, with_subsets
 from ordermcmc.families.rounds import Rounds
 from ordermcmc.families.search import Search
@@ -34,6 +35,17 @@ def build_table(
     `keep_subsets`, every allowed subset of a kept set is kept too. Given less than the whole
     time limit as its `time_share`, it makes do with the sets scored by then.
     """
+    if model.dataset.lags:
+        table = build_table(
+            unrolled(model),
+            prune=prune,
+            keep_subsets=keep_subsets,
+            workers=workers,
+            progress=progress,
+            budget=budget,
+            time_share=time_share,
+        )
+        return summed_over_past(table, model.design.nodes)
     prune = model.options.prune if prune is None else prune
     search = Search(model, prune, budget, workers, progress)
     try:

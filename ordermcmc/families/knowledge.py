@@ -7,6 +7,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Dataset, tidy
 from ordermcmc.options.knowledge import Edges
 from ordermcmc.options.model import ModelOptions
@@ -44,6 +45,9 @@ def constraints(dataset: Dataset, options: ModelOptions, log_odds: Floats) -> tu
     if faults:
         raise InputError(" ".join([*dict.fromkeys(faults), "Correct the knowledge given."]))
     forbidden = np.logical_or.reduce(np.broadcast_arrays(*reasons.values()))
+    if dataset.subjects is not None:  # What never changes is there first, unless it is an outcome.
+        is_constant = np.array(list(map(Clusters(dataset.subjects).is_constant, dataset.columns)))
+        forbidden |= ~is_constant[:, None] & is_constant & ~(is_outcome | is_survival | required)
     np.fill_diagonal(forbidden, False)
     return forbidden, required
 

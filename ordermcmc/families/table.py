@@ -20,7 +20,8 @@ class FamilyTable:
     its heaviest allowed proper subset (+inf if there is none); that subset is in the table.
 
     Pruning moved at most `pruned_mass` of the posterior, in total variation. `account` tells
-    users how the table was made, and holds only what JSON can.
+    users how the table was made, and holds only what JSON can. A dynamic network's table sums
+    the one `with_past` over its lagged parents.
     """
 
     start: Ints
@@ -31,6 +32,7 @@ class FamilyTable:
     pruned_mass: float = 0.0
     account: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    with_past: "FamilyTable | None" = None
 
     @property
     def variables(self) -> int:

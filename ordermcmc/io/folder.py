@@ -22,7 +22,7 @@ from ordermcmc.io.ownership import (
     files_of_run,
 )
 from ordermcmc.io.sheets import write_csv
-from ordermcmc.queries.tables import feature_table, link_table
+from ordermcmc.queries.tables import feature_table, lagged_table, link_table
 from ordermcmc.result import Result
 from ordermcmc.views.summary import facts
 
@@ -83,7 +83,7 @@ def check_run_fits(
 ) -> None:
     """Refuse at the start a run that could not be written at the end."""
     names = [
-        *(f"{name}.csv" for name in (*TABLES, "links", "effect")),
+        *(f"{name}.csv" for name in (*TABLES, "links", "effect", "lagged")),
         POSTERIOR_FILE,
         SUMMARY_FILE,
     ]
@@ -145,6 +145,8 @@ def _write_files(post: Result, folder: Path, report: bool, kept: set[str]) -> No
     for name in TABLES:
         write_csv(feature_table(post, name), folder / f"{name}.csv")
     write_csv(link_table(post), folder / "links.csv")
+    if post.dataset.lags:
+        write_csv(lagged_table(post), folder / "lagged.csv")
     if is_worth_writing(post):
         write_csv(total_effects(post), folder / "effect.csv", float_format="%.8g")
     store(post, folder / POSTERIOR_FILE)

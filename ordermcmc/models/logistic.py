@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.models.gaussian.terms import Regressor, features_of
 from ordermcmc.models.interface import LocalPosterior, Values, at_levels, sample_levels
 
@@ -38,6 +39,7 @@ class Logistic(LocalPosterior):
         features: Floats,
         counts: Floats,
         scores: Floats | None,
+        clusters: Clusters | None = None,
     ) -> "Logistic":
         """From `counts` by [row of features, level].
 
@@ -51,6 +53,8 @@ class Logistic(LocalPosterior):
         log_det = np.log(curvature).sum() if is_diagonal else np.linalg.slogdet(curvature)[1]
         occam = (problem.size * np.log(PRIOR_PRECISION) - log_det) / 2
         evidence = float(occam - problem.loss(free)[0])
+        if clusters is not None and not is_diagonal:
+            curvature = clusters.widened(curvature, problem.by_row(free))
         return cls(child, terms, problem.contrasts, free, curvature, evidence)
 
     @cached_property
@@ -97,6 +101,12 @@ class _Problem:
         gradient = np.append(excess[0], excess[1:] @ self.contrasts.T) + PRIOR_PRECISION * free
         loss = PRIOR_PRECISION * free @ free / 2 - np.vdot(self.counts, logs)
         return float(loss), gradient, probabilities
+
+    def by_row(self, free: Floats) -> Floats:
+        """By [parameter, row], the gradient of the log likelihood of a row of weight 1."""
+        excess = self.counts / np.maximum(self.totals, 1e-12) - self.loss(free)[2]
+        slopes = self.features[:, 1:, None] * (excess @ self.contrasts.T)[:, None]
+        return np.hstack([excess, slopes.reshape(len(excess), -1)]).T
 
     def curvature(self, probabilities: Floats) -> Floats:
         """The Hessian: over the rows, the covariance of each parameter's statistic."""

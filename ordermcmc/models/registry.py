@@ -44,6 +44,8 @@ class LocalModel:
         Markov-equivalent DAGs get the same score.
     reads_gaps
         It scores a table with missing cells as it stands, so none are imputed.
+    reads_panels
+        It allows for clusters and for the past.
     plain
         Makes the textbook tables and regressions that are reported for a run, under this model's
         prior as far as they have one.
@@ -61,6 +63,7 @@ class LocalModel:
     is_exact: bool = False
     is_equivalent: bool = False
     reads_gaps: bool = False
+    reads_panels: bool = False
     plain: Callable[[Design, ModelOptions], PlainScorer] = PlainScorer
     has_prior: bool = True
 
@@ -86,6 +89,11 @@ def choose_model(dataset: Dataset, options: ModelOptions) -> LocalModel:
     else:
         name = _automatic(dataset, options) if options.score == "auto" else options.score
     model = MODELS[name]
+    if (dataset.cluster or dataset.time) and not model.reads_panels:
+        raise InputError(
+            f"The score {name} takes rows to be independent. Leave out `score`, or `cluster` "
+            "and `time`."
+        )
     model.check(dataset, name)
     if "prior_network" in model.settings and options.prior_network is None:
         raise InputError(
@@ -103,12 +111,21 @@ def choose_model(dataset: Dataset, options: ModelOptions) -> LocalModel:
     return model
 
 
+def may_be_flexible(options: ModelOptions) -> bool:
+    """Whether the options leave room for a model of dependent rows."""
+    if options.score == "auto":
+        return options.prior_network is None and not _set_for_bge(options)
+    return options.score in MODELS and MODELS[str(options.score)].reads_panels
+
+
 def _automatic(dataset: Dataset, options: ModelOptions) -> str:
     kinds = {column.kind for column in dataset.columns}
     if options.prior_network is not None:
         return "bde"
     if _set_for_bge(options):
         return "bge"
+    if dataset.cluster or dataset.time:
+        return "mixed"
     return "bdeu" if kinds == {"categorical"} and not _measurements(dataset) else "mixed"
 
 
@@ -229,6 +246,7 @@ register(
         settings=("directions",),
         is_equivalent=True,
         reads_gaps=True,
+        reads_panels=True,
     )
 )
 register(

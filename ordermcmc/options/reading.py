@@ -18,6 +18,7 @@ COLUMN_LISTS = (
     "continuous",
     "ignore",
     "covariate",
+    "time",
     "keep_case",
     "merge_case",
 )
@@ -28,7 +29,7 @@ FILE_FORM = ("transpose", "skip_rows", "sheet", "separator", "decimal", "encodin
 # No column may be named by two options of one group.
 _EXCLUSIVE = (
     ("categorical", "ordinal", "continuous"),
-    ("ignore", "covariate", "weights", "interventions"),
+    ("ignore", "covariate", "weights", "interventions", "cluster", "time"),
     ("keep_case", "merge_case"),
 )
 
@@ -56,6 +57,17 @@ class ReadOptions:
         "One censored outcome, named TIME. EVENT=LABEL says which label is the event.",
         metavar="TIME EVENT",
     )
+    cluster: str | None = option(
+        None,
+        "Rows with one value belong to one subject or site; a repeated id by default.",
+        metavar="COLUMN",
+    )
+    time: tuple[str, ...] = option(
+        (),
+        "Orders the rows; a date or time, if they follow their past. Repeat from coarse to fine.",
+        metavar="COLUMN",
+    )
+    lags: int | str = option("auto", "How many earlier steps may be parents.", metavar="K|auto")
     missing: str = option(
         "auto",
         "Average over missing cells, drop their rows, or count them as a category. auto averages, "
@@ -103,6 +115,8 @@ class ReadOptions:
         self._settle_forms()
         check_choices(self)
         settle(self, "skip_rows", whole("skip_rows", self.skip_rows, least=0))
+        if self.lags != "auto":
+            settle(self, "lags", whole("lags", self.lags, least=0))
         if self.bins is not None:
             settle(self, "bins", whole("bins", self.bins, least=2))
         try:
@@ -128,7 +142,7 @@ class ReadOptions:
             if isinstance(value, Mapping):
                 value = [f"{column}={join_values(values)}" for column, values in value.items()]
             settle(self, name, names(value))
-        for name in ("weights", "interventions", "sheet", "encoding"):
+        for name in ("weights", "interventions", "cluster", "sheet", "encoding"):
             if len(given := names(getattr(self, name))) > 1:
                 raise InputError(f"`{name}` takes one name, not {len(given)} values.")
             settle(self, name, given[0] if given else None)

@@ -9,6 +9,7 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.result import Result, drawn
+from ordermcmc.result.lagged import by_lagged_column
 
 
 def label_index(dataset: Dataset, name: str | None = None) -> pd.Index:
@@ -28,6 +29,19 @@ def feature_table(post: Result, name: str) -> pd.DataFrame:
     pairs = ~np.eye(len(dataset.columns), dtype=bool)
     sources, targets = np.nonzero(np.triu(pairs) if symmetric else pairs)
     table = _pair_table(dataset, sources, targets, feature._asdict())
+    return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+
+
+def lagged_table(post: Result) -> pd.DataFrame:
+    """A row for each edge from an earlier step, most probable first."""
+    dataset = post.dataset
+    sources = np.array([dataset.index(column.past[0]) for column in dataset.lagged], int)
+    lags = np.array([column.past[1] for column in dataset.lagged], int)
+    rows, targets = np.indices((len(sources), len(dataset.columns))).reshape(2, -1)
+    probability, mcse = by_lagged_column(dataset, post.estimates.features)[:, rows, targets]
+    labels = label_index(dataset)
+    table = pd.DataFrame({"source": labels[sources[rows]], "target": labels[targets]})
+    table = table.assign(lag=lags[rows], probability=probability, mcse=mcse)
     return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 
 

@@ -22,6 +22,7 @@ from ordermcmc.inference.registry import method_of
 from ordermcmc.options import Options
 from ordermcmc.result.account import Account
 from ordermcmc.result.drawn import weights_of
+from ordermcmc.result.lagged import by_lagged_column
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +42,9 @@ class Result:
 
     def __post_init__(self, used: tuple[Model, FamilyTable] | None) -> None:
         if used:
-            vars(self).update(model=used[0], family_table=used[1])
+            vars(self).update(family_table=used[1])
+        if used and not self.dataset.lags:
+            vars(self).update(model=used[0])
 
     @cached_property
     def labels(self) -> list[Hashable]:
@@ -99,7 +102,7 @@ class Result:
 
     @cached_property
     def model(self) -> Model:
-        """The score, prior and knowledge."""
+        """The score, prior and knowledge. Its fits are given the probable lagged parents."""
         if not self.account.rebuildable:
             raise InputError(
                 "This run's scores came from a .jkl file or a Python function, which a stored "
@@ -111,7 +114,9 @@ class Result:
                 "answer rests on the run's stored networks, fitted by today's model.",
                 stacklevel=3,
             )
-        return build_model(self.dataset, replace(self.options.model, score=self.account.score))
+        is_probable = by_lagged_column(self.dataset, self.estimates.features)[0] > 0.5
+        options = replace(self.options.model, score=self.account.score)
+        return build_model(self.dataset, options, is_probable)
 
     @cached_property
     def family_table(self) -> FamilyTable:

@@ -14,7 +14,7 @@ from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.models.registry import MODELS, has_ess
 from ordermcmc.queries.consensus import consensus
-from ordermcmc.queries.tables import link_table, mass_at_bound
+from ordermcmc.queries.tables import lagged_table, link_table, mass_at_bound
 from ordermcmc.result import Result
 from ordermcmc.result.account import to_json
 
@@ -60,6 +60,9 @@ def _facts(post: Result) -> dict[str, Any]:
         "rows_read": dataset.rows_read,
         "columns": {column.name: column.kind for column in dataset.columns},
         "covariates": {column.name: column.kind for column in dataset.covariates},
+        "cluster": dataset.cluster,
+        "time": ", ".join(dataset.time) or None,
+        "lags": dataset.lags,
         "levels": {column.name: list(column.levels) for column in columns if column.levels},
         "missing": post.options.reading.missing,
         "missing_cells": dict(dataset.missing_cells),
@@ -137,6 +140,7 @@ def text_summary(post: Result) -> str:
         *[[verdict(post)]] * (not post.converged),
         _reading(post.dataset, post.options.reading.missing),
         _links(post),
+        *([_lagged(post)] if post.dataset.lags else []),
         [
             *_model(post),
             *(f"Warning: {warning}" for warning in post.warnings),
@@ -166,8 +170,9 @@ def _reading(dataset: Dataset, missing: str) -> list[str]:
     for kind, count in Counter(column.kind for column in dataset.columns).most_common():
         columns = [_with_levels(column) for column in dataset.columns if column.kind == kind]
         lines.append(f"  {count} {kind}: {_some(columns)}")
-    if dataset.covariates:
-        lines.append(f"  Adjusted for: {_some([_with_levels(c) for c in dataset.covariates])}")
+    lines += [f"  {sentence}" for sentence in dependence_of(dataset)]
+    if covariates := dataset.covariates[len(dataset.lagged) :]:
+        lines.append(f"  Adjusted for: {_some([_with_levels(c) for c in covariates])}")
     if dataset.weights is not None:
         lines.append(f"  Rows are weighted, to a total of {dataset.weights.sum():,.6g}")
     if dataset.intervened is not None:
@@ -187,6 +192,34 @@ def _reading(dataset: Dataset, missing: str) -> list[str]:
     lines += [f"  Set aside ({reason}): {_some(names)}" for reason, names in by_reason.items()]
     wrapper = textwrap.TextWrapper(LINE_WIDTH, subsequent_indent="    ", break_on_hyphens=False)
     return [part for line in lines for part in wrapper.wrap(printable(line))]
+
+
+def dependence_of(dataset: Dataset) -> list[str]:
+    """What was done about rows that are not independent, and how to undo it."""
+    sentences = []
+    if dataset.subjects is not None:
+        sentences.append(
+            f"Rows are clustered by {short(str(dataset.cluster))}, in "
+            f"{len(set(dataset.subjects)):,} groups. "
+            "To count them as independent, ignore that column."
+        )
+    if dataset.time:
+        sentences.append(
+            f"Rows are ordered by {' and '.join(map(short, dataset.time))}, with a trend and "
+            f"{dataset.lags} {'lag' if dataset.lags == 1 else 'lags'}; rows without that past "
+            "serve only as the past of others. For a static network, ignore the time."
+        )
+    return sentences
+
+
+def _lagged(post: Result) -> list[str]:
+    table = lagged_table(post)
+    shown = table[(table.source != table.target) & (table.probability >= 0.5)].head(LINKS_SHOWN)
+    lines = [
+        printable(f"  {short(str(source))}[t-{lag}] → {short(str(target))}  {probability:.3f}")
+        for source, target, lag, probability, _ in shown.itertuples(index=False)
+    ]
+    return ["Probable edges from other variables' pasts:", *(lines or ["  None."])]
 
 
 def _with_levels(column: Column) -> str:

@@ -58,7 +58,7 @@ def test_a_named_type_keeps_a_column(with_x):
 def test_an_id_that_repeats_is_named_with_the_options(cells, with_x, clean):
     dataset = with_x(cells, name="patient_id")
     assert dataset.fingerprint() == clean
-    assert all(word in dataset.warnings[0] for word in ("'patient_id'", "`covariate", "`ignore"))
+    assert all(word in dataset.warnings[0] for word in ("'patient_id'", "`cluster", "`ignore"))
 
 
 @pytest.mark.parametrize("cells", [np.repeat(range(20), 2), [f"P{n}" for n in range(20)]])

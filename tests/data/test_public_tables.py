@@ -38,6 +38,6 @@ def test_no_row_or_ordinary_column_of_a_real_table_is_lost(shared):
     assert paths
     for path in paths:
         dataset = read_dataset(path)
-        assert set(dataset.set_aside) <= {"id", "nr", "Subject"}, path.name
+        assert set(dataset.set_aside) <= {"id", "nr", "Subject", "subjnr"}, path.name
         assert dataset.rows == len(pd.read_csv(path)), path.name
         assert not any(column.gap_level for column in dataset.columns), path.name

@@ -1,8 +1,10 @@
 """Dates and times, as text or as numbers."""
 
 import re
+import warnings
 
 import numpy as np
+import pandas as pd
 
 from ordermcmc.data.reading.fields import Field
 from ordermcmc.data.reading.numbers import MOST_SCALE_POINTS
@@ -45,6 +47,17 @@ def holds_dates(field: Field) -> bool:
     if field.is_duration:  # A clock never runs back.
         return mostly(_TIME) and bool(np.mean(np.diff(field.values()) < 0) < 0.05)
     return mostly(_DATE) or (len(labels) > MOST_SCALE_POINTS and mostly(_TIME))
+
+
+def read_dates(field: Field) -> pd.DatetimeIndex | None:
+    """By row, if the column spells dates. The day comes first where that reads more of them."""
+    labels = np.where(field.gaps, "", field.labels(np.ones_like(field.gaps)))
+    is_spelled = field.words.any() or _COMPACT_DATE.fullmatch(max(labels))
+    if not (is_spelled and holds_dates(field)):
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        readings = [pd.to_datetime(labels, "coerce", first, utc=True) for first in (False, True)]
+    return min(readings, key=lambda dates: dates.isna().sum())[field.cells.codes]
 
 
 def _are_numbered_dates(field: Field) -> bool:

@@ -37,7 +37,7 @@ def checked_options(options: ReadOptions, names: Sequence[str]) -> ReadOptions:
     changes: dict[str, Any] = {}
     for option in COLUMN_LISTS:
         changes[option] = [_known(option, name, names) for name in getattr(options, option)]
-    for option in ("weights", "interventions"):
+    for option in ("weights", "interventions", "cluster"):
         if (name := getattr(options, option)) is not None:
             changes[option] = _known(option, name, names)
     return replace(options, **changes)

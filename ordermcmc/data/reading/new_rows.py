@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
 from ordermcmc.data.reading import naming
+from ordermcmc.data.reading.dates import read_dates
 from ordermcmc.data.reading.fields import Content, Field, fields_of
 from ordermcmc.data.reading.kinds import of_measurements, with_levels
 from ordermcmc.data.reading.sources import open_table, source_name
@@ -36,6 +38,8 @@ def read_like(
     models = {column.name: column for column in dataset.all_columns}
     events = {column.event.name: column for column in dataset.columns if column.event}
     known = events | models
+    if dataset.lags and dataset.cluster:
+        known[dataset.cluster] = Column(dataset.cluster, "categorical", np.empty(0))
     grid = open_table(source, options, known=known)
     naming.name_the_unnamed(grid)
     by_case = {name.casefold(): name for name in known if name not in grid.names}
@@ -51,10 +55,15 @@ def read_like(
         raise InputError("The new table has no rows. Check that it was saved in full.")
 
     skipped = set(map(str, skip))
-    gap_labels = {n: known[n].gap_labels for n in present if known[n].name not in skipped}
+    gap_labels = {
+        n: known[n].gap_labels for n in present if known[n].name not in skipped or dataset.lags
+    }
     contents = {name: _content(model) for name, model in models.items()}
     fields = {field.name: field for field in fields_of(grid, gap_labels, options.decimal, contents)}
-    read = {name: _encode_like(fields, model) for name, model in models.items() if name in fields}
+    read = _last_trend(dataset, fields, grid.rows)
+    read |= {n: _encode_like(fields, own) for n, own in models.items() if n in {*fields} - {*read}}
+    read = _pasts(dataset, read, fields.get(dataset.cluster or "")) | read
+    read = {name: column for name, column in read.items() if name not in skipped}
     if absent := [name for name in models if name not in read and name not in skipped]:
         listed = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")
         grid.warnings.append(f"The new rows lack {listed}: those cells count as missing.")
@@ -67,6 +76,30 @@ def read_like(
         missing_cells={c.name: count for c in columns if (count := int(c.gaps.sum()))},
         warnings=tuple(grid.warnings),
     )
+
+
+def _last_trend(dataset: Dataset, fields: Mapping[str, Field], rows: int) -> dict[str, Column]:
+    """The trend at its last value, unless the new rows have the one number that it was made of."""
+    trend = next((own for own in dataset.covariates if (own.name,) == dataset.time[:1]), None)
+    field = fields.get(trend.name) if trend else None
+    if not trend or (field and len(dataset.time) == 1 and read_dates(field) is None):
+        return {}
+    return {trend.name: trend.take(np.full(rows, trend.values.argmax()))}
+
+
+def _pasts(
+    dataset: Dataset, read: Mapping[str, Column], cluster: Field | None
+) -> dict[str, Column]:
+    """Each row's past is in the rows above it, within its cluster."""
+    pasts = {}
+    for model in dataset.lagged:
+        if now := read.get(model.past[0]):
+            values = pd.Series(now.values, dtype=float)
+            earlier = values.groupby(cluster.cells.codes if cluster else np.zeros(len(values)))
+            gap = np.nan if model.is_continuous else MISSING_CODE
+            shifted = earlier.shift(model.past[1], fill_value=gap).to_numpy(now.values.dtype)
+            pasts[model.name] = model.with_values(shifted)
+    return pasts
 
 
 def _content(model: Column) -> Content:

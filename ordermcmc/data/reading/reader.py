@@ -9,11 +9,14 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bools
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import listed
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.panel import followers, in_time
 from ordermcmc.data.reading import margins, naming, orientation
 from ordermcmc.data.reading.cells import Grid
 from ordermcmc.data.reading.fields import Content, Field, fields_of
+from ordermcmc.data.reading.keys import Keys, find_keys
 from ordermcmc.data.reading.kinds import encode
 from ordermcmc.data.reading.roles import (
     check_unnamed_interventions,
@@ -31,10 +34,13 @@ def read_dataset(
     source: Any,
     options: ReadOptions | None = None,
     check_columns: Callable[[int], None] | None = None,
+    *,
+    guesses_keys: bool = False,
 ) -> Dataset:
     """Read a path, an open file, a DataFrame or a 2-D array. Bad input raises InputError.
 
-    `check_columns` hears the number of columns before the slow part, and may refuse it.
+    `check_columns` hears the number of columns before the slow part, and may refuse it. With
+    `guesses_keys`, a cluster and a time are looked for where the options name none.
     """
     options = options or ReadOptions()
     grid = open_table(source, options)
@@ -47,10 +53,10 @@ def read_dataset(
     if not grid.rows:
         raise InputError("The table has no rows of data. Check that it was saved in full.")
     options = naming.checked_options(options, grid.names)
-    dataset, declared = _encode_columns(grid, unnamed, options)
+    dataset, declared, keys = _encode_columns(grid, unnamed, options, guesses_keys)
     if options.missing == "auto" and dataset.missing_cells:
         dataset = with_skips_as_levels(dataset)
-    dataset = _without_constants(dataset, options)
+    dataset = _with_keys(_without_constants(dataset, options), keys, options, guesses_keys)
     dataset = _without_constants(_without_unused_rows(dataset, declared, options), options)
     dataset = _transformed(dataset, options)
     set_aside = {name: dataset.set_aside[name] for name in grid.names if name in dataset.set_aside}
@@ -58,8 +64,8 @@ def read_dataset(
 
 
 def _encode_columns(
-    grid: Grid, unnamed: list[str], options: ReadOptions
-) -> tuple[Dataset, set[str]]:
+    grid: Grid, unnamed: list[str], options: ReadOptions, guesses_keys: bool
+) -> tuple[Dataset, set[str], Keys]:
     """Every row and every usable column, and the names of those whose levels were declared."""
     levels = naming.listed_levels(options, grid.names)
     set_aside = dict.fromkeys(options.ignore, "it was named by `ignore`")
@@ -75,6 +81,10 @@ def _encode_columns(
         settled[time] = survival_times(
             fields[time], read_event(outcomes, labels, options), outcomes
         )
+    named = {*mentioned, *levels, *settled, *unnamed, options.cluster}
+    keys = find_keys(fields, options, [n for n in fields if guesses_keys and n not in named])
+    for name in (*options.time, *[keys.cluster] * (not keys.names_series)):
+        fields.pop(name or "", None)
     row_labels = None
     for name in list(fields):
         field = fields.pop(name)  # Each column's memory is free for the next.
@@ -110,7 +120,34 @@ def _encode_columns(
         set_aside=set_aside,
         warnings=tuple(dict.fromkeys(grid.warnings)),
     )
-    return dataset, declared
+    return dataset, declared, keys
+
+
+def _with_keys(dataset: Dataset, keys: Keys, options: ReadOptions, warns: bool) -> Dataset:
+    """With its clusters and its past. What was said of those columns as variables is withdrawn."""
+    is_other = np.array([name != keys.cluster for name in dataset.names])
+    clustered = replace(
+        dataset,
+        columns=tuple(own for own in dataset.columns if own.name != keys.cluster),
+        intervened=None if dataset.intervened is None else dataset.intervened[is_other],
+        set_aside={name: why for name, why in dataset.set_aside.items() if name != keys.cluster},
+        cluster=keys.cluster,
+        subjects=keys.subjects,
+    )
+    timed = keys.clock and in_time(clustered, keys.clock, keys.subjects, options.lags)
+    is_series_only = keys.names_series and not timed
+    dataset = timed or (dataset if is_series_only else clustered)
+    about = tuple(f"The column {name!r} " for name in (dataset.cluster, *dataset.time))
+    warnings = [warning for warning in dataset.warnings if not warning.startswith(about)]
+    if options.lags not in ("auto", 0) and not timed:
+        raise InputError("`lags` needs a column that orders the rows. Name it with `time`.")
+    if warns and not (timed or dataset.cluster) and len(names := followers(dataset)) > 1:
+        warnings.append(
+            f"Rows follow their neighbours in {listed(names)}, yet count as independent, which "
+            "can invent links. If they are a series or come in groups, add a column that says so, "
+            "and name it with `time` or `cluster`."
+        )
+    return replace(dataset, warnings=tuple(warnings))
 
 
 def _data_rows(
@@ -202,11 +239,9 @@ def _without_unused_rows(dataset: Dataset, declared: set[str], options: ReadOpti
         return tuple(transforms.keep_rows(c, keep, c.name in declared) for c in columns)
 
     return replace(
-        dataset,
+        dataset.take(keep),
         columns=kept(dataset.columns),
         covariates=kept(dataset.covariates),
-        weights=None if dataset.weights is None else dataset.weights[keep],
-        intervened=None if dataset.intervened is None else dataset.intervened.compress(keep, 1),
         warnings=warnings,
     )
 

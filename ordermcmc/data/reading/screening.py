@@ -11,8 +11,8 @@ from ordermcmc.data.reading.numbers import MOST_SCALE_POINTS
 
 _MANY_LEVELS = 100
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|mrn|ssn)|id[\W_].*|(row|case|record|patient|subject|participant|"
-    r"respondent|sample|person|user|customer)[\W_]?(id|no\.?|nr\.?|num|number)?|index|pid|subj|"
+    r"(?i:(.*[\W_])?(id|uuid|mrn|ssn)|id[\W_].*|(row|case|record|patient|subj|subject|participant|"
+    r"respondent|sample|person|user|customer)[\W_]?(id|no\.?|nr\.?|num|number)?|index|pid|"
     r"nr\.?|#)|No\.?|.*[a-z](Id|ID)"
 )
 VARIABLE_NAMES = re.compile(
@@ -73,8 +73,8 @@ def reason_to_set_aside(field: Field, is_labelled: bool) -> str | None:
         return None
     field.grid.warnings.append(
         f"The column {field.name!r} looks like an id that repeats, and was set aside. Rows count "
-        "as independent, so repeated measures overstate the evidence. Adjust for it with "
-        "`covariate` and `categorical`, or drop it with `ignore`."
+        "as independent, so repeated measures overstate the evidence. Name it with "
+        "`cluster` under the default score, or drop it with `ignore`."
     )
     return "it looks like an id that repeats"
 
@@ -113,8 +113,8 @@ def warn_of_hidden_id(field: Field, levels: int) -> None:
     else:
         return
     field.grid.warnings.append(
-        f"The column {field.name!r} {what}, and may be an id that repeats or a time. If so, leave "
-        "it out with `ignore`, or adjust for it with `covariate`."
+        f"The column {field.name!r} {what}, and may be an id that repeats or a time. If so, name "
+        "it with `cluster` or `time`, or leave it out with `ignore`."
     )
 
 

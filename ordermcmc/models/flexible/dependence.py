@@ -87,7 +87,11 @@ def weigh(
         found[place] = _dependence(moments, work, other, child, rest[:size], is_checked)
     _, controls = append_columns(moments, work.terms, given)
     first = moments.first[child]
-    size = append(work.terms, controls, first, first + moments.main[child])
+    has_spread = False
+    for column in given:
+        has_spread |= moments.moves_spread[column, child]
+    responses = min(moments.main[child] + has_spread, moments.responses[child])
+    size = append(work.terms, controls, first, first + responses)
     gather(moments.gram, work.terms, size, work.matrix)
     rank = eliminate(work.matrix, ZERO, controls, size)
     eliminate(work.matrix, controls, size, size)

@@ -1,7 +1,7 @@
 """The terms of a whole table: each column's series, and some products of pairs of columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -36,6 +36,12 @@ class Expansion:
         for block, (a, b) in enumerate(self.pairs, len(self.margins)):
             blocks[a, b] = blocks[b, a] = block
         return blocks
+
+    def as_plain(self, column: int) -> "Expansion":
+        """With all that column's terms as main ones. What a trend misses is for lags to explain."""
+        margins, terms = list(self.margins), len(self.margins[column].terms)
+        margins[column] = replace(margins[column], main=terms, responses=terms)
+        return Expansion(tuple(margins), tuple(pair for pair in self.pairs if column not in pair))
 
     def of_block(self, block: int) -> Ints:
         return np.arange(self.first[block], self.first[block + 1])

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.blocks import Moments
 from ordermcmc.models.flexible.evidence import log_bayes_factors
@@ -23,8 +24,9 @@ from ordermcmc.models.interface import LocalPosterior, Values
 from ordermcmc.models.logistic import Logistic
 
 RELEVANCE_STEPS = 8
-LEAST_RELEVANCE = 0.5
-"""A curve or a product is left out if it takes up fewer degrees of freedom than this."""
+LEAST_RELEVANCE = 0.75
+"""A curve or a product is left out if it takes up fewer degrees of freedom than this, for
+each of its first two terms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +77,9 @@ class Families:
         design, given = self.design, self._given(child, parents)
         weights, (terms, _) = design.dataset.row_weights(child), self._relevant(child, given)
         fitted = partial(Measurement.fitted, child, design.columns[child], link, terms)
-        fits = [fitted((), design.values, weights)]
+        fits = [fitted((), design.values, weights, clusters := self._clusters(weights))]
         if spread := self._spread_terms(fits[0], given, weights):
-            fits.append(fitted(spread, design.values, weights))
+            fits.append(fitted(spread, design.values, weights, clusters))
         return max(fits, key=lambda fit: fit.log_evidence)
 
     def _logistic(self, child: int, parents: Sequence[int]) -> list[Logistic]:
@@ -93,7 +95,13 @@ class Families:
         is_ordered = column.kind != "categorical" and not column.gap_level and margin.main
         forms: list[Floats | None] = [margin.at(levels)[0]] if is_ordered else []
         forms += [None] * (not is_ordered or len(levels) <= MOST_CODES)
-        return [Logistic.fitted(child, terms, features, counts, scores) for scores in forms]
+        clusters = self._clusters(weights)
+        return [Logistic.fitted(child, terms, features, counts, own, clusters) for own in forms]
+
+    def _clusters(self, weights: Floats) -> Clusters | None:
+        """A fit is of the average over clusters, and as uncertain as their differences make it."""
+        subjects = self.design.dataset.subjects
+        return None if subjects is None else Clusters(subjects, weights)
 
     def _given(self, child: int, parents: Sequence[int]) -> tuple[int, ...]:
         """A covariate has no parents."""
@@ -110,7 +118,7 @@ class Families:
         noise = 1.0
         if given:
             noise = _relevance(
-                regressions.moments.of(child),
+                regressions.plain.moments.of(child),
                 expansion.main_terms([child]),
                 plain,
                 curved,
@@ -185,5 +193,6 @@ def _relevance(
         levels = np.where(is_fixed, 1.0, (squares / np.maximum(taken, 1e-9)).clip(1e-9, 100))
         left = total - np.vdot(slopes, 2 * shared - gram @ slopes) / count
         noise = max(left * rows / max(rows - taken.sum(), 1.0), 1e-8)
-    variances[terms] = (levels * (is_plain | (taken > LEAST_RELEVANCE)))[block] * shape[terms]
+    least = LEAST_RELEVANCE * np.bincount(block, minlength=len(blocks)).clip(max=2)
+    variances[terms] = (levels * (is_plain | (taken > least)))[block] * shape[terms]
     return min(noise, 1.0)

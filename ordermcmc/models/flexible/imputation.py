@@ -1,14 +1,16 @@
 """Missing cells, drawn several times over from the regressions of a pilot network."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fitting import Families
-from ordermcmc.models.flexible.margins import MOST_CODES
+from ordermcmc.models.flexible.margins import MOST_CODES, standardised
 from ordermcmc.models.flexible.pilot import Pilot
 from ordermcmc.models.flexible.regressions import Regressions
 
@@ -26,7 +28,8 @@ class Imputation:
         self.design, self.rng = design, np.random.default_rng(0)
         ranks = np.array([_ranks(column) for column in design.columns]) * ~is_gap
         # The draws follow an order of the rows and columns that their values alone decide.
-        self.columns = np.lexsort([np.sin(ranks).sum(axis=1).round(6), is_gap.sum(axis=1)]).tolist()
+        keys = [*zip(*map(_shape, design.columns), strict=True), np.sin(ranks).sum(axis=1)]
+        self.columns = np.lexsort([*np.round(keys, 5), is_gap.sum(axis=1)]).tolist()
         rows = np.lexsort(np.vstack([ranks[self.columns], design.dataset.row_weights()]))
         has_gap = is_gap.sum(axis=0)[rows] > 0
         self.complete, self.gappy = rows[~has_gap], rows[has_gap]
@@ -36,10 +39,15 @@ class Imputation:
         self.weights = weights[self.rows] / np.where(self.is_gap.any(axis=0), self.copies, 1)
         self.both_seen = (~is_gap * weights) @ ~is_gap.T / weights.sum()
         self.values = [column.values[self.rows] for column in design.columns]
+        subjects = design.dataset.subjects
+        self.subjects, self.rounds = None if subjects is None else subjects[self.rows], 0
+        self.settled: set[int] = set()
         for column in self.columns:
             gaps, values = self.is_gap[column], self.values[column]
             donors = values[~gaps & (self.weights > 0)]
             values[gaps] = self.rng.choice(donors if len(donors) else [0], gaps.sum())
+            if self.subjects is not None:
+                self._start_from_mates(column, self.subjects)
 
     def pooled(self) -> Design:
         """All the copies as one weighted table."""
@@ -64,7 +72,7 @@ class Imputation:
 
         Its children's densities choose among those, so curves and products hold in the gaps too.
         """
-        design, families = regressions.design, Families(regressions, self._thinned())
+        design, families = regressions.design, Families(regressions, self._thinned(pilot))
         parents = [*pilot.parents, *[()] * (len(self.values) - design.nodes)]
         is_set = np.zeros_like(self.is_gap)
         if design.dataset.intervened is not None:
@@ -75,11 +83,14 @@ class Imputation:
             for child, own in enumerate(parents)
             if has_gaps[[child, *design.regressors(min(child, design.nodes - 1), own)]].any()
         }
+        alone = cache(families.fit)
         order = [*(c for c in self.columns if c >= design.nodes), *pilot.order]
-        for column in [column for column in order if has_gaps[column]] * SWEEPS:
+        for column in [
+            column for column in order if has_gaps[column] and column not in self.settled
+        ] * SWEEPS:
             rows, own = np.flatnonzero(self.is_gap[column]), fits[column]
             children = [fit for fit in fits.values() if column in fit.parents]
-            count = CANDIDATES if children else 1
+            count = CANDIDATES if children or self.subjects is not None else 1
             given = {parent: np.tile(self.values[parent][rows], count) for parent in own.parents}
             drawn = own.sample(given, count * len(rows), self.rng).reshape(count, -1)
             options = np.vstack(
@@ -87,18 +98,60 @@ class Imputation:
             )
             log_odds = np.array(self.rng.gumbel(size=options.shape))
             log_odds[-1] -= 0 if children else np.inf
+            if self.subjects is not None and column < design.nodes:
+                # The cluster suggests the values, and the parents choose among them too.
+                mates = np.array([self._mates(column, rows) for _ in range(count)])
+                has_mates = mates[0] >= 0
+                options[:-1, has_mates] = self.values[column][mates[:, has_mates]]
+                values = {other: self.values[other][rows] for other in own.parents} | {
+                    column: options
+                }
+                log_odds += has_mates * (
+                    own.log_density(values) - alone(column, ()).log_density(values)
+                )
             for fit in children:
                 values = {other: self.values[other][rows] for other in (fit.child, *fit.parents)}
                 is_silent = is_set[fit.child, rows] | self._is_censored(fit.child, rows)
                 log_odds += np.where(is_silent, 0, fit.log_density(values | {column: options}))
             self.values[column][rows] = options[log_odds.argmax(axis=0), np.arange(len(rows))]
 
-    def _thinned(self) -> Design:
-        """Enough of the pooled rows to fit the regressions that draw the gaps."""
-        share = min(FITTED_ROWS / len(self.rows), 1)
+    def _thinned(self, pilot: Pilot) -> Design:
+        """Enough of the pooled rows to fit the regressions that draw the gaps.
+
+        A cell that was drawn at random, or that no child informs, says nothing of its own family.
+        """
+        share, nodes = min(FITTED_ROWS / len(self.rows), 1), self.design.nodes
         places = np.flatnonzero(np.diff(np.floor(np.arange(len(self.rows) + 1) * share)))
         weights = self.weights[places] * min(1 / share, max(1 / self.weights.mean(), 1))
-        return self.design.with_data(self._table(places, weights))
+        table = replace(self._table(places, weights), subjects=None)
+        is_idle = ~np.isin(range(nodes), [p for own in pilot.parents for p in own] * self.rounds)
+        is_left_out = self.is_gap[:nodes, places] & is_idle[:, None]
+        is_left_out &= (~is_left_out).sum(axis=1, keepdims=True) > FEWEST_COPIES * self.copies
+        self.rounds += 1
+        if table.intervened is not None:
+            is_left_out |= table.intervened
+        return self.design.with_data(replace(table, intervened=is_left_out))
+
+    def _mates(self, column: int, rows: Ints) -> Ints:
+        """For each row, a random one of its cluster that shows the column, or -1."""
+        assert self.subjects is not None
+        seen = np.flatnonzero(~self.is_gap[column])
+        seen = seen[np.argsort(self.subjects[seen], kind="stable")]
+        first, end = (
+            self.subjects[seen].searchsorted(self.subjects[rows], s) for s in ("left", "right")
+        )
+        chosen = first + (self.rng.random(len(rows)) * (end - first)).astype(int)
+        return np.where(end > first, np.append(seen, -1)[chosen], -1)
+
+    def _start_from_mates(self, column: int, subjects: Ints) -> None:
+        """A column that is constant within clusters stays so."""
+        values, rows = self.values[column], np.flatnonzero(self.is_gap[column])
+        mates = self._mates(column, rows)
+        values[rows[mates >= 0]] = values[mates[mates >= 0]]
+        if Clusters(subjects).is_constant(self.design.columns[column].take(self.rows)):
+            _, first, cluster = np.unique(subjects[rows], return_index=True, return_inverse=True)
+            values[rows] = values[rows[first]][cluster]
+            self.settled.add(column)
 
     def _is_censored(self, column: int, rows: Ints) -> Bools:
         censored = self.design.columns[column].censored
@@ -133,7 +186,15 @@ class Imputation:
             covariates=columns[nodes:],
             weights=weights,
             intervened=intervened,
+            subjects=_taken(dataset.subjects, rows),
         )
+
+
+def _shape(column: Column) -> Floats:
+    """Its third and fourth moments, which have no units."""
+    seen = column.values[~column.gaps].astype(float)
+    scores = standardised(seen, np.ones(len(seen)) / len(seen)) if len(seen) else np.zeros(1)
+    return np.array([np.mean(scores**3), np.mean(scores**4)])
 
 
 def _ranks(column: Column) -> Ints:

@@ -15,7 +15,7 @@ from ordermcmc.models.flexible.dependence import CHANCE_INFLATION, MISFIT
 from ordermcmc.models.flexible.evidence import LEAST_G, one_term_ratios
 from ordermcmc.models.flexible.expansion import covariance
 from ordermcmc.models.flexible.pilot import Pilot
-from ordermcmc.models.flexible.regressions import Regressions
+from ordermcmc.models.flexible.regressions import Level, Regressions
 from ordermcmc.models.gaussian.determinants import Terms
 
 LEAST_NOISE = 1e-7
@@ -37,26 +37,33 @@ class Linearised:
     def __init__(self, regressions: Regressions, pilot: Pilot) -> None:
         self.regressions, design = regressions, regressions.design
         combinations = np.array([_direction(regressions, pilot, j) for j in range(design.nodes)])
-        self.table, self._real = np.zeros((2, design.nodes, design.dataset.rows))
-        self._real[:] = combinations @ regressions.terms
-        noises, misfit = np.zeros_like(self.table), np.zeros(design.nodes)
-        paths, effects = np.eye(design.nodes), []
+        self._real = combinations @ regressions.within.terms
+        noises, misfit = _noises(regressions.within, pilot, combinations)
+        allowed = _allowed(regressions.within, noises, misfit)
+        if (is_constant := regressions.is_constant[: design.nodes]).any():
+            between = regressions.between
+            coarse = _allowed(between, *_noises(between, pilot, combinations))
+            allowed = np.where(is_constant | is_constant[:, None], coarse, allowed)
+            noises[is_constant] = _stand_ins(
+                noises[~is_constant], is_constant.sum(), regressions.weights
+            )
+        self.table, paths, effects = noises.copy(), np.eye(design.nodes), []
         for child in pilot.order:
             parents, weights = list(pilot.parents[child]), design.dataset.row_weights(child)
-            noise, misfit[child] = self._noise(child, parents, combinations[child], weights)
-            self.table[child] = noise
             if parents:
                 factors, _ = regressions.weigh(child, parents, parents)
                 sizes = self._sizes(child, parents, factors)
                 slopes = self._slopes(child, parents, sizes, weights)
                 self.table[child] += slopes @ self.table[parents]
                 paths[child] += slopes @ paths[parents]
-                effects += sizes[factors > CLEAR_FACTOR].tolist()
+                if not design.columns[child].past[1]:
+                    effects += sizes[factors > CLEAR_FACTOR].tolist()
             if design.dataset.intervened is not None:
                 is_set = design.dataset.intervened[child]
                 self.table[child, is_set] = self._real[child, is_set]
-            noises[child] = (noise - noise @ weights / (weights.sum() or 1.0)) * (weights > 0)
-        self._allowance = paths @ _allowance(noises, misfit, regressions.weights) @ paths.T
+        found = covariance(noises, regressions.weights)
+        spread = np.sqrt(np.maximum(found.diagonal(), LEAST_NOISE))
+        self._allowance = paths @ (allowed * spread * spread[:, None] - found) @ paths.T
         self.effect = float(np.clip(np.median(effects or 1.0), *EFFECT_RANGE))
         del self._real
 
@@ -74,24 +81,10 @@ class Linearised:
         base, slope = -np.append(0, charges.cumsum()), np.full(design.nodes + 2, -rows / 2)
         return Terms(scatter / spread / spread[:, None], 1e-12, base, slope, np.zeros(design.nodes))
 
-    def _noise(
-        self, child: int, parents: list[int], response: Floats, weights: Floats
-    ) -> tuple[Floats, float]:
-        """The residuals, and the share of their variance that may be a misfit of the curves."""
-        regressions, expansion = self.regressions, self.regressions.expansion
-        given = regressions.design.regressors(child, parents)
-        plain, full = (
-            self._real[child] - regressions.slopes(child, response, own) @ regressions.terms[own]
-            for own in (expansion.main_terms(given), expansion.all_terms(given))
-        )
-        before, after = covariance(np.array([plain, full]), weights).diagonal()
-        missed = MISFIT * max(before - after, 0) + LEAST_NOISE
-        return full, missed / (missed + after)
-
     def _sizes(self, child: int, parents: list[int], factors: Floats) -> Floats:
         """The variance that each parent alone must add to unit noise, to have this evidence."""
         regressions = self.regressions
-        rows = regressions.moments.of(child).rows
+        rows = regressions.plain.moments.of(child).rows
         used = len(regressions.expansion.all_terms(regressions.design.regressors(child, parents)))
         exponents = 2 * one_term_ratios(factors, rows) / max(rows - 1 - used, rows / 2)
         return np.expm1(np.minimum(exponents, -np.log(LEAST_NOISE)))
@@ -117,19 +110,47 @@ def _direction(regressions: Regressions, pilot: Pilot, node: int) -> Floats:
     direction[own[:1]] = 1
     children = [child for child, parents in enumerate(pilot.parents) if node in parents]
     if len(own) > 1 and (neighbours := [*pilot.parents[node], *children]):
-        gram, others = regressions.moments.of(node).gram, expansion.all_terms(neighbours)
-        slopes = regressions.slopes(node, np.eye(len(gram))[:, own], others)
+        level = regressions.level_of(node)
+        gram, others = level.moments.of(node).gram, expansion.all_terms(neighbours)
+        slopes = level.slopes(node, np.eye(len(gram))[:, own], others)
         direction[own] = np.linalg.eigh(gram[np.ix_(own, others)] @ slopes)[1][:, -1]
     return direction
 
 
-def _allowance(noises: Floats, misfit: Floats, weights: Floats) -> Floats:
-    """What to add to the noises' covariance, so that uneven noise and misfit make no links."""
+def _noises(level: Level, pilot: Pilot, combinations: Floats) -> tuple[Floats, Floats]:
+    """The residuals, and the share of each one's variance that may be a misfit of the curves."""
+    regressions, expansion = level.of, level.of.expansion
+    noises, misfit = combinations @ level.terms, np.zeros(len(combinations))
+    for child, response in enumerate(combinations):
+        weights = level.thin(regressions.design.dataset.row_weights(child))
+        given = regressions.controls(level, child, pilot.parents[child])
+        plain, full = (
+            noises[child] - level.slopes(child, response, own) @ level.terms[own]
+            for own in (expansion.main_terms(given), expansion.all_terms(given))
+        )
+        before, after = covariance(np.array([plain, full]), weights).diagonal()
+        missed = MISFIT * max(before - after, 0) + LEAST_NOISE
+        noises[child] = (full - full @ weights / (weights.sum() or 1.0)) * (weights > 0)
+        misfit[child] = missed / (missed + after)
+    return noises, misfit
+
+
+def _allowed(level: Level, noises: Floats, misfit: Floats) -> Floats:
+    """The noises' correlations, less what uneven noise, misfit and too few rows account for."""
+    weights = level.thin(level.of.weights)
     found = covariance(noises, weights)
     spread = np.sqrt(np.maximum(found.diagonal(), LEAST_NOISE))
     correlation, squares = found / spread / spread[:, None], (noises / spread[:, None]) ** 2
     inflation = squares * weights @ squares.T / weights.sum() / (1 + 2 * correlation**2)
     shared = correlation**2 / np.maximum(inflation - CHANCE_INFLATION, 1) - np.outer(misfit, misfit)
-    allowed = np.sign(correlation) * np.sqrt(np.maximum(shared, 0))
+    worth = level.worth * weights.sum() / level.of.weights.sum()
+    allowed = np.sign(correlation) * np.sqrt(np.maximum(shared, 0) * min(worth, 1))
     np.fill_diagonal(allowed, 1)
-    return allowed * spread * spread[:, None] - found
+    return allowed
+
+
+def _stand_ins(others: Floats, count: int, weights: Floats) -> Floats:
+    """Noises for columns that are constant within clusters. They go with no other by chance."""
+    drawn = np.random.default_rng(0).normal(size=(count, len(weights)))
+    every = np.vstack([np.ones(len(weights)), others, drawn]) * np.sqrt(weights)
+    return np.linalg.qr(every.T)[0].T[-count:] * np.sqrt(weights.sum() / weights)

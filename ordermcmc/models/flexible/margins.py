@@ -10,6 +10,7 @@ from scipy.special import entr, ndtr, ndtri
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.dataset import Column
+from ordermcmc.models.gaussian.terms import spelled_numbers
 
 MOST_KNOTS = 1024
 MOST_TERMS = 18
@@ -91,8 +92,9 @@ def margin_of(column: Column, weights: Floats) -> Margin:
 
     scores = normal_scores(shares)
     leading, is_linear = [scores, np.hypot(scores, 1)], False
-    if column.is_continuous:
-        values = standardised(knots, shares)
+    numbers = spelled_numbers(column) if column.kind == "scale-or-code" else None
+    if column.is_continuous or numbers is not None:
+        values = standardised(knots if numbers is None else numbers[knots.astype(int)], shares)
         skewness, kurtosis = values**3 @ shares, values**4 @ shares
         is_linear = bool(kurtosis < np.clip(skewness**2 + TWO_HUMPS, LIGHT_TAILS, SMALLEST_HUMP))
         leading = [values, leading[1], values**2, scores] if is_linear else [*leading, values]
@@ -100,7 +102,7 @@ def margin_of(column: Column, weights: Floats) -> Margin:
     terms = _orthonormal(np.vstack([*leading, cosines]), shares, LEAST_NEW_SHARE)
     terms = terms[: length + 2 * bool(is_code)]
     responses = len(terms) if is_code and column.levels else min(2, len(terms))
-    return Margin(*_thinned(knots, shares, terms), 1, responses, is_linear)
+    return Margin(*_thinned(knots, shares, terms), 1, responses, is_linear and column.is_continuous)
 
 
 def distribution(column: Column, weights: Floats) -> tuple[Floats, Floats]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtr
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.flexible.link import Link, log_normal_mass, typical
 from ordermcmc.models.gaussian.posterior import log_student
@@ -56,6 +57,7 @@ class Measurement(LocalPosterior):
         spread_terms: tuple[Regressor, ...],
         values: Values,
         weights: Floats,
+        clusters: Clusters | None = None,
     ) -> "Measurement":
         """By Fisher scoring and EM in turn. The evidence is Laplace's approximation."""
         rows = len(weights)
@@ -94,6 +96,8 @@ class Measurement(LocalPosterior):
         occam = sum(np.linalg.slogdet(own)[1] for own in (precision, spread_precision))
         occam += mean @ prior @ mean + spread @ spread + (len(link.values) - 2) * np.log(total + 1)
         evidence = float(weights @ np.where(is_interval, log_mass, points) - occam / 2)
+        if clusters is not None:
+            precision = clusters.widened(precision, x.T * residual / sd**2)
         root = np.linalg.inv(np.linalg.cholesky(precision)).T
         return cls(
             child, link, terms, mean, root, spread_terms, spread, variance, freedom + 2, evidence

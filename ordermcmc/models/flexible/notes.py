@@ -11,7 +11,9 @@ MOST_SHOWN = 5
 
 
 def notes_on(dataset: Dataset, is_wild: Bools) -> tuple[str, ...]:
-    measurements = [c for c in (*dataset.covariates, *dataset.columns) if c.is_continuous]
+    measurements = [
+        c for c in (*dataset.covariates[len(dataset.lagged) :], *dataset.columns) if c.is_continuous
+    ]
     weights = dataset.row_weights()
     numbers = np.array(
         [Number.standardised(0, c, weights).numbers([c.values]) for c in measurements]
@@ -24,8 +26,9 @@ def _wild(dataset: Dataset, is_wild: Bools) -> tuple[str, ...]:
     columns = dataset.all_columns
     cells = [
         f"{columns[column].in_original_units(columns[column].values[row]):g} in "
-        f"{columns[column].name!r} (data row {row + 1})"
+        f"{columns[column].name!r}{f' (data row {row + 1})' * (dataset.rows == dataset.rows_read)}"
         for column, row in np.argwhere(is_wild)
+        if not columns[column].past[1]
     ]
     return (
         "These values lie far from the rest of their columns, and nothing in their rows accounts "

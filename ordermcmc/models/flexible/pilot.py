@@ -22,7 +22,7 @@ EDGE_WORTH = 0.1
 CLEAR_EDGE = 5.0
 """A doubtful edge costs less, as far as its log Bayes factor falls short of about this."""
 
-SEPARABLE_EDGE = 2.0
+SEPARABLE_EDGE = 3.0
 """The cost of an edge between two columns that some others were seen to make independent. The
 wrong order may fit better, as where noise is skewed, but then it needs such an edge."""
 
@@ -41,14 +41,14 @@ def find_pilot(
     """With no `effort`, the pilot keeps the order that it starts from."""
     search, rng = _Search(regressions), np.random.default_rng(0)
     share = effort * WORK_A_COLUMN * max(len(search.nodes), 20) / 2
-    order = start or rng.permutation(search.nodes).tolist()
+    order = start or search.shuffled(rng)
     if effort:
         _, order = search.anneal(order, QUENCHING if start else COOLING, share, rng)
         search.doubt_separable_pairs()
         limit = regressions.work + share
         found = [search.anneal(order, QUENCHING, share, rng)]
         while len(found) <= RESTARTS * effort and (left := limit - regressions.work) > 0:
-            found.append(search.anneal(rng.permutation(search.nodes).tolist(), COOLING, left, rng))
+            found.append(search.anneal(search.shuffled(rng), COOLING, left, rng))
         # Rounding lets the first of equally good orders win, whatever the columns' units.
         _, order = max(found, key=lambda own: round(own[0], 5))
     return Pilot(order, search.checked_parents(order))
@@ -91,15 +91,23 @@ class _Search:
             for child, bits in enumerate(self.bit)
         ]
         self.costs = [[1.0] * len(near) for _ in near]
+        self.lag = [column.past[1] for column in regressions.design.columns]
+        self.lag = np.where(regressions.is_constant, max(self.lag) + 1, self.lag).tolist()
         self.is_checked = False
         self._weighed: dict[tuple[int, int], tuple[list[float], float]] = {}
         self._chosen: dict[tuple[int, int], tuple[float, int]] = {}
 
+    def shuffled(self, rng: np.random.Generator) -> list[int]:
+        """What never changes comes first, and then the past."""
+        return sorted(rng.permutation(self.nodes).tolist(), key=lambda node: -self.lag[node])
+
     def doubt_separable_pairs(self) -> None:
         for (child, _), (evidence, _) in self._weighed.items():
             for other, own in zip(self.neighbours[child], evidence, strict=True):
-                if own < 0:
-                    self.costs[child][other] = self.costs[other][child] = SEPARABLE_EDGE
+                cost = 1 + (SEPARABLE_EDGE - 1) * math.exp(-max(own, 0) / CLEAR_EDGE)
+                self.costs[child][other] = self.costs[other][child] = max(
+                    cost, self.costs[child][other]
+                )
         self._chosen.clear()
 
     def anneal(
@@ -142,7 +150,11 @@ class _Search:
             change += self._choose(other, mask & ~bit)[0] - self._choose(other, mask | bit)[0]
             masks.append(masks[-1] | self.bit[node][other])
             values.append(change + self._choose(node, masks[-1])[0])
-        now = before[node].bit_count()
+        now, lags = before[node].bit_count(), [self.lag[order[place]] for place in places]
+        for count, lag in enumerate(lags):
+            if lag != self.lag[node]:
+                barred = range(count + 1) if count < now else range(count + 1, len(values))
+                values = [-np.inf if k in barred else own for k, own in enumerate(values)]
         values[now] += 1e-4
         passed = int((values + heat * rng.gumbel(size=len(values))).round(5).argmax())
         before[node] = masks[passed]
@@ -182,7 +194,7 @@ class _Search:
             # A normal likelihood can credit a column of few values with more than its entropy.
             entropy = regressions.expansion.margins[child].entropy + 1e-9
             gain = -entropy * math.expm1(min(-gain / entropy, 1.0))
-            share = regressions.moments.of(child).rows / regressions.weights.sum()
+            share = regressions.level_of(child).moments.of(child).rows / regressions.weights.sum()
             self._weighed[child, mask] = evidence.round(6).tolist(), gain * share
         return self._weighed[child, mask]
 

@@ -1,15 +1,17 @@
 """A complete table, expanded into terms, on which any column can be regressed on any others."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.blocks import Moments, new_work
 from ordermcmc.models.flexible.dependence import weigh
 from ordermcmc.models.flexible.expansion import covariance
+from ordermcmc.models.flexible.intercepts import kept_of_means
 from ordermcmc.models.flexible.margins import standardised
 from ordermcmc.models.flexible.screen import Screen, spread_rows
 from ordermcmc.models.rows import RowSummaries
@@ -17,26 +19,98 @@ from ordermcmc.models.rows import RowSummaries
 CHECKED_ROWS = 4096
 
 
+class Level:
+    """Rows that count as independent: the table's own, or those within or between its clusters.
+
+    `terms` are standardised. A child's rows are those that `thin` makes of the table's weights.
+    """
+
+    def __init__(
+        self, of: "Regressions", terms: Floats, thin: Callable[[Floats], Floats], worth: float = 1.0
+    ) -> None:
+        self.of, self.terms, self.thin, self.worth = of, terms, thin, worth
+        self.moments = RowSummaries(of.design.dataset, self._moments)
+
+    def slopes(self, child: int, response: Floats, predictors: Ints) -> Floats:
+        """Least squares in the child's rows, for a response that is a combination of terms."""
+        gram = self.moments.of(child).gram
+        inverse = np.linalg.pinv(gram[np.ix_(predictors, predictors)], 1e-10, hermitian=True)
+        return inverse @ (gram[predictors] @ response)
+
+    def _moments(self, weights: Floats) -> Moments:
+        expansion, weights = self.of.expansion, self.thin(weights)
+        responses = np.array([margin.responses for margin in expansion.margins])
+        mains, total = self.terms[expansion.main_terms(range(len(responses)))], float(weights.sum())
+        rows = spread_rows(mains, weights, CHECKED_ROWS)
+        sample = self.terms[:, rows] - (self.terms @ weights / (total or 1.0))[:, None]
+        shares = weights[rows] / weights[rows].sum()
+        leverage = np.array(
+            [
+                (sample[first : first + count] ** 2).sum(axis=0) / max(count, 1)
+                for first, count in zip(expansion.first, responses, strict=False)
+            ]
+        )
+        return Moments(
+            covariance(self.terms, weights),
+            total * self.worth,
+            expansion.first,
+            expansion.main,
+            responses,
+            expansion.block_of_pair,
+            self.of.moves_spread,
+            self.of.seen,
+            leverage * shares @ leverage.T,
+            np.ascontiguousarray(sample),
+            shares,
+        )
+
+
 class Regressions:
     """`seen` is as in `Moments`. `terms` are standardised, by `centres` and `spreads`.
 
-    `work` follows the time spent in `weigh`, at about 1e10 a second.
+    Without clusters, the levels `within` and `between` are both the `plain` one, and no column
+    `is_constant`. `work` follows the time spent in `weigh`, at about 1e10 a second.
     """
 
     def __init__(self, design: Design, seen: Floats | None = None) -> None:
         self.design, self.weights = design, design.dataset.row_weights()
-        screen, shares = Screen(design.columns, self.weights), self.weights / self.weights.sum()
+        screen = Screen(design.columns, self.weights, design.dataset.subjects)
         self.expansion = screen.expansion()
+        if design.dataset.time:
+            names = [column.name for column in design.columns]
+            self.expansion = self.expansion.as_plain(names.index(design.dataset.time[0]))
         self.affinity, self.moves_spread = screen.affinity, screen.moves_spread
         self.by_product = screen.by_product
         self.seen = np.ones_like(self.affinity) if seen is None else seen
         self.terms = self.expansion.terms(design.columns)
-        self.centres = self.terms @ shares
-        self.terms -= self.centres[:, None]
-        self.spreads = np.sqrt(np.einsum("tr,tr,r->t", self.terms, self.terms, shares) + 1e-12)
-        self.terms /= self.spreads[:, None]
-        self.work = 0
-        self.moments = RowSummaries(design.dataset, self._moments)
+        self.centres, self.spreads = _standardise(self.terms, self.weights)
+        self.work, self.is_constant = 0, np.zeros(len(design.columns), bool)
+        self.plain = self.within = self.between = Level(self, self.terms, np.asarray)
+        if design.dataset.subjects is not None:
+            self._split(Clusters(design.dataset.subjects, self.weights))
+
+    def _split(self, clusters: Clusters) -> None:
+        self.is_constant[:] = [clusters.is_constant(column) for column in self.design.columns]
+        varying = np.flatnonzero(~self.is_constant[: self.design.nodes]).tolist()
+        kept = kept_of_means(clusters, self.terms[self.expansion.main_terms(varying)])
+        within, between = clusters.within(self.terms, 1 - np.sqrt(kept)), clusters.means(self.terms)
+        _standardise(within, self.weights)
+        _standardise(between, np.ones(len(kept)))
+        worth = max(1 - (1 - kept).sum() / self.weights.sum(), 0.0)
+        self.within = Level(self, within, np.asarray, worth)
+        self.between = Level(self, between, partial(_has_rows, clusters.codes))
+
+    def level_of(self, child: int) -> Level:
+        return self.between if self.is_constant[child] else self.within
+
+    def controls(self, level: Level, child: int, parents: Sequence[int]) -> list[int]:
+        """Over a cluster, the mean of a variable's past is all but its own."""
+        design, given = self.design, self.design.regressors(child, parents)
+        if level is self.within:
+            return list(given)
+        pasts = (design.columns[own].past[0] for own in given)
+        now = (design.dataset.index(p) if p else own for own, p in zip(given, pasts, strict=True))
+        return [own for own in dict.fromkeys(now) if own != child]
 
     @cached_property
     def canonical_order(self) -> Ints:
@@ -59,21 +133,27 @@ class Regressions:
 
         Also what the parents add to the log likelihood of one of the child's rows.
         """
-        moments = self.moments.of(child)
-        given = np.array(self.design.regressors(child, parents), np.int64)
+        tried, own = np.array(others, np.int64), self.level_of(child)
+        if own is self.between or not (is_coarse := self.is_constant[tried]).any():
+            return self._weigh(own, child, parents, tried, is_checked)
+        found = np.empty(len(tried))
+        found[is_coarse], _ = self._weigh(
+            self.between, child, parents, tried[is_coarse], is_checked
+        )
+        found[~is_coarse], gain = self._weigh(own, child, parents, tried[~is_coarse], is_checked)
+        return found, gain
+
+    def _weigh(
+        self, level: Level, child: int, parents: Sequence[int], others: Ints, is_checked: bool
+    ) -> tuple[Floats, float]:
+        moments = level.moments.of(child)
+        given = np.array(self.controls(level, child, parents), np.int64)
         widest = 2 * self._widest * (len(given) + 1) + self._products(len(given) + 2)
         work = new_work(min(widest, len(moments.gram)), len(moments.shares))
         found, rest = np.empty(len(others)), np.empty(len(given), np.int64)
-        tried = np.array(others, np.int64)
-        gain, controls = weigh(moments, work, int(child), given, tried, is_checked, rest, found)
+        gain, controls = weigh(moments, work, int(child), given, others, is_checked, rest, found)
         self.work += (len(others) + 4) * (controls + 32) ** 3
         return found, gain
-
-    def slopes(self, child: int, response: Floats, predictors: Ints) -> Floats:
-        """Least squares in the child's rows, for a response that is a combination of terms."""
-        gram = self.moments.of(child).gram
-        inverse = np.linalg.pinv(gram[np.ix_(predictors, predictors)], 1e-10, hermitian=True)
-        return inverse @ (gram[predictors] @ response)
 
     @cached_property
     def _widest(self) -> int:
@@ -83,29 +163,14 @@ class Regressions:
         sizes = np.diff(self.expansion.first[len(self.expansion.main) :])
         return int(sizes.max(initial=0)) * columns**2
 
-    def _moments(self, weights: Floats) -> Moments:
-        expansion, total = self.expansion, float(weights.sum())
-        responses = np.array([margin.responses for margin in expansion.margins])
-        mains = self.terms[expansion.main_terms(range(len(responses)))]
-        rows = spread_rows(mains, weights, CHECKED_ROWS)
-        sample = self.terms[:, rows] - (self.terms @ weights / (total or 1.0))[:, None]
-        shares = weights[rows] / weights[rows].sum()
-        leverage = np.array(
-            [
-                (sample[first : first + count] ** 2).sum(axis=0) / max(count, 1)
-                for first, count in zip(expansion.first, responses, strict=False)
-            ]
-        )
-        return Moments(
-            covariance(self.terms, weights),
-            total,
-            expansion.first,
-            expansion.main,
-            responses,
-            expansion.block_of_pair,
-            self.moves_spread,
-            self.seen,
-            leverage * shares @ leverage.T,
-            np.ascontiguousarray(sample),
-            shares,
-        )
+
+def _standardise(terms: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """In place. Return the centres and the spreads."""
+    shares = weights / weights.sum()
+    terms -= (centres := terms @ shares)[:, None]
+    terms /= (spreads := np.sqrt(np.einsum("tr,tr,r->t", terms, terms, shares) + 1e-12))[:, None]
+    return centres, spreads
+
+
+def _has_rows(codes: Ints, weights: Floats) -> Floats:
+    return (np.bincount(codes, weights) > 0).astype(float)

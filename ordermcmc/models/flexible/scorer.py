@@ -64,6 +64,13 @@ class FlexibleScorer(DeterminantScorer):
             scores -= penalties[bases].sum(axis=1)[:, None] + penalties[extras]
         return scores
 
+    def with_data(self, dataset: Dataset) -> "FlexibleScorer":
+        """It keeps the pilot, which spares each completion a search of its own."""
+        scorer = FlexibleScorer(self.design.with_data(dataset), self.options)
+        if "_study" in vars(self) and not dataset.has_gaps:
+            vars(scorer)["_study"] = Study(Regressions(scorer.design), self._study.pilot, [dataset])
+        return scorer
+
     def opposed(self) -> Bools:
         return self._penalties > CLEAR_PENALTY if self.by_shape else super().opposed()
 
@@ -72,6 +79,10 @@ class FlexibleScorer(DeterminantScorer):
 
     def warnings(self) -> tuple[str, ...]:
         return notes_on(self.design.dataset, self._is_wild)
+
+    @property
+    def regressions(self) -> Regressions:
+        return self._study.regressions
 
     @cached_property
     def _is_gap(self) -> Bools:

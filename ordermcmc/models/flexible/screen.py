@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.flexible.evidence import log_bayes_factors
 from ordermcmc.models.flexible.expansion import Expansion, covariance
@@ -34,18 +35,23 @@ class Screen:
     `residuals` is what forward selection leaves of them, and `affinity[a, b]` what it found each
     of two columns to say of the other. `moves_spread[a, b]` says that a shows in b's spread, or in
     the contrasts of its codes, more than in its mean. `by_product[a, b]` says that a shows in b
-    as a factor of a product.
+    as a factor of a product. With `subjects`, only what varies within them counts.
     """
 
-    def __init__(self, columns: Sequence[Column], weights: Floats) -> None:
+    def __init__(
+        self, columns: Sequence[Column], weights: Floats, subjects: Ints | None = None
+    ) -> None:
         self.margins = [margin_of(column, weights) for column in columns]
         self.lengths = np.array([margin.main for margin in self.margins])
         self.owner = np.repeat(np.arange(len(columns)), self.lengths)
         mains = self._expansion().terms(columns)
         self.sample = spread_rows(mains, weights, MOST_ROWS)
-        self.columns = [_in_rows(column, self.sample) for column in columns]
+        self.columns = [column.take(self.sample) for column in columns]
         self.weights = weights[self.sample]
-        self.rows = float(self.weights.sum())
+        self.clusters = None if subjects is None else Clusters(subjects[self.sample], self.weights)
+        means = 0 if self.clusters is None else len(self.clusters.sizes)
+        self.total = float(self.weights.sum())
+        self.rows = max(self.total - means, 1.0)
         self.mains = self._standard(mains[:, self.sample])
         self.moves_spread = self._look_at_pairs()
         self._fits: list[Selected] = []
@@ -54,7 +60,7 @@ class Screen:
 
     def expansion(self) -> Expansion:
         residuals = self._standard(self.residuals)
-        weighted = residuals * self.weights / self.rows
+        weighted = residuals * self.weights / self.total
         for column, margin in enumerate(self.margins):
             if len(margin.terms) > margin.main:
                 self._lengthen(column, self._gains(column, weighted))
@@ -71,8 +77,11 @@ class Screen:
         return Expansion(tuple(map(Margin.truncated, self.margins, self.lengths)))
 
     def _standard(self, terms: Floats) -> Floats:
-        terms = terms - (terms @ self.weights / self.rows)[:, None]
-        return terms / np.sqrt(np.maximum(terms**2 @ self.weights / self.rows, 1e-12))[:, None]
+        if self.clusters is not None:
+            terms = self.clusters.within(terms)
+        terms = terms - (terms @ self.weights / self.total)[:, None]
+        variances = terms**2 @ self.weights / self.total
+        return terms / np.sqrt(np.where(variances > 1e-12, variances, np.inf))[:, None]
 
     def _series(self, column: int) -> Floats:
         own = self.columns[column]
@@ -100,7 +109,7 @@ class Screen:
         higher = [self._series(c)[own.main : own.responses] for c, own in enumerate(self.margins)]
         count, columns = len(self.mains), len(higher)
         of_higher = np.repeat(np.arange(columns), list(map(len, higher)))
-        weighted = np.vstack([self.mains, *higher]) * self.weights / self.rows
+        weighted = np.vstack([self.mains, *higher]) * self.weights / self.total
         moves_spread = np.zeros((columns, columns), bool)
         for column in np.unique(self.owner):
             in_mean, in_spread = np.split(self._gains(column, weighted), [count], axis=1)
@@ -166,8 +175,3 @@ def spread_rows(mains: Floats, weights: Floats, most: int) -> Ints:
         return rows
     ranked = rows[np.argsort(np.einsum("tr,tr->r", mains, mains)[rows], kind="stable")]
     return ranked[((np.arange(most) + 0.5) * len(rows) / most).astype(int)]
-
-
-def _in_rows(column: Column, rows: Ints) -> Column:
-    censored = None if column.censored is None else column.censored[rows]
-    return replace(column, values=column.values[rows], censored=censored)

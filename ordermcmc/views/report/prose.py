@@ -7,7 +7,7 @@ import numpy as np
 from ordermcmc.models.registry import CUSTOM, MODELS, has_ess
 from ordermcmc.options.model import split_prior
 from ordermcmc.result import Result
-from ordermcmc.views.summary import BY_SHAPE, pruning_bound
+from ordermcmc.views.summary import BY_SHAPE, dependence_of, pruning_bound
 
 CAUSES = (
     "An arrow may be read as a cause only if nothing left out of the table influences two of its "
@@ -144,8 +144,8 @@ def reading(post: Result) -> list[str]:
         )
     if survival := [column.name for column in dataset.columns if column.is_survival]:
         said.append(f"As a survival time, {' and '.join(survival)} had no children.")
-    if dataset.covariates:
-        names = ", ".join(column.name for column in dataset.covariates)
+    if covariates := dataset.covariates[len(dataset.lagged) :]:
+        names = ", ".join(column.name for column in covariates)
         said.append(f"Every variable was adjusted for {names}.")
     if dataset.weights is not None:
         said.append(f"Rows were weighted, to a total of {dataset.weights.sum():,.6g}.")
@@ -170,7 +170,11 @@ def assumptions(post: Result) -> dict[str, str]:
     edges += ["every edge that is not listed is ruled out"] * bool(model.allow)
     knowledge = f"{', '.join(knowledge_of(post))}{': ' * bool(edges)}{'; '.join(edges[:20])}"
     said = {
-        "Network": "One network without cycles produced all rows, each independently of the rest.",
+        "Network": " ".join(
+            ["One network without cycles produced all rows.", *dependence_of(post.dataset)]
+        )
+        if dependence_of(post.dataset)
+        else "One network without cycles produced all rows, each independently of the rest.",
         "Score": f"Networks were judged by {score}. {meaning}",
         "Prior": f"The structure prior {prior_of(post)}.",
         "Weighting": WEIGHTINGS[str(post.options.sampling.weighting)],

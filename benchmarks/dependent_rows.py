@@ -1,0 +1,191 @@
+"""Clustered rows and time series: false links, lagged edges, and peers on the same tables.
+
+PCMCI+ needs the package tigramite, and VARLiNGAM the package lingam.
+"""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy.signal import lfilter
+
+import ordermcmc as om
+from benchmarks.common import new_parser, show, table_path
+from benchmarks.recovery import CLAIM, Row, average_precision
+from benchmarks.simulated_tables import CURVES
+
+COLUMNS = 6
+
+
+def dated(values: np.ndarray) -> pd.DataFrame:
+    days = pd.date_range("2021-03-01", periods=len(values)).strftime("%Y-%m-%d")
+    return pd.DataFrame(values).add_prefix("v").assign(date=days)
+
+
+def clustered(rng: Generator, gaps: float = 0.0) -> pd.DataFrame:
+    """Two columns never change within a patient, and one is a category."""
+    patient = rng.integers(25, size=400)
+    noise = rng.normal(size=(400, COLUMNS)) * [0, 0, 0.5, 1, 1, 2]
+    frame = pd.DataFrame(rng.normal(size=(25, COLUMNS))[patient] + noise).add_prefix("v")
+    frame[["v0", "v4"]] = np.where(frame[["v0", "v4"]] > 0, "yes", "no")
+    return frame.mask(rng.random(frame.shape) < gaps).assign(patient_id=patient)
+
+
+def short_panel(rng: Generator) -> pd.DataFrame:
+    series = lfilter([1], [1, -0.6], rng.normal(size=(80, 8, COLUMNS)), axis=1)
+    values = (series + 2 * rng.normal(size=(80, 1, COLUMNS))).reshape(-1, COLUMNS)
+    subject, wave = np.indices((80, 8)).reshape(2, -1)
+    return pd.DataFrame(values).add_prefix("v").assign(subject=subject, wave=wave)
+
+
+def trending(rng: Generator) -> pd.DataFrame:
+    day = np.arange(300)[:, None]
+    shared = (day / 120) ** 2 + np.sin(day / 25) + 1.5 * (day % 7 > 4)
+    return dated(shared * rng.uniform(0.5, 2, COLUMNS) + rng.normal(size=(300, COLUMNS)))
+
+
+UNRELATED: dict[str, Callable[[Generator], pd.DataFrame]] = {
+    "25 patients": clustered,
+    "25 patients, 15% gaps": lambda rng: clustered(rng, 0.15),
+    "random walks": lambda rng: dated(rng.normal(size=(300, COLUMNS)).cumsum(axis=0)),
+    "persistent series": lambda rng: dated(
+        lfilter([1], [1, -0.9], rng.normal(size=(300, COLUMNS)), axis=0)
+    ),
+    "shared trend and week": trending,
+    "short panel": short_panel,
+}
+
+
+def false_links(repeats: int) -> Iterator[Row]:
+    """One link is planted, from the third column to the fourth. All other pairs are unrelated."""
+    for name, make in UNRELATED.items():
+        same_time, lagged, planted = [], [], []
+        for seed in range(repeats):
+            frame = make(np.random.default_rng([1000, seed]))
+            frame["v3"] += 0.8 * frame.v2
+            post = om.sample(frame, seed=1, quiet=True, tolerance=0.02)
+            links = post.links.stack()
+            planted.append(links.pop(("v2", "v3")))
+            same_time += [p for (a, b), p in links.items() if a < b]
+            others = post.lagged.query(
+                "source != target and source + target not in ['v2v3', 'v3v2']"
+            )
+            lagged += others.probability.tolist()
+        yield {
+            "table": name,
+            "pairs": len(same_time),
+            "claimed": np.sum(np.array(same_time) > CLAIM),
+            "lagged pairs": len(lagged),
+            "lagged claimed": np.sum(np.array(lagged) > CLAIM),
+            "planted links claimed": np.mean(np.array(planted) > CLAIM),
+        }
+
+
+def autoregression(rng: Generator, is_curved: bool) -> tuple[list[np.ndarray], np.ndarray]:
+    """Ten series of 400 steps. Each follows its own past, and that of about 1.5 others."""
+    edges = (rng.random((10, 10)) < 1.5 / 9) & ~np.eye(10, dtype=bool)
+    curves = [CURVES[name] for name in ("saturating", "wave", "hump")] if is_curved else [np.array]
+    effects = [
+        (*edge, rng.integers(1, 3), rng.choice([-1, 1]) * rng.uniform(0.2, 0.4), rng.choice(curves))
+        for edge in np.argwhere(edges)
+    ]
+    values = rng.normal(size=(450, 10))
+    for now in range(2, len(values)):
+        values[now] += 0.35 * values[now - 1]
+        for source, target, lag, size, curve in effects:
+            values[now, target] += size * (1 + 2 * is_curved) * curve(values[now - lag, source])
+    return [values[50:]], edges
+
+
+def ours(series: list[np.ndarray]) -> np.ndarray:
+    """By [source, target], the greatest probability at any lag."""
+    frame = pd.concat(map(pd.DataFrame, series), keys=range(len(series)), names=["series", "time"])
+    frame = frame.reset_index().drop(columns=["series"] * (len(series) == 1))
+    lagged = om.sample(frame, seed=1, quiet=True, tolerance=0.02).lagged
+    return lagged.groupby(["source", "target"]).probability.max().unstack().to_numpy()
+
+
+def pcmci(series: list[np.ndarray]) -> np.ndarray:
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.parcorr import ParCorr
+    from tigramite.pcmci import PCMCI
+
+    search = PCMCI(DataFrame(dict(enumerate(series)), analysis_mode="multiple"), ParCorr())
+    return -np.log(search.run_pcmciplus(tau_max=2)["p_matrix"][..., 1:].min(axis=2) + 1e-300)
+
+
+def var_lingam(series: list[np.ndarray]) -> np.ndarray:
+    from lingam import VARLiNGAM
+
+    values = np.vstack(series)
+    fitted = VARLiNGAM(lags=2).fit(values / values.std(axis=0))
+    return np.abs(fitted.adjacency_matrices_[1:]).max(axis=0).T
+
+
+def dream4(shared: Path, name: str) -> tuple[list[np.ndarray], np.ndarray]:
+    frame = pd.read_csv(table_path(shared, f"real/{name}"), index_col=["series", "time"])
+    truth = pd.read_csv(table_path(shared, f"real/truth/{name}"))
+    edges = pd.crosstab(truth.iloc[:, 0], truth.iloc[:, 1])
+    edges = edges.reindex(index=frame.columns, columns=frame.columns, fill_value=0)
+    return [own.to_numpy() for _, own in frame.groupby("series")], edges.to_numpy() > 0
+
+
+def lagged_edges(shared: Path, repeats: int, names: list[str]) -> Iterator[Row]:
+    rngs = [np.random.default_rng([2000, seed]) for seed in range(repeats)]
+    kinds = {
+        "linear": [autoregression(rng, False) for rng in rngs],
+        "curved": [autoregression(rng, True) for rng in rngs],
+        **{name: [dream4(shared, name)] for name in ("dream4-size10-1", "dream4-size10-2")},
+    }
+    methods = {"ordermcmc": ours, "tigramite": pcmci, "lingam": var_lingam}
+    for kind, tables in kinds.items():
+        for name in filter(find_spec, names):
+            started, others = time.perf_counter(), ~np.eye(10, dtype=bool)
+            found = [
+                average_precision(methods[name](series)[others], edges[others])
+                for series, edges in tables
+            ]
+            seconds = (time.perf_counter() - started) / len(tables)
+            yield {"table": kind, "method": name, "precision": np.mean(found), "seconds": seconds}
+
+
+def real_panels(shared: Path) -> Iterator[Row]:
+    post = om.sample(table_path(shared, "real/sleep-study"), seed=1, quiet=True, root="Days")
+    day = post.effect("Days", "Reaction", contrast=(4, 5))
+    yield {"table": "sleep-study, a day's effect", "from": day.lower, "to": day.upper}
+    chicks, links = pd.read_csv(table_path(shared, "real/chick-weight")), []
+    diets = chicks.groupby("Chick").Diet.first()
+    for seed in range(20):
+        shuffled = pd.Series(np.random.default_rng(seed).permutation(diets), diets.index)
+        post = om.exact(chicks.assign(Diet=chicks.Chick.map(shuffled)), quiet=True)
+        links.append(post.links.Diet.max())
+    yield {
+        "table": "chick-weight, links of 20 shuffled diets",
+        "from": min(links),
+        "to": max(links),
+    }
+
+
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("--repeats", type=int, default=10, help="tables of each kind")
+    parser.add_argument("--only", choices=["false", "lagged", "real"])
+    parser.add_argument("--methods", nargs="+", default=["ordermcmc", "tigramite", "lingam"])
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for name, rows in {
+        "false": false_links(arguments.repeats),
+        "lagged": lagged_edges(arguments.shared, arguments.repeats, arguments.methods),
+        "real": real_panels(arguments.shared),
+    }.items():
+        if arguments.only in (None, name):
+            show(list(rows))
+
+
+if __name__ == "__main__":
+    main()

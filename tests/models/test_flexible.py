@@ -1,0 +1,126 @@
+"""Tables with plain answers that break a linear Gaussian model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import ordermcmc as om
+from tests.models.tables import every_kind
+
+ROWS = 600
+pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(11)
+
+
+def run(columns, **options):
+    return om.exact(pd.DataFrame(columns), quiet=True, **options)
+
+
+def found(post):
+    links = post.links.stack()
+    return " ".join(sorted({"".join(sorted(pair)) for pair in links[links > 0.5].index}))
+
+
+CHILDREN = {
+    "bowl": lambda rng, x: x**2 + rng.normal(size=ROWS),
+    "saturating": lambda rng, x: np.tanh(3 * x) + rng.normal(0, 0.2, ROWS),
+    "count": lambda rng, x: rng.poisson(np.exp(1 + 0.8 * x)),
+    "floor": lambda rng, x: np.maximum(x + rng.normal(0, 0.5, ROWS), 0),
+    "log-normal": lambda rng, x: x + rng.lognormal(size=ROWS),
+    "spread": lambda rng, x: np.exp(0.7 * x) * rng.normal(size=ROWS),
+    "limit": lambda rng, x: [
+        f"{v:.3f}" if v > 0.5 else "<0.5" for v in np.exp(x + rng.normal(0, 0.5, ROWS))
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", CHILDREN)
+def test_two_children_are_linked_to_their_parent_alone(rng, kind):
+    """Chance alone links the children in about one table in twenty."""
+    links = [
+        found(run({"x": x, "a": CHILDREN[kind](rng, x), "b": CHILDREN[kind](rng, x)}))
+        for x in rng.normal(size=(8, ROWS))
+    ]
+    assert links.count("ax bx") >= 7
+
+
+def test_a_product_is_found(rng):
+    a, b, noise = rng.normal(size=(3, ROWS))
+    assert found(run({"a": a, "b": b, "c": a * b + noise})) == "ac bc"
+
+
+def test_one_mistyped_value_is_named_and_changes_no_link(rng):
+    h, noise = rng.normal(size=(2, 200))
+    columns = {"h": h, "m": 70 + 8 * h + 8 * noise, "s": rng.choice(list("pqrst"), 200)}
+    columns["m"][17] *= 10
+    post = run(columns)
+    assert found(post) == "hm" and "'m' (data row 18)" in post.warnings[0]
+
+
+def test_a_measurement_that_is_zero_in_one_group(rng):
+    s, age = rng.random(ROWS) < 0.4, rng.normal(size=ROWS)
+    packs = s * rng.normal(20, 5, ROWS)
+    lung = -0.1 * packs - age + rng.normal(size=ROWS)
+    assert found(run({"s": s, "p": packs, "a": age, "l": lung})) == "al lp ps"
+
+
+def test_a_code_acts_as_its_labels_do(rng):
+    brand = rng.integers(15, size=ROWS)
+    profit = rng.permutation(15)[brand] / 8 + rng.normal(size=ROWS)
+    assert found(run({"b": brand, "p": profit, "z": rng.normal(size=ROWS)})) == "bp"
+
+
+def test_independent_columns_of_any_kind_have_no_link(rng):
+    columns = {f"r{k}": rng.integers(1, 8, 150) for k in range(4)}
+    columns |= {f"s{k}": rng.lognormal(0, 1.5, 150) for k in range(3)}
+    assert found(run(columns | {"t": rng.standard_t(2, 150), "y": rng.random(150) < 0.05})) == ""
+
+
+def test_a_pair_has_no_direction_unless_shapes_are_asked_for(rng):
+    age = rng.uniform(20, 80, ROWS)
+    disease = run({"a": age, "d": rng.random(ROWS) < expit((age - 50) / 8)}).edges
+    assert disease.loc["a", "d"] == pytest.approx(disease.loc["d", "a"])
+    pair = {"a": age, "y": np.sin(age / 10) + rng.normal(0, 0.3, ROWS)}
+    assert run(pair).edges.loc["a", "y"] == pytest.approx(0.5, abs=1e-6)
+    for columns in pair, dict(reversed(pair.items())):
+        post = run(columns, directions="shape")
+        assert post.edges.loc["a", "y"] > 0.95 and "shapes of curves" in repr(post)
+
+
+def test_a_survival_time_follows_its_cause_and_not_its_censoring(rng):
+    x, z = rng.normal(size=(2, ROWS))
+    event, end = rng.exponential(np.exp(x)), rng.exponential(3 * np.exp(z / 2))
+    columns = {"x": x, "z": z, "t": np.minimum(event, end), "dead": 1 * (event < end)}
+    assert found(run(columns, survival=["t", "dead"])) == "tx"
+
+
+def test_gaps_that_depend_on_other_columns_make_no_link(rng):
+    a, b, c, d = rng.normal(size=(4, ROWS))
+    frame = pd.DataFrame({"a": a, "b": b, "c": np.where(a + b < 0, c, np.nan), "d": a**2 + d})
+    assert found(run(frame)) == "ad"
+    assert "ab" in found(run(frame, missing="drop"))
+
+
+def test_a_mostly_missing_outcome_keeps_its_slope(rng):
+    x, noise = rng.normal(size=(2, 800))
+    post = run({"x": x, "y": np.where(rng.random(800) < 0.8, np.nan, x + noise)}, root="x")
+    effect = post.effect("x", "y", contrast=(0, 1))
+    assert effect.lower < 1 < effect.upper < effect.lower + 0.6
+
+
+def test_a_nearly_empty_column_has_no_certain_link(rng):
+    a, b, z = rng.normal(size=(3, ROWS))
+    post = run({"a": a, "b": a + b, "z": np.where(np.arange(ROWS) < 3, z, np.nan)})
+    assert post.links["z"].max() < 0.9 < post.links.loc["a", "b"]
+
+
+def test_the_order_of_rows_and_columns_does_not_matter_with_gaps(rng):
+    frame = every_kind().mask(rng.random((120, 7)) < 0.1)
+    edges = run(frame).edges
+    other = run(frame.sample(frac=1, random_state=1, ignore_index=True).iloc[:, ::-1]).edges
+    pd.testing.assert_frame_equal(other.loc[edges.index, edges.columns], edges, atol=1e-6)
