@@ -8,8 +8,8 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.past import lagged_chances
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.counting import average
 from ordermcmc.inference.estimates import Draws, Feature
-from ordermcmc.result.counting import average
 
 
 def by_lagged_column(dataset: Dataset, features: Mapping[str, Feature]) -> Floats:
