@@ -51,7 +51,7 @@ def light_tunnel(shared: Path) -> None:
         pd.read_csv(table_path(shared, f"real/light-tunnel{end}")) for end in ("", "-shifts")
     )
     colours, rows = ["red", "green", "blue"], []
-    post = om.sample(table, root=colours, seed=1, tolerance=0.02, quiet=True)
+    post = om.sample(table, root=colours, seed=1, tolerance=0.02, quiet=True, max_time=60)
     for (colour, strength), shifted in shifts.groupby(["intervened", "strength"]):
         others = table.columns.drop(colours)
         real = (shifted[others].mean() - table[others].mean()) / table[others].std()

@@ -19,7 +19,13 @@ def effects_in(kind: str, rows: int, seed: int, ordered: bool) -> pd.DataFrame:
     first = CONFOUNDERS if kind == "weak confounders" else 0
     tiers = [list(table)[:first]] * bool(first)
     tiers += [[name] for name in list(table)[first:]] if ordered or first else []
-    options = {"tiers": tiers, "seed": 1, "quiet": True}
+    options = {
+        "tiers": tiers,
+        "forbid_within_tier": 1 if first else None,
+        "seed": 1,
+        "quiet": True,
+        "jobs": 1,
+    }
     post = om.sample(table, tolerance=0.02, **options) if first else om.exact(table, **options)
 
     def estimates(own: om.Posterior, **settings: object) -> pd.DataFrame:

@@ -27,7 +27,11 @@ class World:
         values = np.empty_like(noise)
         for child, (terms, form) in enumerate(zip(self.terms, self.forms, strict=True)):
             latent = noise[child] + sum(size * curve(values[p]) for p, size, curve in terms)
-            shaped = {"plain": latent, "binary": latent > 0, "count": np.floor(np.exp(latent / 2))}
+            shaped = {
+                "plain": latent,
+                "binary": latent > 0,
+                "count": np.floor(np.exp(latent.clip(max=6) / 2)),
+            }
             values[child] = (do or {}).get(child, shaped[form])
         return values
 

@@ -11,7 +11,7 @@ import pandas as pd
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.core.graphs.separation import d_separated
-from ordermcmc.effects import adjustment, direct, experiments, total
+from ordermcmc.effects import adjustment, direct, experiments, over_time, total
 from ordermcmc.effects import tables as effect_tables
 from ordermcmc.inference.counting import Estimate
 from ordermcmc.io import folder as run_folder
@@ -205,6 +205,12 @@ class Posterior(Result):
     ) -> pd.DataFrame:
         """The total effect of each of the source's `values`, against a `reference` value."""
         return effect_tables.dose_response(self, source, target, values, **options)
+
+    def effect_over_time(
+        self, source: Any, target: Hashable, contrast: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """In a dynamic network, the effect at each of the `steps` after the source was set."""
+        return over_time.effect_over_time(self, source, target, contrast, **options)
 
     def mediation(
         self, source: Hashable, target: Hashable, contrast: Any = None, **options: Any

@@ -5,11 +5,11 @@ import numpy as np
 from ordermcmc.core.arrays import Floats, unpack_parents
 from ordermcmc.data.dataset import Column
 from ordermcmc.effects.distribution import Size, contrasts, mixture_size, without_noise
-from ordermcmc.effects.g_formula import Arms
+from ordermcmc.effects.g_formula import Arms, outcome_of_values
 from ordermcmc.effects.networks import Family
 from ordermcmc.effects.questions import Change, Outcome
 from ordermcmc.effects.sampling import Sampler
-from ordermcmc.models.gaussian.terms import Number, level_values
+from ordermcmc.models.gaussian.terms import Number
 
 DAGS, ROWS, DRAWS = 8, 256, 400
 LEAST_CHANCE = 0.01
@@ -70,9 +70,5 @@ def spread_of(sampler: Sampler, outcome: Outcome) -> float:
     """The outcome's standard deviation in the table."""
     dataset = sampler.networks.scorers[0].design.dataset
     column, weights = dataset.columns[outcome.variable], dataset.row_weights()
-    if outcome.level is not None:
-        hit = np.greater if column.is_continuous else np.equal
-        share = np.average(hit(column.values, outcome.level), weights=weights)
-        return float(np.sqrt(share * (1 - share)))
-    own = column.with_values(column.in_original_units(column.values))
-    return Number.standardised(0, own, weights, level_values(column)).scale
+    values = outcome_of_values(column, outcome.level, column.values)
+    return Number.standardised(0, Column(column.name, "continuous", values), weights).scale

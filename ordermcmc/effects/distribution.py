@@ -55,7 +55,7 @@ class Distribution:
         places, arms = drawn.places[own], Arms(*(part[own, question] for part in drawn.arms))
         values, noise = contrasts(arms, scale) if own.any() else np.zeros((2, 1))
         # Without a draw, all that is known of the size is the outcome's own spread.
-        of_size = _error_of_mean(values, drawn.batches[own]) if own.any() else spread
+        of_size = error_of_mean(values, drawn.batches[own]) if own.any() else spread
         mcse = np.hypot(chance * of_size, values.mean() * error)
         values = without_noise(values, noise)
         return cls(values, places, Estimate(chance, error), float(mcse), path, weights)
@@ -109,7 +109,7 @@ def mixture_size(values: Floats, probability: float, tails: tuple[float, float])
     return Size(float(probability * values.mean()), *map(quantile, tails))
 
 
-def _error_of_mean(values: Floats, batch: Ints) -> float:
+def error_of_mean(values: Floats, batch: Ints) -> float:
     """Draws in one batch may share a DAG, or be neighbours in a chain."""
     if len(values) < 2:
         return float(abs(values[0]))

@@ -145,17 +145,19 @@ class Experiments:
         variable, level = outcome
         column = self.columns[variable]
         if column.is_continuous:
-            values = drawn[variable][1]
-            return (
-                column.in_original_units(values)
-                if level is None
-                else (values > level).astype(float)
-            )
+            return outcome_of_values(column, level, drawn[variable][1])
         if level is not None:
             return np.exp(local.log_density(given | {variable: np.array([int(level)])}))
         levels = np.arange(len(column.levels)).reshape(-1, 1, 1, 1)
         chances = np.exp(local.log_density(given | {variable: levels}))
         return np.tensordot(np.asarray(level_values(column)), chances, 1)
+
+
+def outcome_of_values(column: Column, level: float | None, values: NDArray[Any]) -> Floats:
+    if level is not None:
+        return np.asarray(values > level if column.is_continuous else values == level, float)
+    numbers = level_values(column)
+    return column.in_original_units(values) if numbers is None else numbers[values]
 
 
 def may_precede(child: int, is_ancestor: Bools) -> Bools:

@@ -99,6 +99,11 @@ class Directions:
                     edges.append((end, other))
         return sorted(edges, key=lambda edge: not set(edge) <= {*sources, target})
 
+    def are_loose(self, sources: tuple[int, ...]) -> bool:
+        """Whether most equivalence classes leave any one edge at the sources undirected."""
+        counts = self._loose_starts(sources).values()
+        return any(2 * max(own.values(), default=0) >= CLASSES for own in counts)
+
     def reading(self, question: Question, edge: Edge, scale: str) -> Size | None:
         """The effect given this edge, in DAGs that have it or are equivalent to one that has."""
         sampler, dags = self.sampler, self.sampler.dags

@@ -19,11 +19,12 @@ NEAREST_SHARE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """Some `rows` of a complete table, and their `cumulative` weights."""
+    """Some `rows` of a complete table, their `cumulative` weights, and any `subjects`."""
 
     values: list[NDArray[Any]]
     rows: Ints
     cumulative: Floats
+    subjects: Ints | None
 
     @classmethod
     def of(cls, design: Design, given: Mapping[Any, Any]) -> "Population":
@@ -42,7 +43,8 @@ class Population:
         if dataset.intervened is not None:
             natural = inside & ~dataset.intervened.any(axis=0)
             inside = natural if natural.sum() >= FEWEST_ROWS else inside
-        return cls(values, np.flatnonzero(inside), dataset.row_weights()[inside].cumsum())
+        subjects = None if dataset.subjects is None else dataset.subjects[inside]
+        return cls(values, np.flatnonzero(inside), dataset.row_weights()[inside].cumsum(), subjects)
 
     @property
     def size(self) -> float:
@@ -50,6 +52,10 @@ class Population:
 
     def sample(self, count: int, rng: np.random.Generator) -> Ints:
         """Rows from one bootstrap replicate, since the table only estimates the population."""
+        if self.subjects is not None:  # Rubin's Bayesian bootstrap, of whole clusters.
+            weights = rng.exponential(size=self.subjects.max() + 1)[self.subjects]
+            weights *= np.diff(self.cumulative, prepend=0)
+            return rng.choice(self.rows, count, p=weights / weights.sum())
         slots, slot = np.unique(rng.integers(np.ceil(self.size), size=count), return_inverse=True)
         return self.rows[self.cumulative.searchsorted(self.size * rng.random(len(slots)))][slot]
 

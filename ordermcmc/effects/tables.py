@@ -64,7 +64,8 @@ def total_effects(
     ]
     paths = [sampler.dags.has_path(own.sources, own.outcome.variable) for own in questions]
     directions, rows = Directions(sampler), []
-    every = distributions(sampler, questions, paths)
+    effort = MANY_EFFECTS._replace(work=min(MANY_EFFECTS.work, 300 + 8 * len(questions)))
+    every = distributions(sampler, questions, paths, effort=effort)
     rare = [
         place
         for place, own in enumerate(every)

@@ -173,3 +173,15 @@ def test_the_table_has_each_level_of_both_ends():
 def test_a_question_without_an_answer_is_refused(post, arguments, options, words):
     with pytest.raises(om.InputError, match=words):
         post.effect(*arguments, **options)
+
+
+def test_a_population_of_few_clusters_is_known_less_well():
+    """The dose acts only at the sites of one kind, so the average hangs on their share."""
+    rng = np.random.default_rng(6)
+    site = np.arange(20).repeat(40)
+    table = pd.DataFrame({"site": site, "kind": site % 2 == 0, "dose": rng.normal(size=800)})
+    table["cost"] = 4 * table.dose * table.kind + rng.normal(size=800)
+    effect = om.sample(table, cluster="site", outcome="cost", seed=1, quiet=True).effect(
+        "dose", "cost", (0, 1)
+    )
+    assert effect.upper - effect.lower == pytest.approx(3.92 * 2 / np.sqrt(21), rel=0.25)

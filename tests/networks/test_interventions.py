@@ -123,9 +123,12 @@ def test_a_large_table_is_held_sparsely_and_gives_the_same_answers(ess):
     values = [*(column.values for column in post.dataset.columns[:2]), np.arange(60)[:, None]]
     np.testing.assert_allclose(sparse.log_density(values), dense.log_density(values))
     assert sparse.log_evidence == pytest.approx(dense.log_evidence)
-    for ours, theirs in (
-        (sparse, dense),
-        (own.draw(np.random.default_rng(0)) for own in (sparse, dense)),
-    ):
-        drawn = (own.sample(values, 600, np.random.default_rng(0)) for own in (ours, theirs))
-        np.testing.assert_array_equal(*drawn)
+    drawn = (own.sample(values, 600, np.random.default_rng(0)) for own in (sparse, dense))
+    np.testing.assert_array_equal(*drawn)
+    row = [column.values[:1] for column in post.dataset.columns]
+    draws = [sparse.draw(rng) for _ in range(400)]
+    chances = np.exp([own.log_density(row).item() for own in draws])
+    mean = np.exp(dense.log_density(row).item())
+    assert abs(chances.mean() - mean) < 4 * np.sqrt(mean * (1 - mean) / 2 / 400) and chances.std()
+    draws[0].log_density(values)
+    assert np.exp(draws[0].log_density(row).item()) == chances[0]

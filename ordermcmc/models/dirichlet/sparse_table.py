@@ -10,8 +10,8 @@ from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.configurations import Configurations
 from ordermcmc.models.dirichlet.prior import DirichletPrior
-from ordermcmc.models.dirichlet.table import Strengths, Table, drawn_table
-from ordermcmc.models.interface import LocalPosterior, Values, sample_levels
+from ordermcmc.models.dirichlet.table import Strengths, draw_dirichlet
+from ordermcmc.models.interface import Conditional, LocalPosterior, Values, sample_levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +63,41 @@ class SparseTable(LocalPosterior):
         given = self.configurations.of(values)[..., None]
         return sample_levels(self._chances(given, np.arange(self.levels)), rows, rng)
 
-    def draw(self, rng: np.random.Generator) -> Table:
-        counts = np.zeros((len(self.configurations), self.levels))
-        counts.flat[self.entries] = self.counts
-        return drawn_table(self.child, self.configurations, counts, self.share, self.strengths, rng)
+    def draw(self, rng: np.random.Generator) -> "DrawnOnDemand":
+        return DrawnOnDemand(self, self.strengths.drawn(rng) * self.share, *rng.spawn(1))
 
     def _chances(self, given: Ints, levels: Ints) -> Floats:
+        return self.counts_at(given, levels) * self.slope[given] + self.floor[given]
+
+    def counts_at(self, given: Ints, levels: Ints) -> Floats:
         keys = given * self.levels + levels
         place = self.entries[:-1].searchsorted(keys)
-        counts = np.where(self.entries[place] == keys, self.counts[place], 0)
-        return counts * self.slope[given] + self.floor[given]
+        return np.where(self.entries[place] == keys, self.counts[place], 0)
+
+
+class DrawnOnDemand(Conditional):
+    """One draw of a sparse table, in which a configuration is drawn when first asked for."""
+
+    def __init__(self, table: SparseTable, pseudo_count: float, rng: np.random.Generator) -> None:
+        self.child, self.parents = table.child, table.parents
+        self._table, self._pseudo_count, self._rng = table, pseudo_count, rng
+        self._places = np.full(len(table.configurations), -1)
+        self._probabilities = np.empty((0, table.levels))
+
+    def log_density(self, values: Values) -> Floats:
+        places = self._places_of(values)
+        with np.errstate(divide="ignore"):
+            return np.log(self._probabilities[places, values[self.child]])
+
+    def sample(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
+        places = self._places_of(values)
+        return sample_levels(self._probabilities[places], rows, rng)
+
+    def _places_of(self, values: Values) -> Ints:
+        given = self._table.configurations.of(values)
+        if len(new := np.unique(given[self._places[given] < 0])):
+            counts = self._table.counts_at(new[:, None], np.arange(self._table.levels))
+            self._places[new] = len(self._probabilities) + np.arange(len(new))
+            drawn = draw_dirichlet(counts + self._pseudo_count, self._rng)
+            self._probabilities = np.vstack([self._probabilities, drawn])
+        return self._places[given]

@@ -73,6 +73,9 @@ class Strengths(NamedTuple):
             log_evidence = float(total - np.logaddexp.reduce(of_parents))
         return cls(values[weights > _NEGLIGIBLE], weights[weights > _NEGLIGIBLE], log_evidence)
 
+    def drawn(self, rng: np.random.Generator) -> float:
+        return float(rng.choice(self.values, p=self.weights / self.weights.sum()))
+
 
 @dataclass(frozen=True, eq=False)
 class DirichletTable(Table, LocalPosterior):
@@ -109,8 +112,9 @@ class DirichletTable(Table, LocalPosterior):
         return cls(child, given, means, counts, shares, strengths, strengths.log_evidence)
 
     def draw(self, rng: np.random.Generator) -> Table:
-        given = self.configurations
-        return drawn_table(self.child, given, self.counts, self.shares, self.strengths, rng)
+        """Configurations that share a number, having no rows, share their draw too."""
+        shape = _proper(self.counts + self.strengths.drawn(rng) * self.shares)
+        return Table(self.child, self.configurations, draw_dirichlet(shape, rng))
 
 
 def is_large(design: Design, child: int, parents: tuple[int, ...], prior: DirichletPrior) -> bool:
@@ -119,21 +123,11 @@ def is_large(design: Design, child: int, parents: tuple[int, ...], prior: Dirich
     return isinstance(prior.rule, str) and entries > _LARGEST_FULL_TABLE
 
 
-def drawn_table(
-    child: int,
-    given: Configurations,
-    counts: Floats,
-    shares: Floats | float,
-    strengths: Strengths,
-    rng: np.random.Generator,
-) -> Table:
-    """Configurations that share a number, having no rows, share their draw too."""
-    strength = rng.choice(strengths.values, p=strengths.weights / strengths.weights.sum())
-    shape = _proper(counts + strength * shares)
-    # A gamma variate of small shape underflows, so it is drawn as a logarithm.
+def draw_dirichlet(shape: Floats, rng: np.random.Generator) -> Floats:
+    """Along the last axis. A gamma variate of small shape underflows, so its log is drawn."""
     with np.errstate(divide="ignore"):
         logs = np.log(rng.gamma(shape + 1)) - rng.exponential(size=shape.shape) / shape
-    return Table(child, given, softmax(logs, axis=1))
+    return softmax(logs, axis=-1)
 
 
 def _proper(parameters: Floats) -> Floats:

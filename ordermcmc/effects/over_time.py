@@ -1,0 +1,132 @@
+"""Impulse responses: the g-formula through the steps of a dynamic network."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ordermcmc.core.arrays import Parents, unpack_parents
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import parents_first
+from ordermcmc.effects.distribution import (
+    Size,
+    contrasts,
+    error_of_mean,
+    mixture_size,
+    without_noise,
+)
+from ordermcmc.effects.g_formula import Arms, outcome_of_values
+from ordermcmc.effects.identification import Directions
+from ordermcmc.effects.networks import Family
+from ordermcmc.effects.questions import Question, question_of
+from ordermcmc.effects.sampling import FEWEST_DAGS, Sampler
+from ordermcmc.effects.total import check_scale, on_scale
+from ordermcmc.models.interface import Conditional
+from ordermcmc.options.fields import whole
+from ordermcmc.result import Result
+
+DRAWS, ROWS = 256, 256
+
+
+def effect_over_time(
+    post: Result,
+    source: Any,
+    target: Hashable,
+    contrast: Any = None,
+    *,
+    steps: int = 5,
+    sustained: bool = False,
+    level: Any = None,
+    scale: str = "difference",
+    **options: Any,
+) -> pd.DataFrame:
+    """By `step`, from 0, at which the source is set."""
+    if not post.dataset.lags:
+        raise InputError("This run has no lags. Run it with `time`, or ask for `effect`.")
+    sampler = Sampler(post, **options)
+    question = question_of(post.dataset, source, target, contrast, level)
+    check_scale(scale, question)
+    among, steps = sampler.admissible(question.sources), whole("steps", steps, least=0)
+    chosen = sampler.dags.spread(among, sampler.draws or 2 * FEWEST_DAGS, sampler.rng)
+    batches = np.arange(sampler.draws or DRAWS) % len(chosen)
+    drawn = [
+        _Unrolled(sampler, question, sampler.dags.dags[place], place).run(steps, sustained)
+        for place in chosen[batches]
+    ]
+    means, noise = map(np.array, zip(*drawn, strict=True))
+    is_identified, rows = not Directions(sampler).are_loose(question.sources), []
+    for step in range(steps + 1):
+        values, variances = contrasts(Arms(means[:, step], noise[:, step]), scale)
+        mcse, path = error_of_mean(values, batches), ~np.isnan(means[:, step, 0])
+        values = without_noise(values[path], variances[path]) if path.any() else values
+        size = on_scale(mixture_size(values, float(path.mean()), sampler.tails), scale)
+        mcse *= 1 if scale == "difference" else size.mean
+        rows.append((step, *size, mcse, path.mean(), is_identified))
+    return pd.DataFrame(rows, columns=["step", *Size._fields, "mcse", "probability", "identified"])
+
+
+class _Unrolled:
+    """One network, from some rows onwards. What the experiment has reached is by [arm, row]."""
+
+    def __init__(self, sampler: Sampler, question: Question, dag: Parents, place: int) -> None:
+        dataset, table = sampler.post.dataset, int(sampler.networks.table_of[place])
+        self.question, self.rng, self.nodes = question, sampler.rng, len(dag)
+        self.columns, population = dataset.all_columns, sampler.populations[table]
+        rows = population.sample(ROWS, self.rng)
+        self.observed = [values[rows] for values in population.values]
+        self.past = {
+            number: (dataset.index(column.past[0]), column.past[1])
+            for number, column in enumerate(self.columns)
+            if column.past[1]
+        }
+        self.lagged = {past: number for number, past in self.past.items()}
+        parents, waiting = unpack_parents(dag), [question.outcome.variable]
+        self.families: dict[int, Conditional] = {}
+        while waiting:
+            if (child := waiting.pop()) < self.nodes and child not in self.families:
+                local = sampler.networks.fit(Family(table, child, parents[child]))
+                self.families[child] = local.draw(self.rng)
+                waiting += [self.past.get(parent, [parent])[0] for parent in local.parents]
+        self.order = parents_first({child: parents[child] for child in self.families})
+        self.history: list[dict[int, NDArray[Any]]] = []
+
+    def run(self, steps: int, sustained: bool) -> Arms:
+        """By step. It is NaN until the experiment reaches the outcome."""
+        means, noise = np.full((steps + 1, 2), np.nan), np.zeros((steps + 1, 2, 2))
+        outcome = self.question.outcome
+        for step in range(steps + 1):
+            values = self._step(is_set=sustained or not step)[outcome.variable]
+            if values.ndim > 1:
+                by_row = outcome_of_values(self.columns[outcome.variable], outcome.level, values)
+                means[step], noise[step] = by_row.mean(axis=1), np.cov(by_row) / ROWS
+        return Arms(means, noise)
+
+    def _step(self, is_set: bool) -> dict[int, NDArray[Any]]:
+        """A variable without a past of its own is constant in time, so it stays as it was set."""
+        now = {}
+        for variable, *arms in self.question.experiment.changes:
+            if is_set or (variable, 1) not in self.lagged:
+                kind = self.observed[variable].dtype
+                now[variable] = np.array(arms, kind)[:, None].repeat(ROWS, axis=1)
+        self.history.append(now)
+        for child in (child for child in self.order if child not in now):
+            local = self.families[child]
+            given = {parent: self._value(parent) for parent in local.parents}
+            is_reached = any(values.ndim > 1 for values in given.values())
+            if len(self.history) > 1 and (child, 1) not in self.lagged:
+                now[child] = self.history[0][child]
+            elif len(self.history) > 1 or is_reached:
+                now[child] = local.sample(given, ROWS, self.rng)
+            else:
+                now[child] = self.observed[child]
+        return now
+
+    def _value(self, number: int) -> NDArray[Any]:
+        variable, lag = self.past.get(number, (number, 0))
+        if variable >= self.nodes:
+            return self.observed[variable]
+        if lag < len(self.history):
+            return self.history[-1 - lag][variable]
+        return self.observed[self.lagged[variable, lag - len(self.history) + 1]]
