@@ -88,7 +88,7 @@ def infer(
                 table, estimates, completions = method.impute(model, sampling, context)
         else:
             with seconds.stage("scoring"):
-                table = table or method.table(model, context)
+                table = table or method.table(model, context, sampling)
             with seconds.stage("sampling"):
                 estimates = method.run(table, sampling, context)
     if table.is_cut_short:

@@ -183,7 +183,7 @@ def run(
         )
         notes += tuple(checkpoint.faults if checkpoint else ())
         account = replace(post.account, warnings=tuple(map(spell, (*notes, *post.warnings))))
-        post = replace(post, account=account, used=(post.model, post.family_table))
+        post = replace(post, account=account, used=(post.model, vars(post).get("family_table")))
         if folder and not post.estimates.interrupted:
             progress.stage("Writing")
             with unlimited():

@@ -37,3 +37,11 @@ def pack_parents(sets: Sequence[Iterable[int]], width: int = 1) -> Parents:
 def unpack_parents(parents: Parents) -> list[tuple[int, ...]]:
     """Read a (sets, width) array back as tuples."""
     return [tuple(member for member in row if member != NO_PARENT) for row in parents.tolist()]
+
+
+def subset_sums(values: NDArray[Any]) -> NDArray[Any]:
+    """The sum of each subset, by its bits."""
+    sums = np.zeros(1, values.dtype)
+    for value in values:
+        sums = np.append(sums, sums + value)
+    return sums

@@ -1,5 +1,7 @@
 """From a model to its table."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ordermcmc.core.deadline import OutOfTimeError, cut_off
@@ -10,6 +12,7 @@ from ordermcmc.families.account import account_of
 from ordermcmc.families.budget import Budget
 from ordermcmc.families.model import Model
 from ordermcmc.families.past import summed_over_past, unrolled
+from ordermcmc.families.plus_one import scored_by
 from ordermcmc.families.pruning import prune_weakest, with_subsets
 from ordermcmc.families.rounds import Rounds
 from ordermcmc.families.search import Search
@@ -17,6 +20,11 @@ from ordermcmc.families.sets import Sets, join
 from ordermcmc.families.table import FamilyTable
 
 BUDGET = Budget()
+SCOUTING = Budget(
+    larger=5e5, asked_for=5e6, widening=1e5, scouting=1e4, kept_by_candidates=1e5, rounds=3
+)
+LATTICE_WIDTHS = range(18, 33)
+"""A narrower table has few sets in all. A wider one would get too few candidates."""
 
 
 def build_table(
@@ -28,12 +36,14 @@ def build_table(
     progress: Progress = SILENT,
     budget: Budget = BUDGET,
     time_share: float = 1.0,
+    may_scout: bool = False,
 ) -> FamilyTable:
     """Score the parent sets within the bound, and drop the weakest.
 
     `prune` overrides the model's option. It changes neither the bound nor the candidates. With
     `keep_subsets`, every allowed subset of a kept set is kept too. Given less than the whole
-    time limit as its `time_share`, it makes do with the sets scored by then.
+    time limit as its `time_share`, it makes do with the sets scored by then. If it
+    `may_scout`, a dense table of middling width is scored as a `plus_one` instead.
     """
     if model.dataset.lags:
         table = build_table(
@@ -47,7 +57,8 @@ def build_table(
         )
         return summed_over_past(table, model.design.nodes)
     prune = model.options.prune if prune is None else prune
-    search = Search(model, prune, budget, workers, progress)
+    scouts = may_scout and _has_lattice(model)
+    search = Search(model, prune, SCOUTING if scouts else budget, workers, progress)
     try:
         with cut_off(time_share):
             _find_sets(search)
@@ -72,7 +83,28 @@ def build_table(
         found[child] = sets
     start = np.cumsum([0, *(len(sets.parents) for sets in found)])
     account |= {"sets_kept": int(start[-1]), "pruned_mass": moved}
-    return FamilyTable(start, *join(found), search.bound, moved, account, warnings)
+    table = FamilyTable(start, *join(found), search.bound, moved, account, warnings)
+    return _with_plus_one(model, table) if scouts and search.rounds else table
+
+
+def _has_lattice(model: Model) -> bool:
+    is_plain = model.options.candidates == "auto" and not model.parameter_prior
+    return is_plain and model.design.nodes in LATTICE_WIDTHS and model.scorer.has_subsets
+
+
+def _with_plus_one(model: Model, scouted: FamilyTable) -> FamilyTable:
+    is_auto = model.options.max_parents == "auto"
+    bound = model.design.nodes - 1 if is_auto else scouted.max_parents
+    space = scored_by(model, scouted, bound)
+    account = {
+        "bound_decided_by": "columns" if is_auto else "user",
+        "sets_scored": model.design.nodes * 2**space.size * (model.design.nodes - space.size),
+        "most_candidates": space.size,
+    }
+    bound = min(bound, space.size + 1)
+    return replace(
+        scouted, max_parents=bound, pruned_mass=0.0, account=account, warnings=(), plus_one=space
+    )
 
 
 def _find_sets(search: Search) -> None:

@@ -21,7 +21,8 @@ class FamilyTable:
 
     Pruning moved at most `pruned_mass` of the posterior, in total variation. `account` tells
     users how the table was made, and holds only what JSON can. A dynamic network's table sums
-    the one `with_past` over its lagged parents.
+    the one `with_past` over its lagged parents. A table with a `plus_one` only scouted for that,
+    which holds the sets to sample.
     """
 
     start: Ints
@@ -33,6 +34,7 @@ class FamilyTable:
     account: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     with_past: "FamilyTable | None" = None
+    plus_one: Any = None
 
     @property
     def variables(self) -> int:

@@ -50,6 +50,8 @@ class Method:
         Refuses a number of variables or an option, before anything is scored.
     needs_subsets, most_pruned
         Whether its table must hold a way up to every set, and the most mass that it may lack.
+    takes_plus_one
+        Whether under these options it can run on a table's `plus_one`.
     impute
         Runs on a model whose missing cells must be sampled too.
     anytime
@@ -68,12 +70,18 @@ class Method:
     impute: Callable[[Model, SamplingOptions, Context], Imputed] | None = None
     anytime: Callable[[FamilyTable, SamplingOptions], Iterator[tuple[Floats, bool]]] | None = None
 
-    def table(self, model: Model, context: Context = PLAIN) -> FamilyTable:
+    takes_plus_one: Callable[[SamplingOptions], bool] = lambda options: False
+
+    def table(
+        self, model: Model, context: Context = PLAIN, options: SamplingOptions | None = None
+    ) -> FamilyTable:
+        """Given a run's options, it may be fit for that run alone."""
         return build_table(
             model,
             prune=min(model.options.prune, self.most_pruned),
             keep_subsets=self.needs_subsets,
             workers=context.workers,
             progress=context.progress,
+            may_scout=options is not None and self.takes_plus_one(options),
             time_share=1.0 if self.kind == "exact" else SCORING_SHARE,
         )

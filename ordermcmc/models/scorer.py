@@ -27,6 +27,7 @@ class Scorer(ABC):
 
     cost: float = 1000.0
     has_joint: bool = False
+    has_subsets: bool = False
 
     def __init__(self, design: Design, options: ModelOptions) -> None:
         self.design, self.options, self.variables = design, options, design.nodes
@@ -65,6 +66,10 @@ class Scorer(ABC):
             for place in range(sets.shape[1])
         )
         return sum(chain, np.zeros(len(sets)))
+
+    def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
+        """With `has_subsets`: by [subset of the candidates as bits, none or one of the others]."""
+        raise NotImplementedError
 
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         """The number of free parameters of each family."""

@@ -38,10 +38,10 @@ class Result:
     account: Account
     knowledge: Knowledge
     completions: Sequence[Dataset] = ()
-    used: InitVar[tuple[Model, FamilyTable] | None] = None
+    used: InitVar[tuple[Model, FamilyTable | None] | None] = None
 
-    def __post_init__(self, used: tuple[Model, FamilyTable] | None) -> None:
-        if used:
+    def __post_init__(self, used: tuple[Model, FamilyTable | None] | None) -> None:
+        if used and used[1] and not used[1].plus_one:
             vars(self).update(family_table=used[1])
         if used and not self.dataset.lags:
             vars(self).update(model=used[0])

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents
+from ordermcmc.inference.estimates import Estimates
 from ordermcmc.options import SamplingOptions
 
 State = TypeVar("State")
@@ -115,6 +116,10 @@ class Sampler(ABC, Generic[Target, OwnChain]):
     def diagnostics(self, chains: list[OwnChain]) -> dict[str, Any]:
         """Figures about the chains since warm-up, for users."""
         return {}
+
+    def reviewed(self, estimates: Estimates) -> Estimates:
+        """With what only the whole run's draws can tell."""
+        return estimates
 
     def doubts(self, chains: list[OwnChain]) -> list[str]:
         """Reasons of this sampler's own not to call the run converged."""

@@ -43,7 +43,8 @@ def mcmc_method(
         return rather(table, options) or usual(table, options)
 
     def run(table: FamilyTable, options: SamplingOptions, context: Context) -> Estimates:
-        return drive(new(table, options), options, _for_table(context, table))[1]
+        own = new(table, options)
+        return own.reviewed(drive(own, options, _for_table(context, table))[1])
 
     def impute(model: Model, options: SamplingOptions, context: Context) -> Imputed:
         assert engine is not None and options.seed is not None
@@ -127,6 +128,7 @@ ORDER_MCMC = mcmc_method(
     OrderSampler,
     OrderEngine,
     LatticeSampler.if_dense,
+    takes_plus_one=LatticeSampler.serves,
     check=lambda _, own: check_moves(own.move_mix),
 )
 STRUCTURE_MCMC = mcmc_method(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents, pack_parents
+from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents, pack_parents, subset_sums
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fitting import Families
@@ -62,6 +62,13 @@ class FlexibleScorer(DeterminantScorer):
         if self.by_shape:
             penalties = np.append(self._penalties[:, child], 0)
             scores -= penalties[bases].sum(axis=1)[:, None] + penalties[extras]
+        return scores
+
+    def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
+        scores = super().of_subsets(child, candidates, others)
+        if self.by_shape:
+            penalties = self._penalties[:, child]
+            scores -= subset_sums(penalties[candidates])[:, None] + np.append(0, penalties[others])
         return scores
 
     def with_data(self, dataset: Dataset) -> "FlexibleScorer":

@@ -31,6 +31,7 @@ class Terms(NamedTuple):
 
 class DeterminantScorer(Scorer):
     cost = 0.6
+    has_subsets = True
 
     def __init__(self, design: Design, options: ModelOptions) -> None:
         super().__init__(design, options)
@@ -62,6 +63,30 @@ class DeterminantScorer(Scorer):
 
     def joint(self, bases: Parents) -> Floats:
         return _set_values(self.terms.of(0), self.joined(bases))
+
+    def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
+        """Each candidate in turn doubles the subsets, and is regressed out in the new half."""
+        scatter, ridge, base, slope, offset = self.terms.of(child)
+        order, count = [*candidates, child, *others], len(candidates) + 1
+        matrix = scatter[np.ix_(order, order)] + ridge * np.eye(len(order))
+        # The subsets run along the last axis.
+        left, variances = matrix[:count, :, None], matrix.diagonal()[count:, None]
+        sizes, log_det = np.zeros(1, np.int8), np.zeros(1)
+        for _ in candidates:
+            pivot, row, left = np.maximum(left[0, 0], ridge), left[0, 1:], left[1:, 1:]
+            scaled = row / pivot
+            left = np.concatenate([left, left - row[: len(left), None] * scaled], axis=2)
+            variances = np.hstack([variances, variances - (row * scaled)[len(left) :]])
+            sizes, log_det = (
+                np.append(sizes, sizes + 1),
+                np.append(log_det, log_det + np.log(pivot)),
+            )
+        variances = np.maximum(variances, ridge)
+        residuals = np.vstack([left[0, 0], left[0, 0] - left[0, 1:] ** 2 / variances])
+        log_det = np.vstack([log_det, log_det + np.log(variances)])
+        sizes = sizes + (np.arange(len(residuals)) > 0)[:, None]
+        scores = (np.diff(base) + offset[child])[sizes] + np.diff(slope)[sizes] * log_det
+        return np.asarray(scores + slope[1:][sizes] * np.log(np.maximum(residuals, ridge))).T
 
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         """A slope for each parent, an intercept and a variance."""

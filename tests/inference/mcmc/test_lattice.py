@@ -3,23 +3,27 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from ordermcmc.core.arrays import unpack_parents
+import ordermcmc as om
+from ordermcmc.core.arrays import pack_parents, unpack_parents
 from ordermcmc.core.graphs.features import count_feature
+from ordermcmc.families import build_table
+from ordermcmc.families.plus_one import listed_in, scored_by
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.mcmc.driver import drive
 from ordermcmc.inference.mcmc.lattice.sampler import LatticeSampler
-from ordermcmc.inference.mcmc.lattice.sums import choose_candidates
 from ordermcmc.options import SamplingOptions
 from tests import naive
 from tests.inference.mcmc.test_order_runs import assert_matches, ring_of_twins, run
+from tests.models.tables import model_of
 
 OPTIONS = SamplingOptions(seed=1, tolerance=0.005)
 
 
 def on_lattice(table, **limits):
-    return drive(LatticeSampler(table, choose_candidates(table, **limits)), OPTIONS)[1]
+    return drive(LatticeSampler(table, listed_in(table, **limits)), OPTIONS)[1]
 
 
 def written_out(table, keeps=lambda child, parents: True):
@@ -49,9 +53,9 @@ def test_closed_forms_and_draws_match_enumeration(spread):
 @pytest.mark.parametrize("spread", [1.5, 2000])
 def test_a_set_may_hold_one_variable_beyond_the_candidates(spread):
     table = naive.random_table(5, 3, seed=3, spread=spread)
-    size, ranked, lost = choose_candidates(table, most_entries=60)
+    size, ranked, lost, _ = listed_in(table, most_entries=60)
     assert size == 2
-    assert lost.max() > 0.01 or spread > 100
+    assert lost > 0.01 or spread > 100
     kept = written_out(table, lambda child, parents: np.isin(parents, ranked[child, 2:]).sum() < 2)
     exact = naive.feature_posteriors(FamilyTable.from_sets(kept), "order")
     assert_matches(on_lattice(table, most_entries=60), exact)
@@ -90,3 +94,30 @@ def test_only_a_dense_table_with_the_usual_moves_gets_the_lattice():
     assert LatticeSampler.if_dense(flat, SamplingOptions(moves="swap")) is None
     assert LatticeSampler.if_dense(flat, SamplingOptions(weighting="dag")) is None
     assert LatticeSampler.if_dense(ring_of_twins(8, 5.0), OPTIONS) is None
+
+
+def dense_frame(columns, rows=150):
+    rng = np.random.default_rng(1)
+    shared = rng.normal(size=(rows, 3)) @ rng.normal(size=(3, columns))
+    return pd.DataFrame(shared + rng.normal(size=(rows, columns)))
+
+
+@pytest.mark.parametrize("options", [{}, {"score": "bge"}, {"directions": "shape"}])
+def test_sets_scored_together_have_their_own_weights(options):
+    knowledge = {"forbid": [(1, 0)], "require": [(2, 0)], "edge_odds": {(3, 0): 5}}
+    model = model_of(dense_frame(24), max_parents=6, **knowledge, **options)
+    space = scored_by(model, build_table(model_of(dense_frame(24), max_parents=2, **knowledge)), 6)
+    found, rng = space.log_weights(0), np.random.default_rng(0)
+    candidates, others = np.split(space.ranked[0], [space.size])
+    for chosen in rng.random((200, space.size)) < 0.3:
+        extra = rng.integers(len(others) + 1)
+        parents = [*candidates[chosen], *others[extra - 1 : extra if extra else 0]]
+        expected = model.log_weight(np.array([0]), pack_parents([parents]))[0]
+        own = found[chosen @ 2 ** np.arange(space.size), extra]
+        assert own == pytest.approx(expected if len(parents) <= 6 else -np.inf, abs=1e-6)
+
+
+def test_a_dense_table_needs_no_bound_and_keeps_its_knowledge():
+    post = om.sample(dense_frame(19), seed=1, tolerance=0.03, require=[(2, 0)], root=5, quiet=True)
+    assert post.converged and post.summary()["max_parents"] == 18
+    assert post.edges.loc[2, 0] == 1 and post.edges[5].sum() == 0

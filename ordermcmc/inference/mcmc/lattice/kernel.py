@@ -168,5 +168,6 @@ def _draw(lattice: Lattice, child: int, code: int, parents: Ints, stream: Bits) 
         if left - without <= CERTAIN * left or uniform(stream) * left < without:
             code, left = code ^ bit, without
         else:
-            parents[size], chosen, size, left = other, chosen | bit, size + 1, left - without
+            chosen |= bit * (without > CERTAIN * left)  # A certain parent excludes no set.
+            parents[size], size, left = other, size + 1, left - without
     return math.log(max(left / in_units(whole, scale), CERTAIN**2))

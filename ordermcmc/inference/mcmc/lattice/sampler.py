@@ -1,20 +1,18 @@
 """The lattice chain as the driver sees it, and the tables that it is used for."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bits
+from ordermcmc.families.account import MUCH_OUTSIDE
+from ordermcmc.families.plus_one import PlusOne, listed_in
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.estimates import Estimates
 from ordermcmc.inference.mcmc.chain import Block, Position
 from ordermcmc.inference.mcmc.ladder import TemperedChain, TemperedSampler
 from ordermcmc.inference.mcmc.lattice.kernel import new_work, run_steps
-from ordermcmc.inference.mcmc.lattice.sums import (
-    Candidates,
-    Lattice,
-    build_lattice,
-    choose_candidates,
-)
+from ordermcmc.inference.mcmc.lattice.sums import Lattice, build_lattice
 from ordermcmc.inference.mcmc.order import starts
 from ordermcmc.options import SamplingOptions
 
@@ -33,25 +31,30 @@ class LatticeSampler(TemperedSampler[Lattice]):
     has_orders = True
     warm_up_windows = 4
 
-    def __init__(self, table: FamilyTable, candidates: Candidates) -> None:
-        self.variables, self.width = table.variables, table.parents.shape[1]
-        self.target, self.lost = build_lattice(table, candidates), float(candidates.lost.max())
-        heaviest = table.log_weight[table.start[:-1]]
+    def __init__(self, table: FamilyTable, space: PlusOne) -> None:
+        self.variables, self.width = table.variables, max(table.max_parents, 1)
+        self.target, heaviest = build_lattice(space)
+        self.space = space._replace(log_weights=np.empty)  # Workers need no table.
         self.heaviest, self.smallest_sets = float(heaviest.sum()), starts.smallest_sets(table)
         gains = np.repeat(heaviest, np.diff(table.start)) - table.log_weight
         self.hottest = HOTTEST_BARRIER / gains[np.isposinf(table.log_ratio)].max(initial=8.0)
 
-    @classmethod
-    def if_dense(cls, table: FamilyTable, options: SamplingOptions) -> "LatticeSampler | None":
+    @staticmethod
+    def serves(options: SamplingOptions) -> bool:
         """Any option that is about the moves asks for the list sampler."""
         usual = SamplingOptions()
         is_usual = (options.moves, options.tempering) == (usual.moves, usual.tempering)
-        is_usual &= options.weighting == "order" and options.start != "greedy"
+        return is_usual and options.weighting == "order" and options.start != "greedy"
+
+    @classmethod
+    def if_dense(cls, table: FamilyTable, options: SamplingOptions) -> "LatticeSampler | None":
+        if table.plus_one:
+            return cls(table, table.plus_one)
         density = np.exp(np.minimum(table.log_ratio, 0)).sum() / table.variables
-        if not is_usual or table.variables > WIDEST or density < DENSE:
+        if not cls.serves(options) or table.variables > WIDEST or density < DENSE:
             return None
-        candidates = choose_candidates(table)
-        return cls(table, candidates) if candidates.lost.max() <= MOST_LOST else None
+        space = listed_in(table)
+        return cls(table, space) if space.lost <= MOST_LOST else None
 
     def start(self, stream: Bits) -> TemperedChain:
         order = starts.random_order(self.smallest_sets, np.random.default_rng(stream))
@@ -70,8 +73,18 @@ class LatticeSampler(TemperedSampler[Lattice]):
         sweeps = len(chain.params.beta) + 3 * _rounds(chain)
         return MICROSECONDS_PER_SUM * 2 * self.variables**2 * sweeps
 
-    def diagnostics(self, chains: list[TemperedChain]) -> dict[str, Any]:
-        return super().diagnostics(chains) | {"mass_beyond_candidates": round(self.lost, 4)}
+    def reviewed(self, estimates: Estimates) -> Estimates:
+        outside = float(self.space.mass_outside(estimates.draws.dags).max())
+        warning = (
+            f"Parent sets with two members beyond a variable's {self.space.size} likeliest parents "
+            f"were left out, and may hold a probability of up to {outside:.2f}. Weak edges may be "
+            "understated. To score every set, give `max_parents` and `candidates=0`."
+        )
+        return replace(
+            estimates,
+            diagnostics=estimates.diagnostics | {"mass_beyond_candidates": round(outside, 4)},
+            warnings=(warning,) * (outside >= MUCH_OUTSIDE),
+        )
 
 
 def _rounds(chain: TemperedChain) -> int:

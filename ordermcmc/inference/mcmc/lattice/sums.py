@@ -1,8 +1,4 @@
-"""The weight of a child's parent sets within any set of predecessors, by a zeta transform.
-
-Up to 21 variables every set counts. Beyond that, a set may hold any of the child's candidates and
-one other variable, as in the search space of Kuipers, Suter and Moffa (2022).
-"""
+"""The weight of a child's parent sets within any set of predecessors, by a zeta transform."""
 
 from typing import NamedTuple
 
@@ -10,10 +6,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints
 from ordermcmc.core.compiled import inlined, kernel
-from ordermcmc.core.workers import SERIAL
-from ordermcmc.families.pilot import Pilot, fitting_orders, set_shares
-from ordermcmc.families.sets import Sets
-from ordermcmc.families.table import FamilyTable
+from ordermcmc.families.plus_one import PlusOne
 from ordermcmc.inference.mcmc.order.weights import (
     ZERO,
     Weight,
@@ -24,9 +17,6 @@ from ordermcmc.inference.mcmc.order.weights import (
     scale_of,
     weights_from_logs,
 )
-
-MOST_ENTRIES = 24_000_000
-"""Eight bytes each."""
 
 
 class Lattice(NamedTuple):
@@ -42,53 +32,16 @@ class Lattice(NamedTuple):
     sums: Weights
 
 
-class Candidates(NamedTuple):
-    """`ranked[child]` lists the others, likeliest parent first. `lost[child]` is the probability,
-    in some plausible orders, of the sets with two members beyond the first `size`."""
-
-    size: int
-    ranked: Ints
-    lost: Floats
-
-
-def choose_candidates(table: FamilyTable, most_entries: int = MOST_ENTRIES) -> Candidates:
-    n = table.variables
-    count = max(k for k in range(n) if k == 0 or n * (n - k) * 2**k <= most_entries)
-    others = np.array([np.delete(np.arange(n), child) for child in range(n)])
-    if count == n - 1:
-        return Candidates(count, others, np.zeros(n))
-    every = [
-        Sets(table.parents[rows], table.log_weight[rows], table.log_ratio[rows])
-        for rows in map(table.rows_of, range(n))
-    ]
-    positions, lost = Pilot(SERIAL).positions([sets.above(0) for sets in every]), np.zeros(n)
-    for child, sets in enumerate(every):
-        shares, _ = set_shares(sets, fitting_orders(positions, child))
-        # A set that beats its subsets matters in some order, though the pilot may not have seen it.
-        anywhere = np.exp(np.minimum(sets.log_ratio, 0))
-        use = shares + 0.1 * anywhere / anywhere.sum()
-        by_member = np.sum([np.bincount(own + 1, use, n + 1)[1:] for own in sets.parents.T], 0)
-        others[child] = others[child, np.argsort(-by_member[others[child]], kind="stable")]
-        is_outside = np.isin(np.arange(n + 1), others[child, count:])
-        lost[child] = shares[is_outside[sets.parents].sum(axis=1) > 1].sum()
-    return Candidates(count, others, lost)
-
-
-def build_lattice(table: FamilyTable, candidates: Candidates) -> Lattice:
-    n, count = table.variables, candidates.size
-    bit = np.zeros((n, n + 1), np.int64)
-    np.put_along_axis(bit, candidates.ranked, 1 << np.arange(n - 1), axis=1)
-    sums = np.full((n, 2**count, n - count), ZERO)
+def build_lattice(space: PlusOne) -> tuple[Lattice, Floats]:
+    """Also the log weight of each child's heaviest set."""
+    n, size = len(space.ranked), space.size
+    sums, heaviest = np.empty((n, 2**size, n - size), np.int64), np.empty(n)
     for child in range(n):
-        rows = table.rows_of(child)
-        codes = bit[child, table.parents[rows]].sum(axis=1)
-        outside = codes >> count
-        is_kept = outside & (outside - 1) == 0
-        weights = weights_from_logs(table.log_weight[rows] - table.log_weight[rows][0])
-        entries = codes[is_kept] % 2**count, np.frexp(outside[is_kept])[1]
-        sums[child][entries] = weights[is_kept]
-        _zeta_transform(sums[child].reshape(-1), n - count)
-    return Lattice(count, bit[:, :NO_PARENT].copy(), sums)
+        log_weights = space.log_weights(child)
+        heaviest[child] = log_weights.max()
+        sums[child] = weights_from_logs(log_weights - heaviest[child])
+        _zeta_transform(sums[child].reshape(-1), n - size)
+    return Lattice(size, space.bits[:, :NO_PARENT].copy(), sums), heaviest
 
 
 @inlined

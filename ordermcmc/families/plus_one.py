@@ -1,0 +1,118 @@
+"""Every subset of a child's candidate parents, each alone and with any one other variable.
+
+Up to 21 variables all others are candidates, so these are all the sets that there are. Beyond
+that it is the search space of Kuipers, Suter and Moffa (2022).
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import Floats, Ints, Parents, pack_parents, subset_sums
+from ordermcmc.core.workers import SERIAL
+from ordermcmc.families.model import Model
+from ordermcmc.families.pilot import Pilot, fitting_orders, set_shares
+from ordermcmc.families.sets import Sets
+from ordermcmc.families.table import FamilyTable
+
+MOST_ENTRIES = 24_000_000
+"""Eight bytes each."""
+
+CLEAR_GAIN = 10.0
+
+
+class PlusOne(NamedTuple):
+    """`ranked[child]` lists the other variables. The first `size` are its candidates.
+
+    `log_weights(child)` is by [subset of the candidates as bits, none or one of the rest]. `lost`
+    is the greatest probability, in some plausible orders, of a child's listed sets that it lacks.
+    """
+
+    size: int
+    ranked: Ints
+    lost: float
+    log_weights: Callable[[int], Floats]
+
+    @property
+    def bits(self) -> Ints:
+        """By [child, variable or padding]."""
+        n = len(self.ranked)
+        bits = np.zeros((n, n + 1), np.int64)
+        np.put_along_axis(bits, self.ranked, 1 << np.arange(n - 1), axis=1)
+        return bits
+
+    def mass_outside(self, dags: Parents) -> Floats:
+        """By child, from drawn DAGs. It takes the number of other parents to be Poisson's."""
+        codes = self.bits[np.arange(len(self.ranked))[:, None], dags].sum(axis=-1)
+        share = (codes >> self.size > 0).reshape(-1, len(self.ranked)).mean(axis=0)
+        mean = share / np.maximum(1 - share, 1e-3) * (len(self.ranked) - self.size > 2)
+        return np.asarray(1 - (1 + mean) * np.exp(-mean))
+
+
+def listed_in(
+    table: FamilyTable, most_entries: int = MOST_ENTRIES, hints: Floats | None = None
+) -> PlusOne:
+    """The table's own sets. The candidates are the likeliest parents, plus any `hints`."""
+    n = table.variables
+    size = max(k for k in range(n) if k == 0 or n * (n - k) * 2**k <= most_entries)
+    ranked, lost = np.array([np.delete(np.arange(n), child) for child in range(n)]), 0.0
+    every = [
+        Sets(table.parents[rows], table.log_weight[rows], table.log_ratio[rows])
+        for rows in map(table.rows_of, range(n) if size < n - 1 else ())
+    ]
+    positions = (
+        Pilot(SERIAL).positions([own.above(0) for own in every]) if every else np.empty(0, int)
+    )
+    for child, sets in enumerate(every):
+        shares, _ = set_shares(sets, fitting_orders(positions, child))
+        # A set that beats its subsets matters in some order, though the pilot may not have seen it.
+        anywhere = np.exp(np.minimum(sets.log_ratio, 0))
+        use = shares + 0.1 * anywhere / anywhere.sum()
+        by_member = np.sum([np.bincount(own + 1, use, n + 1)[1:] for own in sets.parents.T], 0)
+        by_member += 0 if hints is None else hints[child]
+        ranked[child] = ranked[child, np.argsort(-by_member[ranked[child]], kind="stable")]
+        is_outside = np.isin(np.arange(n + 1), ranked[child, size:])
+        lost = max(lost, shares[is_outside[sets.parents].sum(axis=1) > 1].sum())
+    bits = PlusOne(size, ranked, lost, np.empty).bits
+    return PlusOne(size, ranked, lost, partial(_listed, table, size, bits))
+
+
+def scored_by(model: Model, scouted: FamilyTable, bound: int) -> PlusOne:
+    """Every set within the bound, straight from the scorer. The table only ranks the parents."""
+    n = scouted.variables
+    hints = np.zeros((n, n))
+    for child in range(n):  # A scout misses large sets, but a parent shows beside all the others.
+        others = np.delete(np.arange(n), child)
+        sets = pack_parents([others, *(others[others != own] for own in others)])
+        whole, *without = model.scorer.score(np.full(n, child), sets)
+        gains = whole - np.array(without)
+        hints[child, others] = np.minimum((gains - gains.min()) / CLEAR_GAIN, 1)
+    hints += 2 * model.required.T - 3 * model.forbidden.T
+    size, ranked, *_ = listed_in(scouted, hints=hints)
+    return PlusOne(size, ranked, 0.0, partial(_scored, model, size, ranked, bound))
+
+
+def _listed(table: FamilyTable, size: int, bits: Ints, child: int) -> Floats:
+    rows, log_weights = table.rows_of(child), np.full((2**size, table.variables - size), -np.inf)
+    outside, subset = np.divmod(bits[child, table.parents[rows]].sum(axis=1), 2**size)
+    is_kept = outside & (outside - 1) == 0
+    log_weights[subset[is_kept], np.frexp(outside[is_kept])[1]] = table.log_weight[rows][is_kept]
+    return log_weights
+
+
+def _scored(model: Model, size: int, ranked: Ints, bound: int, child: int) -> Floats:
+    candidates, others = np.split(ranked[child], [size])
+
+    def total(by_parent: np.ndarray) -> np.ndarray:
+        rest = np.pad(by_parent[others], (1, 0))
+        return subset_sums(by_parent[candidates])[:, None] + rest
+
+    size_prior = np.where(np.arange(len(ranked)) <= bound, model.size_prior, -np.inf)
+    log_weights = model.scorer.of_subsets(child, candidates, others)
+    log_weights += size_prior[total(np.ones(len(ranked), np.int8))]
+    log_weights += total(np.where(model.forbidden[:, child], -np.inf, model.edge_prior[:, child]))
+    if (required := model.required[:, child].astype(np.int8)).any():
+        log_weights[total(required) < required.sum()] = -np.inf
+    return log_weights
