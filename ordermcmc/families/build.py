@@ -84,7 +84,8 @@ def build_table(
     start = np.cumsum([0, *(len(sets.parents) for sets in found)])
     account |= {"sets_kept": int(start[-1]), "pruned_mass": moved}
     table = FamilyTable(start, *join(found), search.bound, moved, account, warnings)
-    return _with_plus_one(model, table) if scouts and search.rounds else table
+    is_dense = scouts and search.rounds and not search.is_cut_short
+    return _with_plus_one(model, table) if is_dense else table
 
 
 def _has_lattice(model: Model) -> bool:

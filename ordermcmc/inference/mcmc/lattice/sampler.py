@@ -16,7 +16,7 @@ from ordermcmc.inference.mcmc.lattice.sums import Lattice, build_lattice
 from ordermcmc.inference.mcmc.order import starts
 from ordermcmc.options import SamplingOptions
 
-DENSE = 30.0
+DENSE = 220.0
 """Past this sum of a child's ratios, each at most 1, lists cost more than the ladder does."""
 
 WIDEST = 62
