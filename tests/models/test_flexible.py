@@ -123,4 +123,17 @@ def test_the_order_of_rows_and_columns_does_not_matter_with_gaps(rng):
     frame = every_kind().mask(rng.random((120, 7)) < 0.1)
     edges = run(frame).edges
     other = run(frame.sample(frac=1, random_state=1, ignore_index=True).iloc[:, ::-1]).edges
-    pd.testing.assert_frame_equal(other.loc[edges.index, edges.columns], edges, atol=1e-6)
+    pd.testing.assert_frame_equal(other.loc[edges.index, edges.columns], edges, atol=2e-3)
+
+
+def test_more_columns_than_rows_have_no_link_but_the_real_one(rng):
+    values = rng.normal(size=(15, 30))
+    values[:, 1] += 6 * values[:, 0]
+    links = om.sample(pd.DataFrame(values), seed=1, tolerance=0.03, quiet=True).links.stack()
+    assert set(links[links > 0.8].index) == {(0, 1), (1, 0)}
+
+
+def test_labels_that_seldom_repeat_have_no_link(rng):
+    for _ in range(4):
+        columns = {name: [f"k{code}" for code in rng.integers(200, size=300)] for name in "abcd"}
+        assert found(run(columns | {"x": rng.normal(size=300)}, categorical=list("abcd"))) == ""

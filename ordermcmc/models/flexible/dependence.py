@@ -119,6 +119,9 @@ def _dependence(
     rank += eliminate(matrix, plain, x_at, size)
     one = _side(moments, matrix, x, x_at, x_products, y_at, x_plain)
     other = _side(moments, matrix, y, y_at, y_products, size, y_plain)
+    if main[x] * main[y] > moments.rows:  # Two rare labels may share all their rows by chance.
+        most = int(math.sqrt(moments.rows))
+        one, other = _commonest(one, most), _commonest(other, most)
 
     factor, seen = 0.0, moments.seen[x, y]
     for attempt in range(1 + is_checked):
@@ -150,6 +153,14 @@ def _side(
 
 
 @inner
+def _commonest(side: Side, most: int) -> Side:
+    if side.curved - side.main <= most:
+        return side
+    end = side.main + most
+    return Side(side.column, side.main, end, end, end, side.known, side.misfit)
+
+
+@inner
 def _acts(moments: Moments, work: Work, test: Test, source: Side, target: Side) -> float:
     """The log Bayes factor of the source as a predictor of the target."""
     at, curved, products, end = source.main, source.curved, source.products, source.end
@@ -164,7 +175,8 @@ def _acts(moments: Moments, work: Work, test: Test, source: Side, target: Side) 
     last = to + moments.responses[target.column]
     if moments.responses[source.column] <= 2:  # A measurement shows a code's contrasts itself.
         last = min(last, higher + 1)
-    if moments.moves_spread[source.column, target.column] and last > higher:
+    is_whole = higher - to == moments.main[target.column]
+    if moments.moves_spread[source.column, target.column] and last > higher and is_whole:
         # No series was made long enough for these responses, so each may be partly missed.
         kept = 1.0
         for response in range(higher, last):

@@ -11,7 +11,7 @@ from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fitting import Families
 from ordermcmc.models.flexible.margins import MOST_CODES, standardised
-from ordermcmc.models.flexible.pilot import Pilot
+from ordermcmc.models.flexible.pilot import ROWS_A_PARENT, Pilot
 from ordermcmc.models.flexible.regressions import Regressions
 
 FEWEST_COPIES, MOST_COPIES, COPIED_ROWS = 4, 16, 4000
@@ -118,15 +118,22 @@ class Imputation:
     def _thinned(self, pilot: Pilot) -> Design:
         """Enough of the pooled rows to fit the regressions that draw the gaps.
 
-        A cell that was drawn at random, or that no child informs, says nothing of its own family.
+        Cells drawn at random say nothing of a family, and nor does a child's that nothing informs.
         """
         share, nodes = min(FITTED_ROWS / len(self.rows), 1), self.design.nodes
         places = np.flatnonzero(np.diff(np.floor(np.arange(len(self.rows) + 1) * share)))
         weights = self.weights[places] * min(1 / share, max(1 / self.weights.mean(), 1))
         table = replace(self._table(places, weights), subjects=None)
-        is_idle = ~np.isin(range(nodes), [p for own in pilot.parents for p in own] * self.rounds)
-        is_left_out = self.is_gap[:nodes, places] & is_idle[:, None]
-        is_left_out &= (~is_left_out).sum(axis=1, keepdims=True) > FEWEST_COPIES * self.copies
+        is_gap, is_left_out = self.is_gap[:, places], np.zeros((nodes, len(places)), bool)
+        for child, parents in enumerate(pilot.parents):
+            is_informed = any(child in own for own in pilot.parents)
+            unusable = (
+                [[child, *parents], [child]] if self.rounds == 0 else [[child]] * (not is_informed)
+            )
+            for columns in reversed(unusable):
+                is_out = is_gap[columns].any(axis=0)
+                if weights @ ~is_out >= ROWS_A_PARENT * (len(parents) + 1):
+                    is_left_out[child] = is_out
         self.rounds += 1
         if table.intervened is not None:
             is_left_out |= table.intervened

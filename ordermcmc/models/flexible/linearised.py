@@ -21,6 +21,9 @@ from ordermcmc.models.gaussian.determinants import Terms
 LEAST_NOISE = 1e-7
 """A column that others determine is given this much variance of its own."""
 
+FEW_ROWS = 4.5
+"""In a handful of rows some set of parents fits perfectly by chance. A fading ridge bars that."""
+
 EFFECT_RANGE = 0.03, 1.0
 CLEAR_FACTOR = 2.0
 LARGEST_CURVE = 4.0
@@ -79,7 +82,8 @@ class Linearised:
         parents = np.arange(design.nodes + 1)
         charges = parents * charge * (rows / np.maximum(rows - parents, 0.1)) ** 2
         base, slope = -np.append(0, charges.cumsum()), np.full(design.nodes + 2, -rows / 2)
-        return Terms(scatter / spread / spread[:, None], 1e-12, base, slope, np.zeros(design.nodes))
+        ridge = min((FEW_ROWS / (rows + 1)) ** 3, 1.0) + 1e-12
+        return Terms(scatter / spread / spread[:, None], ridge, base, slope, np.zeros(design.nodes))
 
     def _sizes(self, child: int, parents: list[int], factors: Floats) -> Floats:
         """The variance that each parent alone must add to unit noise, to have this evidence."""

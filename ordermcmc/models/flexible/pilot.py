@@ -14,6 +14,7 @@ import numpy as np
 from ordermcmc.core.arrays import Bools
 from ordermcmc.models.flexible.regressions import Regressions
 
+ROWS_A_PARENT = 10
 POOL, STRONGEST, LARGEST_BLANKET = 24, 4, 12
 
 EDGE_WORTH = 0.1
@@ -38,19 +39,19 @@ class Pilot(NamedTuple):
 def find_pilot(
     regressions: Regressions, start: list[int] | None = None, effort: float = 1
 ) -> Pilot:
-    """With no `effort`, the pilot keeps the order that it starts from."""
+    """From a `start`, the first search only improves that order."""
     search, rng = _Search(regressions), np.random.default_rng(0)
     share = effort * WORK_A_COLUMN * max(len(search.nodes), 20) / 2
-    order = start or search.shuffled(rng)
-    if effort:
-        _, order = search.anneal(order, QUENCHING if start else COOLING, share, rng)
-        search.doubt_separable_pairs()
-        limit = regressions.work + share
-        found = [search.anneal(order, QUENCHING, share, rng)]
-        while len(found) <= RESTARTS * effort and (left := limit - regressions.work) > 0:
-            found.append(search.anneal(search.shuffled(rng), COOLING, left, rng))
-        # Rounding lets the first of equally good orders win, whatever the columns' units.
-        _, order = max(found, key=lambda own: round(own[0], 5))
+    _, order = search.anneal(
+        start or search.shuffled(rng), QUENCHING if start else COOLING, share, rng
+    )
+    search.doubt_separable_pairs()
+    limit = regressions.work + share
+    found = [search.anneal(order, QUENCHING, share, rng)]
+    while len(found) <= RESTARTS * effort and (left := limit - regressions.work) > 0:
+        found.append(search.anneal(search.shuffled(rng), COOLING, left, rng))
+    # Rounding lets the first of equally good orders win, whatever the columns' units.
+    _, order = max(found, key=lambda own: round(own[0], 5))
     return Pilot(order, search.checked_parents(order))
 
 
@@ -93,6 +94,8 @@ class _Search:
         self.costs = [[1.0] * len(near) for _ in near]
         self.lag = [column.past[1] for column in regressions.design.columns]
         self.lag = np.where(regressions.is_constant, max(self.lag) + 1, self.lag).tolist()
+        self.multiplicity = math.log(max(len(near) / 4, 1))  # The prior odds against an edge.
+        self.most_parents = max(int(regressions.weights.sum() / ROWS_A_PARENT), 1)
         self.is_checked = False
         self._weighed: dict[tuple[int, int], tuple[list[float], float]] = {}
         self._chosen: dict[tuple[int, int], tuple[float, int]] = {}
@@ -175,7 +178,8 @@ class _Search:
                 evidence, gain = self._weigh(child, mask)
                 inside = [(evidence[k], k) for k in places if mask >> k & 1]
                 outside = [(-evidence[k], k) for k in places if not mask >> k & 1]
-                steps = (min(own) for own in (inside, outside) if own)
+                has_room = len(inside) < self.most_parents
+                steps = (min(own) for own in (inside, outside * has_room) if own)
                 masks = (mask ^ 1 << k for harm, k in steps if harm < 0)
                 if (following := next((m for m in masks if m not in tried), None)) is None:
                     break
@@ -195,6 +199,7 @@ class _Search:
             entropy = regressions.expansion.margins[child].entropy + 1e-9
             gain = -entropy * math.expm1(min(-gain / entropy, 1.0))
             share = regressions.level_of(child).moments.of(child).rows / regressions.weights.sum()
+            evidence -= self.multiplicity
             self._weighed[child, mask] = evidence.round(6).tolist(), gain * share
         return self._weighed[child, mask]
 

@@ -24,7 +24,7 @@ from ordermcmc.models.rows import RowSummaries
 from ordermcmc.options.model import ModelOptions
 
 CLEAR_PENALTY = 2.0
-FIRST_EFFORT = 0.2
+ROUND_EFFORT = 0.25
 ROUNDS_AT_SHARES = (0.0, 0.01, 0.05, 0.2)
 """The gaps are drawn under a new pilot once for each of these that some column's share exceeds."""
 
@@ -114,8 +114,8 @@ class FlexibleScorer(DeterminantScorer):
         imputation = Imputation(self.design, is_unknown)
         regressions = Regressions(imputation.pooled())
         order = None
-        for turn in range(sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))):
-            pilot = find_pilot(regressions, order, effort=0 if turn else FIRST_EFFORT)
+        for _ in range(sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))):
+            pilot = find_pilot(regressions, order, ROUND_EFFORT)
             imputation.redraw(regressions, pilot)
             regressions = Regressions(imputation.pooled(), imputation.seen(pilot))
             order = pilot.order
