@@ -1,7 +1,8 @@
 """Missing cells, drawn several times over from the regressions of a pilot network."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from ordermcmc.models.flexible.fitting import Families
 from ordermcmc.models.flexible.margins import MOST_CODES, standardised
 from ordermcmc.models.flexible.pilot import ROWS_A_PARENT, Pilot
 from ordermcmc.models.flexible.regressions import Regressions
+from ordermcmc.models.interface import Conditional
 
 FEWEST_COPIES, MOST_COPIES, COPIED_ROWS = 4, 16, 4000
 SWEEPS, CANDIDATES, FITTED_ROWS = 3, 8, 4000
+WELL_SEEN = 0.75
 
 
 class Imputation:
@@ -39,6 +42,9 @@ class Imputation:
         self.weights = weights[self.rows] / np.where(self.is_gap.any(axis=0), self.copies, 1)
         self.both_seen = (~is_gap * weights) @ ~is_gap.T / weights.sum()
         self.values = [column.values[self.rows] for column in design.columns]
+        self.is_set = np.zeros_like(self.is_gap)
+        if design.dataset.intervened is not None:
+            self.is_set[: design.nodes] = design.dataset.intervened[:, self.rows]
         subjects = design.dataset.subjects
         self.subjects, self.rounds = None if subjects is None else subjects[self.rows], 0
         self.settled: set[int] = set()
@@ -67,56 +73,69 @@ class Imputation:
             seen[child, parents] = seen[parents, child] = self.both_seen[child, parents]
         return seen
 
-    def redraw(self, regressions: Regressions, pilot: Pilot) -> None:
-        """Gibbs sweeps. A cell keeps its value, or takes one that its parents suggest.
+    def redraw(self, regressions: Regressions, pilot: Pilot, is_last: bool) -> None:
+        """Gibbs sweeps. In the last, each copy draws the parameters that few rows inform."""
+        design, (thinned, shares_seen) = regressions.design, self._thinned(pilot)
+        families, has_gaps = Families(regressions, thinned), self.is_gap.sum(axis=1) > 0
+        parents = [*pilot.parents, *[()] * (len(self.values) - design.nodes)]
+        fits: dict[int, Conditional] = {}
+        by_copy: dict[int, list[Conditional]] = {}
+        for child, own in enumerate(parents):
+            if is_last and child < design.nodes and shares_seen[child] < WELL_SEEN:
+                weights = thinned.dataset.row_weights() * shares_seen[child]
+                lighter = thinned.with_data(replace(thinned.dataset, weights=weights))
+                fits[child] = fit = Families(regressions, lighter).fit(child, own)
+                by_copy[child] = [fit.draw(self.rng) for _ in range(self.copies)]
+            elif has_gaps[[child, *design.regressors(min(child, design.nodes - 1), own)]].any():
+                fits[child] = families.fit(child, own)
+        alone = cache(partial(families.fit, parents=()))
+        order = [*(c for c in self.columns if c >= design.nodes), *pilot.order]
+        for column in [own for own in order if has_gaps[own] and own not in self.settled] * SWEEPS:
+            rows = np.flatnonzero(self.is_gap[column])
+            blanket = [column, *(child for child, fit in fits.items() if column in fit.parents)]
+            parts = np.split(rows, self.copies if by_copy.keys() & blanket else 1)
+            for copy, part in enumerate(parts):
+                used = [by_copy[own][copy] if own in by_copy else fits[own] for own in blanket]
+                self._draw_cells(part, used[0], used[1:], alone)
+
+    def _draw_cells(
+        self,
+        rows: Ints,
+        own: Conditional,
+        children: list[Conditional],
+        alone: Callable[[int], Conditional],
+    ) -> None:
+        """A cell keeps its value, or takes one that its parents suggest.
 
         Its children's densities choose among those, so curves and products hold in the gaps too.
         """
-        design, families = regressions.design, Families(regressions, self._thinned(pilot))
-        parents = [*pilot.parents, *[()] * (len(self.values) - design.nodes)]
-        is_set = np.zeros_like(self.is_gap)
-        if design.dataset.intervened is not None:
-            is_set[: design.nodes] = design.dataset.intervened
-        has_gaps = self.is_gap.sum(axis=1) > 0
-        fits = {
-            child: families.fit(child, own)
-            for child, own in enumerate(parents)
-            if has_gaps[[child, *design.regressors(min(child, design.nodes - 1), own)]].any()
-        }
-        alone = cache(families.fit)
-        order = [*(c for c in self.columns if c >= design.nodes), *pilot.order]
-        for column in [
-            column for column in order if has_gaps[column] and column not in self.settled
-        ] * SWEEPS:
-            rows, own = np.flatnonzero(self.is_gap[column]), fits[column]
-            children = [fit for fit in fits.values() if column in fit.parents]
-            count = CANDIDATES if children or self.subjects is not None else 1
-            given = {parent: np.tile(self.values[parent][rows], count) for parent in own.parents}
-            drawn = own.sample(given, count * len(rows), self.rng).reshape(count, -1)
-            options = np.vstack(
-                [self._like_seen(column, drawn, is_set[column], rows), self.values[column][rows]]
-            )
-            log_odds = np.array(self.rng.gumbel(size=options.shape))
-            log_odds[-1] -= 0 if children else np.inf
-            if self.subjects is not None and column < design.nodes:
-                # The cluster suggests the values, and the parents choose among them too.
-                mates = np.array([self._mates(column, rows) for _ in range(count)])
-                has_mates = mates[0] >= 0
-                options[:-1, has_mates] = self.values[column][mates[:, has_mates]]
-                values = {other: self.values[other][rows] for other in own.parents} | {
-                    column: options
-                }
-                log_odds += has_mates * (
-                    own.log_density(values) - alone(column, ()).log_density(values)
-                )
-            for fit in children:
-                values = {other: self.values[other][rows] for other in (fit.child, *fit.parents)}
-                is_silent = is_set[fit.child, rows] | self._is_censored(fit.child, rows)
-                log_odds += np.where(is_silent, 0, fit.log_density(values | {column: options}))
-            self.values[column][rows] = options[log_odds.argmax(axis=0), np.arange(len(rows))]
+        column, is_set = own.child, self.is_set
+        count = CANDIDATES if children or self.subjects is not None else 1
+        given = {parent: np.tile(self.values[parent][rows], count) for parent in own.parents}
+        drawn = own.sample(given, count * len(rows), self.rng).reshape(count, -1)
+        options = np.vstack(
+            [self._like_seen(column, drawn, is_set[column], rows), self.values[column][rows]]
+        )
 
-    def _thinned(self, pilot: Pilot) -> Design:
-        """Enough of the pooled rows to fit the regressions that draw the gaps.
+        def log_density(fit: Conditional) -> Floats:
+            values = {other: self.values[other][rows] for other in (fit.child, *fit.parents)}
+            return fit.log_density(values | {column: options})
+
+        log_odds = np.array(self.rng.gumbel(size=options.shape))
+        log_odds[-1] -= 0 if children else np.inf
+        if self.subjects is not None and column < self.design.nodes:
+            # The cluster suggests the values, and the parents choose among them too.
+            mates = self._mates(column, np.tile(rows, count)).reshape(count, -1)
+            has_mates = mates[0] >= 0
+            options[:-1, has_mates] = self.values[column][mates[:, has_mates]]
+            log_odds += has_mates * (log_density(own) - log_density(alone(column)))
+        for fit in children:
+            is_silent = is_set[fit.child, rows] | self._is_censored(fit.child, rows)
+            log_odds += np.where(is_silent, 0, log_density(fit))
+        self.values[column][rows] = options[log_odds.argmax(axis=0), np.arange(len(rows))]
+
+    def _thinned(self, pilot: Pilot) -> tuple[Design, Floats]:
+        """Enough of the pooled rows to fit on, and the share of each family's that were seen whole.
 
         Cells drawn at random say nothing of a family, and nor does a child's that nothing informs.
         """
@@ -125,6 +144,7 @@ class Imputation:
         weights = self.weights[places] * min(1 / share, max(1 / self.weights.mean(), 1))
         table = replace(self._table(places, weights), subjects=None)
         is_gap, is_left_out = self.is_gap[:, places], np.zeros((nodes, len(places)), bool)
+        shares_seen = np.ones(nodes)
         for child, parents in enumerate(pilot.parents):
             is_informed = any(child in own for own in pilot.parents)
             unusable = (
@@ -134,10 +154,12 @@ class Imputation:
                 is_out = is_gap[columns].any(axis=0)
                 if weights @ ~is_out >= ROWS_A_PARENT * (len(parents) + 1):
                     is_left_out[child] = is_out
+            whole = weights @ ~is_gap[[child, *parents]].any(axis=0)
+            shares_seen[child] = max(whole / (weights @ ~is_left_out[child]), 0.1)
         self.rounds += 1
         if table.intervened is not None:
             is_left_out |= table.intervened
-        return self.design.with_data(replace(table, intervened=is_left_out))
+        return self.design.with_data(replace(table, intervened=is_left_out)), shares_seen
 
     def _mates(self, column: int, rows: Ints) -> Ints:
         """For each row, a random one of its cluster that shows the column, or -1."""

@@ -114,9 +114,10 @@ class FlexibleScorer(DeterminantScorer):
         imputation = Imputation(self.design, is_unknown)
         regressions = Regressions(imputation.pooled())
         order = None
-        for _ in range(sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))):
+        rounds = sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))
+        for turn in range(1, rounds + 1):
             pilot = find_pilot(regressions, order, ROUND_EFFORT)
-            imputation.redraw(regressions, pilot)
+            imputation.redraw(regressions, pilot, is_last=turn == rounds)
             regressions = Regressions(imputation.pooled(), imputation.seen(pilot))
             order = pilot.order
         return Study(regressions, find_pilot(regressions, order), imputation.completions())
