@@ -35,7 +35,7 @@ def runs(shared: Path, name: str, shares: list[float], seed: int, **options: Any
         table = with_gaps(frame, cells, seed)
         om.sample(table.iloc[:100, :4], tolerance=0.1, max_time=0.1, quiet=True)  # Loads kernels.
         seconds, post = cpu_seconds(
-            lambda table=table: om.sample(table, seed=seed, jobs=1, quiet=True, **options)
+            lambda table=table: om.sample(table, ess=1, seed=seed, jobs=1, quiet=True, **options)
         )
         edges, pairs = post.edges.to_numpy(), np.triu_indices(len(post.edges), 1)
         truth = adjacency(true_edges(shared, name), post.edges.index)
