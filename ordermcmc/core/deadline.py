@@ -78,6 +78,11 @@ def time_is_up() -> bool:
     return CLOCK.now() - _limit.get().began >= _limit.get().seconds
 
 
+def has_spent(share: float) -> bool:
+    began, seconds, _ = _limit.get()
+    return CLOCK.now() - began >= max(share * seconds, LEAST_SECONDS)
+
+
 def check() -> None:
     began, seconds, cut = _limit.get()
     if CLOCK.now() - began >= cut:

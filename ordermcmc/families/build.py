@@ -83,8 +83,10 @@ def build_table(
         found[child] = sets
     start = np.cumsum([0, *(len(sets.parents) for sets in found)])
     account |= {"sets_kept": int(start[-1]), "pruned_mass": moved}
+    if model.scorer.is_cut_short:
+        account["bound_decided_by"] = "time"
     table = FamilyTable(start, *join(found), search.bound, moved, account, warnings)
-    is_dense = scouts and search.rounds and not search.is_cut_short
+    is_dense = scouts and search.rounds and not table.is_cut_short
     return _with_plus_one(model, table) if is_dense else table
 
 

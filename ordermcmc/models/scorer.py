@@ -22,12 +22,13 @@ class Scorer(ABC):
     A scorer can be pickled, and several threads may call it at once. It may be built on a table
     with gaps, which is then completed through `with_data` before any family is asked for. `cost`
     is the time that one family takes, roughly, in units of BDeu's on 1,000 rows. It depends on
-    the table's shape, never on a clock.
+    the table's shape, never on a clock. It `is_cut_short` if the time limit hurried its set-up.
     """
 
     cost: float = 1000.0
     has_joint: bool = False
     has_subsets: bool = False
+    is_cut_short: bool = False
 
     def __init__(self, design: Design, options: ModelOptions) -> None:
         self.design, self.options, self.variables = design, options, design.nodes

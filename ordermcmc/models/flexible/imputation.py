@@ -16,7 +16,7 @@ from ordermcmc.models.flexible.pilot import ROWS_A_PARENT, Pilot
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.interface import Conditional
 
-FEWEST_COPIES, MOST_COPIES, COPIED_ROWS = 4, 16, 4000
+FEWEST_COPIES, MOST_COPIES, COPIED_ROWS, COPIES_A_SHARE = 4, 16, 4000, 100
 SWEEPS, CANDIDATES, FITTED_ROWS = 3, 8, 4000
 WELL_SEEN = 0.75
 
@@ -36,7 +36,8 @@ class Imputation:
         rows = np.lexsort(np.vstack([ranks[self.columns], design.dataset.row_weights()]))
         has_gap = is_gap.sum(axis=0)[rows] > 0
         self.complete, self.gappy = rows[~has_gap], rows[has_gap]
-        self.copies = int(np.clip(COPIED_ROWS // len(self.gappy), FEWEST_COPIES, MOST_COPIES))
+        wanted = min(COPIED_ROWS // len(self.gappy), COPIES_A_SHARE * is_gap.mean(axis=1).max())
+        self.copies = int(np.clip(wanted, FEWEST_COPIES, MOST_COPIES))
         self.rows = np.append(self.complete, np.tile(self.gappy, self.copies))
         self.is_gap, weights = is_gap[:, self.rows], design.dataset.row_weights()
         self.weights = weights[self.rows] / np.where(self.is_gap.any(axis=0), self.copies, 1)
@@ -66,6 +67,10 @@ class Imputation:
         copies = ((places + copy * len(self.gappy) * is_gappy) for copy in range(self.copies))
         return [self._table(own[in_order], self.design.dataset.weights) for own in copies]
 
+    def undiluted(self) -> Floats:
+        """Cells drawn at random dilute the evidence, so the first pilot takes it above par."""
+        return 1 / self.both_seen.clip(0.25)
+
     def seen(self, pilot: Pilot) -> Floats:
         """Cells drawn under an edge repeat its evidence, so only the rows that show it count."""
         seen = np.ones_like(self.both_seen)
@@ -80,7 +85,8 @@ class Imputation:
         parents = [*pilot.parents, *[()] * (len(self.values) - design.nodes)]
         fits: dict[int, Conditional] = {}
         by_copy: dict[int, list[Conditional]] = {}
-        for child, own in enumerate(parents):
+        for child in self.columns:
+            own = parents[child]
             if is_last and child < design.nodes and shares_seen[child] < WELL_SEEN:
                 weights = thinned.dataset.row_weights() * shares_seen[child]
                 lighter = thinned.with_data(replace(thinned.dataset, weights=weights))

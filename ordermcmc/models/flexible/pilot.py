@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Bools
+from ordermcmc.core.deadline import has_spent
 from ordermcmc.models.flexible.regressions import Regressions
 
 ROWS_A_PARENT = 10
@@ -28,7 +29,7 @@ SEPARABLE_EDGE = 3.0
 wrong order may fit better, as where noise is skewed, but then it needs such an edge."""
 
 COOLING, QUENCHING = (*np.geomspace(1, 0.1, 6), *[0.0] * 10), (0.0,) * 10
-RESTARTS, WORK_A_COLUMN = 4, 1.5e9
+RESTARTS, WORK_A_COLUMN, SEARCH_SHARE = 4, 1.5e9, 0.4
 
 
 class Pilot(NamedTuple):
@@ -36,12 +37,17 @@ class Pilot(NamedTuple):
     parents: list[tuple[int, ...]]
 
 
+def is_hurried() -> bool:
+    """Whether the search must stop, so that the time limit leaves room for an answer."""
+    return has_spent(SEARCH_SHARE)
+
+
 def find_pilot(
     regressions: Regressions, start: list[int] | None = None, effort: float = 1
 ) -> Pilot:
     """From a `start`, the first search only improves that order."""
     search, rng = _Search(regressions), np.random.default_rng(0)
-    share = effort * WORK_A_COLUMN * max(len(search.nodes), 20) / 2
+    share = effort * WORK_A_COLUMN * math.sqrt(20 * max(len(search.nodes), 20)) / 2
     _, order = search.anneal(
         start or search.shuffled(rng), QUENCHING if start else COOLING, share, rng
     )
@@ -122,7 +128,9 @@ class _Search:
         for heat in heats:
             heat *= regressions.work < limit - work / 2
             visits = (
-                node for node in rng.permutation(self.nodes).tolist() if regressions.work < limit
+                node
+                for node in rng.permutation(self.nodes).tolist()
+                if regressions.work < limit and not is_hurried()
             )
             if not sum(self._move(node, order, before, heat, rng) for node in visits) and not heat:
                 break

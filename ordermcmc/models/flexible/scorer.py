@@ -14,7 +14,7 @@ from ordermcmc.models.flexible.fitting import Families
 from ordermcmc.models.flexible.imputation import Imputation
 from ordermcmc.models.flexible.linearised import Linearised
 from ordermcmc.models.flexible.notes import notes_on
-from ordermcmc.models.flexible.pilot import Pilot, find_pilot
+from ordermcmc.models.flexible.pilot import Pilot, find_pilot, is_hurried
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.flexible.shapes import shape_penalties
 from ordermcmc.models.flexible.wild import wild_cells
@@ -45,6 +45,7 @@ class FlexibleScorer(DeterminantScorer):
 
     def summarise(self) -> RowSummaries[Terms]:
         regressions, pilot, _ = self._study
+        self.is_cut_short = is_hurried()
         return RowSummaries(regressions.design.dataset, Linearised(regressions, pilot).terms)
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
@@ -112,7 +113,7 @@ class FlexibleScorer(DeterminantScorer):
             regressions = Regressions(self.design)
             return Study(regressions, find_pilot(regressions), [self.design.dataset])
         imputation = Imputation(self.design, is_unknown)
-        regressions = Regressions(imputation.pooled())
+        regressions = Regressions(imputation.pooled(), imputation.undiluted())
         order = None
         rounds = sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))
         for turn in range(1, rounds + 1):
@@ -120,6 +121,8 @@ class FlexibleScorer(DeterminantScorer):
             imputation.redraw(regressions, pilot, is_last=turn == rounds)
             regressions = Regressions(imputation.pooled(), imputation.seen(pilot))
             order = pilot.order
+            if is_hurried():
+                break
         return Study(regressions, find_pilot(regressions, order), imputation.completions())
 
     @cached_property
