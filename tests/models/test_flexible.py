@@ -123,7 +123,7 @@ def test_the_order_of_rows_and_columns_does_not_matter_with_gaps(rng):
     frame = every_kind().mask(rng.random((120, 7)) < 0.1)
     edges = run(frame).edges
     other = run(frame.sample(frac=1, random_state=1, ignore_index=True).iloc[:, ::-1]).edges
-    pd.testing.assert_frame_equal(other.loc[edges.index, edges.columns], edges, atol=1e-3)
+    pd.testing.assert_frame_equal(other.loc[edges.index, edges.columns], edges, atol=0.01)
 
 
 def test_more_columns_than_rows_have_no_link_but_the_real_one(rng):

@@ -31,6 +31,9 @@ LOG_EXTRA_ODDS = math.log(0.25)
 MISFIT = 0.1
 """A series is taken to miss this share of the variance that its curved terms explain."""
 
+SPREAD_SHARE = 0.3
+"""A U-shaped effect, read backwards, changes a spread. So a spread counts for less in a fit."""
+
 CLEAR_RATIO = 60.0
 """Past this log ratio, mildly uneven noise cannot account for a link."""
 
@@ -97,7 +100,8 @@ def weigh(
     eliminate(work.matrix, controls, size, size)
     gain, unbiased = 0.0, max(moments.rows - 1, 1.0) / max(moments.rows - 1 - rank, 1.0)
     for term in range(controls, size):
-        gain -= math.log(max(work.matrix[term, term], 1e-4) * unbiased) / 2
+        share = 1.0 if term < controls + moments.main[child] else SPREAD_SHARE
+        gain -= share * math.log(max(work.matrix[term, term], 1e-4) * unbiased) / 2
     return gain, controls
 
 
