@@ -123,7 +123,11 @@ def public(methods: dict[str, Method], shared: Path) -> Iterator[Row]:
     for table, graph in PUBLIC_TABLES.items():
         frame = pd.read_csv(table_path(shared, table))
         truth = true_edges(shared, graph)
-        by_shape = {"shape": partial(ours, directions="shape")} if "gp" in table else {}
+        by_shape = (
+            {"shape": partial(ours, directions="shape")}
+            if "gp" in table and "default" in methods
+            else {}
+        )
         for name, method in (methods | by_shape).items():
             yield {"table": table, "method": name} | recovery(method, frame, truth)
 

@@ -117,7 +117,7 @@ def build_model(
 ) -> Model:
     """Choose the score, and check it and the knowledge against the table, which may have gaps.
 
-    `lagged` marks, by [lagged column, node], further parents that every fit is given.
+    `lagged` marks, by [lagged column, node], the lagged parents that every fit is given.
     """
     options = options or ModelOptions()
     local = choose_model(dataset, options)
@@ -125,7 +125,7 @@ def build_model(
         options = replace(options, prior_network=_as_network(options.prior_network))
     model = assemble(dataset, options, local.name)
     if lagged is not None:
-        model.design.always[len(dataset.columns) :][: len(lagged)] |= lagged
+        model.design.always[len(dataset.columns) :][: len(lagged)] = lagged
     bound = local.bind(model.design, model.options)
     warnings = bound.warnings() + _always_set(dataset) + model.warnings
     return replace(model, bound=bound, warnings=warnings)
