@@ -1,6 +1,7 @@
 # The public names. Each is imported on first use, so that `--help` answers at once.
 from . import examples as examples
 from . import plots as plots
+from .api.check import check as check
 from .api.compare import compare as compare
 from .api.difference import difference as difference
 from .api.pipeline import NotConvergedWarning as NotConvergedWarning

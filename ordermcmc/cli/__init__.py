@@ -24,6 +24,7 @@ COMMANDS = (
     "predict",
     "effect",
     "difference",
+    "check",
     "sensitivity",
 )
 

@@ -26,6 +26,8 @@ _OF_COMMANDS = (
     "seeds",
     "exact",
     "draws",
+    "resamples",
+    "decoys",
     "over",
 )
 _MENTION = re.compile(rf"`({'|'.join([*_WORDS_A_USE, *_OF_COMMANDS])})(?:=([^`]+))?`")

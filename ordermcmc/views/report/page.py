@@ -7,12 +7,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ordermcmc.checks.reruns import Reruns
 from ordermcmc.core.drafts import replacing
 from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
 from ordermcmc.queries.tables import link_table
 from ordermcmc.result import Result
-from ordermcmc.views import summary
+from ordermcmc.views import checking, summary
 from ordermcmc.views.diagram import shapes
 from ordermcmc.views.report import drawings, methods, prose, tables
 
@@ -20,7 +21,7 @@ MOST_VARIABLES_DRAWN_IN_NOTEBOOK = 60
 LINKS_IN_NOTEBOOK = 10
 
 
-def write_report(post: Result, path: str | Path) -> None:
+def write_report(post: Result, path: str | Path, reruns: Reruns | None = None) -> None:
     """Write one HTML file, which needs no other file and no network."""
     file = PureWindowsPath(post.dataset.source).name  # It splits at either kind of slash.
     page = _render(
@@ -31,6 +32,8 @@ def write_report(post: Result, path: str | Path) -> None:
         features=tables.feature_tables(post),
         names=[printable(name) for name in post.dataset.names],
         checks=tables.checks(post),
+        remarks=checking.remarks(post, reruns),
+        reruns=reruns,
         charts=drawings.chain_charts(post),
         columns=tables.columns_read(post),
         reading=prose.reading(post),
@@ -70,7 +73,12 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else printable(value),
     )
-    templates.globals |= {"shapes": shapes, "summary": summary, "prose": prose}
+    templates.globals |= {
+        "shapes": shapes,
+        "summary": summary,
+        "prose": prose,
+        "checking": checking,
+    }
     templates.filters["points"] = drawings.points
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates

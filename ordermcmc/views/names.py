@@ -1,0 +1,47 @@
+"""Variables and links, as the views write them."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from ordermcmc.checks.sizes import Link
+from ordermcmc.core.text import printable, short
+
+NAMES_SHOWN = 8
+ARROWS = (
+    "An arrow marks a direction that data or knowledge settle; a line leaves it open."
+)
+SIZES = (
+    "Size is a partial correlation, given the second variable's other parents. It has no sign at a "
+    "category of three or more labels, or if the link is not monotone; of two labels, the second "
+    "counts as higher."
+)
+
+
+def distinct_labels(names: Sequence[Hashable]) -> list[str]:
+    """Short labels. Names that would share one stand in full, numbered if they still look alike."""
+    labels = [printable(short(name)) for name in names]
+    counts = Counter(labels)
+    labels = [
+        own if counts[own] == 1 else printable(name)
+        for own, name in zip(labels, names, strict=True)
+    ]
+    counts = Counter(labels)
+    return [own if counts[own] == 1 else f"{own} #{n}" for n, own in enumerate(labels, 1)]
+
+
+def some(items: Sequence[str], most: int = NAMES_SHOWN) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
+
+
+def counted(number: float, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def link_text(link: Link, labels: Sequence[str]) -> str:
+    return f"{labels[link.source]} {'→' if link.directed else '—'} {labels[link.target]}"
+
+
+def size_text(link: Link) -> str:
+    return "" if np.isnan(link.size) else f"{('', '+', '-')[link.sign]}{link.size:.2f}"
