@@ -36,9 +36,13 @@ def hidden_causes(sized: Sized) -> list[Suspect]:
         return []
     n = len(terms.dataset.columns)
     around: list[set[int]] = [set() for _ in range(n)]
+    causes: list[set[int]] = [set() for _ in range(n)]
     for link in links:
         around[link.source].add(link.target)
         around[link.target].add(link.source)
+        causes[link.target].add(link.source)
+        if not link.directed:
+            causes[link.source].add(link.target)
     rows = terms.dataset.row_weights() > 0
     scores = [terms.main(v)[:, 0] if around[v] else np.zeros(len(rows)) for v in range(n)]
     given = terms.centred(terms.given(range(n, len(terms.columns))), rows)[0]
@@ -47,7 +51,7 @@ def hidden_causes(sized: Sized) -> list[Suspect]:
     left /= np.linalg.norm(left, axis=0).clip(1e-6)
     correlation, error = left.T @ left, max(count, 1) ** -0.5
     groups = _merged(list(_tetrads(links, around, correlation, error)))
-    pairs = [link[:2] for link in links if _has_two_colliders(link, around, correlation, error)]
+    pairs = [link[:2] for link in links if _has_two_colliders(link, causes, correlation, error)]
     return [
         *(Suspect(tuple(sorted(group)), "one factor") for group in groups),
         *(Suspect(tuple(sorted(pair)), "two colliders") for pair in pairs),
@@ -80,14 +84,14 @@ def _merged(sets: list[set[int]]) -> list[set[int]]:
     return groups
 
 
-def _has_two_colliders(link: Link, around: list[set[int]], r: Floats, error: float) -> bool:
+def _has_two_colliders(link: Link, causes: list[set[int]], r: Floats, error: float) -> bool:
     """In a → b — c ← d, a would reach c, or d would reach b, whichever way the link pointed."""
 
     def stops_at(near: int, far: int) -> bool:
         carried = min(link.size, abs(r[near, far]))
         return any(
             abs(r[other, near]) * carried > CLEAR_Z * error and abs(r[other, far]) < NIL_Z * error
-            for other in around[near] - {far}
+            for other in causes[near] - {far}
         )
 
     return stops_at(link.source, link.target) and stops_at(link.target, link.source)

@@ -11,7 +11,7 @@ from ordermcmc.cli.flags import SectionedCommand, given, library_flags, quiet_fl
 from ordermcmc.cli.places import run_folder
 from ordermcmc.core.text import printable
 from ordermcmc.options import Options
-from ordermcmc.options.spelling import with_flags
+from ordermcmc.options.spelling import repeat_command, with_flags
 
 
 @click.command(cls=SectionedCommand, short_help="Edge, Markov and path probabilities for a table.")
@@ -51,6 +51,7 @@ def run(
     from ordermcmc.api import pipeline
     from ordermcmc.api.resuming import UNSAVED
     from ordermcmc.core.display import open_display
+    from ordermcmc.views.summary import text_summary
 
     with (
         run_folder(out, data, resume=resume) as folder,
@@ -71,9 +72,12 @@ def run(
     if post.estimates.interrupted:
         saved = f"The chains are saved in {folder}. Add --resume to continue."
         raise KeyboardInterrupt(next((w for w in post.warnings if w.startswith(UNSAVED)), saved))
-    click.echo(f"{with_flags(post)}\nResults are in {printable(folder)}")
+    own: dict[str, Any]
+    own = {"out": folder, "resume": True, "no_report": no_report, "save_scores": save_scores}
+    own = {name: value for name, value in (own | {"scheduler": scheduler}).items() if value}
+    resuming = repeat_command(data, keywords | own) * (post.method.kind == "mcmc")
+    click.echo(f"{with_flags(text_summary(post, resuming))}\nResults are in {printable(folder)}")
     if not no_report:
         click.echo(f"Open {printable(folder / 'report.html')} in a browser to see the network.")
     if not post.converged:
-        click.echo("To sample for longer, run the same command with --resume.")
         sys.exit(NOT_CONVERGED)

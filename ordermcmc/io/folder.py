@@ -13,7 +13,7 @@ from typing import Any
 from ordermcmc.core.drafts import STAGING, staging_in
 from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.core.interrupts import uninterrupted
-from ordermcmc.effects.tables import is_worth_writing, total_effects
+from ordermcmc.effects.tables import is_worth_writing
 from ordermcmc.io.jkl import write_scores
 from ordermcmc.io.ownership import (
     CHECKPOINT_FILE,
@@ -24,6 +24,7 @@ from ordermcmc.io.ownership import (
 from ordermcmc.io.sheets import write_csv
 from ordermcmc.queries.tables import feature_table, lagged_table, link_table
 from ordermcmc.result import Result
+from ordermcmc.views.findings import effect_table
 from ordermcmc.views.summary import facts
 
 POSTERIOR_FILE = "posterior.nc"
@@ -148,7 +149,7 @@ def _write_files(post: Result, folder: Path, report: bool, kept: set[str]) -> No
     if post.dataset.lags:
         write_csv(lagged_table(post), folder / "lagged.csv")
     if is_worth_writing(post):
-        write_csv(total_effects(post), folder / "effect.csv", float_format="%.8g")
+        write_csv(effect_table(post), folder / "effect.csv", float_format="%.8g")
     store(post, folder / POSTERIOR_FILE)
     if report:
         _write_views(post, folder)
@@ -163,7 +164,7 @@ def _write_views(post: Result, folder: Path) -> None:
     """What `--no-report` leaves out. Each file must be among the `VIEWS`."""
     from ordermcmc.views.report import write_report
 
-    write_report(post, folder / "report.html")
+    write_report(post, folder / "report.html", all_effects=True)
     if post.estimates.traces:
         from ordermcmc.plots.trace import write_trace
 

@@ -9,7 +9,8 @@ from ordermcmc.options.fields import whole
 from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain, unbox
 from ordermcmc.queries.tables import feature_table
 from ordermcmc.result import Result
-from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, PALETTE, label_of, text_width
+from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, PALETTE, text_width
+from ordermcmc.views.names import distinct_labels
 
 NEGLIGIBLE = 0.002
 MOST_VECTOR_POINTS = 5000
@@ -31,7 +32,8 @@ def likeliest(
     table = table.head(whole("top", top, least=1))
     what, sign = FEATURE_WORDS[feature]
     pairs = zip(table["source"], table["target"], strict=True)
-    labels = [f"{label_of(source)} {sign} {label_of(target)}" for source, target in pairs]
+    label = dict(zip(post.labels, distinct_labels(post.labels), strict=True))
+    labels = [f"{label[source]} {sign} {label[target]}" for source, target in pairs]
     names_width = max(map(text_width, labels), default=0) / FONT_SIZE * 9 / 72
     figure = Plot(figsize=(5 + names_width, 1.1 + 0.2 * len(table)), layout="constrained")
     axes = figure.subplots()
@@ -94,7 +96,7 @@ def agreement(
         axes.set_xlabel(x_name, **plain())
         unbox(axes)
     what, sign = FEATURE_WORDS[feature]
-    pair = f" {sign} ".join(label_of(post.labels[end[worst]]) for end in (sources, targets))
+    pair = f" {sign} ".join(distinct_labels(post.labels)[end[worst]] for end in (sources, targets))
     title = f"Probability of {what}\nLargest difference: {abs(gaps[worst]):.3f}, for {pair}"
     figure.suptitle(title, size=10, **plain())
     return figure

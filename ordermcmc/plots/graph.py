@@ -1,36 +1,75 @@
 """The consensus network."""
 
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
 from matplotlib.collections import PatchCollection, PathCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyBboxPatch
+from matplotlib.patches import FancyBboxPatch, Patch
 from matplotlib.path import Path
 
+from ordermcmc.core.graphs.named import as_names
+from ordermcmc.core.text import printable
 from ordermcmc.plots.style import Plot, plain
 from ordermcmc.queries.consensus import Consensus, consensus
 from ordermcmc.result import Result
 from ordermcmc.views.diagram import shapes
+from ordermcmc.views.diagram.scene import Scene
+from ordermcmc.views.names import ARROWS
 
 PIXELS_PER_INCH = 96
 LONGEST_SIDE = 100  # Inches. PDF readers stop at 200.
-LEAST_WIDTH = 4.6
-LEGEND_HEIGHT = 0.55
+LEAST_WIDTH = 5.4
+KEYS_IN_ROW = 4
 DASHES = (0, (4, 2.5))
 
 
 def network(
-    result: Result | Consensus, threshold: float | None = None, *, fdr: float | None = None
+    result: Result | Consensus,
+    threshold: float | None = None,
+    *,
+    fdr: float | None = None,
+    layout: str = "auto",
+    groups: Mapping[str, Sequence[Hashable]] | None = None,
+    around: Any = None,
 ) -> Figure:
-    """The links of `Posterior.consensus`, darker and wider the likelier they are.
+    """The links of `Posterior.consensus`, coloured by sign. The figure grows with the graph.
 
-    A link has an arrowhead only where its direction is settled. The figure grows with the graph,
-    so that names keep their size.
+    Parameters
+    ----------
+    result
+        A run, or a consensus graph, which has no signs or sizes.
+    threshold, fdr
+        The least probability of a link (0.5), or the share of links that may be false.
+    layout
+        "layers" leads edges one way, "groups" draws closely linked variables together, and
+        "tiers" follows the run's lags, tiers and outcomes. "auto" takes groups for a dense graph.
+    groups
+        Variables to colour alike, under each group's name. The layout "groups" finds its own.
+    around
+        A variable, or several, to draw with their neighbours alone.
     """
-    graph = result if isinstance(result, Consensus) else consensus(result, threshold, fdr=fdr)
-    diagram = shapes.diagram_of(graph)
+    if isinstance(result, Consensus):
+        graph, scene = result, Scene.of_graph(result)
+    else:
+        graph = consensus(result, threshold, fdr=fdr)
+        scene = Scene.of_run(result, graph)
+    if groups is not None:
+        scene = scene.grouped(groups)
+    if around is not None:
+        scene = scene.around(as_names(around))
+    layout = scene.best_layout if layout == "auto" else layout
+    if layout == "groups" and groups is None:
+        scene = scene.grouped()
+    diagram = shapes.diagram_of(scene, layout)
+    least = min((edge.strength for edge in scene.edges), default=0.5)
+    if graph is not result and fdr is None:
+        least = 0.5 if threshold is None else threshold
+    legend_height = 0.45 + 0.18 * -(-(len(diagram.keys) + len(diagram.fills)) // KEYS_IN_ROW)
     inch = max(PIXELS_PER_INCH, max(diagram.width, diagram.height) / LONGEST_SIDE)
     point = 72 / inch
-    width, height = max(diagram.width / inch, LEAST_WIDTH), diagram.height / inch + LEGEND_HEIGHT
+    width, height = max(diagram.width / inch, LEAST_WIDTH), diagram.height / inch + legend_height
     figure = Plot(figsize=(width, height))
     axes = figure.add_axes((0, 0, 1, 1))
     spare = (width * inch - diagram.width) / 2
@@ -54,34 +93,34 @@ def network(
         )
         for box in diagram.boxes
     ]
-    boxes = PatchCollection(outlines, fc=shapes.BOX_FILL, ec=shapes.BOX_LINE, lw=point)
+    boxes = PatchCollection(
+        outlines, fc=[box.fill for box in diagram.boxes], ec=shapes.BOX_LINE, lw=point
+    )
     for collection in (curves, heads, boxes):
         axes.add_collection(collection, autolim=False)
     font = {"size": shapes.FONT_SIZE * point, "color": shapes.INK, "ha": "center", **plain()}
     for box in diagram.boxes:
         axes.text(box.x + box.width / 2, box.y + box.height / 2 + 4.5, box.label, **font)
-    _add_legend(figure, diagram)
+    _add_legend(figure, diagram, least)
     return figure
 
 
-def _add_legend(figure: Figure, diagram: shapes.Diagram) -> None:
-    weak = any(line.stroke.dashed for line in diagram.lines)
-    keys = {f"{strength:g}": shapes.stroke_of(strength) for strength in (0.25, 0.5, 0.75, 1)}
-    if not weak:
-        del keys["0.25"]
-    if any(line.closes_cycle for line in diagram.lines):
-        keys["closes a cycle"] = shapes.stroke_of(1, closes_cycle=True)
-    figure.legend(
-        [
-            Line2D([], [], color=colour, lw=0.75 * width, ls=DASHES if dashed else "-")
-            for colour, width, dashed in keys.values()
-        ],
-        list(keys),
-        title="Probability of the link. No arrowhead: direction not settled.",
+def _add_legend(figure: Figure, diagram: shapes.Diagram, least: float) -> None:
+    lines = [
+        Line2D([], [], color=colour, lw=0.75 * width, ls=DASHES if dashed else "-")
+        for colour, width, dashed in diagram.keys.values()
+    ]
+    patches = [Patch(fc=fill, ec=shapes.BOX_LINE) for fill in diagram.fills.values()]
+    legend = figure.legend(
+        [*lines, *patches],
+        [*diagram.keys, *map(printable, diagram.fills)],
+        title=f"Links of probability {least:.2f} or more. {shapes.STROKES}\n{ARROWS}",
         loc="lower center",
-        ncols=len(keys),
+        ncols=KEYS_IN_ROW,
         frameon=False,
         fontsize=8,
         title_fontsize=8,
         columnspacing=1.2,
     )
+    for text in legend.get_texts():
+        text.set(**plain())

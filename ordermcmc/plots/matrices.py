@@ -15,7 +15,8 @@ from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain
 from ordermcmc.queries import tables
 from ordermcmc.result import Result
-from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, label_of, text_width
+from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, text_width
+from ordermcmc.views.names import distinct_labels
 
 MOST_NUMBERED = 14
 BLUES = LinearSegmentedColormap.from_list("blues", ["#ffffff", "#a9cce6", "#2f86bf", "#08355f"])
@@ -30,7 +31,7 @@ def heatmap(
     """
     probability = post.feature(feature).probability
     shown = _clustered(post) if variables is None else _numbers(post, variables)
-    labels = [label_of(post.labels[variable]) for variable in shown]
+    labels = np.take(distinct_labels(post.labels), shown).tolist()
     values = probability[np.ix_(shown, shown)]
     np.fill_diagonal(values, np.nan)
     figure, axes = _grid(values, labels, labels, f"Probability of {FEATURE_WORDS[feature][0]}", 1)
@@ -45,7 +46,7 @@ def positions(post: Result, *, variables: Sequence[Hashable] | None = None) -> F
     means = shares @ np.arange(len(shares))
     chosen = range(len(shares)) if variables is None else _numbers(post, variables)
     shown = sorted(chosen, key=means.__getitem__)
-    labels = [label_of(post.labels[variable]) for variable in shown]
+    labels = np.take(distinct_labels(post.labels), shown).tolist()
     darkest = np.quantile(shares[shown].max(axis=1), 0.9)  # A few fixed places would fade the rest.
     figure, axes = _grid(shares[shown], labels, [], "Probability of each place", darkest)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

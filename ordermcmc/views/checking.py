@@ -13,7 +13,7 @@ STABLE = 0.5
 SHOWN = 5
 PATTERNS = {
     "one factor": "{} are densely linked, and correlated as if one factor drove them all",
-    "two colliders": "the link between {} passes on the influence of neither end's other causes",
+    "two colliders": "{} are linked, yet what acts on either does not reach the other",
 }
 
 

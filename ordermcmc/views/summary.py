@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.models.registry import MODELS, has_ess
-from ordermcmc.queries.consensus import consensus
-from ordermcmc.queries.tables import lagged_table, link_table, mass_at_bound
+from ordermcmc.queries.tables import mass_at_bound
 from ordermcmc.result import Result
 from ordermcmc.result.account import to_json
+from ordermcmc.views.findings import DOUBTFUL, findings
+from ordermcmc.views.names import ARROWS, distinct_labels, size_text, some
 
 LINKS_SHOWN = 15
-FEWEST_LINKS_SHOWN = 3
-NAMES_SHOWN = 8
 LINE_WIDTH = 100
-LEAST_STRENGTH = 0.1
 CLEAR_DIRECTION = 0.75
 
 BY_SHAPE = "Arrows also rest on the shapes of curves and noise, which mislead on some real tables."
@@ -128,33 +127,38 @@ def _advice(post: Result) -> str:
     # The error falls with the square root of the work, at best.
     seconds = post.account.seconds.get("sampling", 0.0) * (error / sampling.tolerance) ** 2
     return (
-        f" The errors are largest at {_some([short(post.dataset.names[v]) for v in slow])}. "
+        f" The errors are largest at {some([short(post.dataset.names[v]) for v in slow])}. "
         f"Allow `max_time={math.ceil(max(2 * seconds, 2 * sampling.max_time))}`, "
         f"or accept `tolerance={math.ceil(1000 * error) / 1000}`."
     )
 
 
-def text_summary(post: Result) -> str:
-    """What was read, the likeliest links, the model and the verdict, which if bad comes first."""
+def text_summary(post: Result, resuming: str = "") -> str:
+    """The findings, the likeliest links, what was read, the model and the verdict.
+
+    A bad verdict comes first, with the command for `resuming` the run.
+    """
+    resume = ["To sample for longer:", f"  {resuming}"] * bool(resuming)
     sections = [
-        *[[verdict(post)]] * (not post.converged),
-        _reading(post.dataset, post.options.reading.missing),
+        *[[verdict(post), *resume]] * (not post.converged),
+        _findings(post),
         _links(post),
-        *([_lagged(post)] if post.dataset.lags else []),
+        _reading(post.dataset, post.options.reading.missing),
         [
             *_model(post),
             *(f"Warning: {warning}" for warning in post.warnings),
             *[verdict(post)] * post.converged,
         ],
     ]
-    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
 
 
 def trace_title(trace: str, names: Sequence[str]) -> str:
     """A trace such as "edge[3,5]", in the variables' names."""
     if not (match := re.fullmatch(r"(\w+)\[(\d+),(\d+)\]", trace)):
         return trace.replace("_", " ")
-    source, target = (printable(short(names[int(number)])) for number in match.groups()[1:])
+    labels = distinct_labels(names)
+    source, target = (labels[int(number)] for number in match.groups()[1:])
     return f"{source} → {target}" if match[1] == "edge" else f"{source} – {target} ({match[1]})"
 
 
@@ -169,27 +173,27 @@ def _reading(dataset: Dataset, missing: str) -> list[str]:
     lines = [f"Used {dataset.rows:,}{of_all} rows and {len(dataset.columns)} variables."]
     for kind, count in Counter(column.kind for column in dataset.columns).most_common():
         columns = [_with_levels(column) for column in dataset.columns if column.kind == kind]
-        lines.append(f"  {count} {kind}: {_some(columns)}")
+        lines.append(f"  {count} {kind}: {some(columns)}")
     lines += [f"  {sentence}" for sentence in dependence_of(dataset)]
     if covariates := dataset.covariates[len(dataset.lagged) :]:
-        lines.append(f"  Adjusted for: {_some([_with_levels(c) for c in covariates])}")
+        lines.append(f"  Adjusted for: {some([_with_levels(c) for c in covariates])}")
     if dataset.weights is not None:
         lines.append(f"  Rows are weighted, to a total of {dataset.weights.sum():,.6g}")
     if dataset.intervened is not None:
         rows_set = zip(dataset.names, dataset.intervened.sum(axis=1), strict=True)
         targets = [f"{short(name)} {count:,}" for name, count in rows_set if count]
-        lines.append(f"  Rows set by intervention: {_some(targets) or 'none'}")
+        lines.append(f"  Rows set by intervention: {some(targets) or 'none'}")
     if gaps := Counter({name: count for name, count in dataset.missing_cells.items() if count}):
-        counts = _some([f"{short(name)} {count:,}" for name, count in gaps.most_common()])
+        counts = some([f"{short(name)} {count:,}" for name, count in gaps.most_common()])
         lines.append(f"  Missing cells ({GAP_HANDLING[missing]}): {counts}")
     if censored := _censored_cells(dataset):
         lines.append(
-            f"  Censored cells: {_some([f'{short(n)} {c:,}' for n, c in censored.items()])}"
+            f"  Censored cells: {some([f'{short(n)} {c:,}' for n, c in censored.items()])}"
         )
     by_reason: dict[str, list[str]] = {}
     for name, reason in dataset.set_aside.items():
         by_reason.setdefault(reason, []).append(short(name))
-    lines += [f"  Set aside ({reason}): {_some(names)}" for reason, names in by_reason.items()]
+    lines += [f"  Set aside ({reason}): {some(names)}" for reason, names in by_reason.items()]
     wrapper = textwrap.TextWrapper(LINE_WIDTH, subsequent_indent="    ", break_on_hyphens=False)
     return [part for line in lines for part in wrapper.wrap(printable(line))]
 
@@ -212,48 +216,44 @@ def dependence_of(dataset: Dataset) -> list[str]:
     return sentences
 
 
-def _lagged(post: Result) -> list[str]:
-    table = lagged_table(post)
-    shown = table[(table.source != table.target) & (table.probability >= 0.5)].head(LINKS_SHOWN)
-    lines = [
-        printable(f"  {short(str(source))}[t-{lag}] → {short(str(target))}  {probability:.3f}")
-        for source, target, lag, probability, _ in shown.itertuples(index=False)
-    ]
-    return ["Probable edges from other variables' pasts:", *(lines or ["  None."])]
-
-
 def _with_levels(column: Column) -> str:
     return f"{short(column.name)} ({len(column.levels)})" if column.levels else short(column.name)
 
 
-def _some(items: list[str]) -> str:
-    rest = f" and {len(items) - NAMES_SHOWN} more" if len(items) > NAMES_SHOWN else ""
-    return ", ".join(items[:NAMES_SHOWN]) + rest
+def _findings(post: Result) -> list[str]:
+    def wrapped(text: str, first: str) -> list[str]:
+        wrapper = textwrap.TextWrapper(LINE_WIDTH, first, " " * len(first), break_on_hyphens=False)
+        return wrapper.wrap(printable(text))
+
+    lines = []
+    for lead, details in findings(post):
+        lines += wrapped(lead, "") + [line for own in details for line in wrapped(own, "  * ")]
+    return lines
 
 
 def _links(post: Result) -> list[str]:
-    links = link_table(post).iloc[::2]  # Each pair's likelier direction stands first.
-    count = int((links["strength"] >= LEAST_STRENGTH).sum())
-    shown = links.head(min(max(count, FEWEST_LINKS_SHOWN), LINKS_SHOWN))
-    graph = consensus(post, max(shown["strength"].min(), LEAST_STRENGTH))
-    settled = {*graph.directed, *zip(graph.dropped["source"], graph.dropped["target"], strict=True)}
+    labels, sized = distinct_labels([c.name for c in post.dataset.all_columns]), sized_links(post)
+    links = [link for link in sized.links if link.probability >= DOUBTFUL]
+    links.sort(key=lambda link: (-round(link.probability, 3), -np.nan_to_num(link.size)))
     rows = [
         (
-            short(source),
-            "->" if (source, target) in settled else "--",
-            short(target),
-            f"{strength:8.3f}",
-            f"{direction:9.3f}",
+            labels[link.source],
+            "->" if link.directed else "--",
+            labels[link.target],
+            f"{link.probability:11.3f}",
+            f"{size_text(link):>5}",
         )
-        for source, target, strength, direction in shown.itertuples(index=False)
+        for link in (*links[:LINKS_SHOWN], *sized.lagged[:LINKS_SHOWN])
     ]
-    lines = ["Likeliest links (strength: an edge either way; direction: left to right, if so)"]
-    lines += aligned([("", "", "", "strength", "direction"), *rows])
-    if (more := count - len(shown)) > 0:
-        lines.append(f"  and {more} more with a strength of {LEAST_STRENGTH} or above")
-    if not all(pair in settled for pair in zip(shown["source"], shown["target"], strict=True)):
-        lines.append("  -- marks a link whose direction the data do not settle")
-    return lines
+    if not rows:
+        return []
+    more = len(links) + len(sized.lagged) - len(rows)
+    return [
+        "Likeliest links (probability: the strength in links.csv; size: a partial correlation)",
+        *aligned([("", "", "", "probability", " size"), *rows]),
+        *[f"  and {more} more with a probability of 0.1 or above"] * (more > 0),
+        f"  {ARROWS}",
+    ]
 
 
 def _model(post: Result) -> list[str]:

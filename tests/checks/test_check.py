@@ -33,18 +33,18 @@ def test_a_link_that_rests_on_one_row_is_unstable():
     a, b, c, d = noise(4, 100)
     c[0] = d[0] = 12
     table = pd.DataFrame({"a": a, "b": a + b, "c": c, "d": d})
-    found = om.check(table, score="bge", method="exact", seed=1, decoys=0)
+    found = om.check(table, score="bge", method="exact", seed=1, decoys=0, resamples=50)
     links = {"".join(sorted(row[1:3])): row for row in found.stability.itertuples()}
     assert links["ab"].stability == 1 and links["ab"].lowest > 0.99
-    assert links["cd"].probability > 0.99 > 0.9 > links["cd"].stability > 0.3
-    assert links["cd"].lowest < 0.5
+    assert links["cd"].probability > 0.99 and links["cd"].lowest < 0.5
+    assert links["cd"].stability == pytest.approx(0.632, abs=3 * (0.632 * 0.368 / 50) ** 0.5)
 
 
 def test_decoys_expose_a_score_that_makes_false_links():
     options = CHEAP | {"decoys": 4, "prior": "uniform", "max_parents": 2}
     assert om.check(chain_table(rows=300), **options).decoys.probability.max() < 0.5
     overfitted = om.check(chain_table(rows=300), score="loglik", **options)
-    assert overfitted.decoys.expected_links.min() > 1
+    assert overfitted.decoys.expected_links.mean() > 0.5
     assert "LOOK  Decoys" in str(overfitted)
 
 

@@ -49,7 +49,9 @@ def test_each_run_gets_a_new_folder_and_the_latest_is_resumed(table):
     first = contents("table-ordermcmc")
     result = command("run", table, "--no-report", "--max-time", 1e-6)
     assert result.exit_code == 3
-    assert "Not converged" in result.stdout
+    verdict, _, resuming, *_ = result.stdout.splitlines()
+    assert verdict.startswith("Not converged")
+    assert resuming.endswith("--max-time 1e-06 --out table-ordermcmc-2 --resume --no-report")
     summary = Path("table-ordermcmc-2/summary.json")
     assert json.loads(summary.read_bytes())["converged"] is False
     assert command("run", table, "--no-report", "--resume").exit_code == 0

@@ -10,7 +10,9 @@ import pytest
 
 import ordermcmc as om
 from ordermcmc.queries.consensus import consensus_of
-from ordermcmc.views.diagram.shapes import diagram_of, label_of
+from ordermcmc.views.diagram.scene import Scene
+from ordermcmc.views.diagram.shapes import diagram_of
+from ordermcmc.views.names import distinct_labels
 from tests.small_runs import ODD_NAMES, chain_table, command, enumerated, sampled
 
 NAMES = [*ODD_NAMES, "2, 0, 1"]
@@ -33,7 +35,7 @@ def texts(figure):
 @pytest.mark.parametrize("plot", ["network", "heatmap", "positions"])
 def test_every_variable_is_named_in_plain_text(plot):
     assert odd().links["lone"].max() < 0.5
-    assert {*map(label_of, NAMES), "lone"} <= set(texts(getattr(om.plots, plot)(odd())))
+    assert {*distinct_labels(NAMES), "lone"} <= set(texts(getattr(om.plots, plot)(odd())))
 
 
 def test_numbers_as_names_are_not_places():
@@ -66,7 +68,9 @@ def test_the_network_has_the_consensus_edges_and_arrowheads():
 def test_an_edge_that_closes_a_cycle_is_drawn_and_marked():
     edge = np.roll(np.diag([0.9, 0.8, 0.7]), 1, axis=1)
     graph = consensus_of(["a", "b", "c"], edge, edge)
-    assert [(n.source, n.target) for n in diagram_of(graph).lines if n.closes_cycle] == [(2, 0)]
+    assert [n.edge[:2] for n in diagram_of(Scene.of_graph(graph)).lines if n.edge.closes_cycle] == [
+        (2, 0)
+    ]
     assert "closes a cycle" in texts(om.plots.network(graph))
 
 
@@ -75,7 +79,7 @@ def test_likeliest_edges_have_bars_of_two_standard_errors():
     bars = np.array(figure.axes[0].containers[1].lines[2][0].get_segments())[:, :, 0]
     assert bars.mean(axis=1) == pytest.approx(top["probability"].to_numpy())
     assert np.ptp(bars, axis=1) == pytest.approx(4 * top["mcse"].to_numpy())
-    assert f"{label_of(top.source[0])} → {label_of(top.target[0])}" in texts(figure)
+    assert " → ".join(distinct_labels([top.source[0], top.target[0]])) in texts(figure)
 
 
 def test_agreement_matches_variables_by_name():

@@ -1,7 +1,10 @@
-"""The page at work, in headless Chromium."""
+"""The page at work, in headless Chromium and Firefox."""
 
+import json
 import re
 import shutil
+import subprocess
+from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import pytest
@@ -37,8 +40,27 @@ def address(post, tmp_path_factory):
     return path.as_uri()
 
 
+@pytest.fixture(scope="module")
+def cohort():
+    tiers = [["age", "sex"], ["dose"], ["pressure"], ["relapse"]]
+    return om.exact(om.examples.cohort(rows=500, seed=1), tiers=tiers, outcome="cost", seed=1)
+
+
+@pytest.fixture
+def cohort_page(browser, cohort, tmp_path):
+    cohort.write_report(tmp_path / "cohort.html")
+    with opened(browser, (tmp_path / "cohort.html").as_uri()) as page:
+        yield page
+
+
 @pytest.fixture
 def page(browser, address):
+    with opened(browser, address) as page:
+        yield page
+
+
+@contextmanager
+def opened(browser, address):
     """Every test also shows that the page makes no error and asks for no other file."""
     page, faults = browser.new_page(offline=True), []
     page.on("pageerror", lambda error: faults.append(error))
@@ -80,15 +102,53 @@ def test_the_table_can_be_searched_and_sorted(page, post):
     page.get_by_role("button", name="Paths", exact=True).click()
     page.locator("#search").fill("β-zelle")
     paths = post.table("path").query("source == 'β-Zelle' or target == 'β-Zelle'")
-    shown = [float(text) for text in column(page, 3)]
+    shown = [float(text) for text in column(page, 2)]
     assert shown == pytest.approx(paths["probability"].tolist(), abs=6e-4)
     page.get_by_role("button", name="Probability").click()
-    assert [float(text) for text in column(page, 3)] == shown[::-1]
+    assert [float(text) for text in column(page, 2)] == shown[::-1]
     page.locator("#search").fill("")
-    page.get_by_role("button", name="First").click()
+    page.get_by_role("button", name="Pair").click()
     page.get_by_role("button", name="Show more").click()
-    firsts = column(page, 1)
+    firsts = [pair.split(" to ")[0] for pair in column(page, 1)]
     assert len(firsts) == 56 and all(len(set(firsts[at : at + 7])) == 1 for at in range(0, 56, 7))
+
+
+def test_the_links_table_follows_the_threshold(page, post):
+    for threshold in (0.9, 0.2):
+        page.locator("#threshold").fill(str(threshold))
+        assert len(column(page, 1)) == (post.table("link")["probability"] >= threshold).sum()
+
+
+def test_a_variable_lists_its_relatives_and_a_pair_shows_its_effect(cohort_page, cohort):
+    page = cohort_page
+    page.locator("#variable").select_option(label="pressure")
+    parents, children, _, ancestors = page.locator("#picked dd").all_text_contents()
+    assert "dose (1.00, size -0." in parents and "age (1.00, size +0." in parents
+    assert "cost" in children and "cost" not in ancestors and "age (1.00)" in ancestors
+    page.locator("#partner").select_option(label="cost")
+    [row] = cohort.total_effects().query("source == 'pressure'").itertuples()
+    assert f"changes cost by {row.mean:+.3g}" in page.locator("#picked").text_content()
+    points = page.locator("#curve polyline").get_attribute("points").split()
+    heights = [-float(point.split(",")[1]) for point in points]
+    assert heights[0] < heights[len(heights) // 2] < heights[-1]
+    assert page.locator("#curve circle").count() == len(heights)
+
+
+def test_every_layout_and_the_table_have_the_same_arrows(cohort_page, cohort):
+    wanted = {f"{source} → {target}" for source, target in cohort.consensus().directed}
+    assert wanted and wanted == {pair for pair in column(cohort_page, 1) if "→" in pair}
+    for layout in ("groups", "tiers", "layers"):
+        cohort_page.locator("#layout").select_option(layout)
+        assert cohort_page.locator(".stage:not([hidden])").get_attribute("data-layout") == layout
+        titles = cohort_page.locator(f"{LINKS}:has(polygon) title").all_text_contents()
+        assert {title.split(":")[0] for title in titles} == wanted
+
+
+def test_a_neighbourhood_stands_alone(cohort_page):
+    cohort_page.locator("#variable").select_option(label="relapse")
+    cohort_page.locator("#alone").check()
+    shown = cohort_page.locator(".node:visible text").all_text_contents()
+    assert shown == ["pressure", "relapse"]
 
 
 def test_the_network_saves_as_it_is_shown(page):
@@ -97,18 +157,58 @@ def test_the_network_saves_as_it_is_shown(page):
     with page.expect_download() as saved:
         page.locator("[data-save=network]").click()
     figure = ElementTree.parse(saved.value.path())
-    assert len(figure.findall(".//{*}path")) == page.locator(LINKS).count()
-    assert "<script>" in [text.text for text in figure.findall(".//{*}text")]
+    assert len(figure.findall(".//{*}g[@class='link']")) == page.locator(LINKS).count()
+    texts = [text.text for text in figure.findall(".//{*}text")]
+    assert {"<script>", "positive"} <= set(texts)
+    assert any(text.startswith("Links of probability 0.20 or more") for text in texts)
 
 
 def test_a_figure_prints_alone_on_a_page_of_its_size(page):
     page.evaluate("window.print = () => {}")
     page.locator("[data-print=chains]").click()
-    width = float(page.locator("#sheet svg").get_attribute("width"))
+    width = float(page.locator("#sheet > svg").get_attribute("width"))
     sheets = re.findall(rb"/MediaBox \[0 0 ([\d.]+)", page.pdf(prefer_css_page_size=True))
     assert [float(points) / 0.75 for points in sheets] == pytest.approx([width], abs=3)
 
 
-def test_the_page_fits_a_phone(page):
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+@pytest.mark.parametrize(("media", "width"), [("screen", 390), ("print", 680)])
+def test_every_number_shows_on_a_phone_and_on_paper(page, media, width):
+    page.emulate_media(media=media)
+    page.set_viewport_size({"width": width, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    ends = page.locator("td").evaluate_all("all => all.map(td => td.getBoundingClientRect().right)")
+    assert len(ends) > 40 and max(ends) <= width
+
+
+def test_hundreds_of_variables_fit_the_frame_and_whole_names_match_first(browser, tmp_path):
+    table = chain_table([f"x{n}" for n in range(300)], rows=200, noise=0.1)
+    options = {"method": "hillclimb", "restarts": 1, "max_parents": 1, "ess": 1, "seed": 1}
+    om.sample(table, **options).write_report(tmp_path / "wide.html")
+    with opened(browser, (tmp_path / "wide.html").as_uri()) as page:
+        assert page.locator(".node:visible").count() == 300
+        assert page.locator(".frame").first.evaluate(
+            "frame => frame.scrollWidth <= frame.clientWidth && frame.scrollHeight < innerHeight"
+        )
+        page.locator("#search").fill("x1")
+        assert column(page, 1) and all("x1" in pair.split() for pair in column(page, 1))
+
+
+def test_firefox_runs_the_page_at_phone_width(cohort, tmp_path):
+    if not (program := shutil.which("firefox") or shutil.which("firefox-esr")):
+        pytest.skip("no firefox or firefox-esr is on the PATH")
+    # Playwright drives only its own build of Firefox, so the page reports on itself.
+    probe = """<script type="module">
+    document.querySelector("#pairs td button").click();
+    const count = (parts) => document.querySelectorAll(parts).length;
+    const width = document.documentElement.scrollWidth;
+    dump(`FOUND [${[count("#pairs tbody tr"), count("#curve"), count(".node.picked"), width]}]\\n`);
+    </script>"""
+    cohort.write_report(path := tmp_path / "report.html")
+    path.write_text(path.read_text("utf-8") + probe, "utf-8")
+    (tmp_path / "user.js").write_text('user_pref("browser.dom.window.dump.enabled", true);')
+    words = ["--headless", "--profile", tmp_path, "--window-size=390,800", "--screenshot"]
+    said = subprocess.check_output(
+        [program, *words, tmp_path / "a.png", path.as_uri()], timeout=120
+    )
+    *counts, width = json.loads(re.search(rb"FOUND (.*)", said)[1])
+    assert counts == [len(cohort.consensus().edges), 1, 2] and width <= 390

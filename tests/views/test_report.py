@@ -45,12 +45,17 @@ def test_each_method_has_its_verdict_and_paragraph(options, verdict, method, tmp
     assert section(page, "verdict").startswith(verdict)
     assert method in section(page, "methods")
     assert post.account.command in section(page, "repeat")
-    assert not re.search(r"\b(nan|None)\b", page)
+    assert not re.search(r"\b(nan|None|1000000)\b", page)
+    assert ("out=FOLDER, resume=True)" in section(page, "verdict")) == (not post.converged)
 
 
 def test_a_run_folder_holds_the_page_that_the_loaded_run_writes(tmp_path):
-    sampled().save(tmp_path)
-    assert (tmp_path / "report.html").read_text("utf-8") == report_of(om.load(tmp_path), tmp_path)
+    sampled().save(tmp_path / "first")
+    om.load(tmp_path / "first").save(tmp_path / "again")
+    first, again = (
+        (tmp_path / own / "report.html").read_text("utf-8") for own in ("first", "again")
+    )
+    assert first == again and results(first)["effects"]
 
 
 def test_scores_from_a_file(tmp_path):

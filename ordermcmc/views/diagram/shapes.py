@@ -1,16 +1,20 @@
 """How a consensus graph looks. Lengths are in CSS pixels, and y grows downward."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 from rich.cells import cell_len
 
+from ordermcmc.checks.sizes import PROBABLE
 from ordermcmc.core.arrays import Floats
-from ordermcmc.core.text import printable, short
-from ordermcmc.queries.consensus import Consensus
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import printable
 from ordermcmc.views.diagram.layout import lay_out
+from ordermcmc.views.diagram.scene import LAYOUTS, Edge, Scene
+from ordermcmc.views.diagram.stress import lay_out_by_stress
+from ordermcmc.views.names import distinct_labels
 
 FONT_SIZE = 13
 BOX_HEIGHT = 26
@@ -20,7 +24,17 @@ HEAD_LENGTH = 9
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 INK, BOX_FILL, BOX_LINE = "#1c2733", "#f3f7fa", "#8da2b5"
-_FAINT, _FIRM = np.array([150, 182, 208]), np.array([8, 72, 128])
+GROUP_FILLS = (
+    *("#cfe6f6", "#fde3b8", "#c6ead9", "#f3d3e5"),
+    *("#f6f2b4", "#dcd6f2", "#e4d5c5", "#d9dde0"),
+)
+SIGNS = {
+    1: ("positive", (0, 90, 160)),
+    -1: ("negative", (204, 80, 0)),
+    0: ("no sign", (70, 80, 90)),
+}
+CYCLE = "#b0409a"
+STROKES = "Wider is larger; small or doubtful ones are pale."
 
 
 class Box(NamedTuple):
@@ -30,6 +44,7 @@ class Box(NamedTuple):
     y: float
     width: float
     height: float
+    fill: str
 
 
 class Stroke(NamedTuple):
@@ -39,13 +54,9 @@ class Stroke(NamedTuple):
 
 
 class Line(NamedTuple):
-    """`source` and `target` number the boxes. `head` is a triangle, if the link is directed."""
+    """`head` is a triangle, if the link is directed."""
 
-    source: int
-    target: int
-    strength: float
-    direction: float
-    closes_cycle: bool
+    edge: Edge
     route: Floats
     head: Floats | None
     stroke: Stroke
@@ -53,38 +64,53 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagram:
-    """Lines are listed weakest first, as they are to be drawn."""
+    """Lines are listed palest first, as they are to be drawn. The last two make the legend."""
 
     boxes: list[Box]
     lines: list[Line]
     width: float
     height: float
+    keys: dict[str, Stroke]
+    fills: dict[str, str]
 
 
-def diagram_of(graph: Consensus) -> Diagram:
-    """Every variable and edge, with those that the consensus dropped for closing a cycle."""
-    number = {node: place for place, node in enumerate(graph.nodes)}
-    rows = [*graph.edges.itertuples(), *graph.dropped.itertuples()]
-    ends = np.array([(number[row.source], number[row.target]) for row in rows], int).reshape(-1, 2)
-    labels = [label_of(node) for node in graph.nodes]
+def diagram_of(scene: Scene, layout: str = "layers") -> Diagram:
+    if layout not in LAYOUTS:
+        raise InputError(f"There is no layout {layout!r}. Use one of: {', '.join(LAYOUTS)}.")
+    if layout == "tiers" and scene.tiers is None:
+        raise InputError("This layout needs a run with tiers, roots, outcomes or lagged edges.")
+    labels = distinct_labels(scene.nodes)
     sizes = np.array([(max(text_width(label) + 16, 34), BOX_HEIGHT) for label in labels], float)
-    layout = lay_out(sizes, ends)
-    corners = layout.centres - sizes / 2 + MARGIN
+    if layout == "layers":
+        placed = lay_out(sizes, scene.ends)
+    else:
+        tiers = scene.tiers if layout == "tiers" else None
+        placed = lay_out_by_stress(sizes, scene.ends, scene.closeness, tiers)
+    corners = placed.centres - sizes / 2 + MARGIN
+    fills = dict(zip(dict.fromkeys(scene.groups.values()), cycle(GROUP_FILLS)))
+    fill_of = {node: fills[group] for node, group in scene.groups.items()}
     boxes = [
-        Box(printable(node), label, *corner, *size)
-        for node, label, corner, size in zip(graph.nodes, labels, corners, sizes, strict=True)
+        Box(printable(node), labels[n], x, y, width, height, fill_of.get(n, BOX_FILL))
+        for n, node in enumerate(scene.nodes)
+        for x, y, width, height in [(*corners[n], *sizes[n])]
     ]
     lines = []
-    for place, (row, (source, target)) in enumerate(zip(rows, ends.tolist(), strict=True)):
-        cyclic, route = place >= len(graph.edges), layout.routes[place] + MARGIN
-        stroke = stroke_of(row.strength, closes_cycle=cyclic)
-        head = _add_head(route, stroke) if row.directed else None
-        lines.append(Line(source, target, row.strength, row.direction, cyclic, route, head, stroke))
-    return Diagram(boxes, sorted(lines, key=lambda line: line.strength), *layout.size + 2 * MARGIN)
+    for edge, unplaced in zip(scene.edges, placed.routes, strict=True):
+        route, stroke = unplaced + MARGIN, stroke_of(edge)
+        lines.append(Line(edge, route, _add_head(route, stroke) if edge.directed else None, stroke))
+    lines.sort(key=lambda line: -sum(bytes.fromhex(line.stroke.colour[1:])))
+    width, height = placed.size + 2 * MARGIN
+    return Diagram(boxes, lines, width, height, _keys(scene.edges), fills)
 
 
-def label_of(name: Hashable) -> str:
-    return printable(short(name))
+def _keys(edges: list[Edge]) -> dict[str, Stroke]:
+    plain, signs = Edge(0, 0, 1, False, size=0.3), {edge.sign for edge in edges}
+    keys = {SIGNS[sign][0]: plain._replace(sign=sign) for sign in SIGNS if sign in signs}
+    if any(edge.strength < PROBABLE for edge in edges):
+        keys["less likely than not"] = plain._replace(strength=0.25)
+    if any(edge.closes_cycle for edge in edges):
+        keys["closes a cycle"] = plain._replace(closes_cycle=True)
+    return {name: stroke_of(edge) for name, edge in keys.items()}
 
 
 def text_width(text: str) -> float:
@@ -100,17 +126,19 @@ def text_width(text: str) -> float:
     return FONT_SIZE * sum(map(ems, text))
 
 
-def stroke_of(strength: float, *, closes_cycle: bool = False) -> Stroke:
-    """Darker and wider with probability, and dashed if the link is less likely than not."""
-    red, green, blue = (_FAINT + (_FIRM - _FAINT) * strength**2).round().astype(int)
-    colour = PALETTE[1] if closes_cycle else f"#{red:02x}{green:02x}{blue:02x}"
-    return Stroke(colour, 1 + strength**2, strength < 0.5 - 1e-9)
+def stroke_of(edge: Edge) -> Stroke:
+    """The hue is the sign, and the width the size. Small and doubtful links recede."""
+    size = 0.3 if np.isnan(edge.size) else min(edge.size, 0.6)
+    depth = 0.2 + 0.8 * edge.strength**2 * min(0.1 + (size / 0.22) ** 2, 1)
+    red, green, blue = (255 - depth * (255 - np.array(SIGNS[edge.sign][1]))).round().astype(int)
+    colour = CYCLE if edge.closes_cycle else f"#{red:02x}{green:02x}{blue:02x}"
+    return Stroke(colour, 0.4 + 4.5 * size, edge.strength < PROBABLE)
 
 
 def _add_head(route: Floats, stroke: Stroke) -> Floats:
     """A triangle at the route's end. The route is cut back, so that the tip stays sharp."""
     tip = route[-1].copy()
     along = (tip - route[-3]) / np.linalg.norm(tip - route[-3])
-    base, aside = tip - HEAD_LENGTH * along, along[::-1] * (2.4 + 0.8 * stroke.width)
+    base, aside = tip - HEAD_LENGTH * along, along[::-1] * (1, -1) * (2.4 + 0.8 * stroke.width)
     route[-2:] = base + along
     return np.array([tip, base + aside, base - aside])

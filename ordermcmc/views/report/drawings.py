@@ -1,19 +1,25 @@
 """The page's figures, as the numbers that its templates turn into SVG."""
 
 import textwrap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ordermcmc.checks.curves import curve_of
+from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.arrays import Floats
+from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
 from ordermcmc.result import Result
+from ordermcmc.views.diagram.scene import MOST_LINKS_IN_LAYERS, Scene
 from ordermcmc.views.diagram.shapes import Diagram, diagram_of
 from ordermcmc.views.summary import trace_title
 
 WEAK_THRESHOLDS = (0.25, 0.05)
 MOST_LINKS_PER_VARIABLE, MOST_LINKS, LINKS_ALWAYS_DRAWN = 3, 1200, 120
+
+MOST_CURVES = 200
 
 CHARTS = 6
 POINTS_IN_CHART = 240
@@ -22,6 +28,7 @@ POINTS_IN_CHART = 240
 class Stage(NamedTuple):
     """A layout that serves the slider from the threshold `least` up to the stage before it."""
 
+    layout: str
     least: float
     diagram: Diagram
 
@@ -50,7 +57,37 @@ def network_stages(post: Result) -> list[Stage]:
             thresholds[-1] = threshold
         elif links <= most:
             thresholds.append(threshold)
-    return [Stage(least, diagram_of(consensus(post, least))) for least in thresholds]
+    scenes = {least: Scene.of_run(post, consensus(post, least)) for least in thresholds}
+    probable, widest = Scene.of_run(post, consensus(post)), scenes[thresholds[-1]]
+    stages = [Stage("groups", thresholds[-1], diagram_of(widest.grouped(), "groups"))]
+    if widest.tiers is not None:
+        stages.append(Stage("tiers", thresholds[-1], diagram_of(widest, "tiers")))
+    stages += [
+        Stage("layers", least, diagram_of(scene, "layers"))
+        for least, scene in scenes.items()
+        if len(scene.edges) <= MOST_LINKS_IN_LAYERS
+    ]
+    return sorted(stages, key=lambda stage: stage.layout != probable.best_layout)
+
+
+def link_curves(post: Result) -> list[dict[str, Any]]:
+    """For the likeliest links, what the page's script draws when their pair is picked."""
+    sized, curves = sized_links(post), []
+    for link in sized.links[: MOST_CURVES if post.dataset.rows else 0]:
+        if link.probability >= WEAK_THRESHOLDS[0] and (curve := curve_of(sized.terms, link)):
+            places, level = curve.places, curve.level
+            name = post.dataset.names[link.target]
+            measure = f"mean of {name}" if level is None else f"share with {name} = {level}"
+            curves.append(
+                {"source": link.source, "target": link.target, "measure": printable(measure)}
+                | {"places": [printable(own) if isinstance(own, str) else own for own in places]}
+                | {key: _brief(getattr(curve, key)) for key in ("seen", "errors", "adjusted")}
+            )
+    return curves
+
+
+def _brief(values: Floats) -> list[float]:
+    return [float(f"{value:.7g}") for value in values]
 
 
 def chain_charts(post: Result) -> list[Chart]:

@@ -1,7 +1,9 @@
 """A paragraph for a paper's methods section."""
 
+from ordermcmc.inference.mcmc.convergence import INFINITE_RHAT
 from ordermcmc.models.registry import CUSTOM, MODELS
 from ordermcmc.result import Result
+from ordermcmc.views.names import counted
 from ordermcmc.views.report import prose
 from ordermcmc.views.summary import BY_SHAPE
 
@@ -10,9 +12,21 @@ _WEIGHTINGS = {
     "orders that it fits.",
     "dag": "Each directed acyclic graph (DAG) counted once, whatever the orders that it fits.",
 }
+_NO_RHAT = f"at most {INFINITE_RHAT:.3f}"
+_EFFECTS = (
+    "Total effects were simulated by the g-formula and averaged over networks and parameters, "
+    "with 95% credible intervals; they assume no unmeasured confounding."
+)
+_FLEXIBLE = (
+    "Under it each variable is an additive function of its parents, expanded in orthonormal "
+    "series, with pairwise products and changes of spread where Bayes factors under a g-prior "
+    "support them. Families were scored in a linear Gaussian table built to have the same "
+    "dependences, so Markov-equivalent networks tie; this is an empirical Bayes approximation to "
+    "the marginal likelihood."
+)
 
 
-def paragraph(post: Result) -> str:
+def paragraph(post: Result, *, has_effects: bool = False) -> str:
     account, sampling = post.account, post.options.sampling
     score = prose.score_of(post)[0]
     if source := MODELS.get(account.score, MODELS[CUSTOM]).citation:
@@ -23,13 +37,40 @@ def paragraph(post: Result) -> str:
         f"averaging over its structures, with ordermcmc {account.version} (seed {sampling.seed}).",
         *prose.reading(post),
         f"Structures were judged by {score}, with at most "
-        f"{prose.counted(account.max_parents, 'parent')} for each variable.",
+        f"{counted(account.max_parents, 'parent')} for each variable.",
+        *_model(post),
         BY_SHAPE * (post.options.model.directions == "shape"),
         prose.candidates_of(post),
         f"The structure prior {prose.prior_of(post)}.",
         _WEIGHTINGS[str(sampling.weighting)],
         knowledge and f"Prior knowledge entered as {knowledge}.",
         prose.pruning_of(post),
-        post.method.describe(sampling, post.estimates),
+        post.method.describe(sampling, post.estimates).replace(_NO_RHAT, "infinite"),
+        _EFFECTS * has_effects,
     ]
     return " ".join(filter(None, sentences))
+
+
+def _model(post: Result) -> list[str]:
+    """What the score does beyond the textbook: curves, gaps, clusters and time."""
+    dataset, said = post.dataset, []
+    if post.account.score == "mixed" and not post.account.score_has_changed:
+        said.append(_FLEXIBLE)
+        if dataset.has_gaps:
+            said.append(
+                "Missing cells were multiply imputed within structural EM (Friedman, 1997), and "
+                "the completed tables were pooled."
+            )
+    if dataset.subjects is not None:
+        clusters = counted(len(set(dataset.subjects)), "cluster")
+        said.append(f"Each family had a random intercept for {dataset.cluster} ({clusters}).")
+    if dataset.time:
+        said.append(
+            f"Rows were ordered by {' and '.join(dataset.time)}; each family had a smooth trend."
+        )
+    if dataset.lags:
+        said.append(
+            f"Each variable was given its own past, and could take any other variable's past as "
+            f"a parent, up to {counted(dataset.lags, 'step')} back."
+        )
+    return said

@@ -8,22 +8,30 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ordermcmc.checks.reruns import Reruns
+from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.drafts import replacing
 from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
-from ordermcmc.queries.tables import link_table
 from ordermcmc.result import Result
-from ordermcmc.views import checking, summary
+from ordermcmc.views import checking, findings, names, summary
 from ordermcmc.views.diagram import shapes
+from ordermcmc.views.diagram.scene import Scene
 from ordermcmc.views.report import drawings, methods, prose, tables
 
 MOST_VARIABLES_DRAWN_IN_NOTEBOOK = 60
 LINKS_IN_NOTEBOOK = 10
 
 
-def write_report(post: Result, path: str | Path, reruns: Reruns | None = None) -> None:
-    """Write one HTML file, which needs no other file and no network."""
+def write_report(
+    post: Result, path: str | Path, reruns: Reruns | None = None, *, all_effects: bool = False
+) -> None:
+    """Write one HTML file, which needs no other file and no network.
+
+    It holds the effects on any outcomes. Those of other pairs take seconds, so they are there only
+    with `all_effects`, as in a run folder, which needs them anyway.
+    """
     file = PureWindowsPath(post.dataset.source).name  # It splits at either kind of slash.
+    effects = findings.cheap_effects(post) if all_effects or findings.outcomes_of(post) else []
     page = _render(
         "report.html",
         post,
@@ -34,11 +42,18 @@ def write_report(post: Result, path: str | Path, reruns: Reruns | None = None) -
         checks=tables.checks(post),
         remarks=checking.remarks(post, reruns),
         reruns=reruns,
+        findings=findings.findings(post),
+        on_outcomes=effects * bool(findings.outcomes_of(post)),
+        effects=[
+            [*map(post.dataset.index, row[1:3]), printable(findings.effect_sentence(row))]
+            for row in effects
+        ],
+        curves=drawings.link_curves(post),
         charts=drawings.chain_charts(post),
         columns=tables.columns_read(post),
         reading=prose.reading(post),
         assumptions=prose.assumptions(post),
-        methods=methods.paragraph(post),
+        methods=methods.paragraph(post, has_effects=bool(effects)),
     )
     with replacing(Path(path).expanduser()) as draft:
         draft.write_text(page, "utf-8")
@@ -47,14 +62,14 @@ def write_report(post: Result, path: str | Path, reruns: Reruns | None = None) -
 def notebook_summary(post: Result) -> str:
     """The verdict, the network if it is small, and the likeliest links. It has no script."""
     small = len(post.labels) <= MOST_VARIABLES_DRAWN_IN_NOTEBOOK
-    graph = consensus(post)
-    links = link_table(post).iloc[::2].head(LINKS_IN_NOTEBOOK)
+    scene = Scene.of_run(post, consensus(post))
     return _render(
         "notebook.html",
         post,
-        diagram=shapes.diagram_of(graph) if small else None,
-        directed=set(graph.directed),
-        links=list(links.itertuples()),
+        diagram=shapes.diagram_of(scene, scene.best_layout) if small else None,
+        findings=findings.findings(post),
+        labels=names.distinct_labels(post.dataset.names),
+        links=sized_links(post).links[:LINKS_IN_NOTEBOOK],
     )
 
 
@@ -79,6 +94,7 @@ def _templates() -> Environment:
         "prose": prose,
         "checking": checking,
     }
+    templates.globals |= {"words": names, "found": findings}
     templates.filters["points"] = drawings.points
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates

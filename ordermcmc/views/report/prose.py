@@ -6,7 +6,9 @@ import numpy as np
 
 from ordermcmc.models.registry import CUSTOM, MODELS, has_ess
 from ordermcmc.options.model import split_prior
+from ordermcmc.options.spelling import flag, with_flags
 from ordermcmc.result import Result
+from ordermcmc.views.names import counted
 from ordermcmc.views.summary import BY_SHAPE, dependence_of, pruning_bound
 
 CAUSES = (
@@ -38,10 +40,6 @@ class Verdict(NamedTuple):
     detail: str
 
 
-def counted(number: float, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
-
-
 def verdict(post: Result) -> Verdict:
     sampling, checks = post.options.sampling, post.diagnostics
     if post.method.kind == "search":
@@ -61,8 +59,7 @@ def verdict(post: Result) -> Verdict:
         return Verdict(
             "bad",
             "Not converged: do not rely on these numbers yet.",
-            f"The run {stop} with doubts left: {'; '.join(checks['doubts'])}. "
-            "Resume it, or allow it a longer time.",
+            f"The run {stop} with doubts left: {'; '.join(checks['doubts'])}.",
         )
     reach = max(np.ceil(2000 * checks["largest_mcse"]) / 1000, 0.001)
     return Verdict(
@@ -73,22 +70,27 @@ def verdict(post: Result) -> Verdict:
     )
 
 
+def resuming(post: Result) -> str:
+    """The run's command, with the options that continue it. A page does not know its folder."""
+    command = post.account.command
+    if post.converged or post.method.kind != "mcmc" or not command:
+        return ""
+    if command.startswith("om."):
+        return f"{command[:-1]}, out=FOLDER, resume=True)"
+    return f"{command} {flag('out')} FOLDER {flag('resume')}"
+
+
+def as_typed(post: Result, message: str) -> str:
+    """With its options spelled as in the run's own command."""
+    return message if post.account.command.startswith("om.") else with_flags(message)
+
+
 def outline(post: Result) -> str:
     """One line on the data and the method."""
     rows = [counted(post.dataset.rows, "row")] * bool(post.dataset.rows)
     method = post.method.title
     score = score_of(post)[0].removeprefix("the ").removeprefix("a ")
     return " · ".join([counted(len(post.labels), "variable"), *rows, score, method])
-
-
-def findings(post: Result) -> str:
-    strengths = post.feature("link").probability[np.triu_indices(len(post.labels), 1)]
-    sure, likely, possible = (int((strengths >= least - 1e-9).sum()) for least in (0.95, 0.5, 0.1))
-    return (
-        f"Of {counted(len(strengths), 'possible link')}: {sure:,} nearly certain (probability 0.95 "
-        f"or more), {likely - sure:,} likely (0.5 to 0.95) and {possible - likely:,} in doubt "
-        "(0.1 to 0.5)."
-    )
 
 
 def score_of(post: Result) -> tuple[str, str]:

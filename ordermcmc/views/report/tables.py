@@ -4,23 +4,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.core.text import short
 from ordermcmc.data.dataset import Column
-from ordermcmc.inference.mcmc.convergence import LARGEST_RHAT, LEAST_ESS
+from ordermcmc.inference.mcmc.convergence import INFINITE_RHAT, LARGEST_RHAT, LEAST_ESS
 from ordermcmc.result import Result
+from ordermcmc.views.names import ARROWS, size_text
 
 MOST_ROWS = 15_000
 LEAST_PROBABILITY = 0.001  # Of a row, where there are too many pairs for all to stand.
 LEVELS_SHOWN = 8
 
+# Each one's title, the mark between its two variables, and its meaning.
 FEATURES = {
-    "link": ("Links", "An edge joins the two, either way round."),
-    "edge": ("Edges", "An edge leads from the first to the second."),
-    "markov": ("Markov edges", "The two are linked, or share a child."),
-    "path": ("Paths", "A directed path leads from the first to the second."),
-    "class_edge": ("Class edges", "The edge points this way in every equivalent network."),
-    "class_path": ("Class paths", "A path of class edges leads from the first to the second."),
+    "link": ("Links", "—", f"An edge joins the two, either way round. {ARROWS}"),
+    "edge": ("Edges", "to", "An edge leads from the first to the second."),
+    "markov": ("Markov edges", "and", "The two are linked, or share a child."),
+    "path": ("Paths", "to", "A directed path leads from the first to the second."),
+    "class_edge": ("Class edges", "to", "The edge points this way in every equivalent network."),
+    "class_path": ("Class paths", "to", "A path of class edges leads from first to second."),
 }
 
 
@@ -40,7 +43,7 @@ class ColumnRead(NamedTuple):
 
 
 def feature_tables(post: Result) -> list[dict[str, Any]]:
-    """For each feature, rows of source, target, probability, error and, for links, direction."""
+    """For each feature, rows of source, target, probability, error and a link's size and arrow."""
     return [_feature_table(post, name) for name in FEATURES]
 
 
@@ -60,17 +63,20 @@ def _feature_table(post: Result, name: str) -> dict[str, Any]:
     likeliest = np.argsort(-probability[sources, targets], kind="stable")[:MOST_ROWS]
     at = sources[likeliest], targets[likeliest]
     columns = [probability[at], mcse[at]]
-    if name == "link":
-        either = edge[at] + edge.T[at]
-        columns.append(edge[at] / np.where(either > 0, either, np.nan))
     numbers = np.column_stack(columns).round(4)
     cells = np.where(np.isnan(numbers), np.array(None), numbers).tolist()
     rows = [[*pair, *rest] for pair, rest in zip(np.transpose(at).tolist(), cells, strict=True)]
-    title, meaning = FEATURES[name]
+    if name == "link":
+        sized = {frozenset(link[:2]): link for link in sized_links(post).links}
+        for row in rows:
+            if link := sized.get(frozenset(row[:2])):
+                row += [size_text(link), int(link.directed)]
+    title, mark, meaning = FEATURES[name]
     cut = rows[-1][2] if len(rows) == MOST_ROWS else LEAST_PROBABILITY
     return {
         "name": name,
         "title": title,
+        "mark": mark,
         "meaning": meaning,
         "pairs": total,
         "cut": cut,
@@ -96,9 +102,8 @@ def checks(post: Result) -> list[Check]:
     ]
     if rhat is not None:
         meaning = "1 if the chains, and the halves of each, look alike"
-        rows.append(
-            Check("R-hat", f"{rhat:.3f}", f"≤ {LARGEST_RHAT}", rhat <= LARGEST_RHAT, meaning)
-        )
+        value = "infinite" if rhat == INFINITE_RHAT else f"{rhat:.3f}"
+        rows.append(Check("R-hat", value, f"≤ {LARGEST_RHAT}", rhat <= LARGEST_RHAT, meaning))
     if ess is not None:
         meaning = "The independent draws that the slowest trace is worth"
         rows.append(

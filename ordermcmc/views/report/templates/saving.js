@@ -1,12 +1,42 @@
 // Saving a figure as it is shown, and copying text.
 const sheet = document.getElementById("sheet");
+const LEGEND_WIDTH = 520;
 
 function copyOfFigure(name) {
   const shown = document.querySelector(`[data-figure=${name}] > :not([hidden]) svg`);
   const copy = shown.cloneNode(true);
-  for (const link of copy.querySelectorAll(".below")) link.remove();
+  const unseen = shown.closest(".alone") ? ".below, .faded" : ".below";
+  for (const part of copy.querySelectorAll(unseen)) part.remove();
   for (const part of copy.querySelectorAll(".faded")) part.setAttribute("opacity", 0.15);
-  return copy;
+  const legend = shown.parentElement.querySelector(".legend");
+  return legend ? withLegend(copy, legend) : copy;
+}
+
+// The legend's keys in rows under the figure, and then its sentences.
+function withLegend(figure, legend) {
+  const make = (tag, attributes) => {
+    const made = document.createElementNS(figure.namespaceURI, tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    return made;
+  };
+  const width = Math.max(figure.getAttribute("width"), LEGEND_WIDTH);
+  const whole = make("svg", { width, "font-family": figure.getAttribute("font-family") });
+  const key = make("g", { class: "key", "font-size": 12 });
+  let [x, y] = [10, Number(figure.getAttribute("height"))];
+  for (const entry of legend.querySelectorAll("svg")) {
+    const own = Number(entry.getAttribute("width"));
+    if (x + own > width) [x, y] = [10, y + 20];
+    key.appendChild(make("g", { transform: `translate(${x} ${y})` })).append(entry.cloneNode(true));
+    x += own + 12;
+  }
+  y += 18;
+  for (const { textContent } of legend.querySelectorAll("p")) {
+    key.append(Object.assign(make("text", { x: 10, y: (y += 17) }), { textContent }));
+  }
+  whole.setAttribute("height", y + 10);
+  whole.setAttribute("viewBox", `0 0 ${width} ${y + 10}`);
+  whole.append(figure, key);
+  return whole;
 }
 
 function save(name) {

@@ -1,0 +1,119 @@
+"""A layout without direction, in which variables that are closely linked stand close together."""
+
+from itertools import count
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.views.diagram.placing import Layout
+
+ROUNDS, SPREAD_EVERY = 120, 10
+SPACE = np.array([26.0, 26.0])
+TIER_GAP = 90.0
+BENDS = np.array([0, 18, -18, 36, -36, 56, -56, 80, -80])
+STEPS = np.linspace(0, 1, 24)[:, None]
+
+
+def lay_out_by_stress(
+    sizes: Floats, edges: Ints, closeness: Floats, tiers: Ints | None = None
+) -> Layout:
+    """Stress majorisation (Gansner, Koren and North 2004). Tiers stand in bands, left to right.
+
+    An edge with more `closeness`, from 0 to 1, is shorter. One with none does not pull.
+    """
+    n = len(sizes)
+    unit = (0.6 * sizes[:, 0].mean() + 50) * np.clip(np.count_nonzero(closeness) / n, 1, 2) ** 0.5
+    lengths = np.zeros((n, n))
+    close = np.quantile(closeness[closeness > 0], 0.8) if closeness.any() else 1.0
+    lengths[tuple(edges.T)] = np.where(closeness > 0, 1.3 / (closeness / close + 0.3), 0)
+    distances = shortest_path(lengths, directed=False)
+    # Parts with no link between them lie about as far apart as most other pairs.
+    apart = np.quantile(distances[np.isfinite(distances)], 0.8) + 1
+    distances = unit * np.where(np.isfinite(distances), distances, apart)
+    bounds = _bands(sizes, tiers)
+    centres = _majorised(distances, bounds)
+    if tiers is not None:  # Edges between bands run side by side, and need the height.
+        centres[:, 1] *= np.clip(0.55 * np.ptp(bounds) / (np.ptp(centres[:, 1]) + 1), 1, 2)
+    centres = _without_overlap(centres, sizes, bounds)
+    routes = [_route(centres, sizes, source, target) for source, target in edges]
+    drawn = [centres - sizes / 2, centres + sizes / 2, *(_along(route) for route in routes)]
+    corner, end = np.vstack(drawn).min(axis=0), np.vstack(drawn).max(axis=0)
+    return Layout(centres - corner, [route - corner for route in routes], end - corner)
+
+
+def _bands(sizes: Floats, tiers: Ints | None) -> Floats:
+    """The least and the greatest x of each node's centre."""
+    if tiers is None:
+        return np.array([[-np.inf], [np.inf]])
+    places, counts = np.unique(tiers, return_inverse=True, return_counts=True)[1:]
+    widest = np.array([sizes[places == tier, 0].max() for tier in range(len(counts))])
+    room = (np.sqrt(counts) - 1) * (0.5 * widest + 25)
+    ends = np.cumsum(room + widest + TIER_GAP) - widest / 2
+    return np.array([(ends - room)[places], ends[places]])
+
+
+def _majorised(distances: Floats, bounds: Floats) -> Floats:
+    """From classical scaling, each node moves to where the others would have it."""
+    n, squared = len(distances), distances**2
+    centred = squared - squared.mean(axis=0) - squared.mean(axis=1)[:, None] + squared.mean()
+    values, vectors = np.linalg.eigh(-centred / 2)
+    centres = np.random.default_rng(0).normal(size=(n, 2))
+    centres[:, : min(n, 2)] += (vectors * np.sqrt(values.clip(0)))[:, :-3:-1]
+    if np.isfinite(bounds).all():
+        centres = np.column_stack([bounds.mean(axis=0) + centres[:, 1] / 9, centres[:, 0]])
+    weights = np.divide(1, squared, out=np.zeros((n, n)), where=squared > 0)
+    totals, pulls = weights.sum(axis=1)[:, None].clip(1e-12), weights * distances
+    for _ in range(int(np.clip(ROUNDS * (200 / n) ** 2, 15, ROUNDS))):
+        push = pulls / cdist(centres, centres).clip(1e-3)
+        wanted = (weights @ centres + push.sum(axis=1)[:, None] * centres - push @ centres) / totals
+        centres += 0.8 * (wanted - centres)
+        centres[:, 0] = centres[:, 0].clip(*bounds)
+    return centres
+
+
+def _without_overlap(centres: Floats, sizes: Floats, bounds: Floats) -> Floats:
+    """Boxes push one another apart the shorter way, and a crowd that stays is spread out."""
+    for turn in count(1):
+        near = KDTree(centres / (sizes.max(axis=0) + SPACE))
+        a, b = near.query_pairs(1, p=np.inf, output_type="ndarray").T
+        gaps = centres[a] - centres[b]
+        depth = (sizes[a] + sizes[b]) / 2 + SPACE - np.abs(gaps)
+        if not (overlaps := (depth > 2).all(axis=1)).any():
+            break
+        is_sideways = (depth[:, 0] < depth[:, 1]) & np.isinf(bounds).all()
+        axes = np.column_stack([is_sideways, ~is_sideways]) & overlaps[:, None]
+        moves = np.where(gaps < 0, -0.55, 0.55) * depth * axes
+        np.add.at(centres, a, moves)
+        np.add.at(centres, b, -moves)
+        if turn % SPREAD_EVERY == 0:
+            centres *= (1.04 if np.isinf(bounds).all() else 1, 1.04)
+    return centres
+
+
+def _route(centres: Floats, sizes: Floats, source: int, target: int) -> Floats:
+    """The least bent curve that crosses the fewest other boxes, from border to border."""
+    start, end = centres[source], centres[target]
+    aside = (end - start)[::-1] * (1, -1) / np.linalg.norm(end - start)
+    middles = (start + end) / 2 + BENDS[:, None] * aside
+    curves = (1 - STEPS) ** 2 * start + STEPS**2 * end + 2 * STEPS * (1 - STEPS) * middles[:, None]
+    low, high = curves.min(axis=(0, 1)), curves.max(axis=(0, 1))
+    is_near = ((centres + sizes > low) & (centres - sizes < high)).all(axis=1)
+    is_near[[source, target]] = False
+    inside = np.abs(curves[:, :, None] - centres[is_near]) < sizes[is_near] / 2 + 4
+    middle = middles[(inside[..., 0] & inside[..., 1]).any(axis=1).sum(axis=1).argmin()]
+    first, last = (
+        centres[node] + way / max((np.abs(way) / (sizes[node] / 2 + 1)).max(), 1)
+        for node in (source, target)
+        for way in [middle - centres[node]]
+    )
+    if np.linalg.norm(last - middle) < 1:
+        middle = (first + last) / 2
+    return np.array([first, (first + 2 * middle) / 3, (last + 2 * middle) / 3, last])
+
+
+def _along(route: Floats) -> Floats:
+    rest = 1 - STEPS
+    return np.hstack([rest**3, 3 * rest**2 * STEPS, 3 * rest * STEPS**2, STEPS**3]) @ route

@@ -1,0 +1,160 @@
+"""What a run found, in sentences: what acts on each outcome, or else the main links."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from ordermcmc.checks.sizes import CERTAIN, PROBABLE, Link, sized_links
+from ordermcmc.core.errors import InputError
+from ordermcmc.data.dataset import Column
+from ordermcmc.effects.adjustment import adjustment_sets
+from ordermcmc.effects.tables import is_worth_writing, total_effects
+from ordermcmc.result import Result
+from ordermcmc.views.names import counted, distinct_labels, some
+
+DOUBTFUL = 0.1 - 1e-9
+OUTCOMES_TOLD, EFFECTS_TOLD, LINKS_TOLD = 3, 6, 4
+NOT_IDENTIFIED = "It hangs on a direction that the data do not settle."
+
+
+class Finding(NamedTuple):
+    lead: str
+    details: tuple[str, ...] = ()
+
+
+_EFFECTS: WeakKeyDictionary[Result, pd.DataFrame] = WeakKeyDictionary()
+
+
+def effect_table(post: Result) -> pd.DataFrame:
+    """The table of `effect.csv`, simulated once for the file, the summary and the page."""
+    if post not in _EFFECTS:
+        _EFFECTS[post] = total_effects(post)
+    return _EFFECTS[post]
+
+
+def cheap_effects(post: Result) -> list[Any]:
+    """That table's rows, if a run folder would hold it and the run's own model can give it."""
+    if not is_worth_writing(post) or post.account.score_has_changed:
+        return []
+    try:
+        table = effect_table(post)
+    except InputError:  # A score of the user's own, with missing cells.
+        return []
+    return list(table.astype(object).rename(columns={"from": "before", "to": "after"}).itertuples())
+
+
+def outcomes_of(post: Result) -> list[int]:
+    survival = [column.name for column in post.dataset.columns if column.is_survival]
+    return [post.dataset.index(name) for name in post.options.model.outcome or survival]
+
+
+def findings(post: Result) -> list[Finding]:
+    labels = distinct_labels([column.name for column in post.dataset.all_columns])
+    sized, outcomes = sized_links(post), outcomes_of(post)
+    said = [_on_outcome(post, outcome, labels) for outcome in outcomes[:OUTCOMES_TOLD]]
+    if not outcomes:
+        probable = [link for link in sized.links if link.probability >= PROBABLE]
+        lead = f"{tally(post)}{' The largest:' * bool(probable)}"
+        said.append(Finding(lead, _largest(post, probable, labels)))
+        doubts = [
+            f"{labels[link.source]} with {labels[link.target]} ({link.probability:.2f})"
+            for link in sorted(sized.links, key=lambda link: abs(link.probability - 0.5))
+            if 0.25 <= link.probability <= 0.75
+        ]
+        said += [Finding(f"Most in doubt: {some(doubts, LINKS_TOLD)}.")] * bool(doubts)
+    if sized.lagged:
+        lead = f"{counted(len(sized.lagged), 'probable edge')} from another variable's past:"
+        said.append(Finding(lead, _largest(post, sized.lagged, labels)))
+    elif post.dataset.lags:
+        said.append(Finding("No edge from another variable's past is probable."))
+    return said
+
+
+def tally(post: Result) -> str:
+    strengths = post.feature("link").probability[np.triu_indices(len(post.labels), 1)]
+    sure, likely, possible = (int((strengths >= p).sum()) for p in (CERTAIN, PROBABLE, DOUBTFUL))
+    return (
+        f"Of {counted(len(strengths), 'possible link')}: {sure:,} nearly certain (probability 0.95 "
+        f"or more), {likely - sure:,} likely (0.5 to 0.95) and {possible - likely:,} in doubt "
+        "(0.1 to 0.5)."
+    )
+
+
+def effect_parts(row: Any) -> tuple[str, str]:
+    """The change in the source, and what is measured of the target."""
+    sign = "=" if isinstance(row.level, str) else ">"
+    measure = row.target if pd.isna(row.level) else f"P({row.target} {sign} {_value(row.level)})"
+    return f"from {_value(row.before)} to {_value(row.after)}", str(measure)
+
+
+def effect_sentence(row: Any) -> str:
+    change, measure = effect_parts(row)
+    return (
+        f"Moving {row.source} {change} changes {measure} by {amount(row.mean)} "
+        f"(95% interval {amount(row.lower)} to {amount(row.upper)})."
+    ) + f" {NOT_IDENTIFIED}" * (not row.identified)
+
+
+def amount(value: float) -> str:
+    """Three digits and the sign."""
+    return f"{value:+,.0f}" if 100 <= abs(value) < 1e9 else f"{value:+.3g}" if value else "0"
+
+
+def _value(value: Any) -> str:
+    return value if isinstance(value, str) else f"{value:.{6 if abs(value) >= 1000 else 4}g}"
+
+
+def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
+    edge, name = post.feature("edge").probability[:, outcome], labels[outcome]
+
+    def parents(least: float, below: float) -> str:
+        ranked = [v for v in np.argsort(-edge, kind="stable") if least <= edge[v] < below]
+        return some([f"{labels[v]} ({edge[v]:.2f})" for v in ranked])
+
+    lead = f"No variable is a probable direct cause of {name}."
+    if probable := parents(PROBABLE, np.inf):
+        lead = f"Acting directly on {name}, with their probabilities: {probable}."
+    if doubtful := parents(DOUBTFUL, PROBABLE):
+        lead += f" In doubt: {doubtful}."
+    largest: dict[Hashable, Any] = {}  # Of a source's contrasts and the outcome's labels.
+    for row in sorted(cheap_effects(post), key=lambda row: -abs(row.mean)):
+        if row.target == post.labels[outcome] and row.probability >= PROBABLE:
+            largest.setdefault(row.source, row)
+    rows = sorted(largest.values(), key=lambda row: edge[post.dataset.index(row.source)] < PROBABLE)
+    details = [effect_sentence(row) + _adjustment(post, row) for row in rows[:EFFECTS_TOLD]]
+    if rest := [str(row.source) for row in rows[EFFECTS_TOLD:]]:
+        details.append(f"A path also probably leads from {some(rest)}.")
+    return Finding(lead + " Total effects, if no cause is hidden:" * bool(rows), tuple(details))
+
+
+def _adjustment(post: Result, row: Any) -> str:
+    if not row.identified:
+        return ""
+    names, probability, _ = adjustment_sets(post, row.source, row.target, 1).iloc[0]
+    advice = f" Adjust for {', '.join(map(str, names)) or 'nothing'}"
+    return (
+        f"{advice}{f' (valid with probability {probability:.2f})' * bool(probability < CERTAIN)}."
+    )
+
+
+def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[str, ...]:
+    columns, sentences = post.dataset.all_columns, []
+    for link in sorted(links, key=lambda link: -np.nan_to_num(link.size))[:LINKS_TOLD]:
+        source, target = labels[link.source], labels[link.target]
+        text = f"{source} is linked with {target}"
+        if link.sign:
+            first, second = columns[link.source], columns[link.target]
+            text = f"{_end(first, source, 1)} goes with {_end(second, target, link.sign)}"
+        size = "" if np.isnan(link.size) else f"size {link.size:.2f}, "
+        arrow = f"; the edge leads to {target}" * (link.directed and not link.lag)
+        sentences.append(f"{text} ({size}probability {link.probability:.2f}){arrow}.")
+    return tuple(sentences)
+
+
+def _end(column: Column, label: str, sign: int) -> str:
+    if len(column.levels) == 2:
+        return f"{label} = {column.levels[sign > 0]}"
+    return f"{'higher' if sign > 0 else 'lower'} {label}"

@@ -1,0 +1,121 @@
+// What is known of the picked variable, or of the picked pair.
+const byId = (id) => document.getElementById(id);
+const { names, features, effects, curves } = JSON.parse(byId("results").textContent);
+const [first, second] = ["variable", "partner"].map(byId);
+const rowsOf = Object.fromEntries(features.map(({ name, rows }) => [name, rows]));
+const [LEAST_LISTED, MOST_LISTED] = [0.1, 12];
+const isPair = (a, b) => (row) => row[0] === a && row[1] === b;
+const isEitherWay = (a, b) => (row) => isPair(a, b)(row) || isPair(b, a)(row);
+
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+function shape(tag, attributes, text = "") {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.textContent = text;
+  return made;
+}
+
+function relatives(variable) {
+  const links = rowsOf.link.filter(([a, b]) => a === variable || b === variable);
+  const lists = {
+    Parents: links.filter(([, target, , , , arrow]) => arrow && target === variable),
+    Children: links.filter(([source, , , , , arrow]) => arrow && source === variable),
+    "Direction open": links.filter(([, , , , , arrow]) => !arrow),
+    Ancestors: rowsOf.path.filter(([, target]) => target === variable),
+  };
+  const list = element("dl");
+  for (const [title, all] of Object.entries(lists)) {
+    const rows = all.filter((row) => row[2] >= LEAST_LISTED);
+    const named = rows.slice(0, MOST_LISTED).map(([a, b, probability, , size]) => {
+      const name = names[a === variable ? b : a];
+      return `${name} (${probability.toFixed(2)}${size ? `, size ${size}` : ""})`;
+    });
+    if (rows.length > MOST_LISTED) named.push(`and ${rows.length - MOST_LISTED} more`);
+    list.append(element("dt", title), element("dd", named.join(", ") || "none"));
+  }
+  return [element("h3", `${names[variable]}: relatives, with their probabilities`), list];
+}
+
+function chart({ source, measure, places, seen, errors, adjusted }) {
+  const [left, right, top, bottom] = [52, 350, 24, 170];
+  const isLabelled = typeof places[0] === "string";
+  const xs = isLabelled ? [...places.keys()] : places;
+  const ys = [...seen.flatMap((y, at) => [y - 2 * errors[at], y + 2 * errors[at]]), ...adjusted];
+  const [low, high] = [Math.min(...ys), Math.max(...ys)];
+  const x = (at) => left + 14 + ((right - left - 28) * (xs[at] - xs[0])) / (xs.at(-1) - xs[0]);
+  const y = (value) => bottom - ((bottom - top) * (value - low)) / (high - low || 1);
+  const brief = (value) => String(Number(value.toPrecision(Math.abs(value) < 1000 ? 3 : 5)));
+  const isTilted = isLabelled && places.join("").length > 36;
+  const height = isTilted ? 270 : 210;
+  const svg = shape("svg", { id: "curve", viewBox: `0 0 360 ${height}`, "font-size": 11 });
+  for (const value of [low, (low + high) / 2, high]) {
+    svg.append(
+      shape("path", { d: `M${left} ${y(value)}H${right}`, stroke: "#dfe5ea" }),
+      shape("text", { x: left - 5, y: y(value) + 4, "text-anchor": "end" }, brief(value)),
+    );
+  }
+  const points = adjusted.map((value, at) => `${x(at)},${y(value)}`).join(" ");
+  svg.append(shape("polyline", { points, fill: "none", stroke: "#0072b2", "stroke-width": 2 }));
+  seen.forEach((value, at) => {
+    const bar = `M${x(at)} ${y(value - 2 * errors[at])}V${y(value + 2 * errors[at])}`;
+    svg.append(
+      shape("path", { d: bar, stroke: "#566573" }),
+      shape("circle", { cx: x(at), cy: y(value), r: 3, fill: "#566573" }),
+    );
+    if (!isLabelled && ![0, seen.length >> 1, seen.length - 1].includes(at)) return;
+    const transform = `translate(${x(at)} ${bottom + 16}) rotate(${isTilted ? -50 : 0})`;
+    const label = isLabelled ? places[at].slice(0, 16) : brief(places[at]);
+    svg.append(shape("text", { transform, "text-anchor": isTilted ? "end" : "middle" }, label));
+  });
+  const title = { "font-weight": "bold" };
+  svg.append(
+    shape("text", { ...title, y: 11 }, measure),
+    shape("text", { ...title, x: 200, y: height - 5, "text-anchor": "middle" }, names[source]),
+  );
+  const note = element(
+    "p",
+    "Points: the table's means, ± 2 standard errors for independent rows. " +
+      "Line: the means adjusted for the other parents, by an additive regression.",
+  );
+  return [svg, Object.assign(note, { className: "quiet" })];
+}
+
+function pair(a, b) {
+  const chance = (row) => row?.[2].toFixed(2) ?? "near 0";
+  const link = rowsOf.link.find(isEitherWay(a, b));
+  const paths = [[a, b], [b, a]].map(
+    ([from, to]) => `from ${names[from]}: ${chance(rowsOf.path.find(isPair(from, to)))}`,
+  );
+  const size = link?.[4] ? `, size ${link[4]}` : "";
+  const own = effects.filter(isEitherWay(a, b)).map(([, , sentence]) => sentence);
+  const told = own.length ? own : ["This page holds no total effect of this pair. Use ordermcmc effect."];
+  const curve = curves.find(({ source, target }) => isEitherWay(a, b)([source, target]));
+  return [
+    element("h3", `${names[a]} and ${names[b]}`),
+    element("p", `Probability of a link: ${chance(link)}${size}. Of a path ${paths.join("; ")}.`),
+    ...told.map((sentence) => element("p", sentence)),
+    ...(curve ? chart(curve) : []),
+  ];
+}
+
+function draw() {
+  second.hidden = first.value === "";
+  if (second.hidden || second.value === first.value) second.value = "";
+  const [a, b] = [first, second].map((picker) => Number(picker.value));
+  const parts = second.hidden ? [] : second.value === "" ? relatives(a) : pair(a, b);
+  byId("picked").replaceChildren(...parts);
+  byId("picked").hidden = second.hidden;
+}
+
+const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+for (const picker of [first, second]) {
+  for (const number of [...names.keys()].sort((a, b) => byName(names[a], names[b]))) {
+    picker.add(new Option(names[number], number));
+  }
+  picker.addEventListener("change", draw);
+}

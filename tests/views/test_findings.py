@@ -1,0 +1,66 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordermcmc as om
+from ordermcmc.checks.curves import curve_of
+from ordermcmc.checks.sizes import sized_links
+from ordermcmc.views.names import distinct_labels
+from ordermcmc.views.report.methods import paragraph
+
+
+def words(post):
+    return " ".join(str(post).split())
+
+
+def confounded():
+    age, dose, cost = np.random.default_rng(0).normal(size=(3, 2000))
+    return pd.DataFrame({"age": age, "dose": dose + age, "cost": cost + 3 * age - dose})
+
+
+def test_the_summary_opens_with_the_effects_on_the_outcome():
+    post = om.exact(confounded(), root="age", outcome="cost", score="bge", seed=1)
+    assert words(post).startswith("Acting directly on cost")
+    told = r"Moving dose from (\S+) to (\S+) changes cost by (\S+) \(95% [^)]*\)\. Adjust for age\."
+    before, after, change = map(float, re.search(told, words(post)).groups())
+    assert change == pytest.approx(before - after, rel=0.1)
+
+
+def test_an_effect_that_hangs_on_a_direction_says_so():
+    table = confounded().assign(cost=lambda own: own.cost + 3 * own.dose)
+    said = words(om.exact(table, outcome="cost", score="bge", seed=1))
+    assert "hangs on a direction" in said and "Adjust for" not in said
+
+
+def test_without_an_outcome_it_tells_the_largest_links_with_their_signs():
+    table = confounded()[["age"]].assign(fit=np.where(confounded().dose < 0, "yes", "no"))
+    said = words(om.exact(table, seed=1))
+    assert said.startswith("Of 1 possible link: 1 nearly certain")
+    assert "higher age goes with fit = no" in said or "fit = yes goes with lower age" in said
+
+
+def test_a_curve_is_adjusted_for_the_other_parents():
+    sized = sized_links(om.exact(confounded(), root="age", outcome="cost", score="bge", seed=1))
+    curve = curve_of(sized.terms, next(link for link in sized.links if link[:2] == (1, 2)))
+    slopes = [np.polyfit(curve.places, own, 1)[0] for own in (curve.seen, curve.adjusted)]
+    assert slopes == pytest.approx([1, -1], abs=0.2)
+
+
+def test_a_panel_tells_its_lagged_edges_and_its_model():
+    rain, flow = np.random.default_rng(0).normal(size=(2, 12, 20))
+    flow[:, 1:] -= rain[:, :-1]
+    site, day = np.indices(rain.shape).reshape(2, -1)
+    table = pd.DataFrame({"site": site, "day": day, "rain": rain.ravel(), "flow": flow.ravel()})
+    table.loc[5, "flow"] = np.nan
+    post = om.exact(table, cluster="site", time="day", lags=1, seed=1)
+    assert "higher rain[t-1] goes with lower flow" in words(post)
+    for part in ("additive", "intercept for site (12 clusters)", "1 step back", "multiply imputed"):
+        assert part in paragraph(post)
+
+
+def test_two_names_never_share_a_label():
+    names = [f"{'a' * 30}{middle}{'z' * 30}" for middle in "12"] + ["\n", "\\n", "b" * 50]
+    labels = distinct_labels(names)
+    assert len(set(labels)) == 5 and labels[:2] == names[:2] and len(labels[-1]) < 50
