@@ -1,6 +1,7 @@
 """Every Python example in the manual runs, page by page, in an empty folder."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -33,3 +34,11 @@ LINK = re.compile(r"\]\((?![a-z]+:)([^)#\s]+)")
 def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     assert [target for target in LINK.findall(prose) if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_has_an_entry_for_every_public_name():
+    made = runpy.run_path(ROOT / "docs/make_reference.py")["reference"]()
+    assert "| `resamples` | How many subsamples" in made and "| `--by COLUMN` |" in made
+    pages = made, (ROOT / "docs/reference.md").read_text("utf-8")
+    wanted, found = (re.findall("^### .*", page, re.MULTILINE) for page in pages)
+    assert found == wanted, "Run python docs/make_reference.py"

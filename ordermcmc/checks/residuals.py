@@ -92,6 +92,6 @@ def _faults(
         for what, own in (("mean", scores), ("spread", np.abs(scores))):
             centred = own - np.average(own, weights=weights)
             between = (np.bincount(bins, centred * weights) ** 2 / sizes.clip(1e-9)).sum()
-            if is_clear(between / (weights @ centred**2 + 1e-12), np.count_nonzero(sizes) - 1):
+            if is_clear(between / (weights @ centred**2 + 1e-12), len(set(bins)) - 1):
                 yield f"the residuals' {what} changes with {name}"
                 break

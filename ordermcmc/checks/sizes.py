@@ -94,6 +94,8 @@ def _sized_links(post: Result) -> Sized:
 
 def _with_size(terms: Terms, link: Link, parents: Sequence[int]) -> Link:
     source, target = link.source, link.target
+    if not (terms.varies(source) and terms.varies(target)):  # A past would repeat a cluster's mean.
+        parents = [parent for parent in parents if not terms.columns[parent].past[1]]
     link = link._replace(given=tuple(parent for parent in parents if parent != source))
     rows, own = terms.rows_of(source, target), terms.main(source)
     others = [terms.main(other) for other in link.given if other < len(terms.dataset.columns)]

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from ordermcmc.checks.resampling import subsample
 from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column, Dataset
 
 MOST_LEVELS = 12
@@ -44,24 +45,21 @@ class Terms:
     def centred(self, values: Floats, rows: Bools, *inputs: int) -> tuple[Floats, float]:
         """Those rows, weighted for least squares, and how many independent ones they are worth.
 
-        Where all the `inputs` vary within clusters, the clusters' means are taken out.
+        Clusters' means are taken out; or, if an input is constant within them, are all that stays.
         """
         values, weights = values[rows], self.dataset.row_weights()[rows]
         count = weights.sum()
         if self.dataset.subjects is not None:
             subjects = self.dataset.subjects[rows]
             clusters = len(np.unique(subjects))
-            if all(map(self.varies, inputs)):
-                values = values - pd.DataFrame(values).groupby(subjects).transform("mean").values
-                count -= clusters
-            else:
-                count = clusters
+            means = pd.DataFrame(values).groupby(subjects).transform("mean").to_numpy()
+            is_within = all(map(self.varies, inputs))
+            values, count = (values - means, count - clusters) if is_within else (means, clusters)
         return values * np.sqrt(weights)[:, None], float(count)
 
     def _varies(self, variable: int) -> bool:
-        column = self.columns[variable]
-        values = pd.Series(np.where(column.gaps, np.nan, column.values))
-        return bool(values.groupby(self.dataset.subjects).nunique().max() > 1)
+        subjects = self.dataset.subjects
+        return subjects is None or not Clusters(subjects).is_constant(self.columns[variable])
 
     def _main(self, variable: int) -> Floats:
         column = self.columns[variable]

@@ -147,14 +147,15 @@ def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[str, .
         text = f"{source} is linked with {target}"
         if link.sign:
             first, second = columns[link.source], columns[link.target]
-            text = f"{_end(first, source, 1)} goes with {_end(second, target, link.sign)}"
+            start = _end(first, source, 1, "Higher")
+            text = f"{start} goes with {_end(second, target, link.sign)}"
         size = "" if np.isnan(link.size) else f"size {link.size:.2f}, "
         arrow = f"; the edge leads to {target}" * (link.directed and not link.lag)
         sentences.append(f"{text} ({size}probability {link.probability:.2f}){arrow}.")
     return tuple(sentences)
 
 
-def _end(column: Column, label: str, sign: int) -> str:
+def _end(column: Column, label: str, sign: int, higher: str = "higher") -> str:
     if len(column.levels) == 2:
         return f"{label} = {column.levels[sign > 0]}"
-    return f"{'higher' if sign > 0 else 'lower'} {label}"
+    return f"{higher if sign > 0 else 'lower'} {label}"

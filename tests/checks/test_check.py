@@ -57,6 +57,14 @@ def test_clusters_are_resampled_and_shuffled_whole():
     assert not (decoy == x).any()
 
 
+def test_a_link_between_clusters_is_sized_by_their_means():
+    table = visits().assign(arm=lambda own: own.patient_id % 2)
+    table["y"] += 6 * table.arm
+    links = sized_links(om.exact(table, require=[("arm", "y")], seed=1)).links
+    means = table.groupby("patient_id").mean()
+    assert links[0].sign * links[0].size == pytest.approx(means.arm.corr(means.y), abs=0.05)
+
+
 def test_a_series_is_resampled_in_blocks_and_a_decoy_keeps_its_past():
     found = om.check(river(), **CHEAP | {"resamples": 2, "decoys": 2})
     assert found.stability.iloc[0, :3].tolist() == ["rain", "flow", 1]

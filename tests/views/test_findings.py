@@ -38,7 +38,7 @@ def test_without_an_outcome_it_tells_the_largest_links_with_their_signs():
     table = confounded()[["age"]].assign(fit=np.where(confounded().dose < 0, "yes", "no"))
     said = words(om.exact(table, seed=1))
     assert said.startswith("Of 1 possible link: 1 nearly certain")
-    assert "higher age goes with fit = no" in said or "fit = yes goes with lower age" in said
+    assert "Higher age goes with fit = no" in said or "fit = yes goes with lower age" in said
 
 
 def test_a_curve_is_adjusted_for_the_other_parents():
@@ -55,7 +55,7 @@ def test_a_panel_tells_its_lagged_edges_and_its_model():
     table = pd.DataFrame({"site": site, "day": day, "rain": rain.ravel(), "flow": flow.ravel()})
     table.loc[5, "flow"] = np.nan
     post = om.exact(table, cluster="site", time="day", lags=1, seed=1)
-    assert "higher rain[t-1] goes with lower flow" in words(post)
+    assert "Higher rain[t-1] goes with lower flow" in words(post)
     for part in ("additive", "intercept for site (12 clusters)", "1 step back", "multiply imputed"):
         assert part in paragraph(post)
 

@@ -34,7 +34,7 @@ SIGNS = {
     0: ("no sign", (70, 80, 90)),
 }
 CYCLE = "#b0409a"
-STROKES = "Wider is larger; small or doubtful ones are pale."
+STROKES = "Wider is larger, and paler is weaker."
 
 
 class Box(NamedTuple):
@@ -94,9 +94,9 @@ def diagram_of(scene: Scene, layout: str = "layers") -> Diagram:
         for n, node in enumerate(scene.nodes)
         for x, y, width, height in [(*corners[n], *sizes[n])]
     ]
-    lines = []
+    lines, is_crowded = [], np.count_nonzero(scene.closeness) > 2 * len(scene.nodes)
     for edge, unplaced in zip(scene.edges, placed.routes, strict=True):
-        route, stroke = unplaced + MARGIN, stroke_of(edge)
+        route, stroke = unplaced + MARGIN, stroke_of(edge, is_crowded=is_crowded)
         lines.append(Line(edge, route, _add_head(route, stroke) if edge.directed else None, stroke))
     lines.sort(key=lambda line: -sum(bytes.fromhex(line.stroke.colour[1:])))
     width, height = placed.size + 2 * MARGIN
@@ -126,13 +126,14 @@ def text_width(text: str) -> float:
     return FONT_SIZE * sum(map(ems, text))
 
 
-def stroke_of(edge: Edge) -> Stroke:
-    """The hue is the sign, and the width the size. Small and doubtful links recede."""
+def stroke_of(edge: Edge, *, is_crowded: bool = False) -> Stroke:
+    """Hue is sign, and width is size. Doubtful links recede; in a crowd, small too."""
     size = 0.3 if np.isnan(edge.size) else min(edge.size, 0.6)
-    depth = 0.2 + 0.8 * edge.strength**2 * min(0.1 + (size / 0.22) ** 2, 1)
+    weight = min(0.1 + (size / 0.22) ** 2, 1) if is_crowded else 1
+    depth = 0.25 + 0.75 * edge.strength**2 * weight
     red, green, blue = (255 - depth * (255 - np.array(SIGNS[edge.sign][1]))).round().astype(int)
     colour = CYCLE if edge.closes_cycle else f"#{red:02x}{green:02x}{blue:02x}"
-    return Stroke(colour, 0.4 + 4.5 * size, edge.strength < PROBABLE)
+    return Stroke(colour, 0.6 + 4 * size, edge.strength < PROBABLE)
 
 
 def _add_head(route: Floats, stroke: Stroke) -> Floats:
