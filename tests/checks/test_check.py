@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtri
 
 import ordermcmc as om
 from ordermcmc.checks.resampling import subsample, with_decoys
@@ -60,9 +61,9 @@ def test_clusters_are_resampled_and_shuffled_whole():
 def test_a_link_between_clusters_is_sized_by_their_means():
     table = visits().assign(arm=lambda own: own.patient_id % 2)
     table["y"] += 6 * table.arm
-    links = sized_links(om.exact(table, require=[("arm", "y")], seed=1)).links
-    means = table.groupby("patient_id").mean()
-    assert links[0].sign * links[0].size == pytest.approx(means.arm.corr(means.y), abs=0.05)
+    links = sized_links(om.exact(table, require=[("arm", "y")], allow=[("arm", "y")], seed=1)).links
+    means = table.assign(y=ndtri((table.y.rank() - 0.5) / len(table))).groupby("patient_id").mean()
+    assert links[0].sign * links[0].size == pytest.approx(means.arm.corr(means.y), abs=1e-6)
 
 
 def test_a_series_is_resampled_in_blocks_and_a_decoy_keeps_its_past():

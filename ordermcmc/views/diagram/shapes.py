@@ -94,7 +94,7 @@ def diagram_of(scene: Scene, layout: str = "layers") -> Diagram:
         for n, node in enumerate(scene.nodes)
         for x, y, width, height in [(*corners[n], *sizes[n])]
     ]
-    lines, is_crowded = [], np.count_nonzero(scene.closeness) > 2 * len(scene.nodes)
+    lines, is_crowded = [], int(np.count_nonzero(scene.closeness)) > 2 * len(scene.nodes)
     for edge, unplaced in zip(scene.edges, placed.routes, strict=True):
         route, stroke = unplaced + MARGIN, stroke_of(edge, is_crowded=is_crowded)
         lines.append(Line(edge, route, _add_head(route, stroke) if edge.directed else None, stroke))
