@@ -69,6 +69,8 @@ class Run:
         self.tally.add([block for _, block in results])
         self.verdict = None
         self.reportable = self.tally
+        if not self.warming_up and not self.sampler.doubts(self.chains):
+            self.chains = self.sampler.press_on(self.chains)
         if self.warming_up and self.tally.steps == FIRST_WINDOW_STEPS << self.window:
             self._next_window(self._summary())
         elif self._check_is_due():
@@ -150,11 +152,10 @@ class Run:
             return
         is_precise = self.largest_error <= self.tolerance
         has_doubts = bool(self.sampler.doubts(self.chains))
-        if is_precise or not has_doubts:
+        if is_precise and has_doubts:
             self.chains = self.sampler.press_on(self.chains)
-        if is_precise:
-            if not has_doubts:
-                self.verdict = self._assess(self.tally.features())
+        elif is_precise:
+            self.verdict = self._assess(self.tally.features())
         elif len(batches) == self.tally.fewest_batches:
             # Half the draws should have a larger error. If not, the first half was still warm-up.
             later_error = standard_error(batches[len(batches) // 2 :]).max()

@@ -80,7 +80,8 @@ TRANSITION_SHARE, JUMP_SHARE = 0.1, 0.1
 RETURN_BITS = 4.0
 # A mode in which a twentieth of all coolings end is then missed under one time in twenty.
 ROUND_TRIPS = 60
-# An edge this improbable is taken to belong to a mode that the chains have not been in.
-UNVISITED = 1e-3
+# An edge this improbable is taken to belong to a mode that the chains have not been in. At
+# 1e-3 the hundreds of ends on a wide table met some by chance, and each cost all the draws so far.
+UNVISITED = 1e-6
 # Once only round trips are lacking, transitions get this much beside the other work.
 LAST_TRANSITION_SHARE = 3.0
