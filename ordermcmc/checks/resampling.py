@@ -81,5 +81,7 @@ def _shuffled_rows(dataset: Dataset, rng: np.random.Generator) -> Ints:
     members = np.split(order, np.cumsum(np.bincount(_units(dataset)))[:-1])
     turn = rng.permutation(len(members))
     for taker, donor in zip(turn, np.roll(turn, 1), strict=True):
-        rows[members[taker]] = np.resize(members[donor], len(members[taker]))
+        # Left in step, the copy would share any course that all clusters follow.
+        turned = np.roll(members[donor], rng.integers(len(members[donor])))
+        rows[members[taker]] = np.resize(turned, len(members[taker]))
     return rows

@@ -54,8 +54,15 @@ def test_clusters_are_resampled_and_shuffled_whole():
     rows = subsample(dataset, np.random.default_rng(0))
     assert sorted(np.bincount(dataset.subjects[rows], minlength=20)) == [0] * 7 + [6] * 13
     x, _, decoy = (c.values for c in with_decoys(dataset, [0], np.random.default_rng(0)).columns)
-    assert sorted(decoy.reshape(20, 6).tolist()) == sorted(x.reshape(20, 6).tolist())
+    assert sorted(map(sorted, decoy.reshape(20, 6))) == sorted(map(sorted, x.reshape(20, 6)))
     assert not (decoy == x).any()
+
+
+def test_a_decoy_does_not_share_the_course_that_all_clusters_follow():
+    table = visits().assign(
+        x=lambda own: own.x + own.index % 6, y=lambda own: own.y + own.index % 6
+    )
+    assert om.check(table, **CHEAP | {"decoys": 2}).decoys.probability.max() < 0.5
 
 
 def test_a_link_between_clusters_is_sized_by_their_means():

@@ -48,7 +48,7 @@ def test_a_curve_is_adjusted_for_the_other_parents():
     assert slopes == pytest.approx([1, -1], abs=0.2)
 
 
-def test_a_panel_tells_its_lagged_edges_and_its_model():
+def test_a_panel_tells_its_lagged_edges_and_its_model(tmp_path):
     rain, flow = np.random.default_rng(0).normal(size=(2, 12, 20))
     flow[:, 1:] -= rain[:, :-1]
     site, day = np.indices(rain.shape).reshape(2, -1)
@@ -56,6 +56,8 @@ def test_a_panel_tells_its_lagged_edges_and_its_model():
     table.loc[5, "flow"] = np.nan
     post = om.exact(table, cluster="site", time="day", lags=1, seed=1)
     assert "Higher rain[t-1] goes with lower flow" in words(post)
+    post.write_report(tmp_path / "page.html")
+    assert "<td>rain[t-1] → flow</td>" in (tmp_path / "page.html").read_text("utf-8")
     for part in ("additive", "intercept for site (12 clusters)", "1 step back", "multiply imputed"):
         assert part in paragraph(post)
 

@@ -48,6 +48,8 @@ def write_report(
             [*map(post.dataset.index, row[1:3]), printable(findings.effect_sentence(row))]
             for row in effects
         ],
+        lagged=sized_links(post).lagged,
+        inputs=names.distinct_labels([column.name for column in post.dataset.all_columns]),
         curves=drawings.link_curves(post),
         charts=drawings.chain_charts(post),
         columns=tables.columns_read(post),

@@ -41,8 +41,17 @@ function relatives(variable) {
   return [element("h3", `${names[variable]}: relatives, with their probabilities`), list];
 }
 
+// Two to five round values within the range.
+function ticks(low, high) {
+  const span = high - low || 1;
+  const unit = 10 ** Math.floor(Math.log10(span / 2));
+  const step = unit * [5, 2, 1].find((times) => times === 1 || times * unit <= span / 2);
+  const [from, to] = [Math.ceil(low / step), Math.floor(high / step)];
+  return Array.from({ length: to - from + 1 }, (_, at) => (from + at) * step);
+}
+
 function chart({ source, measure, places, seen, errors, adjusted }) {
-  const [left, right, top, bottom] = [52, 350, 24, 170];
+  const [left, right, top, bottom] = [60, 350, 24, 170];
   const isLabelled = typeof places[0] === "string";
   const xs = isLabelled ? [...places.keys()] : places;
   const ys = [...seen.flatMap((y, at) => [y - 2 * errors[at], y + 2 * errors[at]]), ...adjusted];
@@ -53,10 +62,10 @@ function chart({ source, measure, places, seen, errors, adjusted }) {
   const isTilted = isLabelled && places.join("").length > 36;
   const height = isTilted ? 270 : 210;
   const svg = shape("svg", { id: "curve", viewBox: `0 0 360 ${height}`, "font-size": 11 });
-  for (const value of [low, (low + high) / 2, high]) {
+  for (const value of ticks(low, high)) {
     svg.append(
       shape("path", { d: `M${left} ${y(value)}H${right}`, stroke: "#dfe5ea" }),
-      shape("text", { x: left - 5, y: y(value) + 4, "text-anchor": "end" }, brief(value)),
+      shape("text", { x: left - 5, y: y(value) + 4, "text-anchor": "end" }, +value.toPrecision(9)),
     );
   }
   const points = adjusted.map((value, at) => `${x(at)},${y(value)}`).join(" ");
