@@ -12,7 +12,9 @@ def measured(kind: str, rows: int, columns: int) -> dict[str, object]:
         table = om.examples.random_network(columns, seed=1).simulate(rows, seed=1)
     else:
         table = simulate(kind, rows, columns, seed=1)[0]
-    run, post = cpu_seconds(lambda: om.sample(table, seed=1, tolerance=0.03, quiet=True))
+    run, post = cpu_seconds(
+        lambda: om.sample(table, seed=1, tolerance=0.03, max_time=15, quiet=True)
+    )
     paths = post.table("path").query("probability > 0.5")
     pairs = paths.iloc[:: 1 + len(paths) // 5][["source", "target"]].to_numpy()
     post.effect(*pairs[0], draws=2)  # This loads the kernels. A copy shares none of its fits.

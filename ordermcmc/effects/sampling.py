@@ -34,10 +34,11 @@ class Effort(NamedTuple):
     most: int
     rows: int
     work: float
+    fewest_dags: int = FEWEST_DAGS
 
 
 ONE_EFFECT = Effort(200, 1000, 4096, 300)
-ONE_READING = Effort(64, 64, 1024, 50)
+ONE_READING = Effort(64, 64, 1024, 30, fewest_dags=12)
 MANY_EFFECTS: Effort = Effort(100, 250, 1024, 2000)
 
 
@@ -135,7 +136,7 @@ class Sampler:
         fitted: set[Family] = set()
         known, work = {}, 0.0
         for place in self.rng.permutation(len(dags)).tolist():
-            if work > effort.work and len(plans) >= FEWEST_DAGS and not self.draws:
+            if work > effort.work and len(plans) >= effort.fewest_dags and not self.draws:
                 break
             if (key := (dags[place].tobytes(), tables[place])) not in known:
                 known[key] = steps = experiments.steps(dags[place], int(tables[place]), self.weak)

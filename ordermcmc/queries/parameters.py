@@ -23,7 +23,8 @@ from ordermcmc.result import Result
 from ordermcmc.result.drawn import dags_of
 
 MOST_COMPLETIONS = 32
-MOST_REFITS = 8
+MOST_REFITS, SHARE_PER_REFIT = 8, 0.01
+"""Completions that differ in few of any column's cells add little doubt, and each costs fits."""
 
 
 def tables_of(post: Result) -> list[Dataset]:
@@ -66,7 +67,10 @@ def scorers_by_table(post: Result) -> Sequence[Scorer]:
     scorers, tables = predictive_scorers(post), tables_of(post)
     if len(scorers) == len(tables) and not scorers[0].design.dataset.has_gaps:
         return scorers
-    return [scorers[0].with_data(table) for table in tables[:MOST_REFITS]]
+    pairs = zip(tables[0].all_columns, tables[-1].all_columns, strict=True)
+    share = max(np.mean(one.values != other.values) for one, other in pairs)
+    refits = min(1 + int(share / SHARE_PER_REFIT), MOST_REFITS)
+    return [scorers[0].with_data(table) for table in tables[:refits]]
 
 
 def paired_draws(post: Result, tables: int) -> tuple[Parents, np.ndarray]:
