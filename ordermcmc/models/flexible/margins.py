@@ -55,6 +55,8 @@ class Margin:
     def at(self, values: NDArray[Any], censored: NDArray[np.int8] | None = None) -> Floats:
         """By [term, ...]. A censored cell has each term's mean over the values that it may have."""
         knots, terms = self.knots, self.terms
+        if values.dtype == np.int16:  # Levels are few, so their terms are looked up.
+            return self.at(np.arange(knots[-1] + 1)).take(values, axis=1, mode="clip")
         found = np.empty((len(terms), *values.shape))
         if len(terms):
             place = np.interp(values, knots, np.arange(len(knots)))

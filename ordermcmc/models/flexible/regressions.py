@@ -5,12 +5,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.blocks import Moments, new_work
 from ordermcmc.models.flexible.dependence import weigh
-from ordermcmc.models.flexible.expansion import covariance
+from ordermcmc.models.flexible.expansion import Expansion, covariance
 from ordermcmc.models.flexible.intercepts import kept_of_means
 from ordermcmc.models.flexible.margins import standardised
 from ordermcmc.models.flexible.screen import Screen, spread_rows
@@ -72,15 +72,21 @@ class Regressions:
     `is_constant`. `work` follows the time spent in `weigh`, at about 1e10 a second.
     """
 
-    def __init__(self, design: Design, seen: Floats | None = None) -> None:
+    def __init__(
+        self, design: Design, seen: Floats | None = None, like: "Regressions | None" = None
+    ) -> None:
+        """The terms are chosen afresh, unless they are to be `like` those of other rows."""
         self.design, self.weights = design, design.dataset.row_weights()
-        screen = Screen(design.columns, self.weights, design.dataset.subjects)
-        self.expansion = screen.expansion()
+        screen = like or Screen(design.columns, self.weights, design.dataset.subjects)
+        self.expansion: Expansion = (
+            screen.expansion() if isinstance(screen, Screen) else screen.expansion
+        )
         if design.dataset.time:
             names = [column.name for column in design.columns]
             self.expansion = self.expansion.as_plain(names.index(design.dataset.time[0]))
-        self.affinity, self.moves_spread = screen.affinity, screen.moves_spread
-        self.by_product = screen.by_product
+        self.affinity: Floats = screen.affinity
+        self.moves_spread: Bools = screen.moves_spread
+        self.by_product: Bools = screen.by_product
         self.seen = np.ones_like(self.affinity) if seen is None else seen
         self.terms = self.expansion.terms(design.columns)
         self.centres, self.spreads = _standardise(self.terms, self.weights)

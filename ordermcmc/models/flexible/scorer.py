@@ -73,10 +73,11 @@ class FlexibleScorer(DeterminantScorer):
         return scores
 
     def with_data(self, dataset: Dataset) -> "FlexibleScorer":
-        """It keeps the pilot, which spares each completion a search of its own."""
+        """It keeps the terms and the pilot, which spares each completion a search of its own."""
         scorer = FlexibleScorer(self.design.with_data(dataset), self.options)
         if "_study" in vars(self) and not dataset.has_gaps:
-            vars(scorer)["_study"] = Study(Regressions(scorer.design), self._study.pilot, [dataset])
+            regressions = Regressions(scorer.design, like=self.regressions)
+            vars(scorer)["_study"] = Study(regressions, self._study.pilot, [dataset])
         return scorer
 
     def opposed(self) -> Bools:
