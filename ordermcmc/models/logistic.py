@@ -144,9 +144,11 @@ def _newton(problem: _Problem) -> tuple[Floats, Floats]:
 def _quasi_newton(problem: _Problem) -> tuple[Floats, Floats]:
     """For many levels. Only the Hessian's diagonal is used, which understates the evidence."""
     from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
 
     start = np.zeros(problem.size)
-    free = minimize(lambda free: problem.loss(free)[:2], start, jac=True, method="L-BFGS-B").x
+    with threadpool_limits(1):  # SciPy's threads and NumPy's would spin against each other.
+        free = minimize(lambda own: problem.loss(own)[:2], start, jac=True, method="L-BFGS-B").x
     probabilities = problem.loss(free)[2]
     spread = (problem.features**2).T @ (problem.totals * probabilities * (1 - probabilities))
     diagonal = np.append(spread[0], spread[1:] @ (problem.contrasts**2).T)
