@@ -7,7 +7,9 @@ from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.streams import new_stream
+from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.inference.mcmc.structure.sampler import StructureSampler
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
@@ -100,9 +102,17 @@ def test_tempering_crosses_between_peaks():
 
 
 def test_without_tempering_stuck_chains_are_not_called_converged():
-    found = run(PARITY, tempering=False, chains=8, max_time=0.2)
+    """Redrawing both ends' parents crosses between these peaks by itself, so it is turned off."""
+    options = SamplingOptions(method="structure", seed=1, tempering=False, chains=8)
+    peaks = table_of(3, 2, lambda child, parents: [0, -100, 200][len(parents)])
+    sampler = StructureSampler(peaks, options)
+    sampler.mix = sampler.mix._replace(redrawing_reversals=0)
+    stuck = Run(sampler, options)
+    while stuck.largest_error is None:
+        stuck.absorb(stuck.compute(SERIAL))
+    found = stuck.estimates()
     assert found.diagnostics["levels"] == 1
-    assert not found.converged
+    assert not found.converged and found.diagnostics["chain_gap"] > 0.2
 
 
 def test_counts_agree_with_the_dags_on_more_than_64_columns():
