@@ -14,6 +14,7 @@ from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
 
 NO_ROW = -1
+MOSTLY_EVEN = 0.6
 MOST_LAGS, MOST_SEASONS, FEWEST_ROWS = 4, 24, 8
 STEPS_A_LAG = 10
 """In a shorter series, centring alone would make further lags seem to matter."""
@@ -41,19 +42,23 @@ def steps_of(times: Floats, subjects: Ints | None) -> tuple[Floats, Ints]:
     return steps[is_step], np.array([rows[:-1], rows[1:]])[:, is_step]
 
 
+def share_even(steps: Floats) -> float:
+    """The share of the steps that are about as long as the median one."""
+    return float(np.mean(np.abs(steps / np.median(steps) - 1) < 0.15))
+
+
 def repeats(times: Floats, subjects: Ints | None) -> float:
     """The share of the rows whose cluster has an earlier row with the same time."""
     keys = pd.DataFrame({"time": times, "subject": 0 if subjects is None else subjects})
     return float(keys.dropna().duplicated().mean())
 
 
-def in_time(
-    dataset: Dataset, clock: Clock, subjects: Ints | None, lags: int | str
-) -> Dataset | None:
+def in_time(dataset: Dataset, clock: Clock, lags: int | str) -> Dataset | None:
     """The rows that have a past, with it, the trend and any season as covariates.
 
     It is None if the clock was only guessed, and the rows do not depend on their past.
     """
+    subjects = dataset.subjects
     is_kept = np.array([column.name not in clock.names for column in dataset.columns])
     columns = tuple(own for own, kept in zip(dataset.columns, is_kept, strict=True) if kept)
     clusters = Clusters(np.zeros(dataset.rows, int) if subjects is None else subjects)
@@ -95,7 +100,6 @@ def in_time(
         covariates=(*lagged, trend, *seasons, *covariates),
         intervened=None if dataset.intervened is None else dataset.intervened[is_kept],
         set_aside={n: why for n, why in dataset.set_aside.items() if n not in clock.names},
-        subjects=subjects,
         time=clock.names,
     ).take(rows)
 
@@ -121,8 +125,7 @@ def _is_sorted(column: Column) -> bool:
 def _rows_before(times: Floats, subjects: Ints | None, is_present: Bools) -> Ints:
     """Where steps are mostly even, a longer one skips a time, and its row has no past."""
     steps, (earlier, later) = steps_of(times, subjects)
-    relative = steps / np.median(steps)
-    is_next = (relative < 1.5) | (np.mean(np.abs(relative - 1) < 0.15) < 0.6)
+    is_next = (steps / np.median(steps) < 1.5) | (share_even(steps) < MOSTLY_EVEN)
     before = np.full(len(times), NO_ROW)
     before[later] = np.where(is_next & is_present[earlier] & is_present[later], earlier, NO_ROW)
     return before

@@ -38,10 +38,7 @@ class PlusOne(NamedTuple):
     @property
     def bits(self) -> Ints:
         """By [child, variable or padding]."""
-        n = len(self.ranked)
-        bits = np.zeros((n, n + 1), np.int64)
-        np.put_along_axis(bits, self.ranked, 1 << np.arange(n - 1), axis=1)
-        return bits
+        return _bits(self.ranked)
 
     def mass_outside(self, dags: Parents) -> Floats:
         """By child, from drawn DAGs. It takes the number of other parents to be Poisson's."""
@@ -75,8 +72,7 @@ def listed_in(
         ranked[child] = ranked[child, np.argsort(-by_member[ranked[child]], kind="stable")]
         is_outside = np.isin(np.arange(n + 1), ranked[child, size:])
         lost = max(lost, shares[is_outside[sets.parents].sum(axis=1) > 1].sum())
-    bits = PlusOne(size, ranked, lost, np.empty).bits
-    return PlusOne(size, ranked, lost, partial(_listed, table, size, bits))
+    return PlusOne(size, ranked, lost, partial(_listed, table, size, _bits(ranked)))
 
 
 def scored_by(model: Model, scouted: FamilyTable, bound: int) -> PlusOne:
@@ -92,6 +88,13 @@ def scored_by(model: Model, scouted: FamilyTable, bound: int) -> PlusOne:
     hints += 2 * model.required.T - 3 * model.forbidden.T
     size, ranked, *_ = listed_in(scouted, hints=hints)
     return PlusOne(size, ranked, 0.0, partial(_scored, model, size, ranked, bound))
+
+
+def _bits(ranked: Ints) -> Ints:
+    n = len(ranked)
+    bits = np.zeros((n, n + 1), np.int64)
+    np.put_along_axis(bits, ranked, 1 << np.arange(n - 1), axis=1)
+    return bits
 
 
 def _listed(table: FamilyTable, size: int, bits: Ints, child: int) -> Floats:

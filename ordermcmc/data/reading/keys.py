@@ -10,7 +10,7 @@ import pandas as pd
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import listed
-from ordermcmc.data.panel import Clock, repeats, steps_of
+from ordermcmc.data.panel import MOSTLY_EVEN, Clock, repeats, share_even, steps_of
 from ordermcmc.data.reading.dates import holds_dates, read_dates
 from ordermcmc.data.reading.fields import Field
 from ordermcmc.data.reading.screening import is_named_like_id
@@ -141,7 +141,7 @@ def _fits(clock: Clock, subjects: Ints | None) -> bool:
         return len(steps) > 0
     if len(np.unique(clock.times[is_known])) < FEWEST_TIMES or len(steps) < is_known.sum() / 2:
         return False
-    is_even = np.mean(np.abs(steps / np.median(steps) - 1) < 0.15) > 0.6
+    is_even = share_even(steps) > MOSTLY_EVEN
     is_sorted = abs(np.sign(np.diff(clock.times[is_known])).mean()) > 0.98
     return bool(is_even or (clock.is_date and (is_sorted or subjects is not None)))
 

@@ -134,7 +134,7 @@ def _with_keys(dataset: Dataset, keys: Keys, options: ReadOptions, warns: bool) 
         cluster=keys.cluster,
         subjects=keys.subjects,
     )
-    timed = keys.clock and in_time(clustered, keys.clock, keys.subjects, options.lags)
+    timed = keys.clock and in_time(clustered, keys.clock, options.lags)
     is_series_only = keys.names_series and not timed
     dataset = timed or (dataset if is_series_only else clustered)
     about = tuple(f"The column {name!r} " for name in (dataset.cluster, *dataset.time))

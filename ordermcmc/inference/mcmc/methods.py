@@ -11,6 +11,7 @@ from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
 from ordermcmc.inference.estimates import Estimates
 from ordermcmc.inference.mcmc.chain import Sampler
+from ordermcmc.inference.mcmc.convergence import INFINITE_RHAT
 from ordermcmc.inference.mcmc.driver import drive
 from ordermcmc.inference.mcmc.lattice.sampler import LatticeSampler
 from ordermcmc.inference.mcmc.missing.engines import Engine, OrderEngine, StructureEngine
@@ -107,9 +108,10 @@ def _described(space: str, moves: list[str], options: SamplingOptions, estimates
         f"{checks['largest_mcse']:.2g}"
     )
     if checks["rhat"] is not None:
+        rhat = "infinite" if checks["rhat"] == INFINITE_RHAT else f"at most {checks['rhat']:.3f}"
         figures += (
-            f"; over the log score and the least certain features, split R-hat was at most "
-            f"{checks['rhat']:.3f} and the effective sample size at least {checks['ess']:,.0f}"
+            "; over the log score and the least certain features, split R-hat was "
+            f"{rhat} and the effective sample size at least {checks['ess']:,.0f}"
         )
     sentences = [
         f"We ran {options.chains} independent Markov chains over {space}, for "

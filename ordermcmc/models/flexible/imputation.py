@@ -209,20 +209,12 @@ class Imputation:
         return drawn
 
     def _table(self, places: Ints, weights: Floats | None) -> Dataset:
-        dataset, rows = self.design.dataset, self.rows[places]
+        table, nodes = self.design.dataset.take(self.rows[places]), self.design.nodes
         columns = tuple(
-            replace(own, values=values[places], censored=_taken(own.censored, rows))
-            for own, values in zip(self.design.columns, self.values, strict=True)
+            replace(own, values=values[places])
+            for own, values in zip(table.all_columns, self.values, strict=True)
         )
-        nodes, intervened = self.design.nodes, _taken(dataset.intervened, rows)
-        return replace(
-            dataset,
-            columns=columns[:nodes],
-            covariates=columns[nodes:],
-            weights=weights,
-            intervened=intervened,
-            subjects=_taken(dataset.subjects, rows),
-        )
+        return replace(table, columns=columns[:nodes], covariates=columns[nodes:], weights=weights)
 
 
 def _shape(column: Column) -> Floats:
@@ -234,7 +226,3 @@ def _shape(column: Column) -> Floats:
 
 def _ranks(column: Column) -> Ints:
     return np.unique(column.values, return_inverse=True)[1] + 1
-
-
-def _taken(cells: np.ndarray | None, rows: Ints) -> np.ndarray | None:
-    return None if cells is None else cells[..., rows]

@@ -1,6 +1,5 @@
 """A paragraph for a paper's methods section."""
 
-from ordermcmc.inference.mcmc.convergence import INFINITE_RHAT
 from ordermcmc.models.registry import CUSTOM, MODELS
 from ordermcmc.result import Result
 from ordermcmc.views.names import counted
@@ -12,7 +11,6 @@ _WEIGHTINGS = {
     "orders that it fits.",
     "dag": "Each directed acyclic graph (DAG) counted once, whatever the orders that it fits.",
 }
-_NO_RHAT = f"at most {INFINITE_RHAT:.3f}"
 _EFFECTS = (
     "Total effects were simulated by the g-formula and averaged over networks and parameters, "
     "with 95% credible intervals; they assume no unmeasured confounding."
@@ -45,7 +43,7 @@ def paragraph(post: Result, *, has_effects: bool = False) -> str:
         _WEIGHTINGS[str(sampling.weighting)],
         knowledge and f"Prior knowledge entered as {knowledge}.",
         prose.pruning_of(post),
-        post.method.describe(sampling, post.estimates).replace(_NO_RHAT, "infinite"),
+        post.method.describe(sampling, post.estimates),
         _EFFECTS * has_effects,
     ]
     return " ".join(filter(None, sentences))
