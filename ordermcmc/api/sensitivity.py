@@ -46,6 +46,7 @@ class Sensitivity:
 
     @property
     def converged(self) -> bool:
+        """Whether every run did."""
         return all(post.converged for post in self.runs.values())
 
     @cached_property

@@ -68,10 +68,12 @@ class Effect:
 
     @property
     def identified(self) -> bool:
+        """Whether it is free of directions that the data leave open."""
         return not self.unsettled
 
     @property
     def warnings(self) -> list[str]:
+        """Open directions, values beyond the table's and poor overlap, in words."""
         return wording.warnings_on(self)
 
     def __repr__(self) -> str:

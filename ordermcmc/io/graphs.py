@@ -69,6 +69,7 @@ def to_dot(source: Any) -> str:
 
 
 def write_dot(source: Any, path: str | Path) -> None:
+    """Write what `to_dot` gives. A consensus's undirected edge stands once, with `dir=none`."""
     _write(path, to_dot(source))
 
 

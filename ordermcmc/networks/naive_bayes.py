@@ -55,6 +55,7 @@ class _WordModel(ABC):
         self.alpha = positive("alpha", alpha)
 
     def fit(self, counts: Any, classes: Any) -> Self:
+        """Learn from counts by [document, word], dense or sparse, as scikit-learn's does."""
         words = self._features(_checked(counts))
         self.classes_, which = np.unique(classes, return_inverse=True)
         if which.shape != words.shape[:1]:
@@ -66,15 +67,18 @@ class _WordModel(ABC):
         return self
 
     def predict_log_proba(self, counts: Any) -> Floats:
+        """The logs of `predict_proba`."""
         words = self._features(_checked(counts))
         if words.shape[1] != len(self._slopes):
             raise InputError(f"The model has {len(self._slopes)} columns. Give rows of that many.")
         return log_softmax(words @ self._slopes + self._intercepts, axis=1)
 
     def predict_proba(self, counts: Any) -> Floats:
+        """By [document, class], in the order of `classes_`."""
         return np.exp(self.predict_log_proba(counts))
 
     def predict(self, counts: Any) -> np.ndarray:
+        """Each document's likeliest class."""
         return self.classes_[self.predict_log_proba(counts).argmax(axis=1)]
 
     def _features(self, counts: Any) -> Any:

@@ -80,6 +80,7 @@ class Network(Predictor):
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The variables, as text."""
         return self.dataset.names
 
     @property
@@ -90,10 +91,12 @@ class Network(Predictor):
 
     @property
     def edges(self) -> list[tuple[Hashable, Hashable]]:
+        """As (parent, child)."""
         return [(parent, child) for child, parents in self.dag.items() for parent in parents]
 
     @cached_property
     def mixture(self) -> Mixture:
+        """The network in the form that predictions are computed from."""
         levels = [len(column.levels) for column in self.columns]
         return Mixture(levels, [self.families], np.ones(1))
 

@@ -40,10 +40,12 @@ class Consensus:
 
     @property
     def directed(self) -> list[tuple[Hashable, Hashable]]:
+        """The edges that have an arrowhead, as (source, target)."""
         return _pairs(self.edges[self.edges["directed"]])
 
     @property
     def undirected(self) -> list[tuple[Hashable, Hashable]]:
+        """The other edges, each the way round that `dag` has it."""
         return _pairs(self.edges[~self.edges["directed"]])
 
     def __repr__(self) -> str:

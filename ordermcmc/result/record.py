@@ -53,14 +53,17 @@ class Result:
 
     @property
     def method(self) -> Method:
+        """The method that was run, with its `name` and `title`."""
         return method_of(self.options.sampling)
 
     @property
     def converged(self) -> bool:
+        """Whether sampling met its stopping rule."""
         return bool(self.estimates.converged)
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """Doubts about the table or the model."""
         return self.account.warnings
 
     @property

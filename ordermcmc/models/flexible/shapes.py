@@ -5,7 +5,6 @@ non-Gaussian, additive-noise and location-scale models (Immer et al. 2023).
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.models.flexible.fitting import Families
@@ -73,6 +72,8 @@ def _log_kernel_density(noise: Floats, weights: Floats) -> Floats:
     reach = BINS_PER_BANDWIDTH * BANDWIDTHS
     bins = np.rint((noise - middle) / width * BINS_PER_BANDWIDTH).clip(-reach, reach).astype(int)
     counts = np.bincount(bins + reach, weights, 2 * reach + 1)
+    from scipy.ndimage import gaussian_filter1d  # Slow, and few runs need it.
+
     near = gaussian_filter1d(counts, BINS_PER_BANDWIDTH, mode="constant")[bins + reach]
     others = near * BINS_PER_BANDWIDTH - np.minimum(weights, 1) / np.sqrt(2 * np.pi)
     tail = 1 / np.pi / (1 + (noise - middle) ** 2)
