@@ -15,8 +15,6 @@ from ordermcmc.core.arrays import NO_PARENT
 from ordermcmc.core.progress import SILENT
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.families import FamilyTable, build_table
-from ordermcmc.inference.mcmc.missing.gaps import Gaps
-from ordermcmc.inference.mcmc.missing.pilots import run_pilots
 
 Row = dict[str, object]
 

@@ -18,9 +18,11 @@ from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
 from ordermcmc.inference.checkpoint import Checkpoint
+from ordermcmc.inference.mcmc.missing.structural_em import structural_em
 from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import method_of, with_weighting
 from ordermcmc.io.knowledge import with_files
+from ordermcmc.models.registry import has_ess
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.result.account import Account
 from ordermcmc.result.lagged import lagged_features
@@ -42,12 +44,12 @@ class Stopwatch(dict[str, float]):
 def check_method(model: Model, sampling: SamplingOptions) -> None:
     """Refuse, before any scoring, a table that the method cannot take."""
     dataset = model.dataset
-    if model.needs_imputation and not method_of(sampling).impute:
+    if model.needs_imputation and not (model.pools_gaps or method_of(sampling).impute):
         gappy = next(c for c in dataset.all_columns if c.gaps.any())
         raise InputError(
             f"The table has missing cells, as in {gappy.name!r}, and `method={sampling.method!r}` "
             "cannot average over them. Add `missing='drop'` or `missing='category'`, "
-            "or use `method='order'`."
+            "or use `method='order'`" + " or `ess='auto'`" * has_ess(model.score) + "."
         )
     method_of(with_weighting(sampling)).check(len(dataset.columns), sampling)
     check_width(len(dataset.columns), sampling)
@@ -80,15 +82,22 @@ def infer(
     dataset, sampling = model.dataset, options.sampling
     seconds = Stopwatch() if seconds is None else seconds
     completions: list[Dataset] = []
-    forbidden = model.forbidden
+    forbidden, scored = model.forbidden, model
+    notes: tuple[str, ...] = ()
     method, context = method_of(sampling), Context(workers, progress, checkpoint, model)
     with time_limit(sampling.max_time):
-        if model.needs_imputation and method.impute:
+        if model.pools_gaps:
+            with seconds.stage("scoring"):
+                pooled = structural_em(model, workers, progress)
+            scored, gaps = pooled.model, pooled.imputer.gaps
+            context = replace(context, model=None)  # A pooled score is no marginal likelihood.
+            completions, notes = [*map(gaps.as_read, pooled.completions)], gaps.warnings
+        if model.needs_imputation and not model.pools_gaps and method.impute:
             with seconds.stage("sampling"):
                 table, estimates, completions = method.impute(model, sampling, context)
         else:
             with seconds.stage("scoring"):
-                table = table or method.table(model, context, sampling)
+                table = table or method.table(scored, context, sampling)
             with seconds.stage("sampling"):
                 estimates = method.run(table, sampling, context)
     if table.is_cut_short:
@@ -102,7 +111,7 @@ def infer(
             completions = [with_gaps_from(dataset, own) for own in model.scorer.tables()]
     lagged = lagged_features(dataset, table, estimates.draws)
     estimates = replace(estimates, features=estimates.features | lagged)
-    warnings = (*dataset.warnings, *model.warnings, *table.warnings, *estimates.warnings)
+    warnings = (*dataset.warnings, *model.warnings, *notes, *table.warnings, *estimates.warnings)
     account = Account(
         score=model.score,
         max_parents=int(table.max_parents),

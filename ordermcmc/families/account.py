@@ -28,6 +28,8 @@ def account_of(search: Search) -> tuple[dict[str, Any], tuple[str, ...]]:
         account["bound_decided_by"] = "budget" if is_cut_short else "scores"
         if bound == search.largest:
             account["bound_decided_by"] = "columns"
+        elif is_cut_short and bound == search.learnable:
+            account["bound_decided_by"] = "rows"
         elif is_cut_short:
             warnings.append(
                 f"The budget stopped the automatic bound at {bound}, though larger parent sets may "

@@ -14,7 +14,7 @@ from ordermcmc.data.design import Design
 from ordermcmc.families import priors
 from ordermcmc.families.knowledge import constraints
 from ordermcmc.families.odds import edge_log_odds
-from ordermcmc.models.registry import CUSTOM, MODELS, choose_model
+from ordermcmc.models.registry import CUSTOM, MODELS, choose_model, has_ess
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.networks.network import Network
 from ordermcmc.options.model import ModelOptions
@@ -52,6 +52,11 @@ class Model:
     @property
     def needs_imputation(self) -> bool:
         return self.dataset.has_gaps and not MODELS[self.score].reads_gaps
+
+    @property
+    def pools_gaps(self) -> bool:
+        """A prior that is itself estimated has no exact sum over completions to keep to."""
+        return self.needs_imputation and has_ess(self.score) and self.options.ess == "auto"
 
     @property
     def scorer(self) -> Scorer:

@@ -13,6 +13,7 @@ from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
 from ordermcmc.core.compiled import inner, kernel, lowest_bit
 from ordermcmc.core.workers import Workers
 from ordermcmc.families.sets import Sets, join
+from ordermcmc.families.table import FamilyTable
 
 CHAINS = 4
 DRAWS = 8
@@ -58,6 +59,30 @@ class Pilot:
         self.orders = [np.argsort(chain[-1]) for chain in draws]
         self.looks += 1
         return np.concatenate(draws)
+
+
+def plausible_positions(table: FamilyTable, workers: Workers) -> Ints:
+    return Pilot(workers).positions([table.sets_of(j).above(0) for j in range(table.variables)])
+
+
+def table_shares(table: FamilyTable, workers: Workers) -> Floats:
+    """Each row's probability, averaged over plausible orders."""
+    positions, children = plausible_positions(table, workers), range(table.variables)
+    return np.concatenate(
+        [set_shares(table.sets_of(j), fitting_orders(positions, j))[0] for j in children]
+    )
+
+
+def heaviest_dag(table: FamilyTable, workers: Workers) -> Parents:
+    """Of those that fit a plausible order."""
+    strong, dags = np.flatnonzero(table.log_ratio > 0), []
+    for position in plausible_positions(table, workers):
+        last = np.append(position, -1)[table.parents[strong]].max(axis=1)
+        fitting = np.append(strong[last < position[table.children[strong]]], 0)
+        dags.append(fitting[fitting[:-1].searchsorted(table.start[:-1])])
+    fits = [(table.children[rows] == np.arange(table.variables)).all() for rows in dags]
+    weights = np.where(fits, table.log_weight[dags].sum(axis=1).round(5), -np.inf)
+    return table.parents[dags[weights.argmax()]]
 
 
 def fitting_orders(positions: Ints, child: int) -> Ints:

@@ -13,8 +13,7 @@ import numpy as np
 from ordermcmc.core.arrays import Floats, Ints, Parents, pack_parents, subset_sums
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.model import Model
-from ordermcmc.families.pilot import Pilot, fitting_orders, set_shares
-from ordermcmc.families.sets import Sets
+from ordermcmc.families.pilot import table_shares
 from ordermcmc.families.table import FamilyTable
 
 MOST_ENTRIES = 24_000_000
@@ -55,15 +54,9 @@ def listed_in(
     n = table.variables
     size = max(k for k in range(n) if k == 0 or n * (n - k) * 2**k <= most_entries)
     ranked, lost = np.array([np.delete(np.arange(n), child) for child in range(n)]), 0.0
-    every = [
-        Sets(table.parents[rows], table.log_weight[rows], table.log_ratio[rows])
-        for rows in map(table.rows_of, range(n) if size < n - 1 else ())
-    ]
-    positions = (
-        Pilot(SERIAL).positions([own.above(0) for own in every]) if every else np.empty(0, int)
-    )
-    for child, sets in enumerate(every):
-        shares, _ = set_shares(sets, fitting_orders(positions, child))
+    all_shares = table_shares(table, SERIAL) if size < n - 1 else np.zeros(0)
+    for child in range(n if size < n - 1 else 0):
+        sets, shares = table.sets_of(child), all_shares[table.rows_of(child)]
         # A set that beats its subsets matters in some order, though the pilot may not have seen it.
         anywhere = np.exp(np.minimum(sets.log_ratio, 0))
         use = shares + 0.1 * anywhere / anywhere.sum()

@@ -41,7 +41,9 @@ class Search:
         self.is_auto = model.options.max_parents == "auto"
         self.most_required = max(len(own.required) for own in self.choices)
         self.largest = max(len(own.required) + len(own.pool) for own in self.choices)
-        asked = self.most_required + budget.most_parents if self.is_auto else None
+        self.learnable = max(model.scorer.most_parents, self.least_bound)
+        most = min(self.most_required + budget.most_parents, self.learnable)
+        asked = most if self.is_auto else None
         self.bound = min(self.largest, asked or int(model.options.max_parents))
         self.full_size = self.screened_size = self.scored = self.counted = self.rounds = 0
         self.dropped, self.is_cut_short = 0.0, False

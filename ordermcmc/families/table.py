@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Parents, pack_parents
+from ordermcmc.families.sets import Sets
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +41,22 @@ class FamilyTable:
     def variables(self) -> int:
         return len(self.start) - 1
 
+    @cached_property
+    def children(self) -> Ints:
+        """Of each row."""
+        return np.repeat(np.arange(self.variables), np.diff(self.start))
+
+    @property
+    def sets(self) -> Sets:
+        return Sets(self.parents, self.log_weight, self.log_ratio)
+
+    def sets_of(self, child: int) -> Sets:
+        return Sets(*(part[self.rows_of(child)] for part in self.sets))
+
     @property
     def is_cut_short(self) -> bool:
         """By the time limit, so that it lacks sets that may matter."""
         return self.account.get("bound_decided_by") == "time"
-
-    def cut_short(self) -> "FamilyTable":
-        return replace(self, account=self.account | {"bound_decided_by": "time"})
 
     def rows_of(self, child: int) -> slice:
         return slice(self.start[child], self.start[child + 1])

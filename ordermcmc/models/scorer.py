@@ -23,9 +23,11 @@ class Scorer(ABC):
     with gaps, which is then completed through `with_data` before any family is asked for. `cost`
     is the time that one family takes, roughly, in units of BDeu's on 1,000 rows. It depends on
     the table's shape, never on a clock. It `is_cut_short` if the time limit hurried its set-up.
+    The rows cannot tell apart sets of over `most_parents`.
     """
 
     cost: float = 1000.0
+    most_parents: int = 2**15
     has_joint: bool = False
     has_subsets: bool = False
     is_cut_short: bool = False

@@ -13,7 +13,7 @@ import numpy as np
 from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.models.registry import MODELS, has_ess
+from ordermcmc.models.registry import has_ess
 from ordermcmc.queries.tables import mass_at_bound
 from ordermcmc.result import Result
 from ordermcmc.result.account import to_json
@@ -82,10 +82,7 @@ def _facts(post: Result) -> dict[str, Any]:
 
 def sampled_gaps(post: Result) -> bool:
     """Whether the chains drew the missing cells, or the score had taken them as they stood."""
-    account = post.account
-    return bool(post.completions) and (
-        account.score_has_changed or not MODELS[account.score].reads_gaps
-    )
+    return "imputations" in post.diagnostics
 
 
 def pruning_bound(post: Result) -> float | None:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents
+from ordermcmc.core.arrays import Bits, Floats, Ints, Parents, unpack_parents
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout, bitset, lay_out
@@ -19,7 +19,6 @@ from ordermcmc.models.dirichlet.prior import DirichletPrior, weights_by_size
 from ordermcmc.models.dirichlet.prior_network import PriorJoint
 from ordermcmc.models.dirichlet.sparse_table import SparseTable
 from ordermcmc.models.dirichlet.table import DirichletTable, is_large
-from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.scorer import Scorer, no_prior
 from ordermcmc.options.model import ModelOptions
 
@@ -43,7 +42,7 @@ class CategoricalScorer(Scorer):
             "none" if self.is_likelihood else score, dataset, options
         )
         self.network = self.prior.rule if isinstance(self.prior.rule, PriorJoint) else None
-        self.weights = dataset.weights
+        self.weights = None if (dataset.row_weights() == 1).all() else dataset.weights
         self.intervened = dataset.intervened
         self.was_set = np.zeros(self.variables, bool)
         if dataset.intervened is not None:
@@ -56,13 +55,14 @@ class CategoricalScorer(Scorer):
         self.arity = np.array([*(len(column.levels) for column in self.columns), 1], float)
         self.has_joint = score not in ("k2", "bds") and not self.was_set.any()
         self.cost = self._cost(dataset.rows)
+        self.most_parents = int(math.log2(max(dataset.rows, self.counted[-1], 1)))  # A row a cell.
 
     def with_data(self, dataset: Dataset) -> "CategoricalScorer":
         return CategoricalScorer(
             self.design.with_data(dataset), self.options, self.name, self.prior
         )
 
-    def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
+    def fit(self, child: int, parents: Sequence[int]) -> DirichletTable | SparseTable:
         if self.is_likelihood:
             raise no_prior(self.name)
         given = self.design.regressors(child, parents)
@@ -99,20 +99,10 @@ class CategoricalScorer(Scorer):
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         return (self.arity[children] - 1) * self._cells(parents)
 
-    def log_weights(self, families: Ints) -> Floats:
-        """By [family, side, strength], the prior's part in the evidence of it and of its parents.
-
-        A family is its padded regressors, and last its child.
-        """
-        weights = np.empty((len(families), 2, len(self.prior.strengths)))
-        masked = np.where(self.was_set[families[:, -1]], families[:, -1], -1)
-        for child in np.unique(masked).tolist():
-            own = masked == child
-            for side, sets in enumerate([families[own], families[own, :-1]]):
-                by_size, by_member = self._log_weights(child, sets.shape[1])
-                sizes = (sets != NO_PARENT).sum(axis=1)
-                weights[own, side] = by_size[sizes] + by_member[sets].sum(axis=1)
-        return weights
+    def likeliest_strengths(self, children: Ints, parents: Parents) -> Floats:
+        """The prior's strength that weighs most in each family's evidence."""
+        fits = (self.fit(*family) for family in zip(children, unpack_parents(parents), strict=True))
+        return np.array([fit.strengths.values[fit.strengths.weights.argmax()] for fit in fits])
 
     def _log_weights(self, masked: int, largest: int) -> tuple[Floats, Floats]:
         by_size = weights_by_size(self.prior.strengths, largest, self.counted[masked])

@@ -13,8 +13,8 @@ from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import open_workers
 from ordermcmc.families.model import build_model
 from ordermcmc.inference.checkpoint import Checkpoint
-from ordermcmc.inference.mcmc.missing import chances, counts, gaps, history, local_gibbs
-from ordermcmc.inference.mcmc.missing.pilots import new_imputer
+from ordermcmc.inference.mcmc.missing import chances, counts, gaps, sampler
+from ordermcmc.inference.mcmc.missing.structural_em import new_imputer
 from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import method_of, with_weighting
 from ordermcmc.options import ModelOptions, SamplingOptions
@@ -26,6 +26,11 @@ WEIGHTS, SET_ROWS = [1, 1, 1, *[2] * 9], [0, 1, 4, 5]
 LEVELS = small_table("ccc", HOLES)
 NUMBERS = small_table("nnn", HOLES[:2], rows=8)
 COLLIDER = pack_parents([(), (0, 2), ()])
+
+
+def exactly(score="auto", **options):
+    """With a fixed strength, so that the chains draw the cells."""
+    return ModelOptions(score=score, ess=2, **options)
 
 
 def sample_with_gaps(dataset, model, options, **context):
@@ -83,19 +88,33 @@ def assert_cells_follow_their_posterior(model, draws):
     ],
 )
 def test_cells_follow_their_posterior_given_a_dag(dataset, score, draws):
-    assert_cells_follow_their_posterior(build_model(dataset, ModelOptions(score=score)), draws)
+    assert_cells_follow_their_posterior(build_model(dataset, exactly(score)), draws)
 
 
-def test_cells_follow_their_posterior_under_one_strength():
-    assert_cells_follow_their_posterior(build_model(LEVELS, ModelOptions(ess=1)), 2000)
-
-
-@pytest.mark.parametrize("ess", [20, "auto"])
-def test_cells_follow_a_prior_network(ess):
+def test_cells_follow_a_prior_network():
     other = small_table("ccc", [], rows=30, seed=3).to_frame()
     network = om.exact(other, quiet=True).fit([("x0", "x1"), ("x1", "x2")])
-    model = build_model(LEVELS, ModelOptions(prior_network=network, ess=ess))
+    model = build_model(LEVELS, ModelOptions(prior_network=network, ess=20))
     assert_cells_follow_their_posterior(model, 1000)
+
+
+@pytest.mark.parametrize("dataset", [LEVELS, with_every_role("cccc")])
+@pytest.mark.parametrize("parents", [(), (0,)])
+def test_sequential_imputation_gives_the_bayes_factor_of_the_seen_cells(dataset, parents):
+    model, rival = build_model(dataset, exactly()), pack_parents([(), parents, ()], 2)
+    every = [
+        (done.dag_score(COLLIDER) + background, done.dag_score(rival) + background)
+        for _, done, background in every_completion(model)
+    ]
+    exact = np.diff(np.logaddexp.reduce(every))
+    cells, stream, factors = new_imputer(model, gaps.Gaps(dataset)), new_stream(1), []
+    imputed = cells.gaps.first_imputed(np.random.default_rng(0))
+    tallies = cells.tallies(imputed, COLLIDER, (np.array([1]), rival[1:2]))
+    for _ in range(1500):
+        factors.append(cells.move(imputed, tallies, 2, np.array([np.inf]), stream)[1:])
+    summed_out, held = np.exp(np.array(factors)[:, :, 0].T - exact)
+    assert abs(summed_out.mean() - 1) < 4.5 * summed_out.std() / np.sqrt(len(factors)) + 1e-9
+    assert summed_out.std() < held.std() / 2
 
 
 def test_hashed_counts_give_the_same_draws_as_dense_ones(monkeypatch):
@@ -116,7 +135,7 @@ def test_hashed_counts_give_the_same_draws_as_dense_ones(monkeypatch):
 
 
 def assert_matches_exact(dataset, reference=None, tolerance=0.02, score="auto", **options):
-    model = ModelOptions(score=score)
+    model = exactly(score)
     options = with_weighting(SamplingOptions(seed=1, tolerance=tolerance, **options))
     _, estimates, _ = sample_with_gaps(dataset, model, options)
     assert estimates.converged
@@ -143,23 +162,17 @@ def test_scoring_few_sets_leaves_the_posterior_as_it_is(options, monkeypatch):
     assert_matches_exact(small_table("cccc", HOLES[1:4], rows=20), tolerance=0.01, **options)
 
 
-def test_local_gibbs_updates_leave_the_posterior_as_it_is(monkeypatch):
-    held, hold = [], local_gibbs.LocalGibbs.update
-    monkeypatch.setattr(local_gibbs, "SLOW_VARIANCE", 0.0)
-    monkeypatch.setattr(local_gibbs, "MOST_RIVALS", 3)
-    monkeypatch.setattr(local_gibbs.LocalGibbs, "update", lambda *args: held.append(hold(*args)))
+def test_parents_that_move_with_their_cells_leave_the_posterior_as_it_is(monkeypatch):
+    changes, move = [], sampler.move_jointly
+
+    def noting(imputer, shortlist, imputed, dag, *rest):
+        before = dag.copy()
+        move(imputer, shortlist, imputed, dag, *rest)
+        changes.append((dag != before).any())
+
+    monkeypatch.setattr(sampler, "move_jointly", noting)
     assert_matches_exact(LEVELS, tolerance=0.01)
-    assert held
-
-
-def test_only_a_chain_far_below_the_best_is_a_laggard():
-    rng, levels = np.random.default_rng(0), (-1020, -1000, -1200, -1005)
-    histories = [history.History.begin(np.zeros(1), level) for level in levels]
-    for own, level in zip(histories, levels, strict=True):
-        for log_score in rng.normal(level, 5, size=50):
-            own.add_score(log_score)
-    behind, best = history.laggards(histories)
-    assert (behind.tolist(), best) == ([2], 1)
+    assert np.mean(changes) > 0.2
 
 
 def test_a_weighted_row_is_as_many_cases_each_with_its_own_missing_value():
@@ -202,7 +215,7 @@ def test_a_resumed_run_on_threads_equals_an_unbroken_one(tmp_path):
             if self.blocks == 3:
                 raise KeyboardInterrupt
 
-    job = LEVELS, ModelOptions(), SamplingOptions(seed=5, tolerance=0.05)
+    job = LEVELS, exactly(), SamplingOptions(seed=5, tolerance=0.05)
     *_, unbroken, completions = sample_with_gaps(*job)
     checkpoint = Checkpoint(tmp_path / "state.npz", "digest")
     assert sample_with_gaps(*job, progress=Interrupter(), checkpoint=checkpoint)[1].interrupted
@@ -227,7 +240,7 @@ def test_gaps_that_depend_on_other_columns_invent_no_edge(score):
 
 
 def test_knowledge_holds_with_gaps():
-    knowledge = ModelOptions(require=[("x2", "x0")], forbid=[("x0", "x1")])
+    knowledge = exactly(require=[("x2", "x0")], forbid=[("x0", "x1")])
     estimates = sample_with_gaps(LEVELS, knowledge, SamplingOptions(seed=1, tolerance=0.05))[1]
     edge = estimates.features["edge"].probability
     assert (edge[2, 0], edge[0, 1]) == (pytest.approx(1), 0)

@@ -1,14 +1,11 @@
-"""How often each parent set of a pilot table is worth scoring again."""
-
-from typing import NamedTuple
+"""How often each parent set of a pooled table is worth scoring again."""
 
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.workers import Workers
 from ordermcmc.families import FamilyTable
-from ordermcmc.families.pilot import Pilot
-from ordermcmc.families.sets import Sets
+from ordermcmc.families.pilot import plausible_positions
 
 STRONG = 0.1
 MOST_STRONG_PER_CHILD, AFFORDABLE_STRONG = 150, 20_000
@@ -17,12 +14,7 @@ POWERS = np.linspace(0.5, 1, 6)
 ORDER_SPACING = 4
 
 
-class Listing(NamedTuple):
-    table: FamilyTable
-    log_chance: Floats
-
-
-def list_sets(table: FamilyTable, workers: Workers) -> Listing:
+def log_chances(table: FamilyTable, workers: Workers) -> Floats:
     """A set that weighs `STRONG` times its best subset is always scored.
 
     Another completion moves that ratio by several nats, so the others get a power of theirs: the
@@ -31,7 +23,7 @@ def list_sets(table: FamilyTable, workers: Workers) -> Listing:
     shortfall = np.minimum(table.log_ratio - np.log(STRONG), 0)
     strong, weak = np.flatnonzero(shortfall == 0), shortfall[shortfall < 0]
     if len(weak) <= FEWEST_EXTRAS and len(strong) <= FEWEST_EXTRAS:
-        return Listing(table, np.zeros(len(shortfall)))
+        return np.zeros(len(shortfall))
     extras = max(FEWEST_EXTRAS, len(strong))
     log_chance = shortfall * next((p for p in POWERS if np.exp(p * weak).sum() <= extras), 1.0)
     most = MOST_STRONG_PER_CHILD * table.variables
@@ -39,11 +31,7 @@ def list_sets(table: FamilyTable, workers: Workers) -> Listing:
         log_chance += np.log(most / np.exp(log_chance).sum())
         log_chance[strong[np.argsort(-_leads(table, strong, workers), kind="stable")[:most]]] = 0
         log_chance[np.isposinf(table.log_ratio)] = 0
-    return Listing(table, log_chance)
-
-
-def children_of(table: FamilyTable) -> Ints:
-    return np.repeat(np.arange(table.variables), np.diff(table.start))
+    return log_chance
 
 
 def _leads(table: FamilyTable, rows: Ints, workers: Workers) -> Floats:
@@ -51,11 +39,9 @@ def _leads(table: FamilyTable, rows: Ints, workers: Workers) -> Floats:
 
     The orders are plausible ones, in which the child may stand anywhere.
     """
-    n, every = table.variables, Sets(table.parents, table.log_weight, table.log_ratio)
-    sets, child = every.pick(rows), children_of(table)[rows]
-    by_child = [sets.pick(child == own).above(0) for own in range(n)]
-    leads = np.full(len(rows), -np.inf)
-    for position in Pilot(workers).positions(by_child)[::ORDER_SPACING]:
+    n, child = table.variables, table.children[rows]
+    sets, leads = table.sets.pick(rows), np.full(len(rows), -np.inf)
+    for position in plausible_positions(table, workers)[::ORDER_SPACING]:
         places = np.append(position + 1, 0).astype(np.int16)
         slots = child * (n + 1) + np.maximum.reduce([places[own] for own in sets.parents.T])
         best = np.full(n * (n + 1), -np.inf)

@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents, unpack_parents
 from ordermcmc.families.model import Model
+from ordermcmc.families.sets import stack
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
-from ordermcmc.inference.mcmc.missing.imputer import Imputer
+from ordermcmc.inference.mcmc.missing.imputer import SETTLING_SWEEPS, Imputer
 from ordermcmc.inference.mcmc.missing.level_moves import (
-    GIBBS_ROUNDS,
-    GROUP_SWAPS,
-    Rivalry,
+    MOST_COMBINATIONS,
+    Rivals,
     Scratch,
     move_levels,
 )
-from ordermcmc.inference.mcmc.missing.tallies import EMPTY, ENTRIES, TOTALS, Priors, Table, Tallies
+from ordermcmc.inference.mcmc.missing.tallies import TINY, Table, Tallies
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 
 ALWAYS_DENSE = 256
+NO_RIVALS = np.zeros(0)
 
 
 class CountImputer(Imputer):
@@ -25,102 +26,109 @@ class CountImputer(Imputer):
         background = np.zeros((len(gaps.columns), gaps.arity.max()))
         for row, each in zip(background, gaps.backgrounds, strict=True):
             row[: len(each.shares)] = each.shares
-        codes = np.array([column.values for column in gaps.columns], np.int16)
-        weights = np.array(gaps.weights, float)
+        rows, columns = gaps.sequence
+        codes = np.zeros((gaps.dataset.rows, len(columns) + 1), np.int16)
+        codes[:, :-1] = np.transpose([column.values for column in gaps.columns])
         self.table = Table(
             codes,
-            gaps.arity,
-            weights,
-            gaps.is_outside,
-            gaps.start,
-            gaps.rows,
+            np.append(gaps.arity, 1),
+            np.array(gaps.weights, float),
+            codes < 0,
+            gaps.is_outside.T.copy(),
+            rows,
+            columns[gaps.has_gaps[columns]],
             background,
             scorer.is_likelihood,
-            not gaps.is_fractional,
         )
-        self.has_local_gibbs = model.score in ("bdeu", "k2") and not gaps.is_fractional
-        self.places = np.repeat(np.arange(len(codes)), np.diff(gaps.start)), gaps.rows
-        self.bound, self.prior, self.network = scorer, scorer.prior, scorer.network
-        touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
-        self.cost = 150 + 0.005 * touched * gaps.dataset.rows + 0.08 * len(gaps.rows)
+        self.columns, self.rank = np.append(columns, len(columns)), np.argsort(columns)
+        self.prior, self.network = scorer.prior, scorer.network
+        self.sums_out = not scorer.is_likelihood
+        self.cost = 200 + 0.005 * gaps.variables * gaps.dataset.rows + 0.3 * len(gaps.rows)
 
     def redraw(
         self, imputed: Floats, dag: Parents, scores: Floats | None, share: float, stream: Bits
     ) -> bool:
-        self.redraw_with_rivals(imputed, dag, np.zeros(0, np.int64), dag[:0], np.zeros(0), stream)
+        self.move(imputed, self.tallies(imputed, dag), 1, NO_RIVALS, stream)
         return True
 
-    def redraw_with_rivals(
-        self,
-        imputed: Floats,
-        dag: Parents,
-        children: Ints,
-        rivals: Parents,
-        log_prior: Floats,
-        stream: Bits,
-    ) -> Bools:
-        """Also draw each of these children's parents from its rivals, and say which ones won.
+    def settle(self, imputed: Floats, dag: Parents, stream: Bits) -> None:
+        self.move(imputed, self.tallies(imputed, dag), SETTLING_SWEEPS, NO_RIVALS, stream)
 
-        The children ascend, and the DAG's own parents are among each one's rivals.
-        """
-        table = self.table._replace(codes=self.table.codes.copy())
-        table.codes[self.places] = imputed
-        members, is_touched = self.families(dag)
-        is_touched[children] = False
-        members = np.vstack([members[children], members[is_touched]])
-        members[: len(rivals), : dag.shape[1]] = rivals
-        in_dag = (members[:, : dag.shape[1]] == dag[members[:, -1]]).all(axis=1)
-        rivalry = Rivalry(
-            np.append(np.unique(children, return_index=True)[1], len(rivals)), log_prior
+    def move(
+        self, imputed: Floats, tallies: Tallies, sweeps: int, bars: Floats, stream: Bits
+    ) -> Rivals:
+        """Gibbs sweeps, and then the turns of as many rivals as have bars."""
+        table = self.table._replace(codes=self._codes(imputed))
+        tallies = tallies._replace(keys=tallies.keys.copy(), counts=tallies.counts.copy())
+        n, width = self.gaps.variables, tallies.members.shape[1]
+        work = Scratch(
+            np.arange(n),
+            np.empty(len(self.rank), np.int64),
+            np.empty(tallies.members.size, np.int64),
+            *np.empty((2, 2 * width + 1), np.int64),
+            np.empty(n + 1, np.int64),
+            np.empty(max(MOST_COMBINATIONS, table.arity.max())),
+            np.empty((len(table.gappy_rows) if len(bars) else 0, 2 * width), np.int16),
         )
-        sweeps = 1 + GROUP_SWAPS + GIBBS_ROUNDS * (len(rivalry.start) - 1)
-        tallies = self._empty_tallies(members, in_dag, table.codes, sweeps)
-        odds = np.empty(table.background.shape[1] + len(rivals))
-        family, stride = np.empty((2, len(members)), np.int64)
-        work = Scratch(odds, family, stride, np.empty_like(table.rows))
-        move_levels(table, tallies, rivalry, work, stream)
-        imputed[:] = table.codes[self.places]
-        return in_dag[: len(rivals)]
+        rivals = Rivals(bars, *np.zeros((2, len(bars))))
+        move_levels(table, tallies, sweeps, rivals, work, stream)
+        imputed[:] = table.codes[self.gaps.rows, self.gaps.column]
+        return rivals
 
-    def _empty_tallies(self, members: Ints, in_dag: Bools, codes: Ints, sweeps: int) -> Tallies:
-        sizes = np.where(members == NO_PARENT, 1, self.gaps.arity[members])
+    def tallies(
+        self, imputed: Floats, dag: Parents, rivals: tuple[Ints, Parents] | None = None
+    ) -> Tallies:
+        """Empty ones, for the DAG's families and then the rivals: children and their parents."""
+        children, parents = np.arange(len(dag)), dag
+        if rivals:
+            children, parents = np.append(children, rivals[0]), stack([dag, rivals[1]])
+        strengths = self._strengths(imputed, children, parents)
+        members = self.members(children, parents)
+        padded = np.append(self.rank, len(self.rank))
+        members[:, :-1] = self.columns[np.sort(padded[members[:, :-1]], axis=1)]
+        sizes = self.table.arity[members]
         levels, possible = sizes[:, -1], sizes[:, :-1].prod(axis=1, dtype=float)
         stride = np.ones_like(members)
         stride[:, 1:] = sizes[:, :-1].cumprod(axis=1)
-        # A row is in one cell at first, and may move to a new one whenever a gap of it changes.
-        gaps = (np.diff(self.gaps.start)[members] * (sizes > 1)).sum(axis=1)
-        reachable = codes.shape[1] + sweeps * gaps
+        # A row may take a new place whenever one of its gaps is redrawn, once for each holder.
+        holders = 1 + np.bincount(members[: len(dag)].ravel(), minlength=len(padded))
+        redrawn = (np.append(np.diff(self.gaps.start), 0) * holders)[members].sum(axis=1)
+        reachable = self.gaps.dataset.rows + np.maximum(redrawn, len(self.table.gappy_rows))
         is_hashed = (possible > np.maximum(2 * reachable, ALWAYS_DENSE)) & (self.network is None)
         room = np.where(is_hashed, 2 * reachable, possible).astype(np.int64)
         first_key = np.append(0, np.cumsum(room * is_hashed))
         base = np.append(0, np.cumsum(room * (levels + 1)))
-        keys, cell = np.full(first_key[-1], EMPTY), np.empty((len(room), codes.shape[1]), np.int64)
-        counts, priors = np.zeros(base[-1]), self._priors(members, possible, codes)
-        return Tallies(members, in_dag, stride, room, first_key, keys, base, counts, priors, cell)
-
-    def _priors(self, members: Ints, possible: Floats, codes: Ints) -> Priors:
-        share, log_unit, total, moment = np.zeros((4, len(members), 2))
-        shares, levels = np.zeros(0), self.gaps.arity[members[:, -1]]
         if self.network is not None:
             shares = self._network_shares(members)
         else:
-            seen = [self._cells_seen(own, codes) for own in members if self.prior.rule == "bds"]
-            share[:, ENTRIES] = self.prior.share(levels, possible, np.array(seen))
-            share[:, TOTALS] = share[:, ENTRIES] * levels
-        strengths, log_weights = np.array(self.prior.strengths), self.bound.log_weights(members)
-        return Priors(strengths, share, shares, log_weights, log_unit, total, moment)
+            seen = [self._cells_seen(own, imputed) for own in members if self.prior.rule == "bds"]
+            shares = np.repeat(self.prior.share(levels, possible, np.array(seen)), np.diff(base))
+            shares[np.cumsum(np.repeat(levels + 1, room)) - 1] *= np.repeat(levels, room)
+        pseudo_counts = np.maximum(shares * np.repeat(strengths, np.diff(base)), TINY)
+        keys, counts = np.empty(first_key[-1], np.int64), np.empty(base[-1])
+        return Tallies(members, stride, room, first_key, keys, base, counts, pseudo_counts)
 
-    def _cells_seen(self, family: Ints, codes: Ints) -> int:
-        keys = np.zeros(codes.shape[1], np.int64)
-        for parent in family[:-1][family[:-1] != NO_PARENT]:
-            keys = keys * self.gaps.arity[parent] + codes[parent]
-        return len(np.unique(keys[~self.gaps.is_outside[family[-1]]]))
+    def _strengths(self, imputed: Floats, children: Ints, parents: Parents) -> Floats:
+        """Where the data weigh the prior's strength, each family keeps its likeliest."""
+        if len(self.prior.strengths) == 1:
+            return np.full(len(children), self.prior.strengths[0])
+        scorer = self.scorer(imputed)
+        assert isinstance(scorer, CategoricalScorer)
+        return scorer.likeliest_strengths(children, parents)
+
+    def _codes(self, imputed: Floats) -> Ints:
+        codes = self.table.codes.copy()
+        codes[self.gaps.rows, self.gaps.column] = imputed
+        return codes
+
+    def _cells_seen(self, family: Ints, imputed: Floats) -> int:
+        codes = self._codes(imputed)[~self.gaps.is_outside[family[-1]]]
+        return len(np.unique(codes[:, family[:-1]], axis=0))
 
     def _network_shares(self, members: Ints) -> Floats:
         assert self.network is not None
-        tables = []
-        for family in members:
-            *parents, child = family[family != NO_PARENT].tolist()
+        tables, padded = [], np.where(members < len(self.rank), members, NO_PARENT)
+        for *parents, child in unpack_parents(padded):
             joint = self.network(child, tuple(parents[::-1]))
             tables.append(np.column_stack([joint, joint.sum(axis=1)]).ravel())
         return np.concatenate(tables)

@@ -1,12 +1,14 @@
 """Where a table's missing cells are, and the table with values put in them."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.families.sets import MEMBER_KEYS
 
 MOST_COPIES = 200_000
 
@@ -44,6 +46,7 @@ class Gaps:
         rows = [np.flatnonzero(column.gaps) for column in self.columns]
         self.start = np.cumsum([0, *map(len, rows)])
         self.rows = np.concatenate(rows)
+        self.column = np.repeat(np.arange(len(rows)), np.diff(self.start))
         self.has_gaps: Bools = np.diff(self.start) > 0
         self.arity = np.array([len(column.levels) for column in self.columns], np.int64)
         self.weights = np.ones(dataset.rows) if dataset.weights is None else dataset.weights
@@ -59,9 +62,18 @@ class Gaps:
             for column, outside in zip(self.columns, self.is_outside, strict=True)
         ]
 
-    @property
-    def centres(self) -> Floats:
-        return np.repeat([each.centre for each in self.backgrounds], np.diff(self.start))
+    @cached_property
+    def sequence(self) -> tuple[Ints, Ints]:
+        """The rows with gaps and all columns, as their values alone arrange them.
+
+        Draws follow it, so that reordering the table changes none.
+        """
+        rows = np.unique(self.rows)
+        keys = [MEMBER_KEYS.take(_ranks(column)[rows], mode="wrap") for column in self.columns]
+        of_row = np.sum(keys, axis=0)
+        of_column = np.array([(own * (of_row >> np.uint64(7))).sum() for own in keys])
+        of_row = sum(own * (key | np.uint64(1)) for own, key in zip(keys, of_column, strict=True))
+        return rows[np.lexsort([of_row, self.weights[rows]])], np.argsort(of_column, kind="stable")
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -77,11 +89,12 @@ class Gaps:
 
     def first_imputed(self, rng: np.random.Generator) -> Floats:
         """Each gap gets a value that is seen in its column."""
-        imputed = self.centres
-        for place in np.flatnonzero(self.has_gaps).tolist():
-            seen, own = self.columns[place].values[~self.columns[place].gaps], self.of(place)
-            if len(seen):
-                imputed[own] = rng.choice(seen, own.stop - own.start)
+        imputed, (rows, columns) = np.zeros(len(self.rows)), self.sequence
+        for place in columns[self.has_gaps[columns]].tolist():
+            column, own = self.columns[place], self.of(place)
+            turn = self.rows[own].searchsorted(rows[column.gaps[rows]])
+            if len(seen := np.sort(column.values[~column.gaps])):
+                imputed[own][turn] = rng.choice(seen, len(turn))
         return imputed
 
     def completed(self, imputed: Floats) -> Dataset:
@@ -97,6 +110,10 @@ class Gaps:
         full, rows = self.completed(imputed), self.original.rows
         columns = [c.take(slice(rows)) for c in (*full.columns, *full.covariates)]
         return _with_columns(self.original, columns)
+
+
+def _ranks(column: Column) -> Ints:
+    return column.values if column.levels else np.unique(column.values, return_inverse=True)[1]
 
 
 def _with_columns(dataset: Dataset, columns: list[Column]) -> Dataset:

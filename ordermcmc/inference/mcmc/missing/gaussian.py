@@ -57,9 +57,8 @@ class GaussianImputer(Imputer):
         self.table = Table(
             numbers, gaps.arity, points, weights, gaps.is_outside, gaps.start, gaps.rows, background
         )
-        self.column = np.repeat(np.arange(len(axes)), np.diff(gaps.start))
-        self.centre, self.scale = np.array([(a.centre, a.scale) for a in axes])[self.column].T
-        self.has_levels = gaps.arity[self.column] > 0
+        self.centre, self.scale = np.array([(a.centre, a.scale) for a in axes])[self.gaps.column].T
+        self.has_levels = gaps.arity[self.gaps.column] > 0
         self.counted = ~gaps.is_outside @ weights
         touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
         self.cost = 200 + 0.008 * touched * gaps.dataset.rows + 0.05 * len(gaps.rows)
@@ -70,9 +69,10 @@ class GaussianImputer(Imputer):
         rng, coded = generator(stream), self.has_levels
         table = self.table._replace(numbers=self.table.numbers.copy())
         numbers = (imputed - self.centre) / self.scale
-        numbers[coded] = table.points[self.column[coded], imputed[coded].astype(int)]
-        table.numbers[self.column, table.rows] = numbers
-        members, is_touched = self.families(dag)
+        numbers[coded] = table.points[self.gaps.column[coded], imputed[coded].astype(int)]
+        table.numbers[self.gaps.column, table.rows] = numbers
+        members = self.members(np.arange(len(dag)), dag)
+        is_touched = np.append(self.gaps.has_gaps, False)[members].any(axis=1)
         regressions = self._draw_regressions(table, members[is_touched], rng)
         noise = np.where(coded, rng.random(len(imputed)), rng.standard_normal(len(imputed)))
         scratch = np.empty((2, table.numbers.shape[1])), np.empty(table.points.shape[1])

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
+from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
 from ordermcmc.families.model import Model
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.models.scorer import Scorer
+
+SETTLING_SWEEPS = 8
 
 
 def generator(stream: Bits) -> np.random.Generator:
@@ -36,6 +38,11 @@ class Imputer(ABC):
         refused tries only a `share` of the rows with gaps.
         """
 
+    def settle(self, imputed: Floats, dag: Parents, stream: Bits) -> None:
+        """Bring values from anywhere near to a draw given the DAG."""
+        for _ in range(SETTLING_SWEEPS):
+            self.redraw(imputed, dag, None, 1.0, stream)
+
     def adapted(self, share: float, tried: float, accepted: float) -> float:
         """The share for the next window of warm-up."""
         return share
@@ -43,11 +50,7 @@ class Imputer(ABC):
     def scorer(self, imputed: Floats) -> Scorer:
         return self.model.with_data(self.gaps.completed(imputed)).scorer
 
-    def families(self, dag: Parents) -> tuple[Ints, Bools]:
-        """Each child's padded parents, covariates and self, and whether any of them has a gap."""
-        n, columns = len(dag), len(self.gaps.columns)
-        members = np.empty((n, dag.shape[1] + columns - n + 1), np.int64)
-        members[:, : dag.shape[1]] = dag
-        members[:, dag.shape[1] : -1] = np.arange(n, columns)
-        members[:, -1] = np.arange(n)
-        return members, (self.gaps.has_gaps[members] & (members != NO_PARENT)).any(axis=1)
+    def members(self, children: Ints, parents: Parents) -> Ints:
+        """Each family's padded parents, the covariates, and last its child."""
+        covariates = np.arange(self.gaps.variables, len(self.gaps.columns))
+        return np.column_stack([parents, np.tile(covariates, (len(children), 1)), children])

@@ -1,193 +1,216 @@
-"""Moves of missing levels, with the probability tables integrated out."""
+"""Moves of missing levels, with the probability tables integrated out.
+
+Cells drawn under an edge defend that edge. So a child changes its parents together with the cells,
+by sequential imputation (Kong, Liu and Wong 1994): the rows with gaps pass one by one from the old
+family to the new, each with its gaps summed out and drawn again. The product of the sums' ratios
+is an unbiased estimate of the Bayes factor on the seen cells, and the odds of an exact move.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Bits, Floats, Ints
+from ordermcmc.core.arrays import Bits, Floats, Ints, Whole
 from ordermcmc.core.compiled import inner, kernel
-from ordermcmc.core.streams import below, uniform
+from ordermcmc.core.streams import uniform
 from ordermcmc.inference.mcmc.missing.tallies import (
     Table,
     Tallies,
     add,
     child_of,
-    code_at,
     count_rows,
-    dirichlet_score,
+    log_evidence,
     predict,
 )
 
-GROUP_SWAPS = 6
-GIBBS_ROUNDS = 12
+MOST_COMBINATIONS = 32
+"""Of one row's gaps that are summed out together. Its other gaps keep their levels."""
+
+END = ANY = np.int64(-1)
 
 
-class Rivalry(NamedTuple):
-    """In turn k the families `start[k]:start[k + 1]` vie for one child."""
+class Rivals(NamedTuple):
+    """The families after the DAG's. Each takes its child if its log Bayes factor passes the bar.
 
-    start: Ints
-    log_prior: Floats
+    That is written to `log_factor`, and the one with the cells held still to `held_factor`.
+    """
+
+    bar: Floats
+    log_factor: Floats
+    held_factor: Floats
 
 
 class Scratch(NamedTuple):
-    """`family` and `stride` list those that hold one column. It is the child where that is 0."""
+    """`family` is each child's own. From `head[column]`, `link` leads through those that hold it.
 
-    odds: Floats
+    The `block` lists some columns, `cells` one row's gaps in them, and `holders` their families.
+    """
+
     family: Ints
-    stride: Ints
-    group: Ints
+    head: Ints
+    link: Ints
+    block: Ints
+    cells: Ints
+    holders: Ints
+    odds: Floats
+    saved: NDArray[np.int16]
 
 
 @kernel
 def move_levels(
-    table: Table, tallies: Tallies, rivalry: Rivalry, work: Scratch, stream: Bits
+    table: Table, tallies: Tallies, sweeps: int, rivals: Rivals, work: Scratch, stream: Bits
 ) -> None:
-    for family in range(len(tallies.members)):
+    """Gibbs sweeps, in which a gap moves with those of its parents, and then the rivals' turns."""
+    n, none = len(work.family), np.int64(0)
+    _link_holders(tallies, work)
+    for sweep in range(sweeps):
+        for family in range(n):
+            if sweep == 0 or tallies.first_key[family + 1] > tallies.first_key[family]:
+                count_rows(table, tallies, family)
+        for column in table.gappy_columns:
+            work.block[none], size = column, none + 1
+            size = _join_block(tallies, column, size, work) if column < n else size
+            for row in table.gappy_rows:
+                if table.is_gap[row, column]:
+                    _redraw_row(table, tallies, row, size, ANY, ANY, work, stream)
+    for rival in range(len(rivals.bar)):
+        _try_rival(table, tallies, rivals, rival, work, stream)
+
+
+@inner
+def _try_rival(
+    table: Table, tallies: Tallies, rivals: Rivals, rival: int, work: Scratch, stream: Bits
+) -> None:
+    new = len(work.family) + rival
+    old, rows = work.family[child_of(tallies, new)], table.gappy_rows
+    is_backward = uniform(stream) < 0.5  # The way back takes the same steps in reverse.
+    size = _join_block(tallies, new if is_backward else old, np.int64(0), work)
+    size = _join_block(tallies, old if is_backward else new, size, work)
+    for family in work.holders[: _list_holders(tallies, work.block, size, old, work)]:
         count_rows(table, tallies, family)
-    for column in range(len(table.arity)):
-        _redraw_column(table, tallies, column, work, stream)
-    for _ in range(GROUP_SWAPS if table.is_counted else 0):
-        _swap_in_group(table, tallies, work, stream)
-    for turn in range(len(rivalry.start) - 1):
-        for _ in range(GIBBS_ROUNDS):
-            _local_gibbs(table, tallies, rivalry, turn, work, stream)
+    count_rows(table, tallies, old)
+    count_rows(table, tallies, new)
+    held_factor = log_evidence(table, tallies, new) - log_evidence(table, tallies, old)
+    for index, row in enumerate(rows):
+        for place in range(size):
+            work.saved[index, place] = table.codes[row, work.block[place]]
+        if _list_cells(table, row, size, work)[0]:
+            add(table, tallies, new, row, -1.0)
+    log_factor = log_evidence(table, tallies, new)
+    for index in range(len(rows)):
+        row = rows[len(rows) - 1 - index if is_backward else index]
+        log_factor += _redraw_row(table, tallies, row, size, old, new, work, stream)
+    log_factor -= log_evidence(table, tallies, old)
+    rivals.log_factor[rival], rivals.held_factor[rival] = log_factor, held_factor
+    if log_factor > rivals.bar[rival]:
+        work.family[child_of(tallies, new)] = new
+        _link_holders(tallies, work)
+    else:
+        for index, row in enumerate(rows):
+            for place in range(size):
+                table.codes[row, work.block[place]] = work.saved[index, place]
 
 
 @inner
-def _local_gibbs(
-    table: Table, tallies: Tallies, rivalry: Rivalry, turn: int, work: Scratch, stream: Bits
-) -> None:
-    """Draw one child's parents from its rivals, and then the cells that bear on that choice."""
-    first, end, top = rivalry.start[turn], rivalry.start[turn + 1], -np.inf
-    for family in range(first, end):
-        work.odds[family - first] = rivalry.log_prior[family] + dirichlet_score(tallies, family)
-        top = max(top, work.odds[family - first])
-    for place in range(end - first):
-        work.odds[place] = math.exp(work.odds[place] - top)
-    winner = first + _pick(work.odds, end - first, end - first - 1, stream)
-    for family in range(first, end):
-        tallies.in_dag[family] = family == winner
-    for column in range(len(table.arity)):
-        is_member = False
-        for family in range(first, end):
-            for slot in range(tallies.members.shape[1]):
-                is_member |= tallies.members[family, slot] == column
-        if is_member:
-            _redraw_column(table, tallies, column, work, stream)
-
-
-@inner
-def _redraw_column(
-    table: Table, tallies: Tallies, column: int, work: Scratch, stream: Bits
-) -> None:
-    """A Gibbs step for each of its gaps."""
-    if table.start[column] == table.start[column + 1]:
-        return
-    held, levels, odds = _find_holders(tallies, column, work), table.arity[column], work.odds
-    for row in table.rows[table.start[column] : table.start[column + 1]]:
-        old = code_at(table, column, row)
-        for level in range(levels):
-            odds[level] = table.background[column, level] if table.is_outside[column, row] else 1.0
-        for place in range(held):
-            family, stride = work.family[place], work.stride[place]
-            child = child_of(tallies, family)
-            if not tallies.in_dag[family] or table.is_outside[child, row]:
-                continue
-            code, top = code_at(table, child, row), 0.0
-            add(table, tallies, family, row, code, -table.weights[row])
-            for level in range(levels):
-                key = tallies.cell[family, row] + stride * (level - old)
-                odds[level] *= predict(table, tallies, family, key, code if stride else level)
-                top = max(top, odds[level])
-            add(table, tallies, family, row, code, table.weights[row])
-            for level in range(levels if top < 1e-100 else 0):
-                odds[level] *= 1e100
-        new = _pick(odds, levels, old, stream)
-        if new != old:
-            _change(table, tallies, column, row, new, work, held)
-
-
-@inner
-def _swap_in_group(table: Table, tallies: Tallies, work: Scratch, stream: Bits) -> None:
-    """Exchange two levels in the gaps of rows that are alike in some of the column's families.
-
-    Where few such rows were seen, their gaps copy one another, and none could change alone.
-    """
-    gap, column = below(stream, len(table.rows)), 0
-    while table.start[column + 1] <= gap:
-        column += 1
-    model_row, held, size = table.rows[gap], _find_holders(tallies, column, work), 0
-    one = code_at(table, column, model_row)
-    other = (one + 1 + below(stream, table.arity[column] - 1)) % table.arity[column]
-    for row in table.rows[table.start[column] : table.start[column + 1]]:
-        work.group[size] = row
-        size += table.codes[column, row] == one or table.codes[column, row] == other
-    surely, share = below(stream, held), uniform(stream)
-    for place in range(held):
-        if place == surely or uniform(stream) < share:
-            family, stride, alike = work.family[place], work.stride[place], 0
-            cell, codes = tallies.cell[family], table.codes[child_of(tallies, family)]
-            for row in work.group[:size]:
-                is_alike = cell[row] - cell[model_row] == stride * (table.codes[column, row] - one)
-                work.group[alike] = row
-                alike += is_alike and (stride == 0 or codes[row] == codes[model_row])
-            size = alike
-    log_odds = 0.0
-    for _ in range(2):  # The second pass undoes the first.
-        for row in work.group[:size]:
-            new = one + other - table.codes[column, row]
-            log_odds += _change(table, tallies, column, row, new, work, held)
-        if math.log(1 - uniform(stream)) < log_odds:
-            return
-
-
-@inner
-def _change(
-    table: Table, tallies: Tallies, column: int, row: int, new: int, work: Scratch, held: int
+def _redraw_row(
+    table: Table,
+    tallies: Tallies,
+    row: int,
+    size: int,
+    old: Whole,
+    new: Whole,
+    work: Scratch,
+    stream: Bits,
 ) -> float:
-    """Change one cell, and return the rise in the log weight of the completion."""
-    old, rise = code_at(table, column, row), 1.0
-    if table.is_outside[column, row]:
-        rise = table.background[column, new] / table.background[column, old]
-    log_rise = 0.0
-    for place in range(held):
-        family, stride = work.family[place], work.stride[place]
-        child, key = child_of(tallies, family), tallies.cell[family, row]
-        code = code_at(table, child, row)
-        new_key, new_code = key + stride * (new - old), code if stride else new
-        add(table, tallies, family, row, code, -table.weights[row])
-        if tallies.in_dag[family] and not table.is_outside[child, row]:
-            rise *= predict(table, tallies, family, new_key, new_code)
-            rise /= predict(table, tallies, family, key, code)
-            if not 1e-100 < rise < 1e100:
-                log_rise, rise = log_rise + math.log(rise), 1.0
-        tallies.cell[family, row] = new_key
-        add(table, tallies, family, row, new_code, table.weights[row])
-    table.codes[column, row] = new
-    return log_rise + math.log(rise)
+    """Draw the row's gaps in the block. If it leaves a family for another, give the log ratio."""
+    cells, combinations = _list_cells(table, row, size, work)
+    if cells == 0:
+        return 0.0
+    held, scale = _list_holders(tallies, work.cells, cells, old, work), 1.0
+    if old != ANY:
+        add(table, tallies, old, row, -1.0)
+    for family in work.holders[:held]:
+        add(table, tallies, family, row, -1.0)
+        scale = min(scale / predict(table, tallies, family, row), 1e250)
+    before = after = 0.0
+    for combination in range(combinations):
+        odds = scale * _put(table, row, cells, combination, work)
+        for family in work.holders[:held]:
+            odds *= predict(table, tallies, family, row)
+        if old != ANY:
+            before += odds * predict(table, tallies, old, row)
+            odds *= predict(table, tallies, new, row)
+        work.odds[combination] = after = after + odds
+    point, drawn = uniform(stream) * after, 0
+    for combination in range(combinations - 1):
+        drawn += work.odds[combination] <= point
+    _put(table, row, cells, drawn, work)
+    for family in work.holders[:held]:
+        add(table, tallies, family, row, 1.0)
+    if old == ANY:
+        return 0.0
+    add(table, tallies, new, row, 1.0)
+    return table.weights[row] * math.log(after / before)
 
 
 @inner
-def _find_holders(tallies: Tallies, column: int, work: Scratch) -> int:
-    held, last = 0, tallies.members.shape[1] - 1
-    for family in range(len(tallies.members)):
-        for slot in range(last + 1):
-            if tallies.members[family, slot] == column:
-                work.family[held] = family
-                work.stride[held] = tallies.stride[family, slot] * (slot < last)
-                held += 1
+def _put(table: Table, row: int, cells: int, combination: int, work: Scratch) -> float:
+    """Write one combination of levels, and return the prior of those that no family explains."""
+    prior, rest = 1.0, np.uint32(combination)
+    for column in work.cells[:cells]:
+        rest, level = divmod(np.uint32(rest), np.uint32(table.arity[column]))
+        table.codes[row, column] = level
+        prior *= table.background[column, level] if table.is_outside[row, column] else 1.0
+    return prior
+
+
+@inner
+def _list_cells(table: Table, row: int, size: int, work: Scratch) -> tuple[int, int]:
+    cells, combinations = 0, 1
+    for column in work.block[:size]:
+        more = combinations * table.arity[column]
+        if table.is_gap[row, column] and (cells == 0 or more <= MOST_COMBINATIONS):
+            work.cells[cells], cells, combinations = column, cells + 1, more
+    return cells, combinations
+
+
+@inner
+def _join_block(tallies: Tallies, family: int, size: int, work: Scratch) -> int:
+    for column in tallies.members[family]:
+        work.block[size] = column
+        size += column < len(work.head) and not _is_among(column, work.block, size)
+    return size
+
+
+@inner
+def _link_holders(tallies: Tallies, work: Scratch) -> None:
+    width = tallies.members.shape[1]
+    for column in range(len(work.head)):
+        work.head[column] = END
+    for family in work.family:
+        for slot, column in enumerate(tallies.members[family]):
+            if column < len(work.head):
+                work.link[family * width + slot] = work.head[column]
+                work.head[column] = family * width + slot
+
+
+@inner
+def _list_holders(tallies: Tallies, columns: Ints, count: int, but: Whole, work: Scratch) -> int:
+    held = np.int64(0)
+    for column in columns[:count]:
+        entry, earlier = work.head[column], held
+        while entry != END:
+            work.holders[held] = family = np.uint32(entry) // np.uint32(tallies.members.shape[1])
+            held += family != but and not _is_among(np.int64(family), work.holders, earlier)
+            entry = work.link[entry]
     return held
 
 
 @inner
-def _pick(odds: Floats, levels: int, otherwise: int, stream: Bits) -> int:
-    total = 0.0
-    for level in range(levels):
-        total += odds[level]
-    remaining = total * uniform(stream)
-    for level in range(levels):
-        remaining -= odds[level]
-        if remaining < 0:
-            return level
-    return otherwise
+def _is_among(value: Whole, values: Ints, count: int) -> bool:
+    found = False
+    for other in values[:count]:
+        found |= other == value
+    return found

@@ -27,7 +27,6 @@ class MetropolisImputer(Imputer):
     def __init__(self, model: Model, gaps: Gaps) -> None:
         super().__init__(model, gaps)
         self.predictive = model.predictive()
-        self.column = np.repeat(np.arange(len(gaps.columns)), np.diff(gaps.start))
         self.values = np.array([column.values for column in gaps.columns], float)
         self.is_gap = np.array([*(c.gaps for c in gaps.columns), np.zeros(gaps.dataset.rows, bool)])
         self.gappy_rows = np.unique(gaps.rows)
@@ -50,17 +49,17 @@ class MetropolisImputer(Imputer):
         is_aside[rng.choice(self.gappy_rows, count, replace=False)] = True
         moving = np.flatnonzero(is_aside[gaps.rows])
         values = self.values.copy()
-        values[self.column, gaps.rows] = imputed
+        values[self.gaps.column, gaps.rows] = imputed
         before = gaps.completed(imputed)
-        members, _ = self.families(dag)
+        members = self.members(np.arange(len(dag)), dag)
         fits = self._fits(before, members, moving, is_rough)
 
-        gain, columns = 0.0, np.unique(self.column[moving])
+        gain, columns = 0.0, np.unique(self.gaps.column[moving])
         for column in rng.permutation(columns).tolist():
-            rows = gaps.rows[moving[self.column[moving] == column]]
+            rows = gaps.rows[moving[self.gaps.column[moving] == column]]
             blanket = {child: fit for child, fit in fits.items() if column in members[child]}
             gain += self._move(values, column, rows, blanket, rng)
-        proposed = values[self.column, gaps.rows]
+        proposed = values[self.gaps.column, gaps.rows]
         if scores is not None and not gaps.is_fractional:
             children = np.array(list(fits))
             rise = (self.scorer(proposed).score(children, dag[children]) - scores[children]).sum()
@@ -75,7 +74,7 @@ class MetropolisImputer(Imputer):
         """The families with a moving cell, each fitted to the rows in which it has none."""
         gaps, fits = self.gaps, {}
         is_moving = np.zeros_like(self.is_gap)
-        is_moving[self.column[moving], gaps.rows[moving]] = True
+        is_moving[self.gaps.column[moving], gaps.rows[moving]] = True
         for child, family in enumerate(members):
             left_out = is_moving[family].any(axis=0)
             if left_out.any():

@@ -4,8 +4,6 @@ An iteration redraws the cells given the DAG, scores some parent sets on the new
 makes several steps of an inner chain with those scores.
 """
 
-from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,11 +11,13 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats, Ints
 from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Window
+from ordermcmc.inference.mcmc.missing.counts import CountImputer
 from ordermcmc.inference.mcmc.missing.engines import Engine
-from ordermcmc.inference.mcmc.missing.history import History, laggards
 from ordermcmc.inference.mcmc.missing.imputer import Imputer, generator
-from ordermcmc.inference.mcmc.missing.local_gibbs import LocalGibbs
+from ordermcmc.inference.mcmc.missing.joint_moves import move_jointly
 from ordermcmc.inference.mcmc.missing.shortlist import ActiveSet
+from ordermcmc.inference.mcmc.missing.snapshots import Snapshots
+from ordermcmc.inference.mcmc.missing.structural_em import Pooled
 from ordermcmc.inference.mcmc.tally import EDGE
 from ordermcmc.options import SamplingOptions
 
@@ -70,7 +70,7 @@ class Params(NamedTuple):
     share: float
     active: ActiveSet
     anchor: Ints
-    rivals: Ints
+    slowness: Floats
     steps: int = 1
 
 
@@ -79,37 +79,35 @@ class Info(NamedTuple):
 
     inner: Any
     moves: Floats
-    history: History
+    snapshots: Snapshots
 
 
 GapChain = Chain[State, Params, Info]
 
 
 class GapSampler(Sampler[Imputer, GapChain]):
-    """Each chain takes its first values from one of `starts`. A rough sampler only finds starts."""
+    """Each chain draws a first completion of its own, under the pilot."""
 
-    def __init__(
-        self,
-        imputer: Imputer,
-        engine: Engine,
-        options: SamplingOptions,
-        starts: Sequence[Floats],
-        is_rough: bool = False,
-    ) -> None:
-        self.target, self.engine, self.starts, self.is_rough = imputer, engine, starts, is_rough
+    def __init__(self, pooled: Pooled, engine: Engine, options: SamplingOptions) -> None:
+        self.target = imputer = pooled.imputer
+        self.engine, self.pilot = engine, pooled.pilot
         self.shortlist, self.inner = engine.shortlist, engine.sampler
         self.variables, self.width = self.inner.variables, self.inner.width
         self.has_orders, self.tolerance = self.inner.has_orders, options.tolerance
-        self.local_gibbs = LocalGibbs(imputer, self.shortlist, options)
+        is_dirichlet = imputer.model.score in ("bdeu", "bde", "k2")
+        is_exact = is_dirichlet and not imputer.gaps.is_fractional
+        self.moves_jointly = is_exact and options.weighting == "order"
         cell_count = imputer.gaps.dataset.rows * len(imputer.gaps.columns)
         self.fixed_cost = MICROSECONDS_AN_ITERATION + imputer.cost + 0.005 * cell_count
-        self.set_cost = MICROSECONDS_A_SET + imputer.scorer(starts[0]).cost / 10
+        self.set_cost = MICROSECONDS_A_SET + imputer.scorer(pooled.completions[0]).cost / 10
 
     def start(self, stream: Bits) -> GapChain:
         inner = self.inner.start(stream)
-        imputed = self.starts[int(stream[0] % len(self.starts))].copy()
+        imputed = self.target.gaps.first_imputed(generator(stream))
+        self.target.settle(imputed, self.pilot, stream)
         dag, full = self.engine.first_dag(inner), self.shortlist.full
-        params = Params(inner.params, self.target.first_share, full, dag.copy(), dag[:0])
+        slowness = np.full(self.variables, 1e-3)
+        params = Params(inner.params, self.target.first_share, full, dag.copy(), slowness)
         scored = self._scored(self.target, imputed, dag, full, params.anchor, stream)
         chain = self._begin(inner, State(inner.state, imputed, dag, scored), params, variance=1.0)
         chain.state.due = chain.params.steps
@@ -129,7 +127,7 @@ class GapSampler(Sampler[Imputer, GapChain]):
             self._make_steps(chain, block, done, steps)
             done += steps
             state.due -= steps
-            chain.info.history.add_steps(steps, state.imputed)
+            chain.info.snapshots.add_steps(steps, state.imputed)
 
     def compile(self, chain: GapChain) -> None:
         self.advanced(chain, chain.state.due + 1)
@@ -139,10 +137,6 @@ class GapSampler(Sampler[Imputer, GapChain]):
         return self.inner.step_cost(_inner(chain)) + own
 
     def adapt(self, chains: list[GapChain], window: Window) -> tuple[list[GapChain], bool]:
-        chains, (behind, best) = list(chains), laggards([c.info.history for c in chains])
-        for number in behind:
-            stream, chains[number] = chains[number].state.inner.stream, deepcopy(chains[best])
-            chains[number].state.inner.stream[:] = stream
         last, shortlist = chains[0].params, self.shortlist
         error = _error_for_inner(last, window.error)
         inner, is_over = self.inner.adapt([*map(_inner, chains)], window._replace(error=error))
@@ -151,7 +145,7 @@ class GapSampler(Sampler[Imputer, GapChain]):
             share=self.target.adapted(last.share, *np.sum([c.info.moves for c in chains], axis=0)),
             active=shortlist.active_set_of(window.dags) if window.number else shortlist.full,
             anchor=shortlist.rows_of(window.dags[-1]),
-            rivals=self.local_gibbs.choose(last.rivals, window.dags, variance),
+            slowness=np.maximum(last.slowness, variance[EDGE].max(axis=0) * (window.number > 1)),
         )
         is_mature = (
             chains[0].state.iterations >= WARM_UP_ITERATIONS and window.steps >= WARM_UP_DRAWS
@@ -160,12 +154,10 @@ class GapSampler(Sampler[Imputer, GapChain]):
             self._begin(own, chain.state, params, variance[EDGE].max())
             for own, chain in zip(inner, chains, strict=True)
         ]
-        return adapted, is_over and is_mature and not len(behind)
+        return adapted, is_over and is_mature
 
     def wants_adapting(self, chains: list[GapChain], window: Window) -> bool:
         """Early in a long run, the draws so far are worth more as a longer warm-up."""
-        if len(laggards([chain.info.history for chain in chains])[0]):
-            return True
         is_early = chains[0].state.iterations < LAST_READAPTING_ITERATION
         is_far = window.error.max() > 3 * self.tolerance
         if is_early and is_far and _iterations(chains[0]) >= READAPTING_ITERATIONS:
@@ -193,11 +185,10 @@ class GapSampler(Sampler[Imputer, GapChain]):
         ratio = self._iteration_cost(params.active) / self.inner.step_cost(inner)
         best = np.sqrt(ratio * STEP_VARIANCE / max(variance, 1e-6))
         steps = min(max(round(max(LEAST_STEP_SHARE * ratio, best)), 1), MOST_STEPS)
-        history = History.begin(last.imputed, last.scored.of(last.dag).sum())
         return Chain(
             State(inner.state, last.imputed, last.dag, last.scored, iterations=last.iterations),
             params._replace(inner=inner.params, steps=steps),
-            Info(inner.info, np.zeros(2), history),
+            Info(inner.info, np.zeros(2), Snapshots(last.imputed[None].copy())),
         )
 
     def _iteration_cost(self, active: ActiveSet) -> float:
@@ -207,17 +198,17 @@ class GapSampler(Sampler[Imputer, GapChain]):
     def _next_iteration(self, imputer: Imputer, chain: GapChain) -> None:
         (state, params, info), shortlist = chain, self.shortlist
         dag, stream = state.dag, state.inner.stream
-        if len(params.rivals):
-            self.local_gibbs.update(state.imputed, dag, params.rivals, state.inner.order, stream)
+        if self.moves_jointly and isinstance(imputer, CountImputer):
+            order = state.inner.order
+            move_jointly(imputer, shortlist, state.imputed, dag, order, params.slowness, stream)
         else:
-            scores = None if self.is_rough else state.scored.of(dag) - shortlist.log_prior[dag]
+            scores = state.scored.of(dag) - shortlist.log_prior[dag]
             parents = shortlist.table.parents[dag]
             info.moves[:] += 1, imputer.redraw(state.imputed, parents, scores, params.share, stream)
         state.due += params.steps
         state.iterations += 1
         active = params.active if state.iterations % FULL_EVERY else shortlist.full
         state.scored = self._scored(imputer, state.imputed, dag, active, params.anchor, stream)
-        info.history.add_score(state.scored.of(dag).sum())
 
     def _scored(
         self,
@@ -254,7 +245,7 @@ def _inner(chain: GapChain) -> Chain:
 
 def _iterations(chain: GapChain) -> int:
     """In this window."""
-    return chain.info.history.age // chain.params.steps
+    return chain.info.snapshots.age // chain.params.steps
 
 
 def _error_for_inner(params: Params, error: Floats) -> Floats:

@@ -8,19 +8,21 @@ A *full* pick has every set that beats its subsets, so a chain can reach any ord
 one has the sets that warm-up saw in use, and a small share of the others.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents
+from ordermcmc.core.workers import Workers
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
-from ordermcmc.families.sets import MEMBER_KEYS, keys_of, stack
-from ordermcmc.inference.mcmc.missing.chances import Listing, children_of
+from ordermcmc.families.pilot import table_shares
+from ordermcmc.families.sets import MEMBER_KEYS, keys_of
+from ordermcmc.inference.mcmc.missing.chances import log_chances
 from ordermcmc.models.scorer import Scorer
 
 ROWS_AT_ONCE = 1 << 18
+USUAL_SHARE = 0.002
 LEAST_SHARE, SHARE_PER_UNSEEN = 0.04, 2.0
 
 
@@ -32,16 +34,15 @@ class ActiveSet(NamedTuple):
 
 
 class Shortlist:
-    """The sets of all pilot tables. `table` has each set's weight in the last pilot that kept it.
+    """The sets of a pooled `table`, of which the `usual` ones are probable by its weights.
 
-    Its ratio and its chance are the largest in any pilot.
-    Sets whose family has no gap keep their weights.
+    Sets whose family has no gap are scored once.
     """
 
-    def __init__(self, pilots: Sequence[Listing], model: Model, has_gaps: Bools) -> None:
-        table, log_chance = _union(pilots)
-        self.table = table
-        self.child = children_of(table)
+    def __init__(
+        self, table: FamilyTable, completed: Model, has_gaps: Bools, workers: Workers
+    ) -> None:
+        self.table, self.child = table, table.children
         keys = _family_keys(self.child, table.parents)
         self.by_key = np.argsort(keys)
         self.keys = keys[self.by_key]
@@ -50,11 +51,15 @@ class Shortlist:
         self.is_touched |= has_gaps[table.variables :].any()
         parts = np.array_split(np.arange(len(keys)), 1 + len(keys) // ROWS_AT_ONCE)
         self.log_prior = np.concatenate(
-            [model.log_prior(self.child[rows], table.parents[rows]) for rows in parts]
+            [completed.log_prior(self.child[rows], table.parents[rows]) for rows in parts]
         )
         # Scorers share work between neighbours whose last parents are the same.
         self.rank = np.argsort(np.lexsort(np.sort(table.parents, axis=1).T))
-        self.set_chances(log_chance)
+        self.set_chances(log_chances(table, workers))
+        self.usual = np.flatnonzero(self.is_touched & (table_shares(table, workers) > USUAL_SHARE))
+        self.fixed = np.zeros(len(keys))
+        fixed = np.flatnonzero(~self.is_touched)
+        self.fixed[fixed] = self._scored(fixed, completed.scorer)
 
     def set_chances(self, log_chance: Floats) -> None:
         self.log_chance = log_chance
@@ -94,18 +99,15 @@ class Shortlist:
         return rows, log_chance
 
     def log_weights(self, rows: Ints, scorer: Scorer) -> Floats:
-        log_weight = self.table.log_weight[rows]
-        places = np.flatnonzero(self.is_touched[rows])
-        places = places[np.argsort(self.rank[rows[places]])]
-        stale = rows[places]
-        scores = scorer.score(self.child[stale], self.table.parents.take(stale, axis=0))
-        log_weight[places] = scores + self.log_prior[stale]
+        log_weight, is_touched = self.fixed[rows], self.is_touched[rows]
+        log_weight[is_touched] = self._scored(rows[is_touched], scorer)
         return log_weight
 
-    def has_sure_sets_of(self, pilot: Listing) -> bool:
-        sure = pilot.log_chance == 0
-        keys = _family_keys(children_of(pilot.table)[sure], pilot.table.parents[sure])
-        return bool((self.keys.take(self.keys.searchsorted(keys), mode="clip") == keys).all())
+    def _scored(self, rows: Ints, scorer: Scorer) -> Floats:
+        log_weight, places = self.log_prior[rows], np.argsort(self.rank[rows])
+        alike = rows[places]
+        log_weight[places] += scorer.score(self.child[alike], self.table.parents.take(alike, 0))
+        return log_weight
 
     def rows_of(self, dags: Parents) -> Ints:
         """The row of each family of (..., variables, width), all of which must be listed."""
@@ -117,24 +119,6 @@ def _distinct(ascending: Ints) -> Ints:
     is_new = np.ones(len(ascending), bool)
     is_new[1:] = ascending[1:] != ascending[:-1]
     return ascending[is_new]
-
-
-def _union(pilots: Sequence[Listing]) -> Listing:
-    tables, log_chances = zip(*reversed(pilots), strict=True)
-    child = np.concatenate([children_of(table) for table in tables])
-    parents = stack([table.parents for table in tables])
-    log_weight = np.concatenate([table.log_weight for table in tables])
-    keys = _family_keys(child, parents)
-    _, first, place = np.unique(keys, return_index=True, return_inverse=True)
-    log_ratio, log_chance = np.full((2, len(first)), -np.inf)
-    np.maximum.at(log_ratio, place, np.concatenate([table.log_ratio for table in tables]))
-    np.maximum.at(log_chance, place, np.concatenate(log_chances))
-    order = np.lexsort([-log_weight[first], child[first]])
-    rows = first[order]
-    start = np.append(0, np.cumsum(np.bincount(child[rows])))
-    bound = max(table.max_parents for table in tables)
-    table = FamilyTable(start, parents[rows], log_weight[rows], log_ratio[order], bound)
-    return Listing(table, log_chance[order])
 
 
 def _child_keys(children: Ints) -> Bits:

@@ -1,4 +1,4 @@
-"""The counts of a few families, kept up to date while single cells change."""
+"""The counts of a few families, kept up to date while single rows change."""
 
 import math
 from typing import NamedTuple
@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Whole
-from ordermcmc.core.compiled import inner
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.compiled import inlined, inner
 from ordermcmc.models.dirichlet.counting.terms import log_gamma
 
 EMPTY = -1
@@ -15,200 +15,105 @@ TINY = 1e-100
 """Stands for a pseudo-count of 0, which a first completion may run into."""
 MULTIPLIER = 0x61C8864680B583EB
 
-# A family's score is the log evidence of its entries, less that of its configurations' totals.
-ENTRIES, TOTALS = 0, 1
-
 
 class Table(NamedTuple):
-    """The codes by [column, row], and what `Gaps` says of them.
-
-    If `is_counted`, every row with a gap is one case.
-    """
+    """The codes by [row, column], and what `Gaps` says of them. A last column pads families."""
 
     codes: NDArray[np.int16]
     arity: Ints
     weights: Floats
+    is_gap: Bools
     is_outside: Bools
-    start: Ints
-    rows: Ints
+    gappy_rows: Ints
+    gappy_columns: Ints
     background: Floats
     is_likelihood: bool
-    is_counted: bool
-
-
-class Priors(NamedTuple):
-    """The pseudo-counts of each family: a share, times a strength that the counts weigh.
-
-    `share` is by [family, side], unless `shares` lists one for every count. `evidence` is by
-    [family, side, strength], in units of exp(`log_unit`). `total` is its sum over the strengths,
-    and `moment` that of its products with them.
-    """
-
-    strengths: Floats
-    share: Floats
-    shares: Floats
-    evidence: Floats
-    log_unit: Floats
-    total: Floats
-    moment: Floats
 
 
 class Tallies(NamedTuple):
-    """By family, whose child is the last member. Those `in_dag` are the DAG's; others are rivals.
+    """By family, whose child is the last member.
 
-    `cell[family, row]` is the sum of the parents' codes times their strides. A family has `room`
-    places for cells, found by hashing if it has `keys`. A cell's counts start at `base` +
-    (levels + 1) × its place, and end with their total.
+    A row's key is the sum of the parents' codes times their strides. A family has `room` places
+    for keys, found by hashing if it has `keys`. A place's counts start at `base` + (levels + 1) ×
+    the place, and end with their total. Each count starts from its `pseudo_counts`.
     """
 
     members: Ints
-    in_dag: Bools
     stride: Ints
     room: Ints
     first_key: Ints
     keys: Ints
     base: Ints
     counts: Floats
-    priors: Priors
-    cell: Ints
+    pseudo_counts: Floats
 
 
-@inner
-def code_at(table: Table, column: int, row: int) -> int:
-    """Widened, so that each step is compiled for one type only."""
-    return table.codes[column, row] + 0
-
-
-@inner
+@inlined
 def child_of(tallies: Tallies, family: int) -> int:
-    return tallies.members[family, tallies.members.shape[1] - 1]
+    return tallies.members[np.uint64(family), np.uint64(tallies.members.shape[1] - 1)]
 
 
 @inner
 def count_rows(table: Table, tallies: Tallies, family: int) -> None:
-    cell = tallies.cell[family]
-    for row in range(len(cell)):
-        cell[row] = 0
+    for at in range(tallies.base[family], tallies.base[family + 1]):
+        tallies.counts[at] = 0
+    for at in range(tallies.first_key[family], tallies.first_key[family + 1]):
+        tallies.keys[at] = EMPTY
+    for row in range(len(table.weights)):
+        add(table, tallies, family, row, 1.0)
+
+
+@inlined
+def add(table: Table, tallies: Tallies, family: int, row: int, sign: float) -> None:
+    """Count a row, or take it out. A hashed key keeps its place until the next full count."""
+    if not table.is_outside[np.uint64(row), np.uint64(child_of(tallies, family))]:
+        key, place, entry, total = _find(table, tallies, family, row)
+        if tallies.first_key[family + 1] > tallies.first_key[family]:
+            tallies.keys[tallies.first_key[family] + place] = key
+        tallies.counts[entry] += sign * table.weights[np.uint64(row)]
+        tallies.counts[total] += sign * table.weights[np.uint64(row)]
+
+
+@inlined
+def predict(table: Table, tallies: Tallies, family: int, row: int) -> float:
+    """The factor by which a row that is not counted would change the family's score."""
+    if table.is_outside[np.uint64(row), np.uint64(child_of(tallies, family))]:
+        return 1.0
+    _, _, entry, total = _find(table, tallies, family, row)
+    part = max(tallies.counts[entry], 0.0) + tallies.pseudo_counts[entry]
+    whole = max(tallies.counts[total], 0.0) + tallies.pseudo_counts[total]
+    return _rise(part) / _rise(whole) if table.is_likelihood else part / whole
+
+
+@inner
+def log_evidence(table: Table, tallies: Tallies, family: int) -> float:
+    """The Dirichlet marginal likelihood of the rows that are counted."""
+    width, total = table.arity[child_of(tallies, family)] + 1, 0.0
+    for at in range(tallies.base[family], tallies.base[family + 1]):
+        if tallies.counts[at] > 1e-9:
+            alpha = tallies.pseudo_counts[at]
+            term = log_gamma(alpha + tallies.counts[at]) - log_gamma(alpha)
+            total += term if (at + 1 - tallies.base[family]) % width else -term
+    return total
+
+
+@inlined
+def _find(table: Table, tallies: Tallies, family: int, row: int) -> tuple[int, int, int, int]:
+    """The row's key, its place, and where its entry and its total are counted."""
+    own, line, key = np.uint64(family), np.uint64(row), 0
     for slot in range(tallies.members.shape[1] - 1):
-        if tallies.members[family, slot] != NO_PARENT:
-            codes, stride = table.codes[tallies.members[family, slot]], tallies.stride[family, slot]
-            for row in range(len(cell)):
-                cell[row] += stride * codes[row]
-    child = child_of(tallies, family)
-    for row in range(len(cell)):
-        if not table.is_outside[child, row]:
-            at = _claim(table, tallies, family, cell[row])
-            tallies.counts[at + code_at(table, child, row)] += table.weights[row]
-            tallies.counts[at + table.arity[child]] += table.weights[row]
-    for side in range(2):
-        _weigh(table, tallies, family, side)
-
-
-@inner
-def add(table: Table, tallies: Tallies, family: int, row: int, code: int, weight: float) -> None:
-    """Count a row with a gap, or with a negative weight take it out."""
-    child, priors = child_of(tallies, family), tallies.priors
-    if table.is_outside[child, row]:
-        return
-    first = _claim(table, tallies, family, tallies.cell[family, row])
-    for side in range(2):
-        at = first + (code if side == ENTRIES else table.arity[child])
-        others = max(tallies.counts[at] + min(weight, 0.0), 0.0)
-        tallies.counts[at] += weight
-        if table.is_counted and not table.is_likelihood:
-            share = _share(priors, family, side, at)
-            for each in range(len(priors.strengths)):
-                factor = max(others + share * priors.strengths[each], TINY)
-                priors.evidence[family, side, each] *= factor if weight > 0 else 1 / factor
-            _sum_up(priors, family, side)
-
-
-@inner
-def predict(table: Table, tallies: Tallies, family: int, key: int, code: int) -> float:
-    """The factor by which one more row, in this cell and with this level, changes the score."""
-    levels = table.arity[child_of(tallies, family)]
-    first = tallies.base[family] + (levels + 1) * _place(tallies, family, key)
-    own = _with_pseudo_count(tallies, family, np.int64(ENTRIES), first + code)
-    total = _with_pseudo_count(tallies, family, np.int64(TOTALS), first + levels)
-    return _rise(own) / _rise(total) if table.is_likelihood else own / max(total, 1e-300)
-
-
-@inner
-def dirichlet_score(tallies: Tallies, family: int) -> float:
-    total, log_unit = tallies.priors.total[family], tallies.priors.log_unit[family]
-    return math.log(total[ENTRIES] / total[TOTALS]) + log_unit[ENTRIES] - log_unit[TOTALS]
-
-
-@inner
-def _with_pseudo_count(tallies: Tallies, family: int, side: Whole, at: int) -> float:
-    """One more row changes a sum over strengths just as it would under their posterior mean."""
-    priors = tallies.priors
-    mean = priors.moment[family, side] / priors.total[family, side]
-    return max(tallies.counts[at], 0.0) + _share(priors, family, side, at) * mean
-
-
-@inner
-def _weigh(table: Table, tallies: Tallies, family: int, side: int) -> None:
-    """Turn the strengths' log weights, which `evidence` holds at first, into their evidence."""
-    priors, levels = tallies.priors, table.arity[child_of(tallies, family)]
-    evidence, top = priors.evidence[family, side], -np.inf
-    for each in range(len(evidence)):
-        alpha = empty = 0.0
-        for first in range(tallies.base[family], tallies.base[family + 1], levels + 1):
-            for at in range(first + levels * side, first + levels + side):
-                if tallies.counts[at] > 0 and not table.is_likelihood:
-                    own = max(_share(priors, family, side, at) * priors.strengths[each], TINY)
-                    if own != alpha:
-                        alpha, empty = own, log_gamma(own)
-                    evidence[each] += log_gamma(alpha + tallies.counts[at]) - empty
-        top = max(top, evidence[each])
-    priors.log_unit[family, side] = top
-    for each in range(len(evidence)):
-        evidence[each] = math.exp(evidence[each] - top) if evidence[each] - top > -400 else 0.0
-    _sum_up(priors, family, side)
-
-
-@inner
-def _sum_up(priors: Priors, family: int, side: int) -> None:
-    evidence, total, moment = priors.evidence[family, side], 0.0, 0.0
-    for each in range(len(evidence)):
-        total += evidence[each]
-        moment += evidence[each] * priors.strengths[each]
-    if not 1e-50 < total < 1e50:
-        for each in range(len(evidence)):
-            evidence[each] /= total
-        priors.log_unit[family, side] += math.log(total)
-        total, moment = 1.0, moment / total
-    priors.total[family, side], priors.moment[family, side] = total, moment
-
-
-@inner
-def _share(priors: Priors, family: int, side: Whole, at: int) -> float:
-    return priors.shares[at] if len(priors.shares) else priors.share[family, side]
-
-
-@inner
-def _claim(table: Table, tallies: Tallies, family: int, key: int) -> int:
-    """Where a cell's counts start. A hashed cell keeps its place from now on."""
-    place = _place(tallies, family, key)
-    if tallies.first_key[family + 1] > tallies.first_key[family]:
-        tallies.keys[tallies.first_key[family] + place] = key
-    return tallies.base[family] + (table.arity[child_of(tallies, family)] + 1) * place
-
-
-@inner
-def _place(tallies: Tallies, family: int, key: int) -> int:
-    """A cell that no row has been in gets an empty place."""
-    first, room = tallies.first_key[family], tallies.room[family]
-    if tallies.first_key[family + 1] == first:
-        return key
-    place = (((key * MULTIPLIER) >> 32 & 0xFFFFFFFF) * room) >> 32
-    while tallies.keys[first + place] != key and tallies.keys[first + place] != EMPTY:
-        place = place + 1 if place + 1 < room else 0
-    return place
+        key += tallies.stride[own, slot] * table.codes[line, np.uint64(tallies.members[own, slot])]
+    place, first = key, tallies.first_key[own]
+    if tallies.first_key[family + 1] > first:
+        place = (((key * MULTIPLIER) >> 32 & 0xFFFFFFFF) * tallies.room[own]) >> 32
+        while tallies.keys[first + place] != key and tallies.keys[first + place] != EMPTY:
+            place = place + 1 if place + 1 < tallies.room[own] else 0
+    child = np.uint64(child_of(tallies, family))
+    at = tallies.base[own] + (table.arity[child] + 1) * place
+    return key, place, np.uint64(at + table.codes[line, child]), np.uint64(at + table.arity[child])
 
 
 @inner
 def _rise(count: float) -> float:
     """The factor by which one more row raises count ** count."""
-    return (count + 1) * math.exp(count * math.log1p(1 / max(count, 1e-300)))
+    return (count + 1) * math.exp(count * math.log1p(1 / count))

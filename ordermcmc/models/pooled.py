@@ -1,0 +1,92 @@
+"""One score for a table with gaps, from the scores of several completions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, pack_parents
+from ordermcmc.core.compiled import kernel
+from ordermcmc.data.dataset import Dataset
+from ordermcmc.models.interface import LocalPosterior
+from ordermcmc.models.scorer import Scorer
+
+
+Bonuses = dict[frozenset[int], float]
+
+
+class Listed(NamedTuple):
+    """Ascending `sets` of columns, of which `start[v]:start[v + 1]` begin with v."""
+
+    start: Ints
+    sets: Parents
+    bonus: Floats
+
+
+class PooledScorer(Scorer):
+    """The mean score of the parts, plus the bonus of each set that the child completes.
+
+    A family earns those of the sets within it, less those within its parents alone. So equivalent
+    DAGs still tie.
+    """
+
+    def __init__(self, parts: Sequence[Scorer], bonuses: Bonuses) -> None:
+        super().__init__(parts[0].design, parts[0].options)
+        self.parts, self.has_joint = parts, parts[0].has_joint
+        self.cost, self.most_parents = len(parts) * parts[0].cost, parts[0].most_parents
+        listed = sorted(bonuses, key=sorted)
+        sets = pack_parents(listed)
+        start = sets[:, 0].searchsorted(np.arange(self.variables + 1))
+        self.bonuses = Listed(start, sets, np.array([bonuses[own] for own in listed], float))
+
+    def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
+        score = self.score(np.array([child]), pack_parents([parents]))[0]
+        return replace(self.parts[0].fit(child, parents), log_evidence=float(score))  # type: ignore[type-var]
+
+    def score(self, children: Ints, parents: Parents) -> Floats:
+        mean = sum(part.score(children, parents) for part in self.parts) / len(self.parts)
+        return mean + self._earned(children, parents)
+
+    def extend(self, child: int, bases: Parents, extras: Ints) -> Floats:
+        mean = sum(part.extend(child, bases, extras) for part in self.parts) / len(self.parts)
+        mean += self._earned(np.full(len(bases), child), bases)[:, None]
+        for row in np.flatnonzero((self.bonuses.sets == child).any(axis=1)):
+            others = np.setdiff1d(self.bonuses.sets[row], [child, NO_PARENT])
+            lacks = (bases[:, :, None] != others).all(axis=1)
+            near = np.flatnonzero(lacks.sum(axis=1) == 1)
+            mean[near] += self.bonuses.bonus[row] * (others[lacks[near].argmax(1), None] == extras)
+        return mean
+
+    def joint(self, bases: Parents) -> Floats:
+        mean = sum(part.joint(bases) for part in self.parts) / len(self.parts)
+        return mean + self._within(self.joined(bases))
+
+    def parameters(self, children: Ints, parents: Parents) -> Floats:
+        return self.parts[0].parameters(children, parents)
+
+    def tables(self) -> list[Dataset]:
+        return [part.design.dataset for part in self.parts]
+
+    def _earned(self, children: Ints, parents: Parents) -> Floats:
+        return self._within(np.column_stack([parents, children])) - self._within(parents)
+
+    def _within(self, sets: Ints) -> Floats:
+        totals, sets = np.zeros(len(sets)), np.array(sets, np.int16, order="C")
+        _add_bonuses(self.bonuses, sets, np.full(self.variables + 1, -1), totals)
+        return totals
+
+
+@kernel
+def _add_bonuses(bonuses: Listed, sets: Parents, last_in: Ints, totals: Floats) -> None:
+    for row in range(len(sets)):
+        last_in[NO_PARENT] = row
+        for slot in range(sets.shape[1]):
+            last_in[sets[row, slot]] = row
+        for slot in range(sets.shape[1]):
+            first = sets[row, slot]
+            for own in range(bonuses.start[first], bonuses.start[first + 1]):
+                is_within = True
+                for place in range(1, bonuses.sets.shape[1]):
+                    is_within &= last_in[bonuses.sets[own, place]] == row
+                totals[row] += is_within * bonuses.bonus[own]
