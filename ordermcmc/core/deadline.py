@@ -70,6 +70,12 @@ def cut_off(share: float = 1.0) -> Iterator[None]:
         yield
 
 
+def with_grace(is_due: bool) -> AbstractContextManager[None]:
+    """For a short stage without which there is no answer at all."""
+    began, seconds, cut = _limit.get()
+    return _set(Limit(began, seconds, max(cut, is_due * (CLOCK.now() - began + LEAST_SECONDS))))
+
+
 def unlimited() -> AbstractContextManager[None]:
     return _set(_NONE)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.deadline import with_grace
 from ordermcmc.core.errors import TooLargeError
 from ordermcmc.core.machine import memory_limit
 from ordermcmc.core.progress import Progress
@@ -88,8 +89,9 @@ class Search:
                 return False
             is_last = size == self.bound or not (must_finish or self._affords(full, size + 1))
             room = np.inf if must_finish or size == 1 else self.budget.to_keep(self.is_auto)
-            if not self._score_size(full, size, is_last, room):
-                return False
+            with with_grace(size == 1):
+                if not self._score_size(full, size, is_last, room):
+                    return False
             if self.is_auto and size >= min(self.least_bound, self.bound):
                 self.look()
                 weighty = self._weighty_size()

@@ -51,7 +51,8 @@ class FamilyTable:
         return Sets(self.parents, self.log_weight, self.log_ratio)
 
     def sets_of(self, child: int) -> Sets:
-        return Sets(*(part[self.rows_of(child)] for part in self.sets))
+        rows = self.rows_of(child)
+        return Sets(self.parents[rows], self.log_weight[rows], self.log_ratio[rows])
 
     @property
     def is_cut_short(self) -> bool:

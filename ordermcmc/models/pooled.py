@@ -12,7 +12,6 @@ from ordermcmc.data.dataset import Dataset
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.scorer import Scorer
 
-
 Bonuses = dict[frozenset[int], float]
 
 

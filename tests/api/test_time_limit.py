@@ -52,13 +52,15 @@ def test_pilots_for_missing_cells_are_cut_short(run, stage):
     assert "`max_time=6000`" in post.verdict
 
 
-@pytest.mark.parametrize(
-    ("method", "stage"),
-    [("order", "Reading"), *(("exact", s) for s in ("Scoring sets of 2", "Summing", "Drawing"))],
-)
-def test_with_no_answer_in_time_nothing_is_written(run, method, stage, tmp_path):
+def test_single_parents_are_scored_however_long_reading_took(run):
+    post, _ = run("Reading")
+    assert not post.converged and post.summary()["max_parents"] == 1
+
+
+@pytest.mark.parametrize("stage", ["Reading", "Scoring sets of 2", "Summing", "Drawing"])
+def test_with_no_answer_in_time_nothing_is_written(run, stage, tmp_path):
     with pytest.raises(om.TooLargeError, match=r"limit of 600 s.*`max_time="):
-        run(stage, method=method, out=tmp_path / "run")
+        run(stage, method="exact", out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 

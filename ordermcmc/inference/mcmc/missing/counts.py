@@ -1,6 +1,7 @@
 """Missing levels under the scores that count."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents, unpack_parents
 from ordermcmc.families.model import Model
@@ -65,7 +66,8 @@ class CountImputer(Imputer):
             np.arange(n),
             np.empty(len(self.rank), np.int64),
             np.empty(tallies.members.size, np.int64),
-            *np.empty((2, 2 * width + 1), np.int64),
+            np.empty(2 * width + 1, np.int64),
+            np.empty(2 * width, np.int64),
             np.empty(n + 1, np.int64),
             np.empty(max(MOST_COMBINATIONS, table.arity.max())),
             np.empty((len(table.gappy_rows) if len(bars) else 0, 2 * width), np.int16),
@@ -116,7 +118,7 @@ class CountImputer(Imputer):
         assert isinstance(scorer, CategoricalScorer)
         return scorer.likeliest_strengths(children, parents)
 
-    def _codes(self, imputed: Floats) -> Ints:
+    def _codes(self, imputed: Floats) -> NDArray[np.int16]:
         codes = self.table.codes.copy()
         codes[self.gaps.rows, self.gaps.column] = imputed
         return codes

@@ -72,7 +72,7 @@ class Gaps:
         keys = [MEMBER_KEYS.take(_ranks(column)[rows], mode="wrap") for column in self.columns]
         of_row = np.sum(keys, axis=0)
         of_column = np.array([(own * (of_row >> np.uint64(7))).sum() for own in keys])
-        of_row = sum(own * (key | np.uint64(1)) for own, key in zip(keys, of_column, strict=True))
+        of_row = (of_column | np.uint64(1)) @ np.array(keys)
         return rows[np.lexsort([of_row, self.weights[rows]])], np.argsort(of_column, kind="stable")
 
     @property

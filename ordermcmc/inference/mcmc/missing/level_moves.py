@@ -7,7 +7,7 @@ is an unbiased estimate of the Bayes factor on the seen cells, and the odds of a
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,7 @@ MOST_COMBINATIONS = 32
 """Of one row's gaps that are summed out together. Its other gaps keep their levels."""
 
 END = ANY = np.int64(-1)
+NONE: Any = np.int64(0)
 
 
 class Rivals(NamedTuple):
@@ -63,14 +64,14 @@ def move_levels(
     table: Table, tallies: Tallies, sweeps: int, rivals: Rivals, work: Scratch, stream: Bits
 ) -> None:
     """Gibbs sweeps, in which a gap moves with those of its parents, and then the rivals' turns."""
-    n, none = len(work.family), np.int64(0)
+    n = len(work.family)
     _link_holders(tallies, work)
     for sweep in range(sweeps):
         for family in range(n):
             if sweep == 0 or tallies.first_key[family + 1] > tallies.first_key[family]:
                 count_rows(table, tallies, family)
         for column in table.gappy_columns:
-            work.block[none], size = column, none + 1
+            work.block[0], size = column, NONE + 1
             size = _join_block(tallies, column, size, work) if column < n else size
             for row in table.gappy_rows:
                 if table.is_gap[row, column]:
@@ -86,7 +87,7 @@ def _try_rival(
     new = len(work.family) + rival
     old, rows = work.family[child_of(tallies, new)], table.gappy_rows
     is_backward = uniform(stream) < 0.5  # The way back takes the same steps in reverse.
-    size = _join_block(tallies, new if is_backward else old, np.int64(0), work)
+    size = _join_block(tallies, new if is_backward else old, NONE, work)
     size = _join_block(tallies, old if is_backward else new, size, work)
     for family in work.holders[: _list_holders(tallies, work.block, size, old, work)]:
         count_rows(table, tallies, family)
@@ -198,7 +199,7 @@ def _link_holders(tallies: Tallies, work: Scratch) -> None:
 
 @inner
 def _list_holders(tallies: Tallies, columns: Ints, count: int, but: Whole, work: Scratch) -> int:
-    held = np.int64(0)
+    held = NONE
     for column in columns[:count]:
         entry, earlier = work.head[column], held
         while entry != END:

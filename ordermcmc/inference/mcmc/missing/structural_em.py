@@ -15,9 +15,9 @@ from scipy.special import logsumexp
 from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents, unpack_parents
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.core.graphs.features import count_feature
-from ordermcmc.core.progress import Progress
+from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.streams import new_stream
-from ordermcmc.core.workers import Workers
+from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.data.stacking import stacked
 from ordermcmc.families import build_table
 from ordermcmc.families.build import SCOUTING
@@ -54,7 +54,7 @@ class Pooled(NamedTuple):
     pilot: Parents
 
 
-class Rivals(NamedTuple):
+class Alternatives(NamedTuple):
     """Other parents for some children, and each one's log odds against the pilot's."""
 
     children: Ints
@@ -62,7 +62,7 @@ class Rivals(NamedTuple):
     log_odds: Floats
 
 
-def structural_em(model: Model, workers: Workers, progress: Progress) -> Pooled:
+def structural_em(model: Model, workers: Workers = SERIAL, progress: Progress = SILENT) -> Pooled:
     """Its draws have a fixed seed, so that the score is a function of the table."""
     gaps = Gaps(model.dataset)
     imputer, rng = new_imputer(model, gaps), np.random.default_rng(0)
@@ -135,7 +135,7 @@ def _rivals(
     dag: Parents,
     bound: int,
     workers: Workers,
-) -> Rivals:
+) -> Alternatives:
     """The likeliest sets that add, drop or swap one parent. A score that varies may rise."""
     assert isinstance(model.scorer, PooledScorer)
     children, parents = _neighbours(dag, bound)
@@ -148,15 +148,16 @@ def _rivals(
     )
     hope = prior + gains.mean(axis=0) + 1.5 * gains.var(axis=0) + gains.std(axis=0)
     rows = np.flatnonzero((hope > NEGLIGIBLE) & (gains.std(axis=0) > 1e-6))
-    rows = rows[np.lexsort([-hope[rows].round(6), children[rows]])]
-    rows = rows[np.arange(len(rows)) - children[rows].searchsorted(children[rows]) < RIVALS_A_CHILD]
+    turn = np.argsort(imputer.gaps.sequence[1])[children]
+    rows = rows[np.lexsort([-hope[rows].round(6), turn[rows]])]
+    rows = rows[np.arange(len(rows)) - turn[rows].searchsorted(turn[rows]) < RIVALS_A_CHILD]
     children, parents, relaxed = children[rows], parents[rows], gains[:, rows].mean(axis=0)
     if isinstance(imputer, CountImputer) and imputer.sums_out:
         shared = imputer, imputer.tallies(completions[0], dag, (children, parents))
         tasks = [(own, new_stream(copy)) for copy, own in enumerate(completions[:RIVAL_COPIES])]
         each = gains[: len(tasks), rows] + list(workers.map(_relaxations, shared, tasks))
         relaxed = logsumexp(each, axis=0, b=1 / len(tasks))
-    return Rivals(children, parents, relaxed + prior[rows])
+    return Alternatives(children, parents, relaxed + prior[rows])
 
 
 def _relaxations(shared: tuple[CountImputer, Tallies], task: tuple[Floats, Bits]) -> Floats:
@@ -180,7 +181,7 @@ def _neighbours(dag: Parents, bound: int) -> tuple[Ints, Parents]:
     return np.array(children, np.int64), stack(sets)
 
 
-def _corrected(model: Model, parts: list[Scorer], dag: Parents, rivals: Rivals) -> Model:
+def _corrected(model: Model, parts: list[Scorer], dag: Parents, rivals: Alternatives) -> Model:
     """A rival's bonus goes to its family, smallest first.
 
     One that drops a parent takes it from the pilot's family instead, or else from that link.

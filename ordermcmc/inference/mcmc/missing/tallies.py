@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.arrays import Bools, Floats, Ints, Whole
 from ordermcmc.core.compiled import inlined, inner
 from ordermcmc.models.dirichlet.counting.terms import log_gamma
 
@@ -49,7 +49,7 @@ class Tallies(NamedTuple):
 
 
 @inlined
-def child_of(tallies: Tallies, family: int) -> int:
+def child_of(tallies: Tallies, family: Whole) -> int:
     return tallies.members[np.uint64(family), np.uint64(tallies.members.shape[1] - 1)]
 
 
@@ -64,7 +64,7 @@ def count_rows(table: Table, tallies: Tallies, family: int) -> None:
 
 
 @inlined
-def add(table: Table, tallies: Tallies, family: int, row: int, sign: float) -> None:
+def add(table: Table, tallies: Tallies, family: Whole, row: int, sign: float) -> None:
     """Count a row, or take it out. A hashed key keeps its place until the next full count."""
     if not table.is_outside[np.uint64(row), np.uint64(child_of(tallies, family))]:
         key, place, entry, total = _find(table, tallies, family, row)
@@ -75,7 +75,7 @@ def add(table: Table, tallies: Tallies, family: int, row: int, sign: float) -> N
 
 
 @inlined
-def predict(table: Table, tallies: Tallies, family: int, row: int) -> float:
+def predict(table: Table, tallies: Tallies, family: Whole, row: int) -> float:
     """The factor by which a row that is not counted would change the family's score."""
     if table.is_outside[np.uint64(row), np.uint64(child_of(tallies, family))]:
         return 1.0
@@ -98,7 +98,7 @@ def log_evidence(table: Table, tallies: Tallies, family: int) -> float:
 
 
 @inlined
-def _find(table: Table, tallies: Tallies, family: int, row: int) -> tuple[int, int, int, int]:
+def _find(table: Table, tallies: Tallies, family: Whole, row: int) -> tuple[int, int, Whole, Whole]:
     """The row's key, its place, and where its entry and its total are counted."""
     own, line, key = np.uint64(family), np.uint64(row), 0
     for slot in range(tallies.members.shape[1] - 1):
