@@ -1,7 +1,10 @@
 """Sums and means within groups of rows."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Column
@@ -16,8 +19,11 @@ class Clusters:
         self.sizes = np.bincount(self.codes, self.weights)
 
     def sums(self, values: Floats) -> Floats:
-        sums = [np.bincount(self.codes, own * self.weights) for own in values]
-        return np.reshape(sums, (len(values), len(self.sizes)))
+        return np.asarray(self._members @ values.T).T
+
+    @cached_property
+    def _members(self) -> csr_array:
+        return csr_array((self.weights, (self.codes, np.arange(len(self.codes)))))
 
     def means(self, values: Floats) -> Floats:
         return self.sums(values) / np.maximum(self.sizes, 1e-12)
@@ -36,6 +42,13 @@ class Clusters:
         # With few clusters the estimate is low and uncertain, as a t distribution allows for.
         ratios, axes = np.linalg.eigh(totals @ totals.T * count / max(count - 3, 1))
         return (root @ axes / np.maximum(ratios, 1)) @ (root @ axes).T
+
+    def worth(self, residuals: Floats) -> Floats:
+        """The share of an independent row that each row is worth, by Kish's design effect."""
+        squares = self.sums(residuals**2)
+        shared = (self.sums(residuals) ** 2 - squares).sum()
+        correlation = np.clip(shared / (squares.sum(axis=0) @ (self.sizes - 1) + 1e-12), 0, 1)
+        return np.asarray(1 / (1 + (self.sizes - 1).clip(0) * correlation))[self.codes]
 
     def is_constant(self, column: Column) -> bool:
         """Whether the cells that were seen agree within every cluster."""

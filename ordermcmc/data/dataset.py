@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Kind = Literal["categorical", "ordinal", "scale-or-code", "continuous"]
 
 MISSING_CODE = -1
+BY_ROW = ("weights", "intervened", "subjects", "stamps", "steps")
 PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 
 
@@ -90,6 +91,10 @@ class Column:
             sides = np.where(np.isnan(values), 0, sides).astype(np.int8)
         return replace(self, values=values, censored=sides if np.any(sides) else None)
 
+    def all_gaps(self, rows: int) -> "Column":
+        gap = np.nan if self.is_continuous else MISSING_CODE
+        return self.with_values(np.full(rows, gap, self.values.dtype))
+
     def take(self, rows: Any) -> "Column":
         sides = None if self.censored is None else self.censored[rows]
         return self.with_values(self.values[rows], sides)
@@ -106,8 +111,10 @@ class Dataset:
     `intervened` is (variables, rows). `missing_cells` counts gaps as they were read, before any
     row was dropped. `set_aside` gives the reason for each column that is not used.
 
-    `subjects` numbers each row's value in the column `cluster`. If `time` names the columns that
-    order the rows, the covariates begin with the lagged columns, and go on with the trend.
+    `subjects` gives each row's place in `subject_labels`, the values of the column `cluster`. If
+    `time` names the columns that order the rows, the covariates begin with the lagged columns, and
+    go on with the trend. `stamps` has those columns by [column, row], with any `dates` among them
+    as days since 1970. A row's lag k is the row whose entry of `steps` is k less.
     """
 
     columns: tuple[Column, ...]
@@ -121,7 +128,11 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     cluster: str | None = None
     subjects: Ints | None = None
+    subject_labels: tuple[str, ...] = ()
     time: tuple[str, ...] = ()
+    dates: tuple[str, ...] = ()
+    stamps: Floats | None = None
+    steps: Ints | None = None
 
     @property
     def rows(self) -> int:
@@ -148,15 +159,27 @@ class Dataset:
     def lags(self) -> int:
         return max((column.past[1] for column in self.lagged), default=0)
 
+    def with_variables(self, count: int) -> "Dataset":
+        """With that many of all the columns as variables, and the others as covariates."""
+        columns, intervened = self.all_columns, self.intervened
+        if intervened is not None:
+            intervened = np.pad(intervened, [(0, count), (0, 0)])[:count]
+        return replace(
+            self, columns=columns[:count], covariates=columns[count:], intervened=intervened
+        )
+
+    def unrolled(self) -> "Dataset":
+        """With the lagged columns as variables, so that each column keeps its number."""
+        return self.with_variables(len(self.columns) + len(self.lagged)) if self.lags else self
+
     def take(self, rows: Any) -> "Dataset":
         """Those rows, in the same encoding."""
+        by_row = {name: own for name in BY_ROW if (own := getattr(self, name)) is not None}
         return replace(
             self,
             columns=tuple(column.take(rows) for column in self.columns),
             covariates=tuple(column.take(rows) for column in self.covariates),
-            weights=None if self.weights is None else self.weights[rows],
-            intervened=None if self.intervened is None else self.intervened[:, rows].copy(),
-            subjects=None if self.subjects is None else self.subjects[rows],
+            **{name: own[..., rows].copy() for name, own in by_row.items()},
         )
 
     def row_weights(self, variable: int | None = None) -> Floats:

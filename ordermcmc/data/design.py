@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bools
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column, Dataset
 
 
@@ -51,8 +52,9 @@ class Design:
 
     @cached_property
     def values(self) -> list[NDArray[Any]]:
-        """The level codes or measurements of each input."""
-        return [column.values for column in self.columns]
+        """The level codes or measurements of each input, and after them any clusters' codes."""
+        values, subjects = [column.values for column in self.columns], self.dataset.subjects
+        return values if subjects is None else [*values, Clusters(subjects).codes]
 
     def regressors(self, child: int, parents: Iterable[int]) -> tuple[int, ...]:
         """The chosen parents, and then the inputs that the child always has."""

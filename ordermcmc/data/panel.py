@@ -1,7 +1,7 @@
 """Rows in time: which row comes before which, whether that matters, and the lagged columns."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
 
 NO_ROW = -1
+SECONDS_A_DAY = 86_400
 MOSTLY_EVEN = 0.6
 MOST_LAGS, MOST_SEASONS, FEWEST_ROWS = 4, 24, 8
 STEPS_A_LAG = 10
@@ -23,14 +24,36 @@ CLEAR_Z = 2.2
 """How far a statistic must pass the largest that chance would give among so many."""
 
 
-class Clock(NamedTuple):
-    """Each row's time, from the columns of these `names`, and cycles that it may follow."""
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """Time columns from coarse to fine. `stamps` and `dates` are as in `Dataset`."""
 
     names: tuple[str, ...]
-    times: Floats
-    seasons: dict[str, Floats]
-    is_named: bool
-    is_date: bool = False
+    stamps: Floats
+    dates: tuple[str, ...]
+    is_named: bool = False
+
+    @property
+    def is_date(self) -> bool:
+        return self.names[0] in self.dates
+
+    @cached_property
+    def times(self) -> Floats:
+        """One number for each row. Several columns give the places of their combinations."""
+        if len(self.names) == 1:
+            return self.stamps[0] - (np.nanmin(self.stamps) if self.is_date else 0)
+        places = np.unique(np.nan_to_num(self.stamps), axis=1, return_inverse=True)[1].ravel()
+        return np.where(np.isnan(self.stamps).any(axis=0), np.nan, places)
+
+    @property
+    def seasons(self) -> dict[str, Floats]:
+        """Cycles that the rows may follow: the finer columns, and the parts of a date."""
+        seasons = dict(zip(self.names[1:], self.stamps[1:], strict=True))
+        if self.is_date:
+            date = pd.to_datetime(np.round(self.stamps[0] * SECONDS_A_DAY), unit="s")
+            parts = {"month": date.month, "weekday": date.day_of_week + 1, "hour": date.hour}
+            seasons |= {f"{self.names[0]} ({p})": own.to_numpy(float) for p, own in parts.items()}
+        return seasons
 
 
 def steps_of(times: Floats, subjects: Ints | None) -> tuple[Floats, Ints]:
@@ -56,7 +79,7 @@ def repeats(times: Floats, subjects: Ints | None) -> float:
 def in_time(dataset: Dataset, clock: Clock, lags: int | str) -> Dataset | None:
     """The rows that have a past, with it, the trend and any season as covariates.
 
-    It is None if the clock was only guessed, and the rows do not depend on their past.
+    It is None if neither the clock nor its lags were named, and the rows do not depend on their past.
     """
     subjects = dataset.subjects
     is_kept = np.array([column.name not in clock.names for column in dataset.columns])
@@ -67,14 +90,17 @@ def in_time(dataset: Dataset, clock: Clock, lags: int | str) -> Dataset | None:
     before = _rows_before(clock.times, subjects, is_present)
     if len(columns) < 2 or not varying:
         return None
-    scores = clusters.within(np.array([_scores(column) for column in varying]))
-    if not clock.is_named and not _depends_on_past(scores, before, clusters):
-        return None
-
+    scores = clusters.within(np.array([rank_scores(column) for column in varying]))
     past = [np.where(is_present, np.arange(dataset.rows), NO_ROW)]
     most = int(np.clip(clusters.sizes.mean() // STEPS_A_LAG, 1, MOST_LAGS))
     for _ in range(most if lags == "auto" else int(lags)):
         past.append(np.where(past[-1] == NO_ROW, NO_ROW, before[past[-1]]))
+    is_asked = clock.is_named or lags not in ("auto", 0)
+    if not is_asked and not any(
+        _depends_on_past(scores, own, clusters) for own in past[1:] or [before]
+    ):
+        return None
+
     seasons = [
         _season(name, own) for name, own in clock.seasons.items() if _shows(own, scores, before)
     ]
@@ -88,7 +114,10 @@ def in_time(dataset: Dataset, clock: Clock, lags: int | str) -> Dataset | None:
         )
     lagged = [
         replace(
-            own.take(past[lag]), name=f"{own.name}[t-{lag}]", numbered=False, past=(own.name, lag)
+            own.take(past[lag]),
+            name=lagged_name(own.name, lag),
+            numbered=False,
+            past=(own.name, lag),
         )
         for lag in range(1, count + 1)
         for own in varying
@@ -101,7 +130,14 @@ def in_time(dataset: Dataset, clock: Clock, lags: int | str) -> Dataset | None:
         intervened=None if dataset.intervened is None else dataset.intervened[is_kept],
         set_aside={n: why for n, why in dataset.set_aside.items() if n not in clock.names},
         time=clock.names,
+        dates=clock.dates,
+        stamps=clock.stamps,
+        steps=np.lexsort([clock.times, clusters.codes]).argsort(),
     ).take(rows)
+
+
+def lagged_name(variable: object, lag: int) -> str:
+    return f"{variable}[t-{lag}]"
 
 
 def followers(dataset: Dataset) -> list[str]:
@@ -109,7 +145,7 @@ def followers(dataset: Dataset) -> list[str]:
     head = dataset.take(slice(2000))
     if any(map(_is_sorted, head.columns)):
         return []
-    scores = np.array([_scores(column) for column in head.columns])
+    scores = np.array([rank_scores(column) for column in head.columns])
     correlation = (scores[:, 1:] * scores[:, :-1]).sum(axis=1) / ((scores**2).sum(axis=1) + 1e-9)
     least = max(0.3, _clear(len(scores)) / np.sqrt(head.rows))
     return [name for name, own in zip(dataset.names, correlation, strict=True) if own > least]
@@ -122,16 +158,20 @@ def _is_sorted(column: Column) -> bool:
     return bool(abs(steps.sum()) == runs - 1 or runs == len(np.unique(values)) < len(values) / 2)
 
 
-def _rows_before(times: Floats, subjects: Ints | None, is_present: Bools) -> Ints:
+def longest_step(steps: Floats) -> float:
     """Where steps are mostly even, a longer one skips a time, and its row has no past."""
+    return 1.5 * float(np.median(steps)) if share_even(steps) >= MOSTLY_EVEN else np.inf
+
+
+def _rows_before(times: Floats, subjects: Ints | None, is_present: Bools) -> Ints:
     steps, (earlier, later) = steps_of(times, subjects)
-    is_next = (steps / np.median(steps) < 1.5) | (share_even(steps) < MOSTLY_EVEN)
+    is_next = steps < longest_step(steps)
     before = np.full(len(times), NO_ROW)
     before[later] = np.where(is_next & is_present[earlier] & is_present[later], earlier, NO_ROW)
     return before
 
 
-def _scores(column: Column) -> Floats:
+def rank_scores(column: Column) -> Floats:
     """Standardised normal scores, with 0 for a gap."""
     values = pd.Series(np.where(column.gaps, np.nan, column.values))
     scores = ndtri((values.rank() - 0.5) / values.count())
@@ -183,7 +223,7 @@ def _lags_needed(scores: Floats, past: list[Ints], always: list[Column]) -> int:
     needed, features = 1, _features(scores)
     given = [
         np.ones(scores.shape[1]),
-        _scores(always[0]),
+        rank_scores(always[0]),
         always[0].values / np.ptp(always[0].values),
     ]
     given += [own.values == level for own in always[1:] for level in range(1, len(own.levels))]

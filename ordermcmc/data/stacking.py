@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ordermcmc.core.arrays import Ints
 from ordermcmc.data.dataset import Dataset, joined
 
 
@@ -19,9 +19,9 @@ def with_gaps_from(dataset: Dataset, completed: Dataset) -> Dataset:
     return replace(dataset, columns=columns[:variables], covariates=columns[variables:])
 
 
-def _subjects(parts: Sequence[Dataset]) -> Ints | None:
-    known = [part.subjects for part in parts if part.subjects is not None]
-    return np.concatenate(known) if len(known) == len(parts) else None
+def _if_all_have(parts: Sequence[Dataset], name: str) -> Any:
+    arrays = [getattr(part, name) for part in parts]
+    return None if any(own is None for own in arrays) else np.hstack(arrays)
 
 
 def stacked(parts: Sequence[Dataset], share: float = 1.0) -> Dataset:
@@ -40,5 +40,6 @@ def stacked(parts: Sequence[Dataset], share: float = 1.0) -> Dataset:
         covariates=columns[variables:],
         weights=share * np.concatenate([part.row_weights() for part in parts]),
         intervened=np.hstack(intervened),
-        subjects=_subjects(parts),
+        subject_labels=parts[-1].subject_labels,
+        **{name: _if_all_have(parts, name) for name in ("subjects", "stamps", "steps")},
     )

@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 
 from ordermcmc.data.dataset import Column, Dataset, Event
 
+_KEY_NAMES = ("subject_labels", "time", "dates")
+_KEY_ARRAYS = {"subjects": np.int64, "stamps": np.float64, "steps": np.int64}
+
 
 def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """A description that JSON can hold, and at most seven numeric arrays with fixed names.
+    """A description that JSON can hold, and a few numeric arrays with fixed names.
 
     `codes` and `measurements` are (columns, rows), for the discrete and the continuous columns
     in turn, covariates last. `censored` has a row for each column that has such cells, and `knots`
@@ -26,7 +29,7 @@ def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArr
         "set_aside": dataset.set_aside,
         "warnings": list(dataset.warnings),
         "cluster": dataset.cluster,
-        "time": list(dataset.time),
+        **{name: list(getattr(dataset, name)) for name in _KEY_NAMES},
     }
     knots = [column.knots for column in columns if column.knots is not None]
     arrays = {
@@ -35,7 +38,7 @@ def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArr
         "censored": np.array([c.censored for c in columns if c.censored is not None]),
         "knots": np.hstack(knots) if knots else None,
         "weights": dataset.weights,
-        "subjects": dataset.subjects,
+        **{name: getattr(dataset, name) for name in _KEY_ARRAYS},
         "intervened": None if dataset.intervened is None else dataset.intervened.astype(np.int8),
     }
     return description, {name: a for name, a in arrays.items() if a is not None and a.size}
@@ -67,6 +70,8 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
         )
         for entry, own_knots in zip(description["columns"], knots, strict=True)
     )
+    keys: dict[str, Any] = {name: tuple(description.get(name, ())) for name in _KEY_NAMES}
+    keys |= {n: np.array(arrays[n], kind) for n, kind in _KEY_ARRAYS.items() if n in arrays}
     return Dataset(
         columns=columns[: description["variables"]],
         covariates=columns[description["variables"] :],
@@ -78,8 +83,7 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
         set_aside=dict(description["set_aside"]),
         warnings=tuple(description["warnings"]),
         cluster=description.get("cluster"),
-        subjects=np.array(arrays["subjects"], np.int64) if "subjects" in arrays else None,
-        time=tuple(description.get("time", ())),
+        **keys,
     )
 
 

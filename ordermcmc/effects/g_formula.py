@@ -99,16 +99,22 @@ class Experiments:
                 places = np.full(len(self.is_set), -1)
                 places[active] = np.arange(len(active))
                 drawn[child] = places, np.broadcast_to(local.sample(given, len(rows), rng), shape)
+            chances = None
             for outcome, questions in self.asked.get(child, {}).items():
-                if (is_asked := questions[active] >= 0).any():
-                    by_row = self._outcome(outcome, local, given, drawn)
-                    by_row, own = (
-                        np.broadcast_to(by_row, shape)[is_asked],
-                        questions[active][is_asked],
+                if not (is_asked := questions[active] >= 0).any():
+                    continue
+                if (column := self.columns[child]).is_continuous:
+                    by_row = outcome_of_values(column, outcome.level, drawn[child][1])
+                else:  # The expectation given the parents has less noise than a draw.
+                    chances = _chances(local, given, column) if chances is None else chances
+                    levels = np.arange(len(chances))
+                    by_row = np.tensordot(
+                        outcome_of_values(column, outcome.level, levels), chances, 1
                     )
-                    means[own] = centre = by_row.mean(axis=2)
-                    by_row = by_row - centre[..., None]
-                    noise[own] = by_row @ by_row.swapaxes(1, 2) / len(rows) ** 2
+                by_row, own = np.broadcast_to(by_row, shape)[is_asked], questions[active][is_asked]
+                means[own] = centre = by_row.mean(axis=2)
+                by_row = by_row - centre[..., None]
+                noise[own] = by_row @ by_row.swapaxes(1, 2) / len(rows) ** 2
         return Arms(means, noise)
 
     def _in_arms(
@@ -134,23 +140,11 @@ class Experiments:
         values[is_shown] = self.shown[active[is_shown], parent, :, None]
         return values
 
-    def _outcome(
-        self,
-        outcome: Outcome,
-        local: Conditional,
-        given: dict[int, NDArray[Any]],
-        drawn: dict[int, tuple[Ints, NDArray[Any]]],
-    ) -> Floats:
-        """For a discrete variable it is the expectation given the parents, which has less noise."""
-        variable, level = outcome
-        column = self.columns[variable]
-        if column.is_continuous:
-            return outcome_of_values(column, level, drawn[variable][1])
-        if level is not None:
-            return np.exp(local.log_density(given | {variable: np.array([int(level)])}))
-        levels = np.arange(len(column.levels)).reshape(-1, 1, 1, 1)
-        chances = np.exp(local.log_density(given | {variable: levels}))
-        return np.tensordot(np.asarray(level_values(column)), chances, 1)
+
+def _chances(local: Conditional, given: dict[int, NDArray[Any]], column: Column) -> Floats:
+    """By [level, experiment, arm, row]."""
+    levels = np.arange(len(column.levels)).reshape(-1, 1, 1, 1)
+    return np.exp(local.log_density(given | {local.child: levels}))
 
 
 def outcome_of_values(column: Column, level: float | None, values: NDArray[Any]) -> Floats:

@@ -67,7 +67,7 @@ class Networks:
         return WeakParents(self.scorers[0].design)
 
     def _fit(self, family: Family) -> LocalPosterior:
-        return self.scorers[family.table].fit(family.child, family.parents)
+        return self.scorers[family.table].fit_within(family.child, family.parents)
 
 
 _DAGS: WeakKeyDictionary[Result, DrawnDags] = WeakKeyDictionary()

@@ -39,7 +39,7 @@ class Effort(NamedTuple):
 
 ONE_EFFECT = Effort(200, 1000, 4096, 300)
 ONE_READING = Effort(64, 64, 1024, 30, fewest_dags=12)
-MANY_EFFECTS: Effort = Effort(100, 250, 1024, 2000)
+MANY_EFFECTS: Effort = Effort(100, 250, 1024, 2000, fewest_dags=16)
 
 
 class Drawn(NamedTuple):
@@ -141,11 +141,20 @@ class Sampler:
             if (key := (dags[place].tobytes(), tables[place])) not in known:
                 known[key] = steps = experiments.steps(dags[place], int(tables[place]), self.weak)
                 new = {step.family for step in steps} - fitted
-                terms = sum(1 + len(family.parents) for family in new)
+                terms = sum(map(self._terms, new))
                 work += len(steps) / 5 + terms * (0.5 + self.post.dataset.rows / 1000)
                 fitted |= new
             plans[place] = known[key]
         return plans
+
+    def _terms(self, family: Family) -> float:
+        """Roughly, in a fit. A regression's categories have one for each contrast."""
+        design = self.networks.scorers[0].design
+        if has_ess(self.post.account.score):
+            return 1 + len(family.parents)
+        members = family.child, *design.regressors(family.child, family.parents)
+        own, *others = (max(len(design.columns[v].levels) - 1, 1) for v in members)
+        return own**0.5 * (1 + sum(others))
 
     def _run(self, experiments: Experiments, steps: list[Step], table: int, rows: int) -> Arms:
         population, rng, fit = self.populations[table], self.rng, self.networks.fit

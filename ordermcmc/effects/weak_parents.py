@@ -9,8 +9,10 @@ import numpy as np
 from scipy.special import chdtrc, chdtri
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.design import Design
+from ordermcmc.models.flexible.expansion import covariance
 from ordermcmc.models.gaussian.terms import Number
 
 LEVEL = 0.05
@@ -30,35 +32,53 @@ class WeakParents:
         self._design, self._rows = design, float(weights.sum())
         self._widths = np.array([len(own) for own in terms])
         self._owner = np.repeat(np.arange(len(terms)), self._widths)
-        covariance = np.cov(np.vstack(terms), aweights=weights, ddof=0)
-        spread = np.sqrt(covariance.diagonal() + 1e-12)
-        self._gram = covariance / spread / spread[:, None] + _RIDGE * np.eye(len(spread))
+        every = np.vstack(terms)
+        every /= np.sqrt(covariance(every, weights).diagonal() + 1e-12)[:, None]
+        self._total, self._clusters = covariance(every, weights), 0
+        if (subjects := design.dataset.subjects) is not None:
+            clusters = Clusters(subjects[rows], weights)
+            self._between = covariance(clusters.means(every), clusters.sizes)
+            self._clusters = len(clusters.sizes)
+
+    def _moments(self, own: Ints) -> tuple[Floats, float]:
+        """Correlations and rows. The clusters' means count as in generalised least squares."""
+        gram, rows = self._total, self._rows
+        if self._clusters:
+            between = self._between
+            among, inside = between[own, own].sum(), (gram - between)[own, own].sum()
+            kept = min(inside / max(rows / self._clusters - 1, 1e-9) / (among + 1e-12), 1)
+            is_constant = inside < 1e-9
+            gram = between if is_constant else gram - (1 - kept) * between
+            rows = self._clusters if is_constant else rows - (1 - kept) * self._clusters
+        spread = np.sqrt(gram.diagonal() + 1e-12)
+        return gram / spread / spread[:, None] + _RIDGE * np.eye(len(spread)), rows
 
     def added(self, child: int, parents: tuple[int, ...], eligible: Bools) -> tuple[int, ...]:
         """The parents with the weak ones, which are among the `eligible` variables."""
         eligible = eligible & self._design.allowed[: len(eligible), child]
         eligible[[parent for parent in parents if parent < len(eligible)]] = False
         given = self._places(self._design.regressors(child, parents))
-        root = np.linalg.solve(np.linalg.cholesky(self._gram[given][:, given]), self._gram[given])
+        gram, rows = self._moments(own := self._places([child]))
+        root = np.linalg.solve(np.linalg.cholesky(gram[given][:, given]), gram[given])
         ties = np.bincount(self._owner, (root**2).sum(axis=0)) / self._widths
         ranked = np.flatnonzero(eligible)[np.argsort(-ties[: len(eligible)][eligible])]
-        room = min(MOST_TERMS, self._rows / ROWS_PER_TERM - len(given))
+        room = min(MOST_TERMS, rows / ROWS_PER_TERM - len(given))
         weak = ranked[self._widths[ranked].cumsum() <= room].tolist()
         if not weak:
             return parents
-        own, others = self._places([child]), self._places(weak)
+        others = self._places(weak)
         both = np.append(others, own)
-        left = self._gram[both][:, both] - root[:, both].T @ root[:, both]
+        left = gram[both][:, both] - root[:, both].T @ root[:, both]
         after = 2 * np.log(np.linalg.cholesky(left).diagonal()[len(others) :]).sum()
         before = np.linalg.slogdet(left[len(others) :, len(others) :])[1]
         # Wilks's test, with Bartlett's correction.
-        freedom = self._rows - 1 - len(given) - (len(both) + 1) / 2
+        freedom = rows - 1 - len(given) - (len(both) + 1) / 2
         if chdtrc(len(own) * len(others), freedom * (before - after)) > LEVEL:
             return parents
         precision = np.linalg.inv(left)
         squares = precision[: len(others), len(others) :] ** 2 / precision.diagonal()[len(others) :]
         moves = freedom * squares.max(axis=1) / precision.diagonal()[: len(others)] > LEAST_SQUARE
-        is_tied = self._rows * ties[self._owner[others]] > chdtri(len(given), LEVEL)
+        is_tied = rows * ties[self._owner[others]] > chdtri(len(given), LEVEL)
         return tuple(sorted({*parents, *self._owner[others[moves | is_tied]].tolist()}))
 
     def _places(self, variables: list[int] | tuple[int, ...]) -> Ints:

@@ -117,20 +117,13 @@ class Model:
         return values
 
 
-def build_model(
-    dataset: Dataset, options: ModelOptions | None = None, lagged: Bools | None = None
-) -> Model:
-    """Choose the score, and check it and the knowledge against the table, which may have gaps.
-
-    `lagged` marks, by [lagged column, node], the lagged parents that every fit is given.
-    """
+def build_model(dataset: Dataset, options: ModelOptions | None = None) -> Model:
+    """Choose the score, and check it and the knowledge against the table, which may have gaps."""
     options = options or ModelOptions()
     local = choose_model(dataset, options)
     if options.prior_network is not None:
         options = replace(options, prior_network=_as_network(options.prior_network))
     model = assemble(dataset, options, local.name)
-    if lagged is not None:
-        model.design.always[len(dataset.columns) :][: len(lagged)] = lagged
     bound = local.bind(model.design, model.options)
     warnings = bound.warnings() + _always_set(dataset) + model.warnings
     return replace(model, bound=bound, warnings=warnings)

@@ -8,13 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Parents, unpack_parents
 from ordermcmc.data.design import Design
 from ordermcmc.families import priors
 from ordermcmc.families.model import Model
 from ordermcmc.families.sets import Index, keys_of, tidy
-from ordermcmc.families.table import FamilyTable
-from ordermcmc.models.registry import MODELS
+from ordermcmc.families.table import FamilyTable, WithPast
 
 
 def unrolled(model: Model) -> Model:
@@ -24,13 +23,6 @@ def unrolled(model: Model) -> Model:
     """
     dataset, now = model.dataset, model.design.nodes
     past = dataset.lagged
-    intervened = dataset.intervened
-    flat = replace(
-        dataset,
-        columns=(*dataset.columns, *past),
-        covariates=dataset.covariates[len(past) :],
-        intervened=None if intervened is None else np.pad(intervened, [(0, len(past)), (0, 0)]),
-    )
     forbidden, required = (np.pad(own, (0, len(past))) for own in (model.forbidden, model.required))
     edge_prior = np.pad(model.edge_prior, (0, len(past)))
     forbidden[:, now:] = True
@@ -40,49 +32,51 @@ def unrolled(model: Model) -> Model:
     size_prior = priors.size_prior(model.options.prior, len(forbidden))
     for place, column in enumerate(past, now):
         edge_prior[place, dataset.index(column.past[0])] = size_prior[0] - size_prior[1]
-    design = Design.of(flat, forbidden)
+    design = Design.of(dataset.unrolled(), forbidden)
     return replace(
         model,
         design=design,
-        bound=MODELS[model.score].bind(design, model.options),
+        bound=model.scorer.with_design(design),
         required=required,
         size_prior=size_prior,
         edge_prior=edge_prior,
     )
 
 
+def given_past(model: Model, is_parent: Bools) -> Model:
+    """The model whose fits always have the lagged parents so marked, by [lagged column, node]."""
+    always = model.design.always.copy()
+    always[model.design.nodes :][: len(is_parent)] = is_parent
+    design = replace(model.design, always=always)
+    return replace(model, design=design, bound=model.scorer.with_design(design))
+
+
 def summed_over_past(table: FamilyTable, variables: int) -> FamilyTable:
-    every = []
+    every, with_past = [], []
     for child in range(variables):
-        sets, _, totals = _by_same_time(table, child, variables)
+        rows = table.rows_of(child)
+        parents, log_weight = table.parents[rows], table.log_weight[rows]
+        now = tidy(np.where(parents < variables, parents, NO_PARENT).astype(np.int16))
+        _, heaviest, group = np.unique(keys_of(now), return_index=True, return_inverse=True)
+        top, sets = log_weight[heaviest], now[heaviest]
+        totals = top + np.log(np.bincount(group, np.exp(log_weight - top[group])))
         every.append(dict(zip(unpack_parents(sets), totals.tolist(), strict=True)))
+        with_past.append(WithPast(parents, np.exp(log_weight - totals[group]), group, sets))
     return replace(
         FamilyTable.from_sets(every),
         max_parents=table.max_parents,
         pruned_mass=table.pruned_mass,
         account=table.account,
         warnings=table.warnings,
-        with_past=table,
+        with_past=tuple(with_past),
     )
 
 
-def lagged_chances(table: FamilyTable, child: int, variables: int, drawn: Parents) -> Floats:
-    """By [draw, lagged column]: its probability as a parent, given the drawn same-time ones."""
-    sets, group, totals = _by_same_time(table, child, variables)
-    rows, width = table.rows_of(child), table.variables + 1
-    found, place = np.unique(Index(sets).find(keys_of(drawn)), return_inverse=True)
-    used = np.flatnonzero(np.isin(group, found))
-    shares = np.exp(table.log_weight[rows][used] - totals[group[used]])
-    cells = found.searchsorted(group[used])[:, None] * width + table.parents[rows][used] + 1
-    chances = np.bincount(cells.ravel(), shares.repeat(cells.shape[1]), len(found) * width)
-    return chances.reshape(-1, width)[:, variables + 1 :].clip(0, 1)[place]
-
-
-def _by_same_time(table: FamilyTable, child: int, variables: int) -> tuple[Parents, Ints, Floats]:
-    """The distinct sets of same-time parents, which of them each row has, and their log weights."""
-    rows = table.rows_of(child)
-    parents, log_weight = table.parents[rows], table.log_weight[rows]
-    now = tidy(np.where(parents < variables, parents, NO_PARENT).astype(np.int16))
-    _, heaviest, group = np.unique(keys_of(now), return_index=True, return_inverse=True)
-    top = log_weight[heaviest]
-    return now[heaviest], group, top + np.log(np.bincount(group, np.exp(log_weight - top[group])))
+def input_chances(sets: WithPast, inputs: int, drawn: Parents) -> Floats:
+    """By [draw, input]: its probability as a parent, given the drawn same-time ones."""
+    found, place = np.unique(Index(sets.same_time).find(keys_of(drawn)), return_inverse=True)
+    used, width = np.flatnonzero(np.isin(sets.group, found)), inputs + 1
+    cells = found.searchsorted(sets.group[used])[:, None] * width + sets.parents[used] + 1
+    shares = sets.shares[used].repeat(cells.shape[1])
+    chances = np.bincount(cells.ravel(), shares, len(found) * width).reshape(-1, width)
+    return chances[:, 1:].clip(0, 1)[place]

@@ -4,12 +4,21 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Parents, pack_parents
 from ordermcmc.families.sets import Sets
+
+
+class WithPast(NamedTuple):
+    """Each of the sets of `parents` has this share of the weight of `same_time[group]`."""
+
+    parents: Parents
+    shares: Floats
+    group: Ints
+    same_time: Parents
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +31,8 @@ class FamilyTable:
 
     Pruning moved at most `pruned_mass` of the posterior, in total variation. `account` tells
     users how the table was made, and holds only what JSON can. A dynamic network's table sums
-    the one `with_past` over its lagged parents. A table with a `plus_one` only scouted for that,
-    which holds the sets to sample.
+    each child's sets `with_past` over their lagged parents. A table with a `plus_one` only scouted
+    for that, which holds the sets to sample.
     """
 
     start: Ints
@@ -34,7 +43,7 @@ class FamilyTable:
     pruned_mass: float = 0.0
     account: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
-    with_past: "FamilyTable | None" = None
+    with_past: "tuple[WithPast, ...]" = ()
     plus_one: Any = None
 
     @property

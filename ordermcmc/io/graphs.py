@@ -10,8 +10,8 @@ from ordermcmc.core.drafts import replacing
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names, nodes_and_edges
 from ordermcmc.core.text import printable
-from ordermcmc.queries.consensus import Consensus, consensus
-from ordermcmc.queries.tables import feature_table
+from ordermcmc.queries.consensus import Consensus, add_lagged, consensus
+from ordermcmc.queries.tables import feature_table, lagged_table
 from ordermcmc.result import Result
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -23,7 +23,7 @@ def to_networkx(source: Any, *, min_probability: float = 0.01) -> nx.DiGraph:
 
     A Posterior's edges are those of at least `min_probability`, and carry `probability` and
     `mcse`. A Consensus's carry `strength`, `direction` and `directed`; one that is undirected
-    stands both ways round.
+    stands both ways round. An edge from an earlier step starts at a node such as "rain[t-1]".
     """
     if isinstance(source, nx.DiGraph):
         return source
@@ -36,6 +36,8 @@ def to_networkx(source: Any, *, min_probability: float = 0.01) -> nx.DiGraph:
         table = feature_table(source, "edge")
         for row in table[table["probability"] >= min_probability].to_dict("records"):
             graph.add_edge(row.pop("source"), row.pop("target"), **row)
+        lagged = lagged_table(source)
+        add_lagged(graph, lagged[lagged["probability"] >= min_probability])
     else:
         nodes, edges = nodes_and_edges(source)
         graph.add_nodes_from(nodes)

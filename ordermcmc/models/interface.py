@@ -50,7 +50,7 @@ class Conditional(ABC):
 class LocalPosterior(Conditional):
     """A fitted family. As a conditional it is the posterior predictive.
 
-    `log_evidence` is the family's score: the log marginal likelihood of the child's column.
+    `log_evidence` is the log marginal likelihood of the child's column.
     """
 
     log_evidence: float

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.clusters import Clusters
-from ordermcmc.models.gaussian.terms import Regressor, features_of
+from ordermcmc.models.gaussian.terms import Regressor, linear_in
 from ordermcmc.models.interface import LocalPosterior, Values, at_levels, sample_levels
 
 PRIOR_PRECISION = 1 / 2.5**2
 _MOST_FOR_NEWTON = 300
+_OFFSET_STEPS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,15 +22,21 @@ class Logistic(LocalPosterior):
     """The posterior is Laplace's approximation, and the predictive is that at its mode.
 
     `free` is the mode, laid out as in `_Problem`, and `curvature` the precision around it, or
-    that matrix's diagonal.
+    that matrix's diagonal. Its slopes are along the features' principal `axes`, between which
+    the precision has little off its diagonal.
+
+    Known subjects have `offsets` by [subject, level]. The slopes are fitted
+    first, as those of an average over subjects, so a `draw` is of that average.
     """
 
     child: int
     terms: tuple[Regressor, ...]
     contrasts: Floats
+    axes: Floats
     free: Floats
     curvature: Floats
     log_evidence: float
+    offsets: Floats | None = None
 
     @classmethod
     def fitted(
@@ -40,13 +47,17 @@ class Logistic(LocalPosterior):
         counts: Floats,
         scores: Floats | None,
         clusters: Clusters | None = None,
+        is_within: bool = False,
     ) -> "Logistic":
         """From `counts` by [row of features, level].
 
         With `scores`, one for each level, a feature has one slope, which the scores multiply: the
-        adjacent-categories model of an ordered child.
+        adjacent-categories model of an ordered child. If it `is_within` the clusters, the last
+        term is `parents_means`.
         """
-        problem = _Problem(features, counts, scores)
+        axes, inputs = np.eye(features.shape[1]), features[:, 1:]
+        axes[1:, 1:] = np.linalg.eigh(inputs.T * counts.sum(axis=1) @ inputs)[1]
+        problem = _Problem(features @ axes, counts, scores)
         solve = _newton if problem.size <= _MOST_FOR_NEWTON else _quasi_newton
         free, curvature = solve(problem)
         is_diagonal = curvature.ndim == 1
@@ -55,7 +66,8 @@ class Logistic(LocalPosterior):
         evidence = float(occam - problem.loss(free)[0])
         if clusters is not None and not is_diagonal:
             curvature = clusters.widened(curvature, problem.by_row(free))
-        return cls(child, terms, problem.contrasts, free, curvature, evidence)
+        offsets = problem.offsets(free, clusters) if clusters and is_within else None
+        return cls(child, terms, problem.contrasts, axes, free, curvature, evidence, offsets)
 
     @cached_property
     def parents(self) -> tuple[int, ...]:  # type: ignore[override]
@@ -64,7 +76,7 @@ class Logistic(LocalPosterior):
     @cached_property
     def coefficients(self) -> Floats:
         """By [feature, level]."""
-        return _coefficients(self.free, self.contrasts)
+        return self.axes @ _coefficients(self.free, self.contrasts)
 
     def log_density(self, values: Values) -> Floats:
         return at_levels(self._log_probabilities(values), values[self.child])
@@ -74,13 +86,19 @@ class Logistic(LocalPosterior):
 
     def draw(self, rng: np.random.Generator) -> "Logistic":
         noise = rng.standard_normal(len(self.free))
-        if self.curvature.ndim == 1:
-            return replace(self, free=self.free + noise / np.sqrt(self.curvature))
-        step = np.linalg.solve(np.linalg.cholesky(self.curvature).T, noise)
-        return replace(self, free=self.free + step)
+        step = noise * self._root if self._root.ndim == 1 else noise @ self._root
+        return replace(self, free=self.free + step, offsets=None)
+
+    @cached_property
+    def _root(self) -> Floats:
+        own = self.curvature
+        return own**-0.5 if own.ndim == 1 else np.linalg.inv(np.linalg.cholesky(own))
 
     def _log_probabilities(self, values: Values) -> Floats:
-        return _log_softmax(features_of(self.terms, values) @ self.coefficients)
+        logits = linear_in(self.terms, values, self.coefficients)
+        if self.offsets is not None:
+            logits += self.offsets[values[self.terms[-1].variable]]
+        return _log_softmax(logits)
 
 
 class _Problem:
@@ -108,13 +126,42 @@ class _Problem:
         slopes = self.features[:, 1:, None] * (excess @ self.contrasts.T)[:, None]
         return np.hstack([excess, slopes.reshape(len(excess), -1)]).T
 
+    def centred(self, free: Floats) -> Floats:
+        """As the mode is. A shift of all levels is held by the prior alone, and slows a search."""
+        centred = free.copy()
+        rows = centred if len(self.contrasts) > 1 else centred[: self.levels]
+        rows = rows.reshape(-1, self.levels)
+        rows -= rows.mean(axis=1, keepdims=True)
+        return centred
+
+    def diagonal(self, probabilities: Floats) -> Floats:
+        """The Hessian's, with any covariance of the levels left out."""
+        spread = (self.features**2).T @ (self.totals * probabilities * (1 - probabilities))
+        return np.append(spread[0], spread[1:] @ (self.contrasts**2).T) + PRIOR_PRECISION
+
+    def offsets(self, free: Floats, clusters: Clusters) -> Floats:
+        """Random intercepts along the contrasts, at their mode, with MacKay's variance."""
+        logits, contrasts = self.features @ _coefficients(free, self.contrasts), self.contrasts
+        seen = self.counts / np.maximum(self.totals, 1e-12)
+        own, variance = np.zeros((len(contrasts), len(clusters.sizes))), 1.0
+        rank = min((self.levels - 1) / len(contrasts), 1) or 1  # One level's odds are the rest's.
+        for _ in range(_OFFSET_STEPS):
+            chances = np.exp(_log_softmax(logits + (own.T @ contrasts)[clusters.codes])).T
+            spread = contrasts**2 @ chances - (contrasts @ chances) ** 2
+            information = clusters.sums(spread) / rank
+            gradient = clusters.sums(contrasts @ (seen.T - chances)) - own / variance
+            own += (gradient / (information + 1 / variance)).clip(-1, 1)
+            used = rank * (information / (information + 1 / variance)).sum()
+            variance = max((own**2).sum() / (used + 1e-9), 1e-6)
+        return own.T @ contrasts
+
     def curvature(self, probabilities: Floats) -> Floats:
         """The Hessian: over the rows, the covariance of each parameter's statistic."""
         inputs, expected = self.features[:, 1:], self.totals * probabilities
         means = inputs[:, :, None] * (probabilities @ self.contrasts.T)[:, None]
         means = np.hstack([probabilities, means.reshape(len(inputs), -1)])
-        products = np.array([(inputs.T * level) @ inputs for level in expected.T])
-        slopes = np.einsum("lfg,cl,dl->fcgd", products, self.contrasts, self.contrasts)
+        products = np.array([(inputs.T * own) @ inputs for own in self.contrasts**2 @ expected.T])
+        slopes = np.einsum("cfg,cd->fcgd", products, np.eye(len(products)))
         across = np.einsum("lf,cl->lfc", expected.T @ inputs, self.contrasts)
         across = across.reshape(self.levels, -1)
         slopes = slopes.reshape(across.shape[1], across.shape[1])
@@ -146,15 +193,21 @@ def _quasi_newton(problem: _Problem) -> tuple[Floats, Floats]:
     from scipy.optimize import minimize
     from threadpoolctl import threadpool_limits
 
-    start = np.zeros(problem.size)
+    def in_units(scaled: Floats) -> tuple[float, Floats]:
+        loss, gradient, _ = problem.loss(problem.centred(scaled * units))
+        return loss, problem.centred(gradient) * units
+
+    shares = problem.counts.sum(axis=0) + 0.5
+    units, start = problem.diagonal(shares / shares.sum()) ** -0.5, np.zeros(problem.size)
+    start[: problem.levels] = np.log(shares) - np.log(shares).mean()
     with threadpool_limits(1):  # SciPy's threads and NumPy's would spin against each other.
-        free = minimize(lambda own: problem.loss(own)[:2], start, jac=True, method="L-BFGS-B").x
-    probabilities = problem.loss(free)[2]
-    spread = (problem.features**2).T @ (problem.totals * probabilities * (1 - probabilities))
-    diagonal = np.append(spread[0], spread[1:] @ (problem.contrasts**2).T)
-    return free, diagonal + PRIOR_PRECISION
+        free = units * minimize(in_units, start / units, jac=True, method="L-BFGS-B").x
+    return problem.centred(free), problem.diagonal(problem.loss(free)[2])
 
 
 def _log_softmax(logits: Floats) -> Floats:
-    shifted = logits - logits.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    """NumPy reduces a short last axis slowly, so the levels come first meanwhile."""
+    shifted = np.moveaxis(logits, -1, 0).copy()
+    shifted -= shifted.max(axis=0)
+    shifted -= np.log(np.exp(shifted).sum(axis=0))
+    return np.moveaxis(shifted, 0, -1)

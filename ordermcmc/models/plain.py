@@ -6,24 +6,30 @@ predict for the scores that have no prior of their own.
 
 from collections.abc import Collection, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.clusters import Clusters
+from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.configurations import Configurations, count_levels
 from ordermcmc.models.dirichlet.prior import DirichletPrior
 from ordermcmc.models.dirichlet.table import DirichletTable
+from ordermcmc.models.flexible.link import Link
+from ordermcmc.models.flexible.measurement import Measurement
 from ordermcmc.models.gaussian.posterior import NormalWishart, Regression
 from ordermcmc.models.gaussian.terms import Indicators, Number, Term, features_of
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.logistic import Logistic
+from ordermcmc.models.random_effects import parents_means
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.options.model import ModelOptions
 
 # A prior that insists on noise as large as the column's spread would swamp a tight fit.
 _NOISE_SHARES = (1, 1e-1, 1e-2, 1e-3, 1e-4)
+_AS_IT_STANDS = Link(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
 
 class PlainScorer(Scorer):
@@ -57,14 +63,33 @@ class PlainScorer(Scorer):
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         """A table if the family is discrete, or else one regression, linear or logistic."""
-        given = self.design.regressors(child, parents) if child < self.variables else ()
+        given = self._given(child, parents)
         if not any(self.design.columns[member].is_continuous for member in (child, *given)):
-            return DirichletTable.fitted(self.design, child, given, self.dirichlet)
+            return DirichletTable.fitted(
+                self._discounted(child, given), child, given, self.dirichlet
+            )
         return self._best_linear(child, given)
+
+    def fit_within(self, child: int, parents: Sequence[int]) -> LocalPosterior:
+        design, column = self.design, self.design.columns[child]
+        if (clusters := self._clusters(child)) is None or clusters.is_constant(column):
+            return self.fit(child, parents)
+        terms = self._terms(self._given(child, parents))
+        if column.is_continuous:
+            number, ends = self.numbers[child], _AS_IT_STANDS.scores
+            link = Link(number.centre + number.scale * ends, ends)
+            return self._mixed(child, column, link, terms, clusters)
+        every = (*terms, parents_means(terms, design, clusters))
+        counts = clusters.weights[:, None] * np.eye(len(column.levels))[column.values]
+        features = features_of(every, design.values)
+        return Logistic.fitted(child, every, features, counts, None, clusters, is_within=True)
 
     def linear(self, child: int, parents: Sequence[int]) -> Regression:
         """An ordered column's regression, in which ordered parents count as numbers."""
         return self._regression(child, self._terms(self.design.regressors(child, parents)))
+
+    def _given(self, child: int, parents: Sequence[int]) -> tuple[int, ...]:
+        return self.design.regressors(child, parents) if child < self.variables else ()
 
     def _best_linear(self, child: int, parents: tuple[int, ...]) -> LocalPosterior:
         """Each ordered, discrete member counts as a scale unless it fits better as a code."""
@@ -96,8 +121,57 @@ class PlainScorer(Scorer):
         scores = self.numbers[child].numbers({child: np.arange(levels)}) if ordered else None
         return Logistic.fitted(child, terms, features, counts, scores)
 
+    def _clusters(self, child: int) -> Clusters | None:
+        dataset = self.design.dataset
+        if dataset.subjects is None:
+            return None
+        return Clusters(dataset.subjects, dataset.row_weights(child))
+
+    def _discounted(self, child: int, given: tuple[int, ...]) -> Design:
+        """A subject's rows in one row of a table count for less, as far as they are alike."""
+        design, weights = self.design, self.design.dataset.row_weights(child)
+        if design.dataset.subjects is None:
+            return design
+        cells = np.broadcast_to(
+            Configurations.among(design.columns, given).of(design.values), len(weights)
+        )
+        rows = Clusters(cells, weights)
+        residuals = rows.within(np.eye(len(design.columns[child].levels))[:, design.values[child]])
+        weights = weights * Clusters(design.values[-1] * len(weights) + rows.codes, weights).worth(
+            residuals
+        )
+        return design.with_data(replace(design.dataset, weights=weights))
+
+    def _mixed(
+        self, child: int, column: Column, link: Link, terms: tuple[Term, ...], clusters: Clusters
+    ) -> Measurement:
+        every, values = (*terms, parents_means(terms, self.design, clusters)), self.design.values
+        return Measurement.fitted(
+            child, column, link, every, (), values, clusters.weights, clusters, is_within=True
+        )
+
+    def _average_subject(
+        self, child: int, terms: tuple[Term, ...], clusters: Clusters
+    ) -> Regression:
+        """The mixed model's common coefficients. The noise includes the subjects' differences."""
+        response, values = self.numbers[child], self.design.values
+        column = Column("", "continuous", response.numbers(values))
+        fit = self._mixed(child, column, _AS_IT_STANDS, terms, clusters)
+        features = features_of(terms, values)
+        mean, root = fit.mean[: features.shape[1]], fit.root[: features.shape[1]]
+        left = np.average((column.values - features @ mean) ** 2, weights=clusters.weights)
+        variance = max(float(left), fit.variance)
+        root = root / np.sqrt(variance)
+        return Regression(
+            response, terms, mean, root, variance, fit.freedom, None, fit.log_evidence
+        )
+
     def _regression(self, child: int, terms: tuple[Term, ...]) -> Regression:
         weights = self.design.dataset.row_weights(child)
+        if clusters := self._clusters(child):
+            if not clusters.is_constant(self.design.columns[child]):
+                return self._average_subject(child, terms, clusters)
+            weights /= np.maximum(clusters.sizes, 1)[clusters.codes]
         if self.dirichlet.rule == "none":
             return Regression.least_squares(self.numbers[child], terms, self.design.values, weights)
         prior = self.gaussian or NormalWishart()

@@ -39,6 +39,10 @@ class Scorer(ABC):
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         """The family's posterior, from the rows in which the child was not set from outside."""
 
+    def fit_within(self, child: int, parents: Sequence[int]) -> LocalPosterior:
+        """The same for the table's own subjects, whose code is then the last of its `parents`."""
+        return self.fit(child, parents)
+
     def score(self, children: Ints, parents: Parents) -> Floats:
         """The score of `children[i]` given `parents[i]`. Neighbours that are alike cost less."""
         families = zip(children.tolist(), unpack_parents(parents), strict=True)
@@ -93,6 +97,10 @@ class Scorer(ABC):
     def with_data(self, dataset: Dataset) -> "Scorer":
         """The scorer of other rows. A model that takes settings from the data must keep them."""
         return type(self)(self.design.with_data(dataset), self.options)
+
+    def with_design(self, design: Design) -> "Scorer":
+        """The scorer of the same cells, in which the lagged columns have other roles."""
+        return type(self)(design, self.options)
 
     def is_new(self, child: int, bases: Parents, extras: Ints) -> Bools:
         """[i, j] says that `extras[j]` is neither the child nor in `bases[i]`."""

@@ -97,8 +97,19 @@ class Network(Predictor):
     @cached_property
     def mixture(self) -> Mixture:
         """The network in the form that predictions are computed from."""
-        levels = [len(column.levels) for column in self.columns]
-        return Mixture(levels, [self.families], np.ones(1))
+        return Mixture.of(self.dataset, [self.families], np.ones(1))
+
+    @cached_property
+    def _within(self) -> Mixture | None:
+        if self._source is None:
+            return None
+        scorer, given = self._source[0], self._parents(self._source[0].variables)
+        families = [*map(scorer.fit_within, range(len(given)), given), *self.families[len(given) :]]
+        return Mixture.of(self.dataset, [families], np.ones(1), is_within=True)
+
+    def _parents(self, variables: int) -> list[list[int]]:
+        """Of those variables, without the covariates."""
+        return [[p for p in own.parents if p < variables] for own in self.families[:variables]]
 
     def table(self, variable: Hashable) -> pd.DataFrame:
         """P(level | parents), with a row for each combination of the parents."""
@@ -142,8 +153,7 @@ class Network(Predictor):
         scorer, reading = self._source
         seen = scorer.design.dataset
         new = read_further_rows(rows, seen, reading)
-        variables = len(seen.columns)
-        parents = [[p for p in f.parents if p < variables] for f in self.families[:variables]]
+        parents = self._parents(len(seen.columns))
         return self.fitted(scorer.with_data(stacked([seen, new])), parents, reading)
 
     def to_record(self) -> dict[str, Any]:

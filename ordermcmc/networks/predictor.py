@@ -42,9 +42,14 @@ class Predictor(ABC):
     @abstractmethod
     def mixture(self) -> Mixture: ...
 
+    @property
+    def _within(self) -> Mixture | None:
+        """The mixture for rows of the table's own subjects, if it has any."""
+        return None
+
     def log_probability(self, rows: Any, **form: Any) -> pd.Series:
         """The natural log of each row's probability, or density if it holds measurements."""
-        logs = in_batches(self._read(rows, form), lambda batch: self._log_joint(batch, ()))[0]
+        logs = self._answers(self._read(rows, form), lambda batch: self._log_joint(batch, ()))[0]
         return pd.Series(logs, _index_of(rows), name="log_probability")
 
     def predict(
@@ -70,9 +75,9 @@ class Predictor(ABC):
             else answer_columns(columns[0])
         )
         if columns[0].is_continuous:
-            summary = in_batches(encoded, lambda batch: self._summarise(batch, targets, tails))
+            summary = self._answers(encoded, lambda batch: self._summarise(batch, targets, tails))
             return pd.DataFrame(summary[: len(heads)].T, _index_of(rows), heads)
-        logs = in_batches(encoded, lambda batch: self._log_joint(batch, targets))
+        logs = self._answers(encoded, lambda batch: self._log_joint(batch, targets))
         if (impossible := np.isneginf(logs).all(axis=0)).any():
             raise InputError(
                 f"Row {impossible.argmax() + 1} has probability 0 in this network, so nothing "
@@ -99,14 +104,31 @@ class Predictor(ABC):
         )
         return Dataset(columns).to_frame()
 
+    def _answers(self, new: Dataset, answer: Callable[[Rows], Floats]) -> Floats:
+        """A known subject's rows get its code as one more variable."""
+        rows, seen = Rows.of(new.all_columns), self.dataset.subjects
+        if seen is None or new.subjects is None:
+            return in_batches(rows, answer)
+        codes = pd.Index(np.unique(seen)).get_indexer(new.subjects)
+        if not (is_known := codes >= 0).any() or self._within is None:
+            return in_batches(rows, answer)
+        gaps = np.vstack([rows.gaps, ~is_known])
+        known = Rows(tuple(self._within.levels), [*rows.values, codes[:, None]], gaps)[is_known]
+        parts = [in_batches(own, answer) for own in (rows[~is_known], known) if len(own)]
+        return np.hstack(parts)[:, is_known.argsort(kind="stable").argsort()]
+
+    def _mixture_of(self, rows: Rows) -> Mixture:
+        is_known = len(rows.levels) > len(self.dataset.all_columns)
+        return self._within if is_known and self._within else self.mixture
+
     def _log_joint(self, rows: Rows, targets: Sequence[int]) -> Floats:
-        return self.mixture.log_joint(rows, targets)
+        return self._mixture_of(rows).log_joint(rows, targets)
 
     def _summarise(
         self, rows: Rows, targets: Sequence[int], tails: tuple[float, float], effort: int = 1
     ) -> Floats:
         """For each target in turn: its five figures, and its correlation with every target."""
-        drawn, logs = self.mixture.weighted_values(rows, targets, effort * DRAWS_FOR_GAPS)
+        drawn, logs = self._mixture_of(rows).weighted_values(rows, targets, effort * DRAWS_FOR_GAPS)
         columns = (self.dataset.columns[target] for target in targets)
         values = np.array([c.in_original_units(own) for c, own in zip(columns, drawn, strict=True)])
         weights = np.exp(logs - log_sum(logs, axis=1)[:, None])
@@ -127,7 +149,7 @@ class Predictor(ABC):
             summary[:, rough] = in_batches(rows[rough], again, _ROWS_AT_ONCE // _SECOND_EFFORT)
         return summary
 
-    def _read(self, rows: Any, form: dict[str, Any], without: Sequence[int] = ()) -> Rows:
+    def _read(self, rows: Any, form: dict[str, Any], without: Sequence[int] = ()) -> Dataset:
         for name in form.keys() - FILE_FORM:
             raise InputError(f"New rows have no option {name!r}. Use: {', '.join(FILE_FORM)}.")
         columns = self.dataset.all_columns
@@ -136,12 +158,11 @@ class Predictor(ABC):
         skip = [columns[variable].name for variable in (*without, *self.fixed)]
         new = read_like(rows, self.dataset, ReadOptions(**form), skip=skip)
         announce(new)
-        return Rows.of(
-            [
-                own.with_values(np.full(new.rows, self.fixed[n])) if n in self.fixed else own
-                for n, own in enumerate(new.all_columns)
-            ]
+        columns = tuple(
+            own.with_values(np.full(new.rows, self.fixed[n])) if n in self.fixed else own
+            for n, own in enumerate(new.all_columns)
         )
+        return Dataset(columns, subjects=new.subjects)
 
 
 def _quantiles(values: Floats, weights: Floats, shares: Sequence[float]) -> Floats:

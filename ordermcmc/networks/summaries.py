@@ -100,12 +100,12 @@ def _regression(
 
     squares = fit.variance * half
     parts = {"mean": in_units(fit.mean, np.sqrt(squares) * poch(half, -0.5))}
-    if fit.moments is not None:
+    if fit.root.any():
         errors = scale * np.sqrt(fit.variance) * np.hypot.reduce(to_units @ fit.root, axis=1)
         for name, tail in zip(("lower", "upper"), tails, strict=True):
             sd = scale * np.sqrt(squares / gammainccinv(half, tail))
             parts[name] = np.append(parts["mean"][:-1] + stdtrit(2 * half, tail) * errors, sd)
-        moments = fit.moments
+    if (moments := fit.moments) is not None:
         best = np.linalg.lstsq(moments[:-1, :-1], moments[:-1, -1])[0].astype(float)
         residual = max(moments[-1, -1] - best @ moments[:-1, -1], 0)
         parts["mle"] = in_units(best, np.sqrt(residual / moments[0, 0]))

@@ -54,10 +54,17 @@ class AveragedPredictor(Predictor):
 
     @cached_property
     def mixture(self) -> Mixture:
+        return self._drawn(is_within=False)
+
+    @cached_property
+    def _within(self) -> Mixture:
+        return self._drawn(is_within=True)
+
+    def _drawn(self, is_within: bool) -> Mixture:
         dags, fit_of = paired_draws(self._post, len(self._scorers))
-        fits = [cache(partial(_fit, scorer)) for scorer in self._scorers]
-        levels = [len(column.levels) for column in self.dataset.all_columns]
-        return dag_mixture(dags, self._post.dag_weights, fits, fit_of, levels, self._draws)
+        fits = [cache(partial(_fit, scorer, is_within)) for scorer in self._scorers]
+        weights = self._post.dag_weights
+        return dag_mixture(dags, weights, fits, fit_of, self.dataset, self._draws, is_within)
 
     @cached_property
     def _closed_form(self) -> OrderMixture:
@@ -76,25 +83,28 @@ class AveragedPredictor(Predictor):
         """Given the covariates, whose own distribution serves only to fill their gaps."""
         closed = rows.gaps.sum(axis=0) == len(targets)
         closed &= self.over == "orders" and len(targets) < 2
+        closed &= len(rows.levels) == len(self.dataset.all_columns)
         logs = np.empty((math.prod(rows.levels[target] for target in targets), len(rows)))
         if closed.any():
             logs[:, closed] = self._closed_form.log_joint(rows[closed], next(iter(targets), None))
         if not closed.all():
             rest = rows[~closed]
-            logs[:, ~closed] = self.mixture.log_joint(rest, targets) - self._log_covariates(rest)
+            logs[:, ~closed] = super()._log_joint(rest, targets) - self._log_covariates(rest)
         return logs
 
     def _log_covariates(self, rows: Rows) -> Floats:
         variables = len(self.dataset.columns)
         gaps = rows.gaps | (np.arange(len(rows.gaps)) < variables)[:, None]
-        return np.zeros(1) if gaps.all() else self.mixture.log_joint(replace(rows, gaps=gaps), ())
+        if gaps[: len(self.dataset.all_columns)].all():
+            return np.zeros(1)
+        return super()._log_joint(replace(rows, gaps=gaps), ())
 
 
-def _fit(scorer: Scorer, child: int, parents: tuple[int, ...]) -> Conditional:
+def _fit(scorer: Scorer, is_within: bool, child: int, parents: tuple[int, ...]) -> Conditional:
     """No score has a model of a covariate, so it gets a plain one."""
     if child < scorer.variables:
-        return scorer.fit(child, parents)
-    return PlainScorer(scorer.design, scorer.options).fit(child, ())
+        return (scorer.fit_within if is_within else scorer.fit)(child, parents)
+    return PlainScorer(scorer.design.with_data(scorer.tables()[0]), scorer.options).fit(child, ())
 
 
 def _obstacle_to_closed_form(post: Result) -> str | None:

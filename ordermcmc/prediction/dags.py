@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Parents, unpack_parents
+from ordermcmc.data.dataset import Dataset
 from ordermcmc.models.interface import Conditional
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import distinct
@@ -17,13 +18,14 @@ def dag_mixture(
     weights: Floats,
     fits: Sequence[FitFamily],
     fit_of: Ints,
-    levels: Sequence[int],
+    dataset: Dataset,
     most: int,
+    is_within: bool = False,
 ) -> Mixture:
-    """Draw d is fitted by `fits[fit_of[d]]`. Variables past the DAGs' own are covariates."""
+    """Draw d is fitted by `fits[fit_of[d]]`."""
     described = np.column_stack([fit_of.astype(dags.dtype), dags.reshape(len(dags), -1)])
     chosen, weights = thinned(described, weights, most)
-    covariates = [()] * (len(levels) - dags.shape[1])
+    covariates = [()] * len(dataset.covariates)
     networks = [
         [
             fits[fit_of[draw]](*family)
@@ -31,7 +33,7 @@ def dag_mixture(
         ]
         for draw in chosen
     ]
-    return Mixture(levels, networks, weights)
+    return Mixture.of(dataset, networks, weights, is_within)
 
 
 def thinned(draws: Ints, weights: Floats, most: int) -> tuple[Ints, Floats]:

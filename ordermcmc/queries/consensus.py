@@ -1,7 +1,7 @@
 """One graph to show: the likely links, with a direction only where the posterior settles it."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,8 @@ from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.core.text import printable
+from ordermcmc.data.panel import lagged_name
+from ordermcmc.queries.tables import lagged_table
 from ordermcmc.result import Result
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ class Consensus:
     `edges` has source, target, strength, direction and directed, strongest first. `dropped` lists
     alike the edges that would have closed a cycle. `dag` gives every edge a direction, and each
     undirected edge is listed that way round. `expected_fdr` is the mean of 1 − strength.
+    `lagged` lists the edges from earlier steps that pass the same rule, as `Posterior.lagged` does.
     """
 
     nodes: tuple[Hashable, ...]
@@ -37,6 +40,7 @@ class Consensus:
     dropped: pd.DataFrame
     dag: NamedDag
     expected_fdr: float
+    lagged: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def directed(self) -> list[tuple[Hashable, Hashable]]:
@@ -54,6 +58,11 @@ class Consensus:
             f"edges; {self.expected_fdr:.1%} are expected to be false.",
             *_lines(self.edges),
         ]
+        if len(self.lagged):
+            lines += ["From earlier steps:"] + [
+                f"  {probability:.3f}  {lagged_name(source, lag)} → {target}"
+                for source, target, lag, probability, _ in self.lagged.itertuples(index=False)
+            ]
         if len(self.dropped):
             lines += ["Dropped, since each would close a cycle:", *_lines(self.dropped)]
         return "\n".join(map(printable, lines))
@@ -69,12 +78,27 @@ class Consensus:
             graph.add_edge(tail, head, **row)
             if not row["directed"]:
                 graph.add_edge(head, tail, **row | {"direction": 1 - row["direction"]})
+        lagged = self.lagged.rename(columns={"probability": "strength"})
+        add_lagged(graph, lagged.assign(direction=1.0, directed=True))
         return graph
+
+
+def add_lagged(graph: "nx.DiGraph", edges: pd.DataFrame) -> None:
+    """Each source is a node of its own, such as "rain[t-1]", with its `variable` and `lag`."""
+    for row in edges.to_dict("records"):
+        source, target = row.pop("source"), row.pop("target")
+        graph.add_node(
+            name := lagged_name(source, row["lag"]), variable=str(source), lag=row["lag"]
+        )
+        graph.add_edge(name, target, **row)
 
 
 def consensus(post: Result, threshold: float | None = None, **rules: Any) -> Consensus:
     edge, class_edge = (post.feature(name).probability for name in ("edge", "class_edge"))
-    return consensus_of(post.labels, edge, class_edge, threshold=threshold, **rules)
+    found = consensus_of(post.labels, edge, class_edge, threshold=threshold, **rules)
+    lagged = lagged_table(post)
+    least = _least_strength(lagged["probability"].to_numpy(), threshold, rules.get("fdr"))
+    return replace(found, lagged=lagged[lagged["probability"] >= max(least, _ROUNDING)])
 
 
 def consensus_of(
@@ -92,7 +116,8 @@ def consensus_of(
     """
     _check_share("direction", direction, least=0.5)
     link = np.minimum(edge + edge.T, 1)
-    chosen = np.triu(link >= _least_strength(link, threshold, fdr)) & (link > 0)
+    least = _least_strength(link[np.triu_indices(len(link), 1)], threshold, fdr)
+    chosen = np.triu(link >= least) & (link > 0)
     settled = (edge >= direction * link - _ROUNDING) & (class_edge > link / 2 + _ROUNDING)
     directed, dropped = _without_cycles((chosen | chosen.T) & settled, edge)
     loose = [(a, b) for a, b in np.argwhere(chosen & ~settled & ~settled.T).tolist()]
@@ -113,12 +138,12 @@ def consensus_of(
     return Consensus(tuple(labels), edges, table(dropped), dag, false_share)
 
 
-def _least_strength(link: Floats, threshold: float | None, fdr: float | None) -> float:
+def _least_strength(every: Floats, threshold: float | None, fdr: float | None) -> float:
     if fdr is None:
         return _check_share("threshold", 0.5 if threshold is None else threshold) - _ROUNDING
     if threshold is not None:
         raise InputError("Both a threshold and an fdr are given. Keep one of them.")
-    strengths, ties = np.unique(link[np.triu_indices(len(link), 1)], return_counts=True)
+    strengths, ties = np.unique(every, return_counts=True)
     strengths, ties = strengths[::-1], ties[::-1]
     rates = np.cumsum((1 - strengths) * ties) / np.cumsum(ties)
     return strengths[rates <= _check_share("fdr", fdr) + _ROUNDING].min(initial=np.inf)

@@ -46,8 +46,11 @@ def tables_of(post: Result) -> list[Dataset]:
 def plain_scorers(post: Result) -> list[PlainScorer]:
     """For each of the tables, what fits its families as tables and regressions."""
     tables = tables_of(post)
-    options = post.model.options if post.account.rebuildable else post.options.model
-    plain = MODELS[post.account.score].plain(Design.of(post.dataset), options)
+    if post.account.rebuildable:
+        design, options = post.model.design, post.model.options
+    else:
+        design, options = Design.of(post.dataset), post.options.model
+    plain = MODELS[post.account.score].plain(design, options)
     return [plain.with_data(table) for table in tables]
 
 

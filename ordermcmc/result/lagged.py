@@ -6,7 +6,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.families.past import lagged_chances
+from ordermcmc.families.past import input_chances
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.counting import average
 from ordermcmc.inference.estimates import Draws, Feature
@@ -21,13 +21,13 @@ def by_lagged_column(dataset: Dataset, features: Mapping[str, Feature]) -> Float
 
 def lagged_features(dataset: Dataset, table: FamilyTable, draws: Draws) -> dict[str, Feature]:
     """By [source, target]. Each draw counts with the closed form given its same-time parents."""
-    if table.with_past is None:
+    if not table.with_past:
         return {}
     n = table.variables
     found = np.zeros((dataset.lags, 2, n, n))
     for child in range(n):
         drawn = draws.dags[:, :, child].reshape(-1, draws.dags.shape[-1])
-        chances = lagged_chances(table.with_past, child, n, drawn)
+        chances = input_chances(table.with_past[child], n + len(dataset.lagged), drawn)[:, n:]
         for column, own in zip(dataset.lagged, np.ascontiguousarray(chances.T), strict=True):
             if own.any():
                 name, lag = column.past

@@ -13,6 +13,7 @@ from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.graphs.features import FEATURES
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.model import Model, build_model
+from ordermcmc.families.past import given_past
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.counting import Estimate, average
 from ordermcmc.inference.estimates import Estimates, Feature
@@ -44,8 +45,8 @@ class Result:
     def __post_init__(self, used: tuple[Model, FamilyTable | None] | None) -> None:
         if used and used[1] and not used[1].plus_one:
             vars(self).update(family_table=used[1])
-        if used and not self.dataset.lags:
-            vars(self).update(model=used[0])
+        if used:
+            vars(self).update(model=self._given_past(used[0]))
 
     @cached_property
     def labels(self) -> list[Hashable]:
@@ -118,9 +119,13 @@ class Result:
                 "answer rests on the run's stored networks, fitted by today's model.",
                 stacklevel=3,
             )
-        is_probable = by_lagged_column(self.dataset, self.estimates.features)[0] > 0.5
         options = replace(self.options.model, score=self.account.score)
-        return build_model(self.dataset, options, is_probable)
+        return self._given_past(build_model(self.dataset, options))
+
+    def _given_past(self, model: Model) -> Model:
+        if not self.dataset.lags:
+            return model
+        return given_past(model, by_lagged_column(self.dataset, self.estimates.features)[0] > 0.5)
 
     @cached_property
     def family_table(self) -> FamilyTable:

@@ -3,6 +3,7 @@
 import json
 from itertools import combinations
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +15,8 @@ from ordermcmc.cli import main
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.families.past import unrolled
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.inference.registry import METHODS
+from ordermcmc.models.flexible.imputation import Imputation
 from tests import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")
@@ -159,6 +162,50 @@ def test_a_dynamic_run_is_stored_resumed_and_predicts_the_next_step(rng, tmp_pat
     forecast = loaded.predict(following, "b").iloc[1]
     assert forecast["mean"] == pytest.approx(frame.a.iloc[-1], abs=1)
     assert forecast.sd < 1.5
+
+
+def test_every_export_has_the_lagged_edges(rng, tmp_path):
+    post = run(walks(rng))
+    om.write_graphml(post, tmp_path / "g.graphml")
+    for graph in post.to_networkx(), nx.read_graphml(tmp_path / "g.graphml"):
+        assert graph.nodes["a[t-1]"] == {"variable": "a", "lag": 1}
+        assert graph.edges["a[t-1]", "b"]["probability"] > 0.99
+    assert "a[t-1] → b" in repr(post.consensus(fdr=0.01))
+    assert '"a[t-1]" -> "b"' in om.to_dagitty(post) and "a[t-1]" in om.to_dot(post.consensus())
+    assert not post.consensus(0.9).to_networkx().has_edge("d[t-1]", "b")
+    network = post.fit()
+    assert ("a[t-1]", "b") in network.edges and om.to_networkx(network).has_edge("a[t-1]", "b")
+    assert network.parameters("b").loc["a[t-1]", "mean"] == pytest.approx(1, abs=0.05)
+
+
+def test_a_missing_cell_is_drawn_once_and_its_future_informs_it(rng, monkeypatch):
+    a, b = rng.normal(size=(2, 300))
+    frame = pd.DataFrame({"a": a, "b": np.roll(a, 2) + 0.2 * b, "t": range(300)})
+    is_gap, studies, start = rng.random(300) < 0.15, [], Imputation.__init__
+    monkeypatch.setattr(Imputation, "__init__", lambda *own: studies.append(start(*own)))
+    post = run(frame.assign(a=frame.a.mask(is_gap)).sample(frac=1, random_state=1))
+    post.predict(frame[-1:], "b")
+    assert len(studies) == 1 and len(post.completions) > 1
+    for table in post.completions:
+        cells = table.to_frame().sort_values("t")
+        assert cells["a[t-1]"][1:].tolist() == cells.a[:-1].tolist()
+        assert cells["a[t-2]"][2:].tolist() == cells.a[:-2].tolist()
+        assert np.corrcoef(cells.a[is_gap[2:]], a[2:][is_gap[2:]])[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_serves_a_panel_with_gaps(rng, tmp_path, method):
+    values = rng.normal(size=(20, 15, 3)) + 2 * rng.normal(size=(20, 1, 3))
+    values[:, 1:, 1] += values[:, :-1, 0]
+    values[..., 2] += values[..., 1]
+    frame = pd.DataFrame(values.reshape(-1, 3), columns=list("abc")).mask(
+        rng.random((300, 3)) < 0.03
+    )
+    frame["subject"], frame["wave"] = np.indices((20, 15)).reshape(2, -1)
+    om.sample(frame, method=method, seed=1, tolerance=0.05, quiet=True, out=tmp_path, report=False)
+    post = om.load(tmp_path)
+    assert claimed(post) == {"bc"}
+    assert post.lagged.query("probability > 0.9").iloc[:, :3].values.tolist() == [["a", "b", 1]]
 
 
 def test_a_time_that_nothing_follows_changes_nothing(rng):

@@ -89,7 +89,7 @@ def test_the_fast_paths_equal_their_definitions(name, table, has_roles):
         others = np.delete(np.arange(scorer.variables), child)
         bases = pack_parents([own for size in range(3) for own in combinations(others, size)])
         children, extras = np.full(len(bases), child), np.arange(scorer.variables)
-        if MODELS[name].has_prior:
+        if MODELS[name].has_prior and name != "mixed":  # Its score is not its fits' evidence.
             expected = Scorer.score(scorer, children, bases)
             np.testing.assert_allclose(scorer.score(children, bases), expected, atol=1e-7)
         expected = Scorer.extend(scorer, child, bases, extras)

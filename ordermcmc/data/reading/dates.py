@@ -5,7 +5,9 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from ordermcmc.core.arrays import Floats
 from ordermcmc.data.reading.fields import Field
 from ordermcmc.data.reading.numbers import MOST_SCALE_POINTS
 
@@ -55,9 +57,17 @@ def read_dates(field: Field) -> pd.DatetimeIndex | None:
     is_spelled = field.words.any() or _COMPACT_DATE.fullmatch(max(labels))
     if not (is_spelled and holds_dates(field)):
         return None
+    return min(date_readings(labels), key=lambda dates: dates.isna().sum())[field.cells.codes]
+
+
+def date_readings(labels: NDArray[np.str_]) -> list[pd.DatetimeIndex]:
+    """With the month first, and with the day first."""
     with warnings.catch_warnings(action="ignore"):
-        readings = [pd.to_datetime(labels, "coerce", first, utc=True) for first in (False, True)]
-    return min(readings, key=lambda dates: dates.isna().sum())[field.cells.codes]
+        return [pd.to_datetime(labels, "coerce", first, utc=True) for first in (False, True)]
+
+
+def days_of(dates: pd.DatetimeIndex) -> Floats:
+    return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
 
 
 def _are_numbered_dates(field: Field) -> bool:

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
@@ -90,6 +91,10 @@ class Field:
         """The chosen entries as labels."""
         entries = self.cells.entries.filter(which)[:most].to_pylist()
         return [tidy(e) if self.cells.is_text else number_text(e) for e in entries]
+
+    def row_labels(self) -> NDArray[np.str_]:
+        """The label in each row, which is empty for a gap."""
+        return np.where(self.gaps, "", self.labels(np.ones_like(self.gaps)))[self.cells.codes]
 
     def first(self, which: Bools) -> str:
         """The start of a message about the first row that holds one of the chosen entries."""

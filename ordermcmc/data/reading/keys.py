@@ -11,7 +11,7 @@ from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import listed
 from ordermcmc.data.panel import MOSTLY_EVEN, Clock, repeats, share_even, steps_of
-from ordermcmc.data.reading.dates import holds_dates, read_dates
+from ordermcmc.data.reading.dates import days_of, holds_dates, read_dates
 from ordermcmc.data.reading.fields import Field
 from ordermcmc.data.reading.screening import is_named_like_id
 from ordermcmc.options.reading import ReadOptions
@@ -29,10 +29,11 @@ _TIME_NAMES = [
 
 
 class Keys(NamedTuple):
-    """`subjects` numbers each row's cluster. With `names_series`, it serves only with the clock."""
+    """With `names_series`, the cluster serves only with the clock. The rest is as in `Dataset`."""
 
     cluster: str | None = None
     subjects: Ints | None = None
+    subject_labels: tuple[str, ...] = ()
     clock: Clock | None = None
     names_series: bool = False
 
@@ -42,19 +43,18 @@ def find_keys(fields: Mapping[str, Field], options: ReadOptions, free: Sequence[
     times = [fields[name] for name in options.time or filter(lambda n: _is_time(fields[n]), free)]
     others = [fields[name] for name in free if fields[name] not in times]
     cluster = fields[options.cluster] if options.cluster else _repeated_id(others)
-    subjects = None if cluster is None else _codes(cluster)
-    keys = Keys(cluster.name if cluster else None, subjects)
+    keys = _keys_of(cluster) if cluster else Keys()
     if not options.time:
         times.sort(key=lambda field: (_unit(field), field.name))
     groups = [[own] for own in times if not options.time] + [times] * bool(times)
     clocks = [_clock(own, bool(options.time)) for own in groups]
     for clock in clocks:
-        if _fits(clock, subjects):
+        if _fits(clock, keys.subjects):
             return keys._replace(clock=clock)
     for clock in clocks * (cluster is None):
         for field in others:
             if _tells_series_apart(field, clock):
-                return Keys(field.name, _codes(field), clock, names_series=True)
+                return _keys_of(field)._replace(clock=clock, names_series=True)
     if options.time:
         within = f" within one {cluster.name!r}" if cluster else ""
         raise InputError(
@@ -62,6 +62,12 @@ def find_keys(fields: Mapping[str, Field], options: ReadOptions, free: Sequence[
             "tells them apart with `cluster`, or with `time` again if it is a finer time."
         )
     return keys
+
+
+def _keys_of(cluster: Field) -> Keys:
+    subjects = _codes(cluster)
+    first = np.unique(subjects, return_index=True)[1]
+    return Keys(cluster.name, subjects, tuple(cluster.row_labels()[first].tolist()))
 
 
 def _repeated_id(fields: Sequence[Field]) -> Field | None:
@@ -109,23 +115,14 @@ def _is_time(field: Field) -> bool:
 
 
 def _clock(fields: Sequence[Field], is_named: bool) -> Clock:
-    """Of one column, or of several from coarse to fine. The finer ones are its seasons."""
-    dates = [read_dates(field) for field in fields]
-    times = [_times(field, own, is_named) for field, own in zip(fields, dates, strict=True)]
-    seasons = {field.name: own for field, own in zip(fields[1:], times[1:], strict=True)}
-    if (date := dates[0]) is not None:
-        parts = {"month": date.month, "weekday": date.day_of_week + 1, "hour": date.hour}
-        seasons |= {f"{fields[0].name} ({p})": own.to_numpy(float) for p, own in parts.items()}
-    if len(fields) > 1:
-        places = np.unique(np.nan_to_num(times), axis=1, return_inverse=True)[1].ravel()
-        times = [np.where(np.isnan(times).any(axis=0), np.nan, places)]
-    names = tuple(field.name for field in fields)
-    return Clock(names, times[0], seasons, is_named, is_date=dates[0] is not None)
+    dates = {field.name: read_dates(field) for field in fields}
+    stamps = np.array([stamps_of(field, dates[field.name], is_named) for field in fields])
+    return Clock(tuple(dates), stamps, tuple(n for n in dates if dates[n] is not None), is_named)
 
 
-def _times(field: Field, dates: pd.DatetimeIndex | None, is_named: bool) -> Floats:
+def stamps_of(field: Field, dates: pd.DatetimeIndex | None, is_named: bool) -> Floats:
     if dates is not None:
-        return ((dates - dates.min()) / pd.Timedelta(days=1)).to_numpy(float)
+        return days_of(dates)
     if is_named:
         field.check_numbers("A time must be a number or a date.")
     return field.values()

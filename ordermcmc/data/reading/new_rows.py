@@ -5,21 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
 from ordermcmc.data.reading import naming
-from ordermcmc.data.reading.dates import read_dates
 from ordermcmc.data.reading.fields import Content, Field, fields_of
 from ordermcmc.data.reading.kinds import of_measurements, with_levels
+from ordermcmc.data.reading.new_keys import in_time_like, subjects_like, with_traits
 from ordermcmc.data.reading.sources import open_table, source_name
 from ordermcmc.data.reading.survival import survival_times
 from ordermcmc.options.reading import ReadOptions
 
 _CURE = "Correct it, or leave the cell empty."
+_NO_KEY = ("", "NA", "NaN", "NaT")
 
 
 def read_like(
@@ -38,8 +38,8 @@ def read_like(
     models = {column.name: column for column in dataset.all_columns}
     events = {column.event.name: column for column in dataset.columns if column.event}
     known = events | models
-    if dataset.lags and dataset.cluster:
-        known[dataset.cluster] = Column(dataset.cluster, "categorical", np.empty(0))
+    keys = [*dataset.time, *filter(None, [dataset.cluster])]
+    known |= {name: Column(name, "categorical", np.empty(0), gap_labels=_NO_KEY) for name in keys}
     grid = open_table(source, options, known=known)
     naming.name_the_unnamed(grid)
     by_case = {name.casefold(): name for name in known if name not in grid.names}
@@ -55,19 +55,20 @@ def read_like(
         raise InputError("The new table has no rows. Check that it was saved in full.")
 
     skipped = set(map(str, skip))
-    gap_labels = {
-        n: known[n].gap_labels for n in present if known[n].name not in skipped or dataset.lags
-    }
-    contents = {name: _content(model) for name, model in models.items()}
+    unread = skipped - {column.past[0] for column in models.values()}
+    gap_labels = {n: known[n].gap_labels for n in present if known[n].name not in unread}
+    contents = {name: _content(model) for name, model in models.items() if name not in keys}
     fields = {field.name: field for field in fields_of(grid, gap_labels, options.decimal, contents)}
-    read = _last_trend(dataset, fields, grid.rows)
-    read |= {n: _encode_like(fields, own) for n, own in models.items() if n in {*fields} - {*read}}
-    read = _pasts(dataset, read, fields.get(dataset.cluster or "")) | read
+    read = {n: _encode_like(fields, own) for n, own in models.items() if n in {*fields} - {*keys}}
+    subjects, labels = subjects_like(dataset, fields.get(dataset.cluster or ""), grid.rows)
+    read = with_traits(dataset, subjects, read)
+    if dataset.time:
+        read = in_time_like(dataset, subjects, fields, read) | read
     read = {name: column for name, column in read.items() if name not in skipped}
     if absent := [name for name in models if name not in read and name not in skipped]:
         listed = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")
         grid.warnings.append(f"The new rows lack {listed}: those cells count as missing.")
-    columns = [read.get(name) or _all_gaps(model, grid.rows) for name, model in models.items()]
+    columns = [read.get(name) or model.all_gaps(grid.rows) for name, model in models.items()]
     return Dataset(
         columns=tuple(columns[: len(dataset.columns)]),
         covariates=tuple(columns[len(dataset.columns) :]),
@@ -75,31 +76,9 @@ def read_like(
         rows_read=grid.rows,
         missing_cells={c.name: count for c in columns if (count := int(c.gaps.sum()))},
         warnings=tuple(grid.warnings),
+        subjects=subjects if dataset.cluster else None,
+        subject_labels=labels,
     )
-
-
-def _last_trend(dataset: Dataset, fields: Mapping[str, Field], rows: int) -> dict[str, Column]:
-    """The trend at its last value, unless the new rows have the one number that it was made of."""
-    trend = next((own for own in dataset.covariates if (own.name,) == dataset.time[:1]), None)
-    field = fields.get(trend.name) if trend else None
-    if not trend or (field and len(dataset.time) == 1 and read_dates(field) is None):
-        return {}
-    return {trend.name: trend.take(np.full(rows, trend.values.argmax()))}
-
-
-def _pasts(
-    dataset: Dataset, read: Mapping[str, Column], cluster: Field | None
-) -> dict[str, Column]:
-    """Each row's past is in the rows above it, within its cluster."""
-    pasts = {}
-    for model in dataset.lagged:
-        if now := read.get(model.past[0]):
-            values = pd.Series(now.values, dtype=float)
-            earlier = values.groupby(cluster.cells.codes if cluster else np.zeros(len(values)))
-            gap = np.nan if model.is_continuous else MISSING_CODE
-            shifted = earlier.shift(model.past[1], fill_value=gap).to_numpy(now.values.dtype)
-            pasts[model.name] = model.with_values(shifted)
-    return pasts
 
 
 def _content(model: Column) -> Content:
@@ -142,8 +121,3 @@ def _binned_like(field: Field, levels: tuple[str, ...], cuts: Floats) -> Column:
     codes = places[field.cells.codes]
     cut = transforms.bin_codes(of_measurements(measured), cuts)
     return Column(field.name, "ordinal", np.where(codes == MISSING_CODE, cut, codes))
-
-
-def _all_gaps(model: Column, rows: int) -> Column:
-    gap = np.nan if model.is_continuous else MISSING_CODE
-    return model.with_values(np.full(rows, gap, model.values.dtype))

@@ -133,6 +133,7 @@ def _with_keys(dataset: Dataset, keys: Keys, options: ReadOptions, warns: bool) 
         set_aside={name: why for name, why in dataset.set_aside.items() if name != keys.cluster},
         cluster=keys.cluster,
         subjects=keys.subjects,
+        subject_labels=keys.subject_labels,
     )
     timed = keys.clock and in_time(clustered, keys.clock, options.lags)
     is_series_only = keys.names_series and not timed

@@ -19,9 +19,10 @@ from ordermcmc.models.flexible.link import Link, links_of
 from ordermcmc.models.flexible.margins import MOST_CODES, Margin
 from ordermcmc.models.flexible.measurement import Measurement
 from ordermcmc.models.flexible.regressions import Regressions
-from ordermcmc.models.gaussian.terms import features_of
+from ordermcmc.models.gaussian.terms import Regressor, features_of
 from ordermcmc.models.interface import LocalPosterior, Values
 from ordermcmc.models.logistic import Logistic
+from ordermcmc.models.random_effects import parents_means
 
 RELEVANCE_STEPS = 8
 LEAST_RELEVANCE = 0.75
@@ -58,13 +59,14 @@ class Families:
         self.regressions, self.design = regressions, design or regressions.design
         self._links: dict[int, list[Link]] = {}
 
-    def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
+    def fit(self, child: int, parents: Sequence[int], is_within: bool = False) -> LocalPosterior:
         """Of the forms that the child's kind allows, the one with the most evidence."""
         fits: Sequence[LocalPosterior]
+        is_within &= not self.regressions.is_constant[child]
         if self.design.columns[child].is_continuous:
-            fits = [self.measurement(child, parents, link) for link in self.links(child)]
+            fits = [self.measurement(child, parents, own, is_within) for own in self.links(child)]
         else:
-            fits = self._logistic(child, parents)
+            fits = self._logistic(child, parents, is_within)
         return max(fits, key=lambda fit: fit.log_evidence)
 
     def links(self, child: int) -> list[Link]:
@@ -73,41 +75,56 @@ class Families:
             self._links[child] = links_of(column, self.regressions.weights)
         return self._links[child]
 
-    def measurement(self, child: int, parents: Sequence[int], link: Link) -> Measurement:
+    def measurement(
+        self, child: int, parents: Sequence[int], link: Link, is_within: bool = False
+    ) -> Measurement:
         design, given = self.design, self._given(child, parents)
-        weights, (terms, _) = design.dataset.row_weights(child), self._relevant(child, given)
+        weights, (series, _) = (
+            design.dataset.row_weights(child),
+            self._relevant(child, given, is_within),
+        )
+        terms, clusters = self._in_clusters(series, weights, is_within)
         fitted = partial(Measurement.fitted, child, design.columns[child], link, terms)
-        fits = [fitted((), design.values, weights, clusters := self._clusters(weights))]
+        fits = [fitted((), design.values, weights, clusters, is_within)]
         if spread := self._spread_terms(fits[0], given, weights):
-            fits.append(fitted(spread, design.values, weights, clusters))
+            fits.append(fitted(spread, design.values, weights, clusters, is_within))
         return max(fits, key=lambda fit: fit.log_evidence)
 
-    def _logistic(self, child: int, parents: Sequence[int]) -> list[Logistic]:
+    def _logistic(self, child: int, parents: Sequence[int], is_within: bool) -> list[Logistic]:
         """Levels in an order may move along it, or each in its own way."""
         design, margin = self.design, self.regressions.expansion.margins[child]
         column, weights = design.columns[child], design.dataset.row_weights(child)
-        terms, noise = self._relevant(child, self._given(child, parents))
+        series, noise = self._relevant(child, self._given(child, parents))
         # Log odds move about as much as a share does, over its unexplained variance.
-        terms = tuple(replace(own, scales=own.scales / 2 / max(noise, 0.1)) for own in terms)
+        series = tuple(replace(own, scales=own.scales / 2 / max(noise, 0.1)) for own in series)
+        terms, clusters = self._in_clusters(series, weights, is_within)
         features = np.ones((len(weights), 1)) * features_of(terms, design.values)
         levels = np.arange(len(column.levels))
         counts = weights[:, None] * (column.values[:, None] == levels)
         is_ordered = column.kind != "categorical" and not column.gap_level and margin.main
         forms: list[Floats | None] = [margin.at(levels)[0]] if is_ordered else []
         forms += [None] * (not is_ordered or len(levels) <= MOST_CODES)
-        clusters = self._clusters(weights)
-        return [Logistic.fitted(child, terms, features, counts, own, clusters) for own in forms]
+        fitted = partial(Logistic.fitted, child, terms, features, counts)
+        return [fitted(own, clusters, is_within) for own in forms]
 
-    def _clusters(self, weights: Floats) -> Clusters | None:
-        """A fit is of the average over clusters, and as uncertain as their differences make it."""
-        subjects = self.design.dataset.subjects
-        return None if subjects is None else Clusters(subjects, weights)
+    def _in_clusters(
+        self, terms: tuple[Regressor, ...], weights: Floats, is_within: bool
+    ) -> tuple[tuple[Regressor, ...], Clusters | None]:
+        """Any fit is as uncertain as the differences between clusters make it."""
+        if (subjects := self.design.dataset.subjects) is None:
+            return terms, None
+        clusters = Clusters(subjects, weights)
+        if is_within:
+            terms += (parents_means(terms, self.design, clusters),)
+        return terms, clusters
 
     def _given(self, child: int, parents: Sequence[int]) -> tuple[int, ...]:
         """A covariate has no parents."""
         return self.design.regressors(child, parents) if child < self.design.nodes else ()
 
-    def _relevant(self, child: int, given: Sequence[int]) -> tuple[tuple[Series, ...], float]:
+    def _relevant(
+        self, child: int, given: Sequence[int], is_within: bool = False
+    ) -> tuple[tuple[Series, ...], float]:
         """Each parent's terms, scaled by their prior's spread; and the child's share of noise."""
         regressions, expansion = self.regressions, self.regressions.expansion
         plain = [expansion.main_terms([parent]) for parent in given]
@@ -118,13 +135,16 @@ class Families:
         noise = 1.0
         if given:
             noise = _relevance(
-                regressions.plain.moments.of(child),
+                (regressions.within if is_within else regressions.plain).moments.of(child),
                 expansion.main_terms([child]),
                 plain,
                 curved,
                 crossed,
                 variances,
             )
+        if is_within:
+            spreads = regressions.spreads_within
+            variances *= (spreads[expansion.first[child]] / spreads) ** 2
         series = []
         for parent, own, curve in zip(given, plain, curved, strict=True):
             kept = [own, curve[variances[curve] > 0]]

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,10 +23,19 @@ SWEEPS, CANDIDATES, FITTED_ROWS = 3, 8, 4000
 WELL_SEEN = 0.75
 
 
+class Echo(NamedTuple):
+    """The gaps at these `rows` of a lagged `column` are the cells at `sources` of a nearer one."""
+
+    column: int
+    rows: Ints
+    sources: Ints
+
+
 class Imputation:
     """After the complete rows, each other row stands `copies` times, with a share of its weight.
 
     `values` holds every column in that layout, and `is_gap` marks the cells that were drawn.
+    A cell that stands at several lags is drawn at the nearest, and its `echoes` follow.
     """
 
     def __init__(self, design: Design, is_gap: Bools) -> None:
@@ -48,6 +59,13 @@ class Imputation:
             self.is_set[: design.nodes] = design.dataset.intervened[:, self.rows]
         subjects = design.dataset.subjects
         self.subjects, self.rounds = None if subjects is None else subjects[self.rows], 0
+        self.copy = np.append(0 * self.complete, np.arange(self.copies).repeat(len(self.gappy)))
+        steps = design.dataset.steps
+        self.steps = 0 * self.rows if steps is None else steps[self.rows]
+        self.is_drawn = self.is_gap.copy()
+        self.echoes: list[list[Echo]] = [[] for _ in self.values]
+        if steps is not None:
+            self._find_echoes()
         self.settled: set[int] = set()
         for column in self.columns:
             gaps, values = self.is_gap[column], self.values[column]
@@ -55,6 +73,8 @@ class Imputation:
             values[gaps] = self.rng.choice(donors if len(donors) else [0], gaps.sum())
             if self.subjects is not None:
                 self._start_from_mates(column, self.subjects)
+        for column in self.columns:
+            self._pass_on(column)
 
     def pooled(self) -> Design:
         """All the copies as one weighted table."""
@@ -96,26 +116,42 @@ class Imputation:
                 fits[child] = families.fit(child, own)
         alone = cache(partial(families.fit, parents=()))
         order = [*(c for c in self.columns if c >= design.nodes), *pilot.order]
+        # Cells that are further apart than the last lag meet in no family.
+        turns = self.steps % (1 + max(column.past[1] for column in design.columns))
         for column in [own for own in order if has_gaps[own] and own not in self.settled] * SWEEPS:
-            rows = np.flatnonzero(self.is_gap[column])
-            blanket = [column, *(child for child, fit in fits.items() if column in fit.parents)]
-            parts = np.split(rows, self.copies if by_copy.keys() & blanket else 1)
-            for copy, part in enumerate(parts):
-                used = [by_copy[own][copy] if own in by_copy else fits[own] for own in blanket]
-                self._draw_cells(part, used[0], used[1:], alone)
+            rows = np.flatnonzero(self.is_drawn[column])
+            sources = {column, *(echo.column for echo in self.echoes[column])}
+            differs = any(sources & {child, *fits[child].parents} for child in by_copy)
+            copies = self.copy[rows] * differs
+            for copy, turn in sorted({*zip(copies.tolist(), turns[rows].tolist(), strict=True)}):
+                used = fits | {child: own[copy] for child, own in by_copy.items()}
+                self._draw_cells(
+                    column, rows[(copies == copy) & (turns[rows] == turn)], used, alone
+                )
+                self._pass_on(column)
 
     def _draw_cells(
         self,
+        column: int,
         rows: Ints,
-        own: Conditional,
-        children: list[Conditional],
+        fits: dict[int, Conditional],
         alone: Callable[[int], Conditional],
     ) -> None:
         """A cell keeps its value, or takes one that its parents suggest.
 
         Its children's densities choose among those, so curves and products hold in the gaps too.
         """
-        column, is_set = own.child, self.is_set
+        own, is_set = fits[column], self.is_set
+        children = [
+            (fit, Echo(column, rows, rows)) for fit in fits.values() if column in fit.parents
+        ]
+        for lagged, later, sources in self.echoes[column]:
+            is_here = np.isin(sources, rows)
+            children += [
+                (fit, Echo(lagged, later[is_here], sources[is_here]))
+                for child, fit in fits.items()
+                if lagged in fit.parents and not self.design.columns[child].past[1]
+            ]
         count = CANDIDATES if children or self.subjects is not None else 1
         given = {parent: np.tile(self.values[parent][rows], count) for parent in own.parents}
         drawn = own.sample(given, count * len(rows), self.rng).reshape(count, -1)
@@ -123,9 +159,9 @@ class Imputation:
             [self._like_seen(column, drawn, is_set[column], rows), self.values[column][rows]]
         )
 
-        def log_density(fit: Conditional) -> Floats:
-            values = {other: self.values[other][rows] for other in (fit.child, *fit.parents)}
-            return fit.log_density(values | {column: options})
+        def log_density(fit: Conditional, at: Echo) -> Floats:
+            values = {other: self.values[other][at.rows] for other in (fit.child, *fit.parents)}
+            return fit.log_density(values | {at.column: options[:, rows.searchsorted(at.sources)]})
 
         log_odds = np.array(self.rng.gumbel(size=options.shape))
         log_odds[-1] -= 0 if children else np.inf
@@ -134,11 +170,31 @@ class Imputation:
             mates = self._mates(column, np.tile(rows, count)).reshape(count, -1)
             has_mates = mates[0] >= 0
             options[:-1, has_mates] = self.values[column][mates[:, has_mates]]
-            log_odds += has_mates * (log_density(own) - log_density(alone(column)))
-        for fit in children:
-            is_silent = is_set[fit.child, rows] | self._is_censored(fit.child, rows)
-            log_odds += np.where(is_silent, 0, log_density(fit))
+            here = Echo(column, rows, rows)
+            log_odds += has_mates * (log_density(own, here) - log_density(alone(column), here))
+        for fit, at in children:
+            if len(at.rows):
+                is_silent = is_set[fit.child, at.rows] | self._is_censored(fit.child, at.rows)
+                logs = np.where(is_silent, 0, log_density(fit, at))
+                log_odds[:, rows.searchsorted(at.sources)] += logs
         self.values[column][rows] = options[log_odds.argmax(axis=0), np.arange(len(rows))]
+
+    def _find_echoes(self) -> None:
+        columns = self.design.columns
+        pasts = [own.past if own.past[1] else (own.name, 0) for own in columns]
+        cells = [(self.steps - lag) * self.copies + self.copy for _, lag in pasts]
+        for near, far in combinations(range(len(columns)), 2):
+            if pasts[near][0] == pasts[far][0] and self.is_drawn[near].any():
+                sources, rows = (np.flatnonzero(self.is_drawn[own]) for own in (near, far))
+                sources = sources[cells[near][sources].argsort()]
+                rows = rows[np.isin(cells[far][rows], cells[near][sources])]
+                sources = sources[cells[near][sources].searchsorted(cells[far][rows])]
+                self.echoes[near].append(Echo(far, rows, sources))
+                self.is_drawn[far, rows] = False
+
+    def _pass_on(self, column: int) -> None:
+        for lagged, rows, sources in self.echoes[column]:
+            self.values[lagged][rows] = self.values[column][sources]
 
     def _thinned(self, pilot: Pilot) -> tuple[Design, Floats]:
         """Enough of the pooled rows to fit on, and the share of each family's that were seen whole.

@@ -19,8 +19,12 @@ from ordermcmc.models.flexible.link import Link, log_normal_mass, typical
 from ordermcmc.models.gaussian.posterior import log_student
 from ordermcmc.models.gaussian.terms import Regressor, features_of
 from ordermcmc.models.interface import LocalPosterior, Values
+from ordermcmc.models.random_effects import Deviations, Henderson
 
 MOST_STEPS, SETTLED = 40, 0.02
+STEP_OF_SLOPES = 2
+"""By this step the subjects' intercepts are near enough to test their slopes."""
+
 LARGEST_SPREAD = 4.0
 """The log variance moves no further than this from its level."""
 
@@ -33,7 +37,8 @@ class Measurement(LocalPosterior):
     """The coefficients of the `terms` have a standard normal prior, and this posterior:
 
     `mean`, and the covariance `root` `root`ᵀ. The noise has the `variance`, known to within
-    `freedom` degrees, times the exponential of the `spread` of the `spread_terms`.
+    `freedom` degrees, times the exponential of the `spread` of the `spread_terms`. Known
+    subjects have their `own` deviations from the coefficients.
     """
 
     child: int
@@ -46,6 +51,7 @@ class Measurement(LocalPosterior):
     variance: float
     freedom: float
     log_evidence: float
+    own: Deviations | None = None
 
     @classmethod
     def fitted(
@@ -58,9 +64,14 @@ class Measurement(LocalPosterior):
         values: Values,
         weights: Floats,
         clusters: Clusters | None = None,
+        is_within: bool = False,
     ) -> "Measurement":
-        """By Fisher scoring and EM in turn. The evidence is Laplace's approximation."""
-        rows = len(weights)
+        """By Fisher scoring and EM in turn. The evidence is Laplace's approximation.
+
+        If it `is_within` the clusters it is a mixed model, whose last term is `parents_means`.
+        """
+        rows, shift, used, settling = len(weights), np.zeros(1), 0.0, 0.0
+        subjects = Henderson(terms, values, clusters) if clusters and is_within else None
         x, z = (
             np.broadcast_to(features := features_of(own, values), (rows, features.shape[-1]))
             for own in (terms, spread_terms)
@@ -71,37 +82,46 @@ class Measurement(LocalPosterior):
         mean, spread, variance = np.zeros(x.shape[1]), np.zeros(z.shape[1]), 1.0
         spread_precision = (z.T * weights) @ z / 2 + np.eye(len(spread))
         residual, unknown = typical(low, high), np.zeros(rows)
-        for _ in range(MOST_STEPS):
+        for count in range(MOST_STEPS):
             relative = _relative_variance(z, spread)
-            by_row = weights / (variance * relative)
-            precision = (x.T * (by_row * (1 - unknown))) @ x + prior
+            information, scores = np.array([1 - unknown, residual]) / (variance * relative)
+            precision = (x.T * (weights * information)) @ x + prior
+            gradient = x.T @ (weights * scores) - prior @ mean
+            if subjects:
+                if count == STEP_OF_SLOPES:
+                    subjects.add_slopes(information, scores)
+                taken, pulled = subjects.absorb(information, scores)
+                precision, gradient = precision - taken, gradient - pulled
             covariance = np.linalg.inv(precision)
-            step = covariance @ (x.T @ (by_row * residual) - prior @ mean)
-            mean = mean + step
-            sd, centre = np.sqrt(variance * relative), x @ mean
+            mean = mean + (step := covariance @ gradient)
+            if subjects:
+                shift, used, settling = subjects.follow(step, covariance)
+                settling += count < STEP_OF_SLOPES
+            sd, centre = np.sqrt(variance * relative), x @ mean + shift
             residual, unknown, log_mass = _within((low - centre) / sd, (high - centre) / sd)
             squares, residual = residual**2 + unknown, residual * sd
             # One row of unit noise is the prior of a family with few rows.
-            freedom = max(total - len(mean) + np.vdot(covariance, prior), 0) + 1
+            freedom = max(total - used - len(mean) + np.vdot(covariance, prior), 0) + 1
             change = (weights @ squares + 1 / max(total, 1) ** 2 / variance) / freedom
             variance = max(float(variance * change), LEAST_VARIANCE)
             turn = np.linalg.solve(
                 spread_precision, z.T @ (weights * (squares / change - 1)) / 2 - spread
             )
             spread = spread + turn.clip(-0.5, 0.5)
-            moved = step @ precision @ step + turn @ spread_precision @ turn
+            moved = settling + step @ precision @ step + turn @ spread_precision @ turn
             if moved + total * np.log(change) ** 2 < SETTLED:
                 break
         points = link.log_slope(column.values) - np.log(sd) - (squares + np.log(2 * np.pi)) / 2
         occam = sum(np.linalg.slogdet(own)[1] for own in (precision, spread_precision))
         occam += mean @ prior @ mean + spread @ spread + (len(link.values) - 2) * np.log(total + 1)
+        occam += subjects.occam if subjects else 0.0
         evidence = float(weights @ np.where(is_interval, log_mass, points) - occam / 2)
         if clusters is not None:
             precision = clusters.widened(precision, x.T * residual / sd**2)
         root = np.linalg.inv(np.linalg.cholesky(precision)).T
-        return cls(
-            child, link, terms, mean, root, spread_terms, spread, variance, freedom + 2, evidence
-        )
+        noise = spread_terms, spread, variance, freedom + 2
+        own = subjects.deviations(root) if subjects else None
+        return cls(child, link, terms, mean, root, *noise, evidence, own)
 
     @property
     def scale(self) -> Link:
@@ -131,15 +151,20 @@ class Measurement(LocalPosterior):
 
     def draw(self, rng: np.random.Generator) -> "Measurement":
         ratio = self.freedom / rng.chisquare(self.freedom)
-        mean = self.mean + np.sqrt(ratio) * self.root @ rng.standard_normal(self.root.shape[1])
+        common = np.sqrt(ratio) * rng.standard_normal(self.root.shape[1])
+        mean, own = self.mean + self.root @ common, self.own and self.own.drawn(common, rng)
         root, variance = self.root[:, :0], ratio * self.variance
-        return replace(self, mean=mean, root=root, variance=variance, freedom=_CERTAIN)
+        return replace(self, mean=mean, root=root, variance=variance, freedom=_CERTAIN, own=own)
 
     def predict(self, values: Values) -> tuple[Floats, Floats]:
         """The centre and the scale of the child's score."""
         x, z = features_of(self.terms, values), features_of(self.spread_terms, values)[..., 1:]
         noise = self.variance * _relative_variance(z, self.spread)
-        return x @ self.mean, np.sqrt(noise + np.square(x @ self.root).sum(axis=-1))
+        centre, loadings = x @ self.mean, x @ self.root
+        if self.own:
+            shift, loadings = self.own.added(x, values, loadings)
+            centre += shift
+        return centre, np.sqrt(noise + np.square(loadings).sum(axis=-1))
 
 
 def _relative_variance(features: Floats, spread: Floats) -> Floats:

@@ -68,6 +68,8 @@ class Level:
 class Regressions:
     """`seen` is as in `Moments`. `terms` are standardised, by `centres` and `spreads`.
 
+    Those of the level `within` are standardised again, by `spreads_within`.
+
     Without clusters, the levels `within` and `between` are both the `plain` one, and no column
     `is_constant`. `work` follows the time spent in `weigh`, at about 1e10 a second.
     """
@@ -91,6 +93,7 @@ class Regressions:
         self.terms = self.expansion.terms(design.columns)
         self.centres, self.spreads = _standardise(self.terms, self.weights)
         self.work, self.is_constant = 0, np.zeros(len(design.columns), bool)
+        self.spreads_within = np.ones(len(self.terms))
         self.plain = self.within = self.between = Level(self, self.terms, np.asarray)
         if design.dataset.subjects is not None:
             self._split(Clusters(design.dataset.subjects, self.weights))
@@ -100,7 +103,7 @@ class Regressions:
         varying = np.flatnonzero(~self.is_constant[: self.design.nodes]).tolist()
         kept = kept_of_means(clusters, self.terms[self.expansion.main_terms(varying)])
         within, between = clusters.within(self.terms, 1 - np.sqrt(kept)), clusters.means(self.terms)
-        _standardise(within, self.weights)
+        _, self.spreads_within = _standardise(within, self.weights)
         _standardise(between, np.ones(len(kept)))
         worth = max(1 - (1 - kept).sum() / self.weights.sum(), 0.0)
         self.within = Level(self, within, np.asarray, worth)

@@ -1,56 +1,52 @@
 """The `mixed` score: a Gaussian score of the linearised table, and the fits that go with it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents, pack_parents, subset_sums
+from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents, subset_sums
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fitting import Families
-from ordermcmc.models.flexible.imputation import Imputation
 from ordermcmc.models.flexible.linearised import Linearised
 from ordermcmc.models.flexible.notes import notes_on
-from ordermcmc.models.flexible.pilot import Pilot, find_pilot, is_hurried
+from ordermcmc.models.flexible.pilot import Pilot, is_hurried
 from ordermcmc.models.flexible.regressions import Regressions
-from ordermcmc.models.flexible.shapes import shape_penalties
-from ordermcmc.models.flexible.wild import wild_cells
+from ordermcmc.models.flexible.study import Study
 from ordermcmc.models.gaussian.determinants import DeterminantScorer, Terms
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.rows import RowSummaries
 from ordermcmc.options.model import ModelOptions
 
 CLEAR_PENALTY = 2.0
-ROUND_EFFORT = 0.25
-ROUNDS_AT_SHARES = (0.0, 0.01, 0.05, 0.2)
-"""The gaps are drawn under a new pilot once for each of these that some column's share exceeds."""
-
-
-class Study(NamedTuple):
-    regressions: Regressions
-    pilot: Pilot
-    tables: list[Dataset]
 
 
 class FlexibleScorer(DeterminantScorer):
-    """A score is a gain over the family without parents. Wild cells count as missing."""
+    """A score is a gain over the family without parents. It is not the evidence of the `fit`."""
 
-    def __init__(self, design: Design, options: ModelOptions) -> None:
+    def __init__(self, design: Design, options: ModelOptions, study: Study | None = None) -> None:
         super().__init__(design, options)
+        self.study = study or Study(design.dataset)
         self.by_shape = options.directions == "shape"
         self.has_joint &= not self.by_shape
 
     def summarise(self) -> RowSummaries[Terms]:
-        regressions, pilot, _ = self._study
+        (order, parents), nodes = self.study.pilot, self.variables
         self.is_cut_short = is_hurried()
+        pilot = Pilot(
+            [node for node in order if node < nodes],
+            [tuple(parent for parent in own if parent < nodes) for own in parents[:nodes]],
+        )
+        regressions = self.regressions
         return RowSummaries(regressions.design.dataset, Linearised(regressions, pilot).terms)
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
-        score = self.score(np.array([child]), pack_parents([parents]))[0]
-        return replace(self._families.fit(child, parents), log_evidence=float(score))  # type: ignore[type-var]
+        return self._families.fit(child, parents)
+
+    def fit_within(self, child: int, parents: Sequence[int]) -> LocalPosterior:
+        is_within = self.design.dataset.subjects is not None
+        return self._families.fit(child, parents, is_within)
 
     def score(self, children: Ints, parents: Parents) -> Floats:
         scores = super().score(children, parents)
@@ -74,66 +70,33 @@ class FlexibleScorer(DeterminantScorer):
 
     def with_data(self, dataset: Dataset) -> "FlexibleScorer":
         """It keeps the terms and the pilot, which spares each completion a search of its own."""
-        scorer = FlexibleScorer(self.design.with_data(dataset), self.options)
-        if "_study" in vars(self) and not dataset.has_gaps:
-            regressions = Regressions(scorer.design, like=self.regressions)
-            vars(scorer)["_study"] = Study(regressions, self._study.pilot, [dataset])
-        return scorer
+        like = self.study if self.study.is_made and not dataset.has_gaps else None
+        return FlexibleScorer(self.design.with_data(dataset), self.options, Study(dataset, like))
+
+    def with_design(self, design: Design) -> "FlexibleScorer":
+        return FlexibleScorer(design, self.options, self.study)
 
     def opposed(self) -> Bools:
         return self._penalties > CLEAR_PENALTY if self.by_shape else super().opposed()
 
     def tables(self) -> list[Dataset]:
-        return self._study.tables
+        return [own.with_variables(self.variables) for own in self.study.tables]
 
     def warnings(self) -> tuple[str, ...]:
-        return notes_on(self.design.dataset, self._is_wild)
+        return notes_on(self.design.dataset, self.study.is_wild)
 
-    @property
+    @cached_property
     def regressions(self) -> Regressions:
-        return self._study.regressions
-
-    @cached_property
-    def _is_gap(self) -> Bools:
-        return np.array([column.gaps for column in self.design.columns])
-
-    @cached_property
-    def _is_wild(self) -> Bools:
-        columns = self.design.columns
-        filled = [
-            replace(own, values=np.where(gaps, _middle(own.values[~gaps]), own.values))
-            for own, gaps in zip(columns, self._is_gap, strict=True)
-        ]
-        return wild_cells(columns, filled, self.design.dataset.row_weights())
-
-    @cached_property
-    def _study(self) -> Study:
-        """With gaps this is structural EM (Friedman 1997), by multiple imputation."""
-        is_unknown = self._is_gap | self._is_wild
-        if not is_unknown.any():
-            regressions = Regressions(self.design)
-            return Study(regressions, find_pilot(regressions), [self.design.dataset])
-        imputation = Imputation(self.design, is_unknown)
-        regressions = Regressions(imputation.pooled(), imputation.undiluted())
-        order = None
-        rounds = sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))
-        for turn in range(1, rounds + 1):
-            pilot = find_pilot(regressions, order, ROUND_EFFORT)
-            imputation.redraw(regressions, pilot, is_last=turn == rounds)
-            regressions = Regressions(imputation.pooled(), imputation.seen(pilot))
-            order = pilot.order
-            if is_hurried():
-                break
-        return Study(regressions, find_pilot(regressions, order), imputation.completions())
+        found = self.study.regressions
+        if found.design.nodes == self.variables:
+            return found
+        table = found.design.dataset.with_variables(self.variables)
+        return Regressions(self.design.with_data(table), found.seen, like=found)
 
     @cached_property
     def _families(self) -> Families:
-        return Families(self._study.regressions)
+        return Families(self.regressions)
 
-    @cached_property
+    @property
     def _penalties(self) -> Floats:
-        return shape_penalties(self._families, self._study.pilot)
-
-
-def _middle(values: np.ndarray) -> np.ndarray:
-    return np.sort(values)[len(values) // 2] if len(values) else values.dtype.type(0)
+        return self.study.penalties[: self.variables, : self.variables]

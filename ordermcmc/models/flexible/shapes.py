@@ -24,7 +24,8 @@ def shape_penalties(families: Families, pilot: Pilot) -> Floats:
     penalties = np.zeros((len(pilot.order), len(pilot.order)))
     for child, parents in enumerate(pilot.parents):
         for parent in parents:
-            if columns[child].is_continuous and columns[parent].is_continuous:
+            ends = columns[child], columns[parent]
+            if all(own.is_continuous for own in ends) and not any(own.past[1] for own in ends):
                 given = sorted({*parents, *pilot.parents[parent]} - {parent})
                 z, by_ranks = (_vuong(families, parent, child, given, link) for link in (0, -1))
                 most = DISPUTED_PENALTY if by_ranks * np.sign(z) < -DOUBTFUL_Z else MOST_PENALTY

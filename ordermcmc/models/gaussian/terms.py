@@ -85,6 +85,13 @@ def features_of(terms: Sequence[Regressor], values: Values) -> Floats:
     return features
 
 
+def linear_in(terms: Sequence[Regressor], values: Values, coefficients: Floats) -> Floats:
+    """The features times the coefficients. Each term is multiplied before it is broadcast."""
+    own = zip(terms, places(terms), strict=True)
+    parts = (term.features(values) @ coefficients[place] for term, place in own)
+    return sum(sorted(parts, key=np.size), coefficients[:1].copy())
+
+
 def places(terms: Sequence[Regressor]) -> list[slice]:
     """Where each term stands among the features."""
     ends = np.cumsum([1, *(term.width for term in terms)]).tolist()

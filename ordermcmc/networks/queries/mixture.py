@@ -6,9 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.data.clusters import Clusters
+from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.panel import rank_scores
 from ordermcmc.models.interface import Conditional
+from ordermcmc.models.random_effects import Traits
 from ordermcmc.networks.queries.proposal import Proposal
-from ordermcmc.networks.queries.simulation import simulate
+from ordermcmc.networks.queries.simulation import Subject, simulate
 from ordermcmc.networks.queries.summing import Rows, log_joint, relevance
 
 DRAWS_FOR_GAPS = 2048
@@ -17,12 +21,36 @@ _NETWORKS_SIMULATED = 16
 
 
 class Mixture:
-    """Each network is its families, by child. Continuous gaps are drawn with fixed seeds."""
+    """Each network is its families, by child. Continuous gaps are drawn with fixed seeds.
+
+    The last variable may be a known `subject`, whose traits guide those draws.
+    """
 
     def __init__(
-        self, levels: Sequence[int], networks: Sequence[Sequence[Conditional]], weights: Floats
+        self,
+        levels: Sequence[int],
+        networks: Sequence[Sequence[Conditional]],
+        weights: Floats,
+        subject: Traits | None = None,
     ) -> None:
-        self.levels, self.networks, self.weights = levels, networks, weights
+        self.levels, self.networks, self.weights, self.subject = levels, networks, weights, subject
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        networks: Sequence[Sequence[Conditional]],
+        weights: Floats,
+        is_within: bool = False,
+    ) -> "Mixture":
+        """If it `is_within`, the families are those of the dataset's own subjects."""
+        levels = [len(column.levels) for column in dataset.all_columns]
+        if not is_within or dataset.subjects is None:
+            return cls(levels, networks, weights)
+        scores = np.array([rank_scores(column) for column in dataset.all_columns])
+        traits = Traits(len(levels), Clusters(dataset.subjects).means(scores).T)
+        subject = Subject(len(levels), len(traits.table))
+        return cls([*levels, subject.count], [[*own, subject] for own in networks], weights, traits)
 
     def log_joint(self, rows: Rows, targets: Sequence[int]) -> Floats:
         """log P(row, targets' levels) by [combination, row]. Without a target there is one."""
@@ -62,7 +90,7 @@ class Mixture:
         parts = [simulate(self.networks[number], rows, rng) for number in chosen]
         simulated = [np.concatenate(same) for same in zip(*parts, strict=True)]
         scales = {own.child: own.scale for own in self.networks[0] if own.scale}
-        return Proposal(self.levels, simulated, scales)
+        return Proposal(self.levels, simulated, scales, self.subject)
 
 
 def log_sum(logs: Floats, axis: int) -> Floats:

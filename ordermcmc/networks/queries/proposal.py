@@ -7,8 +7,9 @@ from scipy.special import stdtrit
 
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.models.gaussian.posterior import log_student
-from ordermcmc.models.gaussian.terms import Indicators, Number, Term, features_of, places
+from ordermcmc.models.gaussian.terms import Indicators, Number, Regressor, features_of, places
 from ordermcmc.models.interface import Conditional, Scale
+from ordermcmc.models.random_effects import Traits
 from ordermcmc.networks.queries.summing import Rows
 
 # Tails heavier than the target's keep the weights bounded.
@@ -24,16 +25,22 @@ class Proposal:
     """
 
     def __init__(
-        self, levels: Sequence[int], simulated: Sequence[Floats], scales: dict[int, Scale]
+        self,
+        levels: Sequence[int],
+        simulated: Sequence[Floats],
+        scales: dict[int, Scale],
+        subject: Traits | None = None,
     ) -> None:
         self.scales = scales
         simulated = self._as_scores(simulated)
         # Discrete variables stand first, so a Cholesky factor's last block has them summed out.
-        self.terms: list[Term] = [
+        self.terms: list[Regressor] = [
             Indicators(variable, count if count <= _MOST_INDICATORS else 0)
             for variable, count in enumerate(levels)
             if count
         ]
+        if subject:  # It is the last variable.
+            self.terms[-1] = subject
         self.numbers = {
             variable: _standardised(variable, simulated[variable])
             for variable, count in enumerate(levels)
