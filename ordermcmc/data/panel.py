@@ -79,7 +79,7 @@ def repeats(times: Floats, subjects: Ints | None) -> float:
 def in_time(dataset: Dataset, clock: Clock, lags: int | str) -> Dataset | None:
     """The rows that have a past, with it, the trend and any season as covariates.
 
-    It is None if neither the clock nor its lags were named, and the rows do not depend on their past.
+    It is None if neither clock nor lags were named, and the rows do not depend on their past.
     """
     subjects = dataset.subjects
     is_kept = np.array([column.name not in clock.names for column in dataset.columns])
