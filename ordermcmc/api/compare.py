@@ -49,6 +49,11 @@ def compare(
 ) -> Comparison:
     """Give each method the same CPU time, and measure its largest error in an edge probability.
 
+    Runs take turns, so it takes about 4 × seeds × seconds. A run's time covers its warm-up, whose
+    estimate is of its latest stage, and goes on past convergence to the nearest block of work.
+    Since a clock stops it, a seed gives slightly different figures each time. Missing cells need
+    `missing="drop"` or `"category"`.
+
     Parameters
     ----------
     data
@@ -61,7 +66,8 @@ def compare(
         Any of "order" (under both weightings), "structure" and "hillclimb".
     exact
         Whether to compute exact answers wherever that is possible, or never. By default they
-        are computed where they are quick. Without one, runs are only compared with each other.
+        are computed up to 25 columns, or 20 under DAG weighting. Without one, runs are only
+        compared with each other.
     **options
         The options of `sample` that read the table, define the model and tune the chains.
     """

@@ -34,7 +34,9 @@ class Comparison:
     """`table` has a row for each method and weighting, and `curves` for each moment of each run.
 
     `error` is the largest difference of an edge probability from the exact one under the same
-    weighting, and NaN without an exact answer. `gap` is its largest difference between seeds.
+    weighting, and NaN without an exact answer. `gap` is its largest difference between seeds,
+    which is no bound on the error: runs of hill-climbing often agree on one biased answer.
+    The table has the mean over seeds, the `worst_error`, and how many runs `converged` and when.
     """
 
     table: pd.DataFrame

@@ -1,7 +1,6 @@
 """What users hold: a `Result`, with the functions of it as methods. Nothing below imports this."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +10,12 @@ import pandas as pd
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.core.graphs.separation import d_separated
-from ordermcmc.effects import adjustment, direct, experiments, over_time, total
+from ordermcmc.effects import adjustment, experiments, over_time, total
 from ordermcmc.effects import tables as effect_tables
 from ordermcmc.inference.counting import Estimate
 from ordermcmc.io import folder as run_folder
 from ordermcmc.io import jkl
+from ordermcmc.io.tree import to_tree
 from ordermcmc.networks.network import Network
 from ordermcmc.prediction.averaged import AveragedPredictor
 from ordermcmc.queries import tables
@@ -35,15 +35,14 @@ if TYPE_CHECKING:
 
 def load(run: str | Path) -> "Posterior":
     """Read a result back from its run folder, or from the `posterior.nc` in it."""
-    stored = run_folder.read_run(Path(run).expanduser())
-    return Posterior(*(getattr(stored, field.name) for field in fields(stored)))
+    return run_folder.read_run(Path(run).expanduser(), Posterior)
 
 
 class Posterior(Result):
     """Probabilities of a network's features, with the data, model and draws behind them.
 
     Matrices are DataFrames to be read as `.loc[source, target]`. Results come from `sample`,
-    `exact` and `load`. Methods that need a slow library import it when they are called.
+    `exact` and `load`.
     """
 
     def __repr__(self) -> str:
@@ -143,7 +142,10 @@ class Posterior(Result):
         return self.mean_of(d_separated(drawn.dags_of(self.estimates.draws), *sets))
 
     def given_order(self, order: Sequence[Hashable]) -> GivenOrder:
-        """Edge and Markov probabilities in closed form, given the variables from first to last."""
+        """Edge and Markov probabilities in closed form, given the variables from first to last.
+
+        It uses the parent sets that survived pruning, whose bound holds for each order too.
+        """
         return closed_forms(self.only_table("closed forms"), self.dataset, order)
 
     # Draws
@@ -185,7 +187,9 @@ class Posterior(Result):
 
     def effects(self, *, min_probability: float = 0.05, interval: float = 0.95) -> pd.DataFrame:
         """The model-averaged direct effect along each edge, given that it is there."""
-        return direct.direct_effects(self, min_probability, interval)
+        from ordermcmc.effects.direct import direct_effects
+
+        return direct_effects(self, min_probability, interval)
 
     def effect(
         self, source: Any, target: Hashable, contrast: Any = None, **options: Any
@@ -197,25 +201,42 @@ class Posterior(Result):
         return total.effect(self, source, target, contrast, **options)
 
     def total_effects(self, targets: Any = None, **options: Any) -> pd.DataFrame:
-        """Every effect on the `targets` or the run's outcomes, or else those with a likely path."""
+        """Every effect on the `targets` or the run's outcomes, or else those with a likely path.
+
+        Likely is `min_probability` (0.25). Each of a column's 12 commonest labels is set against
+        its first. It uses 100 to 250 draws, so take a figure for a paper from `effect`.
+        """
         return effect_tables.total_effects(self, targets, **options)
 
     def dose_response(
         self, source: Hashable, target: Hashable, values: Any = None, **options: Any
     ) -> pd.DataFrame:
-        """The total effect of each of the source's `values`, against a `reference` value."""
+        """The total effect of each of the source's `values`, against a `reference` value.
+
+        By default they are every label, or nine quantiles from 5% to 95%, against the first. It
+        takes the options of `effect`.
+        """
         return effect_tables.dose_response(self, source, target, values, **options)
 
     def effect_over_time(
         self, source: Any, target: Hashable, contrast: Any = None, **options: Any
     ) -> pd.DataFrame:
-        """In a dynamic network, the effect at each of the `steps` after the source was set."""
+        """In a dynamic network, the effect at each of the `steps` after the source was set.
+
+        It is set once or, if `sustained`, at each of the 5 steps. Lagged parents are those of
+        probability over 0.5, so intervals leave out any doubt of them. Covariates stay as they
+        were.
+        """
         return over_time.effect_over_time(self, source, target, contrast, **options)
 
     def mediation(
         self, source: Hashable, target: Hashable, contrast: Any = None, **options: Any
     ) -> pd.DataFrame:
-        """A total effect, and its direct and indirect parts."""
+        """A total effect, and its direct and indirect parts.
+
+        In the direct part, all mediators are as at the contrast's first value. It takes the options
+        of `effect`.
+        """
         return effect_tables.mediation(self, source, target, contrast, **options)
 
     def adjustment_sets(self, source: Any, target: Hashable, top: int = 10) -> pd.DataFrame:
@@ -225,13 +246,21 @@ class Posterior(Result):
     def bad_controls(
         self, source: Any, target: Hashable, min_probability: float = 0.1
     ) -> pd.DataFrame:
-        """The variables that must not be adjusted for."""
+        """The variables that must not be adjusted for.
+
+        Each is a mediator, a descendant of one or of the target, or a collider.
+        """
         return adjustment.bad_controls(self, source, target, min_probability)
 
     def next_experiment(
         self, source: Any = None, target: Hashable | None = None, **options: Any
     ) -> pd.DataFrame:
-        """The variables, by what setting each would teach about the graph or about one effect."""
+        """The variables, by what setting each would teach about the graph or about one effect.
+
+        `expected_information` is in bits, of an experiment large enough to direct the variable's
+        likely links. Setting the source also measures the effect, in a two-armed trial of `rows`
+        rows: by default the table's. Add such rows as `interventions`, and run again.
+        """
         return experiments.next_experiment(self, source, target, **options)
 
     def fit(self, dag: Any = None, *, prior: Any = None, ess: float | str | None = None) -> Network:
@@ -255,7 +284,10 @@ class Posterior(Result):
     def simulate(
         self, rows: int, *, do: Any = None, given: Any = None, seed: int | None = None
     ) -> pd.DataFrame:
-        """New rows with the values in `do` set from outside, which then have the values `given`."""
+        """New rows with the values in `do` set from outside, which then have the values `given`.
+
+        Each is from one drawn network. Values too rare to fill the rows are refused.
+        """
         return self._predictor.simulate(rows, do=do, given=given, seed=seed)
 
     @cached_property
@@ -278,9 +310,7 @@ class Posterior(Result):
 
     def to_datatree(self) -> "xr.DataTree":
         """The whole result, as in `posterior.nc`. ArviZ reads the traces in it."""
-        from ordermcmc.io.tree import to_tree
-
-        return to_tree(self)
+        return to_tree(self).to_xarray()
 
     def to_networkx(self, *, min_probability: float = 0.01) -> "nx.DiGraph":
         """Every variable, and the edges of at least this probability."""

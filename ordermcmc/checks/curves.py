@@ -1,4 +1,4 @@
-"""A link's shape: the target's mean along the source, as seen and adjusted for other parents."""
+"""A link's shape: the target's mean along the source, as seen, as adjusted and as fitted."""
 
 from typing import NamedTuple
 
@@ -7,20 +7,33 @@ import numpy as np
 from ordermcmc.checks.sizes import Link
 from ordermcmc.checks.terms import MOST_LEVELS, Terms, residuals
 from ordermcmc.core.arrays import Floats
+from ordermcmc.effects.g_formula import outcome_of_values
+from ordermcmc.effects.networks import Family, networks_of
+from ordermcmc.effects.questions import has_mean
+from ordermcmc.effects.tables import is_worth_writing
+from ordermcmc.result import Result
 
 BINS = 10
 FEWEST_ROWS = 5
 """Smaller groups are left out, so that no point gives a row away."""
 
+KNOTS, ROWS_AVERAGED, DRAWS = 20, 500, 4
+MOST_CELLS_FITTED = 1_000_000
+
 
 class Curve(NamedTuple):
-    """`places` are the source's means or labels. With a `level`, the means are its shares."""
+    """`places` are the source's means or codes. With a `level`, the means are its shares.
 
-    places: list[float] | list[str]
+    The model's means are `fitted` at the `knots`.
+    """
+
+    places: np.ndarray
     seen: Floats
     errors: Floats
     adjusted: Floats
-    level: str | None
+    level: int | None
+    knots: np.ndarray = np.empty(0, int)
+    fitted: Floats = np.empty(0)
 
 
 def curve_of(terms: Terms, link: Link) -> Curve | None:
@@ -41,13 +54,11 @@ def curve_of(terms: Terms, link: Link) -> Curve | None:
     members = (bins[:, None] == kept).astype(float)
     shares = members.T * weights / (weights @ members)[:, None]
     values, level = target.values[rows], None
-    if target.is_continuous:
-        values = target.in_original_units(values)
-    else:
+    if not has_mean(target):
         common = np.argsort(-np.bincount(values), kind="stable")[:MOST_LEVELS]
         moves = np.ptp(shares @ (values[:, None] == common), axis=0)
-        code = 1 if len(target.levels) == 2 else common[moves.argmax()]
-        values, level = (values == code).astype(float), target.levels[code]
+        level = 1 if len(target.levels) == 2 else int(common[moves.argmax()])
+    values = outcome_of_values(target, level, values)
     seen = shares @ values
     errors = np.sqrt(shares**2 @ (values - members @ seen) ** 2)
     # The other parents' slopes are those within bins, as in an analysis of covariance.
@@ -56,8 +67,45 @@ def curve_of(terms: Terms, link: Link) -> Curve | None:
     within = residuals(np.column_stack([values, others]) * root, members * root)
     slopes = np.linalg.lstsq(within[:, 1:], within[:, 0], rcond=1e-6)[0]
     adjusted = seen - (shares @ others - np.average(others, 0, weights)) @ slopes
-    if source.is_continuous:
-        places = (shares @ source.in_original_units(source.values[rows])).tolist()
-    else:
-        places = [source.levels[code] for code in kept]
+    places = shares @ source.values[rows] if source.is_continuous else kept
     return Curve(places, seen, errors, adjusted, level)
+
+
+def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
+    """With the target's means under the run's model of its family.
+
+    The other parents keep their values in the table, as in a plot of partial dependence.
+    """
+    networks, rng = networks_of(post), np.random.default_rng(0)
+    design, target = networks.scorers[0].design, terms.columns[link.target]
+    parents = tuple(sorted(v for v in (link.source, *link.given) if v < design.nodes))
+    local = networks.fit(Family(0, link.target, parents))
+    given = tuple(v for v in local.parents if v != link.source)
+    if (curve := curve_of(terms, link._replace(given=given))) is None:
+        return None
+    knots = curve.places
+    if terms.columns[link.source].is_continuous:
+        knots = np.linspace(knots[0], knots[-1], KNOTS)
+    # Spread along the target, so that few rows give the table's mean.
+    order = np.argsort(design.values[link.target], kind="stable")
+    weights = design.dataset.row_weights()[order].cumsum()
+    rows = order[
+        weights.searchsorted((np.arange(ROWS_AVERAGED) + 0.5) / ROWS_AVERAGED * weights[-1])
+    ]
+    values = {v: design.values[v][rows] for v in local.parents} | {link.source: knots[:, None]}
+    if target.is_continuous:
+        drawn = np.hstack([local.sample(values, len(rows), rng) for _ in range(DRAWS)])
+        means = outcome_of_values(target, None, drawn).mean(axis=1)
+    else:
+        codes = np.arange(len(target.levels)) if curve.level is None else np.array([curve.level])
+        chances = np.exp(local.log_density(values | {link.target: codes[:, None, None]}))
+        means = outcome_of_values(target, curve.level, codes) @ chances.mean(axis=2)
+    return curve._replace(knots=knots, fitted=means)
+
+
+def is_cheap_to_fit(post: Result) -> bool:
+    """Gaps and lags make the model learn the table again, which only effects are worth."""
+    dataset, account = post.dataset, post.account
+    is_small = dataset.rows * len(post.labels) <= MOST_CELLS_FITTED
+    is_cheap = is_small and (is_worth_writing(post) or not (dataset.has_gaps or dataset.lags))
+    return is_cheap and account.rebuildable and not account.score_has_changed

@@ -41,7 +41,8 @@ def compare(
     **flags: Any,
 ) -> None:
     """Run order-MCMC, structure-MCMC and hill-climbing on DATA for equal CPU time, and measure
-    each against the exact answer, or else run against run.
+    each against the exact answer, or else run against run. It writes comparison.csv, curves.csv,
+    weightings.csv and comparison.png.
     """
     keywords = given(flags)
     Options.of(**keywords)

@@ -11,7 +11,7 @@ from ordermcmc.cli.flags import SectionedCommand, given, library_flags, quiet_fl
 from ordermcmc.cli.places import run_folder
 from ordermcmc.core.text import printable
 from ordermcmc.options import Options
-from ordermcmc.options.spelling import repeat_command, with_flags
+from ordermcmc.options.spelling import with_flags
 
 
 @click.command(cls=SectionedCommand, short_help="Edge, Markov and path probabilities for a table.")
@@ -72,11 +72,8 @@ def run(
     if post.estimates.interrupted:
         saved = f"The chains are saved in {folder}. Add --resume to continue."
         raise KeyboardInterrupt(next((w for w in post.warnings if w.startswith(UNSAVED)), saved))
-    own: dict[str, Any]
-    own = {"out": folder, "resume": True, "no_report": no_report, "save_scores": save_scores}
-    own = {name: value for name, value in (own | {"scheduler": scheduler}).items() if value}
-    resuming = repeat_command(data, keywords | own) * (post.method.kind == "mcmc")
-    click.echo(f"{with_flags(text_summary(post, resuming))}\nResults are in {printable(folder)}")
+    summary = text_summary(post, no_report=no_report, save_scores=save_scores, scheduler=scheduler)
+    click.echo(f"{with_flags(summary)}\nResults are in {printable(folder)}")
     if not no_report:
         click.echo(f"Open {printable(folder / 'report.html')} in a browser to see the network.")
     if not post.converged:

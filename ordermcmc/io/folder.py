@@ -22,10 +22,11 @@ from ordermcmc.io.ownership import (
     files_of_run,
 )
 from ordermcmc.io.sheets import write_csv
+from ordermcmc.io.tree import Kind
 from ordermcmc.queries.tables import feature_table, lagged_table, link_table
 from ordermcmc.result import Result
 from ordermcmc.views.findings import effect_table
-from ordermcmc.views.summary import facts
+from ordermcmc.views.summary import CHAINS_SAVED_IN, facts
 
 POSTERIOR_FILE = "posterior.nc"
 SCORES_FILE = "scores.jkl"
@@ -94,11 +95,15 @@ def check_run_fits(
     )
 
 
-def read_run(path: Path) -> Result:
+def read_run(path: Path, kind: type[Kind]) -> Kind:
     """From a run folder, or from the `posterior.nc` in it."""
     from ordermcmc.io.storage import read
 
-    return read(path / POSTERIOR_FILE if path.is_dir() else path)
+    file = path / POSTERIOR_FILE if path.is_dir() else path
+    post = read(file, kind)
+    if (file.parent / CHECKPOINT_FILE).is_file():
+        CHAINS_SAVED_IN[post] = file.parent
+    return post
 
 
 def write_run(
@@ -108,6 +113,8 @@ def write_run(
 
     Files of an earlier run that this one lacks are removed. Other files are left alone.
     """
+    if checkpointed:
+        CHAINS_SAVED_IN[post] = folder
     try:
         for abandoned in folder.glob(f"{STAGING}*"):
             shutil.rmtree(abandoned, ignore_errors=True)
@@ -163,9 +170,8 @@ def _write_files(post: Result, folder: Path, report: bool, kept: set[str]) -> No
 def _write_views(post: Result, folder: Path) -> None:
     """What `--no-report` leaves out. Each file must be among the `VIEWS`."""
     from ordermcmc.views.report import write_report
+    from ordermcmc.views.report.picture import write_traces
 
     write_report(post, folder / "report.html", all_effects=True)
     if post.estimates.traces:
-        from ordermcmc.plots.trace import write_trace
-
-        write_trace(post, folder / "trace.png")
+        write_traces(post, folder / "trace.png")

@@ -1,31 +1,48 @@
 """`posterior.nc`: the whole result in one NetCDF file."""
 
+from io import BytesIO
 from pathlib import Path
 
-import xarray as xr
+import h5netcdf
+import h5py
+import numpy as np
 
 from ordermcmc.core.errors import InputError
-from ordermcmc.io.tree import FORMAT_VERSION, digest, from_tree, to_tree
+from ordermcmc.io.tree import FORMAT_VERSION, Array, Kind, Tree, digest, from_tree, to_tree
 from ordermcmc.result import Result
+
+PACKED = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
 
 
 def store(post: Result, path: Path) -> None:
-    tree = to_tree(post)
-    packed = {"zlib": True, "complevel": 1, "shuffle": True}
-    encoding = {node.path: dict.fromkeys(node.data_vars, packed) for node in tree.leaves}
     # Built in memory, because HDF5 cannot recover from a write that fails.
-    path.write_bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
+    tree, content = to_tree(post), BytesIO()
+    with h5netcdf.File(content, "w") as file:
+        file.attrs.update(tree.attrs)
+        for title, arrays in tree.groups.items():
+            group = file.create_group(title)
+            group.dimensions = {
+                dim: size
+                for own in arrays.values()
+                for dim, size in zip(own.dims, own.values.shape, strict=True)
+            }
+            for name, (dims, values, attrs) in arrays.items():
+                if values.dtype.kind == "U":
+                    group.create_variable(name, dims, h5py.string_dtype(), values.astype(object))
+                else:
+                    group.create_variable(name, dims, data=values, **PACKED).attrs.update(attrs)
+    path.write_bytes(content.getbuffer())
 
 
-def read(path: Path) -> Result:
+def read(path: Path, kind: type[Kind]) -> Kind:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Give the folder of a run that has finished.")
     try:
-        with xr.open_datatree(path, engine="h5netcdf") as tree:
-            version = int(tree.attrs["format_version"])
-            whole = version <= FORMAT_VERSION and digest(tree.load()) == tree.attrs["sha256"]
-            if whole:
-                return from_tree(tree)
+        with h5netcdf.File(path, "r") as file:
+            if (version := int(file.attrs["format_version"])) <= FORMAT_VERSION:
+                tree = _tree_in(file)
+                if digest(tree) == tree.attrs["sha256"]:
+                    return from_tree(tree, kind)
     except PermissionError as error:
         raise InputError(f"Cannot read {path}. Check its permissions.") from error
     except Exception as error:  # HDF5 answers damage with errors of every type.
@@ -36,6 +53,17 @@ def read(path: Path) -> Result:
             f"{FORMAT_VERSION}). Upgrade ordermcmc."
         )
     raise _damaged(path)
+
+
+def _tree_in(file: h5netcdf.File) -> Tree:
+    groups = {
+        title: {
+            name: Array(own.dimensions, np.asarray(own[...]), dict(own.attrs))
+            for name, own in group.variables.items()
+        }
+        for title, group in file.groups.items()
+    }
+    return Tree(groups, dict(file.attrs))
 
 
 def _damaged(path: Path) -> InputError:

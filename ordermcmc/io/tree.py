@@ -1,14 +1,14 @@
-"""A result as an xarray DataTree, and back. Users' text is never a group's or an array's name."""
+"""A result as groups of arrays, and back. Users' text is never a group's or an array's name."""
 
 import hashlib
 import json
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
-import xarray as xr
+import pandas as pd
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.graphs.equivalence import Knowledge
@@ -18,15 +18,50 @@ from ordermcmc.inference.estimates import Draws, Estimates, Feature
 from ordermcmc.options import Options
 from ordermcmc.result import Result
 from ordermcmc.result.account import Account, to_json
+from ordermcmc.views.findings import EFFECTS
 from ordermcmc.views.summary import trace_title
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 FORMAT_VERSION = 2
+
+Kind = TypeVar("Kind", bound=Result)
 
 _PAIR = ("source", "target")
 _DRAW = ("chain", "sample")
 
 
-def to_tree(post: Result) -> xr.DataTree:
+class Array(NamedTuple):
+    """One that is named after its dimension labels it."""
+
+    dims: tuple[str, ...]
+    values: np.ndarray
+    attrs: Mapping[str, str] = {}
+
+
+class Tree(NamedTuple):
+    """What a NetCDF file holds. Importing xarray for it would take a fifth of a small run."""
+
+    groups: dict[str, dict[str, Array]]
+    attrs: dict[str, Any]
+
+    def arrays(self, group: str) -> dict[str, np.ndarray]:
+        """Without the labels."""
+        return {name: own.values for name, own in self.groups[group].items() if own.dims != (name,)}
+
+    def to_xarray(self) -> "xr.DataTree":
+        """Copies, so that changing them leaves the result alone."""
+        import xarray as xr
+
+        groups = {
+            group: xr.Dataset({name: tuple(own) for name, own in arrays.items()}).copy(deep=True)
+            for group, arrays in self.groups.items()
+        }
+        return xr.DataTree.from_dict({"/": xr.Dataset(attrs=self.attrs), **groups})
+
+
+def to_tree(post: Result) -> Tree:
     estimates, draws = post.estimates, post.estimates.draws
     description, cells = dataset_to_arrays(post.dataset)
     features = {name: post.feature(name) for name in ("markov", "path")} | estimates.features
@@ -64,24 +99,25 @@ def to_tree(post: Result) -> xr.DataTree:
             for name in ("converged", "diagnostics", "warnings", "log_evidence", "interrupted")
         },
     }
-    tree = xr.DataTree.from_dict(groups)
-    tree.attrs = {"format_version": FORMAT_VERSION, "record": to_json(record)}
+    if post in EFFECTS:  # They can take longer than the run did.
+        record["effects"] = EFFECTS[post].to_dict("list")
+    tree = Tree(groups, {"format_version": FORMAT_VERSION, "record": to_json(record)})
     tree.attrs["sha256"] = digest(tree)
     return tree
 
 
-def from_tree(tree: xr.DataTree) -> Result:
+def from_tree(tree: Tree, kind: type[Kind]) -> Kind:
     record = json.loads(tree.attrs["record"])
     no_rows = {"codes": np.empty((len(record["dataset"]["columns"]), 0))}  # As from a .jkl file.
-    dataset = dataset_from_arrays(record["dataset"], no_rows | _arrays(tree["table"]))
+    dataset = dataset_from_arrays(record["dataset"], no_rows | tree.arrays("table"))
     account = Account(**record["account"] | {"warnings": tuple(record["account"]["warnings"])})
     if tree.attrs["format_version"] == 1 and account.score == "mixed":
         account = replace(account, score_has_changed=True)
-    drawn, errors = _arrays(tree["draws"]), _arrays(tree["mcse"])
-    traces = tree["posterior"].data_vars.values() if record["traces"] else ()
-    series = {trace.attrs["trace"]: trace.to_numpy() for trace in traces}
+    drawn, errors = tree.arrays("draws"), tree.arrays("mcse")
+    traces = tree.groups.get("posterior", {}).values()
+    series = {own.attrs["trace"]: own.values for own in traces if "trace" in own.attrs}
     estimates = Estimates(
-        features={n: Feature(p, errors[n]) for n, p in _arrays(tree["probability"]).items()},
+        features={n: Feature(p, errors[n]) for n, p in tree.arrays("probability").items()},
         draws=Draws(
             drawn["parents"], drawn.get("order"), drawn.get("weight"), record["independent"]
         ),
@@ -89,7 +125,7 @@ def from_tree(tree: xr.DataTree) -> Result:
         best_dag=drawn.get("best_dag"),
         **record["estimates"] | {"warnings": tuple(record["estimates"]["warnings"])},
     )
-    return Result(
+    post = kind(
         dataset,
         Options.of(**record["options"], **account.model),
         estimates,
@@ -97,40 +133,38 @@ def from_tree(tree: xr.DataTree) -> Result:
         Knowledge(drawn["fixed"].astype(bool)),
         completions=[_completed(dataset, fills) for fills in drawn.get("fills", ())],
     )
+    if "effects" in record:
+        EFFECTS[post] = pd.DataFrame(record["effects"])
+    return post
 
 
-def digest(tree: xr.DataTree) -> str:
+def digest(tree: Tree) -> str:
     """A checksum of all that `from_tree` reads: HDF5 does not notice most damage."""
     checksum = hashlib.sha256(tree.attrs["record"].encode())
-    for group, node in sorted(tree.children.items()):
-        for name, array in sorted(_arrays(node).items()):
+    for group in sorted(tree.groups):
+        for name, array in sorted(tree.arrays(group).items()):
             checksum.update(f"{group}/{name}{array.shape}".encode())
             checksum.update(np.ascontiguousarray(array).data)
     return checksum.hexdigest()
 
 
-def _group(arrays: Mapping[str, tuple[Any, Any]], labels: Mapping[str, Any]) -> xr.Dataset:
-    """Copies, so that changing the tree leaves the result alone."""
-    present = {name: (dims, a.copy()) for name, (dims, a) in arrays.items() if a is not None}
-    return xr.Dataset(present, labels)
+def _group(arrays: Mapping[str, tuple[Any, ...]], labels: Mapping[str, Any]) -> dict[str, Array]:
+    present = {name: Array(*own) for name, own in arrays.items() if own[1] is not None}
+    return present | {name: Array((name,), np.array(own)) for name, own in labels.items()}
 
 
-def _arrays(node: Any) -> dict[str, np.ndarray]:
-    return {name: array.to_numpy() for name, array in node.data_vars.items()}
-
-
-def _traces(traces: dict[str, Floats], names: list[str]) -> xr.Dataset:
+def _traces(traces: dict[str, Floats], names: list[str]) -> dict[str, Array]:
     """One array a trace: "edge[3,5]" becomes `edge_3_5`, with the variables in its `long_name`."""
     chains, length = traces["log_score"].shape
     arrays = {
         "_".join(re.findall(r"\w+", trace)): (
             ("chain", "draw"),
-            series.copy(),
+            series,
             {"trace": trace, "long_name": trace_title(trace, names)},
         )
         for trace, series in traces.items()
     }
-    return xr.Dataset(arrays, {"chain": np.arange(chains), "draw": np.arange(length)})
+    return _group(arrays, {"chain": np.arange(chains), "draw": np.arange(length)})
 
 
 def _fills(dataset: Dataset, completed: Dataset) -> Floats:

@@ -166,6 +166,7 @@ class Network(Predictor):
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Network":
+        """The inverse of `to_record`."""
         return cls.from_tables(record["levels"], record["parents"], record["tables"])
 
     def to_pgmpy(self) -> Any:

@@ -65,6 +65,16 @@ def repeat_command(data: Any, keywords: dict[str, Any]) -> str:
     return f"om.sample({', '.join([_literal(data) or 'data', *arguments])})"
 
 
+def extended(command: str, keywords: dict[str, Any]) -> str:
+    """That command or call, with more options. They replace any that it gives as numbers."""
+    for name in keywords:
+        command = re.sub(rf"( {flag(name)} |, {name}=)\d[\d.e+-]*", "", command)
+    if command.startswith("om."):
+        return command[:-1] + "".join(f", {k}={_literal(v)}" for k, v in keywords.items()) + ")"
+    typed = [word for name, value in keywords.items() for word in _words(name, value) or ()]
+    return " ".join([command, *map(_quoted, typed)])
+
+
 def _quoted(word: str) -> str:
     """Double quotes serve in every shell, until a word holds a sign that POSIX shells act on."""
     if re.fullmatch(r"[\w+=:./-]+", word):

@@ -34,7 +34,10 @@ def traces(post: Result) -> Figure:
 
 
 def ranks(post: Result) -> Figure:
-    """Each chain's distribution of ranks, less the uniform one."""
+    """Each chain's distribution of ranks, less the uniform one, which it should stay near.
+
+    Draws are thinned to near independence, and ties are broken at random.
+    """
     from arviz_stats.base import array_stats
 
     # ArviZ's test is for independent draws without ties.
@@ -50,7 +53,7 @@ def ranks(post: Result) -> Figure:
 
 
 def ess_growth(post: Result) -> Figure:
-    """The effective sample size against the number of draws."""
+    """The effective sample size against the number of draws. It should pass 400 in a line."""
     title = "Effective sample size: it should grow in a straight line"
     # The tails of a yes/no series say nothing.
     visuals = dict.fromkeys(("ess_tail", "ess_tail_line", "ylabel"), False)

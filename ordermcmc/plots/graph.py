@@ -44,7 +44,7 @@ def network(
         The least probability of a link (0.5), or the share of links that may be false.
     layout
         "layers" leads edges one way, "groups" draws closely linked variables together, and
-        "tiers" follows the run's lags, tiers and outcomes. "auto" takes groups for a dense graph.
+        "tiers" follows the run's lags, tiers and outcomes. "auto" takes layers for a sparse graph.
     groups
         Variables to colour alike, under each group's name. The layout "groups" finds its own.
     around

@@ -1,8 +1,5 @@
 """Whether the chains agree, as a picture."""
 
-import warnings
-from pathlib import Path
-
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -43,9 +40,3 @@ def plot_trace(post: Result) -> Figure:
     if features:
         panels[features[0]].set_ylabel("running mean, by chain")
     return figure
-
-
-def write_trace(post: Result, path: Path) -> None:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        plot_trace(post).savefig(path, dpi=100)

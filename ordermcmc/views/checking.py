@@ -12,8 +12,8 @@ from ordermcmc.views.names import counted, distinct_labels, link_text, size_text
 STABLE = 0.5
 SHOWN = 5
 PATTERNS = {
-    "one factor": "{} are densely linked, and correlated as if one factor drove them all",
-    "two colliders": "{} are linked, yet what acts on either does not reach the other",
+    "one factor": "Densely linked, and correlated as if one factor drove them",
+    "two colliders": "Linked, yet what acts on either does not reach the other",
 }
 
 
@@ -93,10 +93,11 @@ def _negligible(post: Result) -> Remark:
 
 def _hidden(post: Result) -> Remark:
     labels, signs = distinct_labels(post.dataset.names), []
-    for variables, pattern in (suspects := hidden_causes(sized_links(post)))[:SHOWN]:
-        names = [labels[variable] for variable in variables]
-        signs.append(PATTERNS[pattern].format(some(names) if names[2:] else " and ".join(names)))
-    more = f"; and {len(suspects) - SHOWN} more" * (len(suspects) > SHOWN)
-    text = f"Something unmeasured may be at work: {'; '.join(signs)}{more}."
+    suspects = hidden_causes(sized_links(post))
+    for pattern, meaning in PATTERNS.items():
+        groups = [own.variables for own in suspects if own.pattern == pattern]
+        named = [f"({some([labels[variable] for variable in own])})" for own in groups]
+        signs += [f"{meaning}: {some(named, SHOWN)}."] * bool(named)
+    text = " ".join(["Something unmeasured may be at work.", *signs])
     passed = "No sign of one was found. Most hidden causes leave none."
     return Remark("Hidden causes", not signs, text if signs else passed)

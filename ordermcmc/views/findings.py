@@ -22,17 +22,18 @@ NOT_IDENTIFIED = "It hangs on a direction that the data do not settle."
 
 class Finding(NamedTuple):
     lead: str
-    details: tuple[str, ...] = ()
+    details: tuple[tuple[str, str], ...] = ()
+    """Each is a statement, and any advice that goes with it."""
 
 
-_EFFECTS: WeakKeyDictionary[Result, pd.DataFrame] = WeakKeyDictionary()
+EFFECTS: WeakKeyDictionary[Result, pd.DataFrame] = WeakKeyDictionary()
 
 
 def effect_table(post: Result) -> pd.DataFrame:
-    """The table of `effect.csv`, simulated once for the file, the summary and the page."""
-    if post not in _EFFECTS:
-        _EFFECTS[post] = total_effects(post)
-    return _EFFECTS[post]
+    """The table of `effect.csv`, simulated once and then stored with the run."""
+    if post not in EFFECTS:
+        EFFECTS[post] = total_effects(post)
+    return EFFECTS[post]
 
 
 def cheap_effects(post: Result) -> list[Any]:
@@ -64,7 +65,7 @@ def findings(post: Result) -> list[Finding]:
             for link in sorted(sized.links, key=lambda link: abs(link.probability - 0.5))
             if 0.25 <= link.probability <= 0.75
         ]
-        said += [Finding(f"Most in doubt: {some(doubts, LINKS_TOLD)}.")] * bool(doubts)
+        said += [Finding(f"Closest to even odds: {some(doubts, LINKS_TOLD)}.")] * bool(doubts)
     if sized.lagged:
         lead = f"{counted(len(sized.lagged), 'probable edge')} from another variable's past:"
         said.append(Finding(lead, _largest(post, sized.lagged, labels)))
@@ -91,16 +92,19 @@ def effect_parts(row: Any) -> tuple[str, str]:
 
 
 def effect_sentence(row: Any) -> str:
-    change, measure = effect_parts(row)
+    (change, measure), (mean, lower, upper) = effect_parts(row), amounts(row)
     return (
-        f"Moving {row.source} {change} changes {measure} by {amount(row.mean)} "
-        f"(95% interval {amount(row.lower)} to {amount(row.upper)})."
+        f"Moving {row.source} {change} changes {measure} by {mean} "
+        f"(95% interval {lower} to {upper})."
     ) + f" {NOT_IDENTIFIED}" * (not row.identified)
 
 
-def amount(value: float) -> str:
-    """Three digits and the sign."""
-    return f"{value:+,.0f}" if 100 <= abs(value) < 1e9 else f"{value:+.3g}" if value else "0"
+def amounts(row: Any) -> list[str]:
+    """The mean and the interval's ends, with signs, to the third digit of the largest."""
+    values = [row.mean, row.lower, row.upper]
+    largest = np.nan_to_num(np.abs(values)).max()
+    form = f"+z,.{max(2 - int(np.log10(largest) // 1), 0)}f" if 1e-4 <= largest < 1e9 else "+.3g"
+    return [format(value, form) if value else "0" for value in values]
 
 
 def _value(value: Any) -> str:
@@ -124,9 +128,9 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
         if row.target == post.labels[outcome] and row.probability >= PROBABLE:
             largest.setdefault(row.source, row)
     rows = sorted(largest.values(), key=lambda row: edge[post.dataset.index(row.source)] < PROBABLE)
-    details = [effect_sentence(row) + _adjustment(post, row) for row in rows[:EFFECTS_TOLD]]
+    details = [(effect_sentence(row), _adjustment(post, row)) for row in rows[:EFFECTS_TOLD]]
     if rest := [str(row.source) for row in rows[EFFECTS_TOLD:]]:
-        details.append(f"A path also probably leads from {some(rest)}.")
+        details.append((f"A path also probably leads from {some(rest)}.", ""))
     return Finding(lead + " Total effects, if no cause is hidden:" * bool(rows), tuple(details))
 
 
@@ -140,7 +144,7 @@ def _adjustment(post: Result, row: Any) -> str:
     )
 
 
-def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[str, ...]:
+def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[tuple[str, str], ...]:
     columns, sentences = post.dataset.all_columns, []
     for link in sorted(links, key=lambda link: -np.nan_to_num(link.size))[:LINKS_TOLD]:
         source, target = labels[link.source], labels[link.target]
@@ -152,7 +156,7 @@ def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[str, .
         size = "" if np.isnan(link.size) else f"size {link.size:.2f}, "
         arrow = f"; the edge leads to {target}" * (link.directed and not link.lag)
         sentences.append(f"{text} ({size}probability {link.probability:.2f}){arrow}.")
-    return tuple(sentences)
+    return tuple((sentence, "") for sentence in sentences)
 
 
 def _end(column: Column, label: str, sign: int, higher: str = "higher") -> str:

@@ -42,4 +42,8 @@ def link_text(link: Link, labels: Sequence[str]) -> str:
 
 
 def size_text(link: Link) -> str:
-    return "" if np.isnan(link.size) else f"{('', '+', '-')[link.sign]}{link.size:.2f}"
+    return (
+        ""
+        if np.isnan(link.size)
+        else f"{('', '+', '-')[link.sign * (link.size >= 0.005)]}{link.size:.2f}"
+    )

@@ -6,7 +6,9 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.models.registry import has_ess
+from ordermcmc.options.spelling import extended
 from ordermcmc.queries.tables import mass_at_bound
 from ordermcmc.result import Result
 from ordermcmc.result.account import to_json
@@ -31,6 +34,9 @@ GAP_HANDLING = {
     "drop": "rows dropped",
     "category": "a category",
 }
+
+CHAINS_SAVED_IN: WeakKeyDictionary[Result, Path] = WeakKeyDictionary()
+"""A run's folder is not stored with it, since a folder can be moved."""
 
 
 def facts(post: Result) -> dict[str, Any]:
@@ -109,9 +115,9 @@ def verdict(post: Result) -> str:
 def _advice(post: Result) -> str:
     """Which variables hold the run back, and about what would let it finish."""
     sampling, error = post.options.sampling, post.diagnostics["largest_mcse"]
-    if post.account.families.get("bound_decided_by") == "time":
-        longer, fewer = math.ceil(10 * sampling.max_time), max(post.account.max_parents, 1)
-        return f" Give `max_time={longer}`, or accept `max_parents={fewer}`."
+    if _was_cut_short(post):
+        fewer = max(post.account.max_parents, 1)
+        return f" Give `max_time={_time_needed(post)}`, or accept `max_parents={fewer}`."
     if error <= sampling.tolerance:
         return ""
     errors = np.maximum(post.feature("edge").mcse, post.feature("markov").mcse)
@@ -121,21 +127,43 @@ def _advice(post: Result) -> str:
         for v in np.argsort(-worst, kind="stable")
         if worst[v] > max(sampling.tolerance, error / 2)
     ]
-    # The error falls with the square root of the work, at best.
-    seconds = post.account.seconds.get("sampling", 0.0) * (error / sampling.tolerance) ** 2
     return (
         f" The errors are largest at {some([short(post.dataset.names[v]) for v in slow])}. "
-        f"Allow `max_time={math.ceil(max(2 * seconds, 2 * sampling.max_time))}`, "
+        f"Allow `max_time={_time_needed(post)}`, "
         f"or accept `tolerance={math.ceil(1000 * error) / 1000}`."
     )
 
 
-def text_summary(post: Result, resuming: str = "") -> str:
+def _was_cut_short(post: Result) -> bool:
+    return post.account.families.get("bound_decided_by") == "time"
+
+
+def _time_needed(post: Result) -> int:
+    sampling, error = post.options.sampling, post.diagnostics["largest_mcse"]
+    if _was_cut_short(post):
+        return math.ceil(10 * sampling.max_time)
+    # The error falls with the square root of the work, at best.
+    seconds = post.account.seconds.get("sampling", 0.0) * (error / sampling.tolerance) ** 2
+    return math.ceil(2 * max(sampling.max_time, seconds))
+
+
+def resuming(post: Result, **more: Any) -> str:
+    """The command that goes on with an unconverged run, if its chains were saved."""
+    if post.converged or post not in CHAINS_SAVED_IN:
+        return ""
+    own = {"out": str(CHAINS_SAVED_IN[post]), "resume": True} | more
+    if _was_cut_short(post):  # Under the same limit it would start again, and end as it did.
+        own["max_time"] = _time_needed(post)
+    return extended(post.account.command, {name: value for name, value in own.items() if value})
+
+
+def text_summary(post: Result, **more: Any) -> str:
     """The findings, the likeliest links, what was read, the model and the verdict.
 
-    A bad verdict comes first, with the command for `resuming` the run.
+    A bad verdict comes first, with the command that resumes the run, given any `more` options.
     """
-    resume = ["To sample for longer:", f"  {resuming}"] * bool(resuming)
+    command = resuming(post, **more)
+    resume = ["To sample for longer:", f"  {command}"] * bool(command)
     sections = [
         *[[verdict(post), *resume]] * (not post.converged),
         _findings(post),
@@ -224,7 +252,8 @@ def _findings(post: Result) -> list[str]:
 
     lines = []
     for lead, details in findings(post):
-        lines += wrapped(lead, "") + [line for own in details for line in wrapped(own, "  * ")]
+        lines += wrapped(lead, "")
+        lines += [line for own in details for line in wrapped("".join(own), "  * ")]
     return lines
 
 

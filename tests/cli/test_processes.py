@@ -30,6 +30,13 @@ def test_help_and_bad_options_need_no_slow_import(table, words):
     assert "numpy" not in imports
 
 
+def test_a_small_run_with_its_report_needs_no_slow_library(table):
+    status, imports = finish(start("run", table, PYTHONPROFILEIMPORTTIME="1"))
+    packages = {line.split("|")[-1].strip() for line in imports.splitlines()}
+    assert status == 0 and "jinja2" in packages
+    assert not packages & {"xarray", "dask", "matplotlib", "networkx", "arviz_stats"}
+
+
 @pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_stopped_and_resumed_run_equals_an_unbroken_one(table, stop, status):
     options = ["run", table, "--no-report", "--tolerance", 0.001]

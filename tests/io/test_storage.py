@@ -25,6 +25,7 @@ def folder(tmp_path):
     [
         {"require": [("a", "b")], "tiers": [["a", "b"], ["d"]], "ess": 3},
         {"method": "exact"},
+        {"method": "exact", "max_parents": 0},
         {"method": "enumerate", "weighting": "dag"},
         {"method": "structure", "tolerance": 0.02},
         {"method": "hillclimb"},
@@ -70,6 +71,7 @@ def test_arviz_reads_the_file(folder):
         assert float(arviz_stats.rhat(tree)["log_score"]) < 1.05
         stored = tree["probability"]["edge"].sel(source="a", target="b")
         assert float(stored) == sampled().edges.loc["a", "b"]
+        xr.testing.assert_equal(tree, sampled().to_datatree())
 
 
 def test_odd_names_stay_text(tmp_path):

@@ -131,7 +131,8 @@ def test_a_variable_lists_its_relatives_and_a_pair_shows_its_effect(cohort_page,
     points = page.locator("#curve polyline").get_attribute("points").split()
     heights = [-float(point.split(",")[1]) for point in points]
     assert heights[0] < heights[len(heights) // 2] < heights[-1]
-    assert page.locator("#curve circle").count() == len(heights)
+    dots = page.locator("#curve .mean").evaluate_all("all => all.map(dot => -dot.cy.baseVal.value)")
+    assert len(dots) == 10 and [dots[0], dots[-1]] == pytest.approx(heights[::19], abs=25)
 
 
 def test_every_layout_and_the_table_have_the_same_arrows(cohort_page, cohort):
@@ -180,10 +181,14 @@ def test_every_number_shows_on_a_phone_and_on_paper(page, media, width):
     assert len(ends) > 40 and max(ends) <= width
 
 
-def test_hundreds_of_variables_fit_the_frame_and_whole_names_match_first(browser, tmp_path):
+@pytest.fixture(scope="module")
+def wide():
     table = chain_table([f"x{n}" for n in range(300)], rows=200, noise=0.1)
-    options = {"method": "hillclimb", "restarts": 1, "max_parents": 1, "ess": 1, "seed": 1}
-    om.sample(table, **options).write_report(tmp_path / "wide.html")
+    return om.sample(table, method="hillclimb", restarts=1, max_parents=1, ess=1, seed=1)
+
+
+def test_hundreds_of_variables_fit_the_frame_and_whole_names_match_first(browser, wide, tmp_path):
+    wide.write_report(tmp_path / "wide.html")
     with opened(browser, (tmp_path / "wide.html").as_uri()) as page:
         assert page.locator(".node:visible").count() == 300
         assert page.locator(".frame").first.evaluate(
@@ -193,22 +198,41 @@ def test_hundreds_of_variables_fit_the_frame_and_whole_names_match_first(browser
         assert column(page, 1) and all("x1" in pair.split() for pair in column(page, 1))
 
 
-def test_firefox_runs_the_page_at_phone_width(cohort, tmp_path):
+# Playwright drives only its own build of Firefox, so the page reports on itself.
+PROBE = """<script type="module">
+const all = (parts) => [...document.querySelectorAll(parts)];
+const shown = (parts) => all(parts).filter((part) => part.getBoundingClientRect().width > 0);
+all("#pairs td button")[0].click();
+const found = {
+  counts: ["#pairs tbody tr", ".node", "#curve polyline", ".node.picked", "nav"].map(
+    (parts) => shown(parts).length,
+  ),
+  right: Math.max(...shown("td, .node").map((part) => part.getBoundingClientRect().right)),
+  width: document.documentElement.scrollWidth,
+};
+dump(`FOUND ${JSON.stringify(found)}\\n`);
+</script>"""
+
+
+@pytest.mark.parametrize(
+    ("run", "media", "width"),
+    [("cohort", "screen", 390), ("cohort", "print", 680), ("wide", "screen", 1280)],
+)
+def test_firefox_runs_the_page_and_shows_all_of_it(run, media, width, request, tmp_path):
     if not (program := shutil.which("firefox") or shutil.which("firefox-esr")):
         pytest.skip("no firefox or firefox-esr is on the PATH")
-    # Playwright drives only its own build of Firefox, so the page reports on itself.
-    probe = """<script type="module">
-    document.querySelector("#pairs td button").click();
-    const count = (parts) => document.querySelectorAll(parts).length;
-    const width = document.documentElement.scrollWidth;
-    dump(`FOUND [${[count("#pairs tbody tr"), count("#curve"), count(".node.picked"), width]}]\\n`);
-    </script>"""
-    cohort.write_report(path := tmp_path / "report.html")
-    path.write_text(path.read_text("utf-8") + probe, "utf-8")
+    post = request.getfixturevalue(run)
+    post.write_report(path := tmp_path / "report.html")
+    # A screenshot has no print mode, so that medium's rules are made to hold for all.
+    path.write_text(
+        path.read_text("utf-8").replace(f"@media {media}", "@media all") + PROBE, "utf-8"
+    )
     (tmp_path / "user.js").write_text('user_pref("browser.dom.window.dump.enabled", true);')
-    words = ["--headless", "--profile", tmp_path, "--window-size=390,800", "--screenshot"]
+    words = ["--headless", "--profile", tmp_path, f"--window-size={width},800", "--screenshot"]
     said = subprocess.check_output(
         [program, *words, tmp_path / "a.png", path.as_uri()], timeout=120
     )
-    *counts, width = json.loads(re.search(rb"FOUND (.*)", said)[1])
-    assert counts == [len(cohort.consensus().edges), 1, 2] and width <= 390
+    found = json.loads(re.search(rb"FOUND (.*)", said)[1])
+    rows = min(len(post.consensus().edges), 15)
+    assert found["counts"] == [rows, len(post.labels), 1, 2, media == "screen"]
+    assert found["right"] <= width and found["width"] <= width

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import ordermcmc as om
-from ordermcmc.checks.curves import curve_of
+from ordermcmc.checks.curves import curve_of, fitted_curve
 from ordermcmc.checks.sizes import sized_links
+from ordermcmc.views import findings
 from ordermcmc.views.names import distinct_labels
 from ordermcmc.views.report.methods import paragraph
 
@@ -46,6 +47,27 @@ def test_a_curve_is_adjusted_for_the_other_parents():
     curve = curve_of(sized.terms, next(link for link in sized.links if link[:2] == (1, 2)))
     slopes = [np.polyfit(curve.places, own, 1)[0] for own in (curve.seen, curve.adjusted)]
     assert slopes == pytest.approx([1, -1], abs=0.2)
+
+
+def test_the_fitted_curve_is_the_models_own():
+    table = confounded().assign(cost=lambda own: own.cost + own.dose**2)
+    edges, errors = [("age", "dose"), ("age", "cost"), ("dose", "cost")], {}
+    for score in ("mixed", "bge"):
+        post = om.exact(table, require=edges, score=score, seed=1)
+        sized = sized_links(post)
+        curve = fitted_curve(post, sized.terms, next(k for k in sized.links if k[:2] == (1, 2)))
+        dose = post.dataset.columns[1].in_original_units(curve.knots)
+        errors[score] = np.abs(curve.fitted - (dose**2 - dose)).max()
+    assert errors["mixed"] < 0.5 and errors["bge"] > 2
+
+
+def test_a_stored_run_tells_its_effects_without_simulating_again(tmp_path, monkeypatch):
+    post = om.exact(om.examples.cohort(rows=200, seed=1), outcome=["cost", "relapse"], seed=1)
+    post.save(tmp_path, report=False)
+    monkeypatch.delattr(findings, "total_effects")
+    loaded = om.load(tmp_path)
+    assert "Moving" in str(loaded) and str(loaded) == str(post)
+    pd.testing.assert_frame_equal(findings.effect_table(loaded), findings.effect_table(post))
 
 
 def test_a_panel_tells_its_lagged_edges_and_its_model(tmp_path):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import ordermcmc as om
+from ordermcmc.options.spelling import extended
 from ordermcmc.views.report import tables
 from tests.small_runs import ODD_NAMES, chain_table, enumerated, sampled
 
@@ -46,7 +47,28 @@ def test_each_method_has_its_verdict_and_paragraph(options, verdict, method, tmp
     assert method in section(page, "methods")
     assert post.account.command in section(page, "repeat")
     assert not re.search(r"\b(nan|None|1000000)\b", page)
-    assert ("out=FOLDER, resume=True)" in section(page, "verdict")) == (not post.converged)
+    assert "resume=True" not in section(page, "verdict")  # No chains were saved.
+
+
+def test_an_unconverged_run_names_its_folder_even_after_a_move(tmp_path):
+    options = {"seed": 1, "tolerance": 1e-9, "max_time": 1e-6}
+    post = om.sample(chain_table(), out=tmp_path / "run", **options)
+    ending = f"out={str(tmp_path / 'run')!r}, resume=True"
+    assert ending in str(post)
+    assert ending in section((tmp_path / "run/report.html").read_text("utf-8"), "verdict")
+    moved = om.load((tmp_path / "run").rename(tmp_path / "moved"))
+    assert f"out={str(tmp_path / 'moved')!r}" in section(report_of(moved, tmp_path), "verdict")
+
+
+@pytest.mark.parametrize(
+    ("command", "wanted"),
+    [
+        ("ordermcmc run a --max-time 2.5 --seed 1", "ordermcmc run a --seed 1 --max-time 25"),
+        ("om.sample(data, max_time=1e-06, seed=1)", "om.sample(data, seed=1, max_time=25)"),
+    ],
+)
+def test_a_longer_limit_replaces_the_one_that_was_typed(command, wanted):
+    assert extended(command, {"max_time": 25}) == wanted
 
 
 def test_a_run_folder_holds_the_page_that_the_loaded_run_writes(tmp_path):

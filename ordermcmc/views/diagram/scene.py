@@ -17,7 +17,7 @@ from ordermcmc.views.findings import outcomes_of
 
 LAYOUTS = ("layers", "groups", "tiers")
 MOST_LINKS_A_VARIABLE_IN_LAYERS, LINKS_ALWAYS_IN_LAYERS, MOST_LINKS_IN_LAYERS = 1.6, 20, 150
-MOST_GROUPS, LEAST_GROUP = 8, 3
+MOST_GROUPS, LEAST_GROUP, FEWEST_TIERS = 8, 3, 3
 ACROSS_GROUPS = 0.2
 """Links between groups pull less, or many small ones would draw the groups into one heap."""
 
@@ -89,7 +89,8 @@ class Scene:
         """Layers show direction best, until their long edges crowd one another."""
         most = MOST_LINKS_A_VARIABLE_IN_LAYERS * len(np.unique(self.ends))
         fits = len(self.edges) <= np.clip(most, LINKS_ALWAYS_IN_LAYERS, MOST_LINKS_IN_LAYERS)
-        return "layers" if fits else "groups"
+        has_tiers = self.tiers is not None and len(set(self.tiers)) >= FEWEST_TIERS
+        return "layers" if fits else "tiers" if has_tiers else "groups"
 
     def grouped(self, groups: Mapping[str, Sequence[Hashable]] | None = None) -> "Scene":
         """With these groups, or else with Louvain communities, if they hold most weight."""

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordermcmc.checks.curves import curve_of
-from ordermcmc.checks.sizes import sized_links
+from ordermcmc.checks.curves import Curve, curve_of, fitted_curve, is_cheap_to_fit
+from ordermcmc.checks.sizes import PROBABLE, Link, sized_links
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
@@ -18,6 +18,7 @@ from ordermcmc.views.summary import trace_title
 
 WEAK_THRESHOLDS = (0.25, 0.05)
 MOST_LINKS_PER_VARIABLE, MOST_LINKS, LINKS_ALWAYS_DRAWN = 3, 1200, 120
+MOST_LINKS_UNGROUPED = 12
 
 MOST_CURVES = 200
 
@@ -59,7 +60,9 @@ def network_stages(post: Result) -> list[Stage]:
             thresholds.append(threshold)
     scenes = {least: Scene.of_run(post, consensus(post, least)) for least in thresholds}
     probable, widest = Scene.of_run(post, consensus(post)), scenes[thresholds[-1]]
-    stages = [Stage("groups", thresholds[-1], diagram_of(widest.grouped(), "groups"))]
+    # A few links need no colours to sort them, and NetworkX is slow to import.
+    coloured = widest.grouped() if len(probable.edges) > MOST_LINKS_UNGROUPED else widest
+    stages = [Stage("groups", thresholds[-1], diagram_of(coloured, "groups"))]
     if widest.tiers is not None:
         stages.append(Stage("tiers", thresholds[-1], diagram_of(widest, "tiers")))
     stages += [
@@ -72,18 +75,31 @@ def network_stages(post: Result) -> list[Stage]:
 
 def link_curves(post: Result) -> list[dict[str, Any]]:
     """For the likeliest links, what the page's script draws when their pair is picked."""
-    sized, curves = sized_links(post), []
+    sized, is_fitted, curves = sized_links(post), is_cheap_to_fit(post), []
     for link in sized.links[: MOST_CURVES if post.dataset.rows else 0]:
-        if link.probability >= WEAK_THRESHOLDS[0] and (curve := curve_of(sized.terms, link)):
-            places, level = curve.places, curve.level
-            name = post.dataset.names[link.target]
-            measure = f"mean of {name}" if level is None else f"share with {name} = {level}"
-            curves.append(
-                {"source": link.source, "target": link.target, "measure": printable(measure)}
-                | {"places": [printable(own) if isinstance(own, str) else own for own in places]}
-                | {key: _brief(getattr(curve, key)) for key in ("seen", "errors", "adjusted")}
-            )
-    return curves
+        if link.probability >= PROBABLE and is_fitted:
+            curves.append((link, fitted_curve(post, sized.terms, link)))
+        elif link.probability >= WEAK_THRESHOLDS[0]:
+            curves.append((link, curve_of(sized.terms, link)))
+    return [_curve(post, link, curve) for link, curve in curves if curve]
+
+
+def _curve(post: Result, link: Link, curve: Curve) -> dict[str, Any]:
+    source, target = (post.dataset.columns[end] for end in link[:2])
+
+    def spelt(places: np.ndarray) -> list[Any]:
+        if source.is_continuous:
+            return _brief(source.in_original_units(places))
+        return [printable(source.levels[code]) for code in places]
+
+    measure = f"mean of {target.name}"
+    if curve.level is not None:
+        measure = f"share with {target.name} = {target.levels[curve.level]}"
+    return (
+        {"source": link.source, "target": link.target, "measure": printable(measure)}
+        | {"places": spelt(curve.places), "knots": spelt(curve.knots)}
+        | {key: _brief(getattr(curve, key)) for key in ("seen", "errors", "adjusted", "fitted")}
+    )
 
 
 def _brief(values: Floats) -> list[float]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ordermcmc.models.registry import CUSTOM, MODELS, has_ess
 from ordermcmc.options.model import split_prior
-from ordermcmc.options.spelling import flag, with_flags
+from ordermcmc.options.spelling import with_flags
 from ordermcmc.result import Result
 from ordermcmc.views.names import counted
 from ordermcmc.views.summary import BY_SHAPE, dependence_of, pruning_bound
@@ -70,16 +70,6 @@ def verdict(post: Result) -> Verdict:
     )
 
 
-def resuming(post: Result) -> str:
-    """The run's command, with the options that continue it. A page does not know its folder."""
-    command = post.account.command
-    if post.converged or post.method.kind != "mcmc" or not command:
-        return ""
-    if command.startswith("om."):
-        return f"{command[:-1]}, out=FOLDER, resume=True)"
-    return f"{command} {flag('out')} FOLDER {flag('resume')}"
-
-
 def as_typed(post: Result, message: str) -> str:
     """With its options spelled as in the run's own command."""
     return message if post.account.command.startswith("om.") else with_flags(message)
@@ -88,6 +78,9 @@ def as_typed(post: Result, message: str) -> str:
 def outline(post: Result) -> str:
     """One line on the data and the method."""
     rows = [counted(post.dataset.rows, "row")] * bool(post.dataset.rows)
+    if post.dataset.subjects is not None:
+        rows[0] += f" in {counted(len(set(post.dataset.subjects)), 'cluster')}"
+    rows += [counted(post.dataset.lags, "lag")] * bool(post.dataset.lags)
     method = post.method.title
     score = score_of(post)[0].removeprefix("the ").removeprefix("a ")
     return " · ".join([counted(len(post.labels), "variable"), *rows, score, method])

@@ -50,15 +50,15 @@ function ticks(low, high) {
   return Array.from({ length: to - from + 1 }, (_, at) => (from + at) * step);
 }
 
-function chart({ source, measure, places, seen, errors, adjusted }) {
+function chart({ source, measure, places, seen, errors, adjusted, knots, fitted }) {
   const [left, right, top, bottom] = [60, 350, 24, 170];
   const isLabelled = typeof places[0] === "string";
   const xs = isLabelled ? [...places.keys()] : places;
-  const ys = [...seen.flatMap((y, at) => [y - 2 * errors[at], y + 2 * errors[at]]), ...adjusted];
+  const ends = adjusted.flatMap((y, at) => [y - 2 * errors[at], y + 2 * errors[at]]);
+  const ys = [...ends, ...seen, ...fitted];
   const [low, high] = [Math.min(...ys), Math.max(...ys)];
-  const x = (at) => left + 14 + ((right - left - 28) * (xs[at] - xs[0])) / (xs.at(-1) - xs[0]);
+  const x = (value) => left + 14 + ((right - left - 28) * (value - xs[0])) / (xs.at(-1) - xs[0]);
   const y = (value) => bottom - ((bottom - top) * (value - low)) / (high - low || 1);
-  const brief = (value) => String(Number(value.toPrecision(Math.abs(value) < 1000 ? 3 : 5)));
   const isTilted = isLabelled && places.join("").length > 36;
   const height = isTilted ? 270 : 210;
   const svg = shape("svg", { id: "curve", viewBox: `0 0 360 ${height}`, "font-size": 11 });
@@ -68,19 +68,23 @@ function chart({ source, measure, places, seen, errors, adjusted }) {
       shape("text", { x: left - 5, y: y(value) + 4, "text-anchor": "end" }, +value.toPrecision(9)),
     );
   }
-  const points = adjusted.map((value, at) => `${x(at)},${y(value)}`).join(" ");
+  const points = fitted.map((mean, at) => `${x(isLabelled ? at : knots[at])},${y(mean)}`).join(" ");
   svg.append(shape("polyline", { points, fill: "none", stroke: "#0072b2", "stroke-width": 2 }));
-  seen.forEach((value, at) => {
-    const bar = `M${x(at)} ${y(value - 2 * errors[at])}V${y(value + 2 * errors[at])}`;
+  adjusted.forEach((mean, at) => {
+    const cx = x(xs[at]);
+    const bar = `M${cx} ${y(mean - 2 * errors[at])}V${y(mean + 2 * errors[at])}`;
     svg.append(
+      shape("circle", { cx, cy: y(seen[at]), r: 3, fill: "none", stroke: "#98a6b3" }),
       shape("path", { d: bar, stroke: "#566573" }),
-      shape("circle", { cx: x(at), cy: y(value), r: 3, fill: "#566573" }),
+      shape("circle", { class: "mean", cx, cy: y(mean), r: 3, fill: "#566573" }),
     );
-    if (!isLabelled && ![0, seen.length >> 1, seen.length - 1].includes(at)) return;
-    const transform = `translate(${x(at)} ${bottom + 16}) rotate(${isTilted ? -50 : 0})`;
-    const label = isLabelled ? places[at].slice(0, 16) : brief(places[at]);
-    svg.append(shape("text", { transform, "text-anchor": isTilted ? "end" : "middle" }, label));
   });
+  const marks = isLabelled ? [...places.keys()] : ticks(xs[0], xs.at(-1));
+  for (const mark of marks) {
+    const transform = `translate(${x(mark)} ${bottom + 16}) rotate(${isTilted ? -50 : 0})`;
+    const label = isLabelled ? places[mark].slice(0, 16) : +mark.toPrecision(9);
+    svg.append(shape("text", { transform, "text-anchor": isTilted ? "end" : "middle" }, label));
+  }
   const title = { "font-weight": "bold" };
   svg.append(
     shape("text", { ...title, y: 11 }, measure),
@@ -88,8 +92,9 @@ function chart({ source, measure, places, seen, errors, adjusted }) {
   );
   const note = element(
     "p",
-    "Points: the table's means, ± 2 standard errors for independent rows. " +
-      "Line: the means adjusted for the other parents, by an additive regression.",
+    (fitted.length ? "Line: the model's fit, given the other parents. " : "") +
+      "Dots: the table's means, adjusted for the other parents, ± 2 standard errors for " +
+      "independent rows. Rings: the means as they stand.",
   );
   return [svg, Object.assign(note, { className: "quiet" })];
 }
