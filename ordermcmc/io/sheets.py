@@ -1,9 +1,11 @@
 """CSV files that are safe to open in a spreadsheet."""
 
+import csv
 import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ordermcmc.core.drafts import replacing
@@ -22,13 +24,17 @@ def inert(cell: Any) -> Any:
 
 def write_csv(frame: pd.DataFrame, path: Path, float_format: str = "%.8f") -> None:
     """Write UTF-8 with no live formula, replacing `path` only once all is written."""
-    safe = frame.apply(_inert_column).rename(columns=inert)
-    with replacing(path) as draft:
+    columns = [_cells(column, float_format) for _, column in frame.items()]
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         # With CRLF, as in RFC 4180, a name that holds either character is quoted.
-        safe.to_csv(draft, index=False, float_format=float_format, lineterminator="\r\n")
+        writer = csv.writer(file, lineterminator="\r\n")
+        writer.writerow(map(inert, frame.columns))
+        writer.writerows(zip(*columns, strict=True))
 
 
-def _inert_column(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    return column.map({cell: inert(cell) for cell in column.unique()})
+def _cells(column: pd.Series, float_format: str) -> list[Any]:
+    """Each value is spelt once: most of a wide run's pairs have a probability of 0."""
+    codes, values = pd.factorize(column)
+    spell = float_format.__mod__ if pd.api.types.is_float_dtype(column) else inert
+    spelt = np.fromiter([*map(spell, values.tolist()), ""], object)  # A gap has the code -1.
+    return list(spelt[codes])

@@ -14,6 +14,9 @@ ROUNDS, SPREAD_EVERY = 120, 10
 SPACE = np.array([26.0, 26.0])
 TIER_GAP = 90.0
 BENDS = np.array([0, 18, -18, 36, -36, 56, -56, 80, -80])
+LONG_EDGE = 300.0
+"""A longer one bends in proportion, or it could not clear a box and would seem to leave it."""
+
 STEPS = np.linspace(0, 1, 24)[:, None]
 
 
@@ -97,7 +100,8 @@ def _route(centres: Floats, sizes: Floats, source: int, target: int) -> Floats:
     """The least bent curve that crosses the fewest other boxes, from border to border."""
     start, end = centres[source], centres[target]
     aside = (end - start)[::-1] * (1, -1) / np.linalg.norm(end - start)
-    middles = (start + end) / 2 + BENDS[:, None] * aside
+    bends = BENDS * max(float(np.linalg.norm(end - start)) / LONG_EDGE, 1)
+    middles = (start + end) / 2 + bends[:, None] * aside
     curves = (1 - STEPS) ** 2 * start + STEPS**2 * end + 2 * STEPS * (1 - STEPS) * middles[:, None]
     low, high = curves.min(axis=(0, 1)), curves.max(axis=(0, 1))
     is_near = ((centres + sizes > low) & (centres - sizes < high)).all(axis=1)
