@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,29 +11,42 @@ from typing import Any
 import click
 
 import ordermcmc as om
+from ordermcmc.classifier import ModelAveragingClassifier
 from ordermcmc.cli import COMMANDS, main
+from ordermcmc.cli.flags import SECTIONS
 from ordermcmc.options import Options
 
 PAGE = Path(__file__).with_name("reference.md")
-PREFACE = """# API reference
+PREFACE = """# Reference
 
 `python docs/make_reference.py` writes this page from the docstrings and the commands' help.
-[Commands and options](options.md) lists the options that `run`, `om.sample` and their kin share.
+`python -m ordermcmc` is the same program as `ordermcmc`. Most commands also take `--quiet`, and
+`--overwrite` to write where files are.
 """
+OPTIONS = """## Options
+
+The commands that read DATA share these. In Python they are keywords with underscores: one that may
+be repeated takes a list, and `--no-X` is `X=False`.
+"""
+OWNERS = ("self", "cls")
 SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 ENTRY = re.compile(r"^(\S.*)\n((?: +.*\n?)+)", re.MULTILINE)
 
 
 def reference() -> str:
     public = {name: getattr(om, name) for name in sorted(om.__all__, key=str.casefold)}
-    blocks = [PREFACE, "## Commands", *(block for name in COMMANDS for block in _command(name))]
+    blocks = [PREFACE, OPTIONS]
+    for group, title in SECTIONS.items():
+        blocks += [f"### {title}", _options("run", [spec.name for spec in fields(group)])]
+    blocks += ["## Commands", *(block for name in COMMANDS for block in _command(name))]
     for title, is_kind in (("Functions", inspect.isfunction), ("Classes", inspect.isclass)):
         blocks.append(f"## {title}")
         for name, thing in public.items():
             blocks += _entry(f"om.{name}", thing) if is_kind(thing) else []
+    blocks += _entry("ordermcmc.classifier.ModelAveragingClassifier", ModelAveragingClassifier)[:-1]
     for module in (om.plots, om.examples):
         prefix = module.__name__.replace("ordermcmc", "om")
-        blocks.append(f"## `{prefix}`")
+        blocks += [f"## `{prefix}`", inspect.getdoc(module)]
         for name, function in inspect.getmembers(module, inspect.isfunction):
             if name[0] != "_" and function.__module__.startswith(module.__name__):
                 blocks += _entry(f"{prefix}.{name}", function)
@@ -45,38 +58,43 @@ def reference() -> str:
 
 
 def _command(name: str) -> Iterator[str]:
-    context = click.Context(main)
-    command = main.get_command(context, name)
+    command = main.get_command(click.Context(main), name)
     arguments = [own.name.upper() for own in command.params if isinstance(own, click.Argument)]
     yield f"### `{' '.join(['ordermcmc', name, *arguments])}`"
     yield inspect.cleandoc(command.help)
-    shared = {spec.name for spec, _ in Options().items()}
-    options = [own for own in command.params if isinstance(own, click.Option)]
-    records = [own.get_help_record(context) for own in options if own.name not in shared]
-    yield _table("Option", list(filter(None, records)))
+    shared = {"overwrite", "quiet", *(spec.name for spec, _ in Options().items())}
+    yield _options(name, {own.name for own in command.params} - shared)
+
+
+def _options(command: str, names: Collection[str]) -> str:
+    context = click.Context(main)
+    every = main.get_command(context, command).params
+    options = [own for own in every if own.name in names and isinstance(own, click.Option)]
+    return _table("Option", list(filter(None, (own.get_help_record(context) for own in options))))
 
 
 def _entry(name: str, thing: Any) -> list[str]:
     if inspect.isfunction(thing):
-        return [f"### `{name}`", f"`{name}{_signature(thing)}`", *_docstring(thing)]
-    members = [
-        (member + (_signature(own) if inspect.isfunction(own) else ""), inspect.getdoc(own) or "")
+        return [f"### `{name}{_signature(thing)}`", *_docstring(thing)]
+    members = {
+        member + (_signature(own) if inspect.isfunction(own) else ""): inspect.getdoc(own) or ""
         for base in reversed(thing.__mro__)
         if base.__module__.startswith("ordermcmc")
-        for member, own in vars(base).items()
+        for member, held in vars(base).items()
+        for own in [getattr(held, "__func__", held)]
         if member[0] != "_"
         and (inspect.isfunction(own) or isinstance(own, property | cached_property))
-    ]
+    }
     attributes = fields(thing) if is_dataclass(thing) else ()
     held = ", ".join(f"`{own.name}`" for own in attributes if own.name[0] != "_")
     described = _docstring(thing)
     listed = f"Attributes: {held}." if held and len(described) == 1 else ""
-    return [f"### `{name}`", *described, listed, _table("Member", members)]
+    return [f"### `{name}`", *described, listed, _table("Member", list(members.items()))]
 
 
 def _signature(function: Any) -> str:
     parameters = inspect.signature(function).parameters.values()
-    bare = [own.replace(annotation=own.empty) for own in parameters if own.name != "self"]
+    bare = [own.replace(annotation=own.empty) for own in parameters if own.name not in OWNERS]
     return str(inspect.Signature(bare))
 
 

@@ -27,18 +27,27 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(source, str(page), "exec"), namespace)
 
 
-LINK = re.compile(r"\]\((?![a-z]+:)([^)#\s]+)")
+LINK = re.compile(r"\]\((?![a-z]+:)([^)#\s]*)#?([^)\s]*)")
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall("^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pages_with(LINK)
-def test_links_lead_to_files(page):
+def test_links_lead_to_files_and_headings(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    assert [target for target in LINK.findall(prose) if not (page.parent / target).exists()] == []
+    for file, anchor in LINK.findall(prose):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
 
 
 def test_the_reference_has_an_entry_for_every_public_name():
     made = runpy.run_path(ROOT / "docs/make_reference.py")["reference"]()
     assert "| `resamples` | How many subsamples" in made and "| `--by COLUMN` |" in made
+    assert "|  |" not in made, "A public member has no docstring."
     pages = made, (ROOT / "docs/reference.md").read_text("utf-8")
-    wanted, found = (re.findall("^### .*", page, re.MULTILINE) for page in pages)
+    wanted, found = (re.findall("^### [^(\n]*", page, re.MULTILINE) for page in pages)
     assert found == wanted, "Run python docs/make_reference.py"
