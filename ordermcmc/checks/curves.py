@@ -80,7 +80,7 @@ def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
     design, target = networks.scorers[0].design, terms.columns[link.target]
     parents = tuple(sorted(v for v in (link.source, *link.given) if v < design.nodes))
     local = networks.fit(Family(0, link.target, parents))
-    given = tuple(v for v in local.parents if v != link.source)
+    given = tuple(v for v in local.parents if v != link.source and v < len(terms.columns))
     if (curve := curve_of(terms, link._replace(given=given))) is None:
         return None
     knots = curve.places
