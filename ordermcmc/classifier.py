@@ -25,7 +25,8 @@ class ModelAveragingClassifier(ClassifierMixin, BaseEstimator):
     """The class is one more variable, and predictions average over the networks of them all.
 
     Features may be labels or numbers, with gaps. A label that `fit` did not see counts as a gap,
-    with a warning, so that cross-validation survives a rare one.
+    with a warning, so that cross-validation survives a rare one. Complete tables of up to 11
+    features are solved exactly, and others by order-MCMC.
 
     Parameters
     ----------

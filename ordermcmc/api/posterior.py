@@ -177,12 +177,16 @@ class Posterior(Result):
         """The links of at least `threshold` (0.5), or as many as an expected `fdr` allows.
 
         A link is directed if it points one way with the share `direction` of its probability, and
-        mostly does so throughout the equivalence class.
+        mostly does so throughout the equivalence class. Of edges that would close a cycle the
+        likeliest are kept, and the graph's `dag` adds no v-structure if that can be avoided.
         """
         return consensus(self, threshold, fdr=fdr, direction=direction)
 
     def accuracy(self, truth: Any, *, threshold: float = 0.5) -> Accuracy:
-        """AUROC, average precision and structural Hamming distance against a known graph."""
+        """AUROC, average precision and structural Hamming distance against a known graph.
+
+        `shd` is None if that graph has a cycle. `left_out` counts its edges at columns set aside.
+        """
         return accuracy_of(self, truth, threshold)
 
     def effects(self, *, min_probability: float = 0.05, interval: float = 0.95) -> pd.DataFrame:
