@@ -19,7 +19,7 @@ from benchmarks.common import new_parser, show, table_path
 from benchmarks.recovery import CLAIM, Row, average_precision
 from benchmarks.simulated_tables import CURVES
 
-COLUMNS = 6
+COLUMNS, SUBSTEPS = 6, 10
 
 
 def dated(values: np.ndarray) -> pd.DataFrame:
@@ -100,6 +100,24 @@ def autoregression(rng: Generator, is_curved: bool) -> tuple[list[np.ndarray], n
         for source, target, lag, size, curve in effects:
             values[now, target] += size * (1 + 2 * is_curved) * curve(values[now - lag, source])
     return [values[50:]], edges
+
+
+def relaxation(rng: Generator) -> tuple[list[np.ndarray], np.ndarray]:
+    """Ten levels that relax towards saturating functions of others, seen 21 times with error.
+
+    In each of five series, a hidden push moves a third of them for the first half.
+    """
+    edges = (rng.random((10, 10)) < 1.5 / 9) & ~np.eye(10, dtype=bool)
+    weights = edges * rng.choice([-1, 1], edges.shape) * rng.uniform(1, 2.5, edges.shape)
+    rates = rng.uniform(0.3, 1.2, 10) / SUBSTEPS
+    pushes = 2 * rng.normal(size=(5, 10)) * (rng.random((5, 10)) < 1 / 3)
+    levels, seen = np.zeros((5, 10)), []
+    for step in range(-10 * SUBSTEPS, 21 * SUBSTEPS):
+        if step >= 0 and step % SUBSTEPS == 0:
+            seen.append(levels + 0.1 * rng.normal(size=levels.shape))
+        goal = np.tanh(levels @ weights + pushes * (0 <= step < 10 * SUBSTEPS))
+        levels += rates * (goal - levels) + 0.15 * np.sqrt(rates) * rng.normal(size=levels.shape)
+    return list(np.swapaxes(seen, 0, 1)), edges
 
 
 def ours(series: list[np.ndarray]) -> np.ndarray:
