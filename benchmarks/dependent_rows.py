@@ -6,6 +6,7 @@ PCMCI+ needs the package tigramite, and VARLiNGAM the package lingam.
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from numpy.random import Generator
 from scipy.signal import lfilter
 
 import ordermcmc as om
-from benchmarks.common import new_parser, show, table_path
+from benchmarks.common import cpu_seconds, new_parser, show, table_path
 from benchmarks.recovery import CLAIM, Row, average_precision
 from benchmarks.simulated_tables import CURVES
 
@@ -153,23 +154,26 @@ def dream4(shared: Path, name: str) -> tuple[list[np.ndarray], np.ndarray]:
     return [own.to_numpy() for _, own in frame.groupby("series")], edges.to_numpy() > 0
 
 
-def lagged_edges(shared: Path, repeats: int, names: list[str]) -> Iterator[Row]:
+def lagged_edges(
+    shared: Path, repeats: int, names: list[str], networks: list[str]
+) -> Iterator[Row]:
     rngs = [np.random.default_rng([2000, seed]) for seed in range(repeats)]
     kinds = {
         "linear": [autoregression(rng, False) for rng in rngs],
         "curved": [autoregression(rng, True) for rng in rngs],
-        **{name: [dream4(shared, name)] for name in ("dream4-size10-1", "dream4-size10-2")},
+        "relaxing": [relaxation(rng) for rng in rngs],
+        **{f"dream4-size{name}": [dream4(shared, f"dream4-size{name}")] for name in networks},
     }
     methods = {"ordermcmc": ours, "tigramite": pcmci, "lingam": var_lingam}
-    for kind, tables in kinds.items():
+    for kind, tables in ((kind, own) for kind, own in kinds.items() if own):
         for name in filter(find_spec, names):
-            started, others = time.perf_counter(), ~np.eye(10, dtype=bool)
+            started, others = time.process_time(), ~np.eye(len(tables[0][1]), dtype=bool)
             found = [
                 average_precision(methods[name](series)[others], edges[others])
                 for series, edges in tables
             ]
-            seconds = (time.perf_counter() - started) / len(tables)
-            yield {"table": kind, "method": name, "precision": np.mean(found), "seconds": seconds}
+            seconds = (time.process_time() - started) / len(tables)
+            yield {"table": kind, "method": name, "precision": np.mean(found), "CPU s": seconds}
 
 
 def real_panels(shared: Path) -> Iterator[Row]:
@@ -189,17 +193,47 @@ def real_panels(shared: Path) -> Iterator[Row]:
     }
 
 
+def splits(shared: Path) -> Iterator[Row]:
+    frame = pd.read_csv(table_path(shared, "real/bfi"))
+    halves = np.random.default_rng(0).integers(2, size=len(frame))
+    for by, table in ("half", frame.assign(half=halves)), ("gender", frame):
+        found = om.difference(table, by=by, seed=1, quiet=True, tolerance=0.05).table().probability
+        yield {"bfi, split by": by, "largest": found.max(), "claimed": (found > CLAIM).sum()}
+
+
+def cost() -> Iterator[Row]:
+    """Of a run and one effect, on 12 columns and 10 rows a subject. The first row only warms up."""
+
+    def job(frame: pd.DataFrame, **options: str) -> None:
+        om.sample(frame, seed=1, quiet=True, **options).effect("v0", "v1")
+
+    for subjects in 100, 1000, 2000, 4000:
+        rng, subject = np.random.default_rng(0), np.arange(10 * subjects) % subjects
+        values = rng.normal(size=(len(subject), 12)) + rng.normal(size=(subjects, 12))[subject]
+        frame = pd.DataFrame(lfilter([1], [1, -0.6], values)).add_prefix("v").assign(id=subject)
+        yield {
+            "subjects": subjects,
+            "clustered, CPU s": cpu_seconds(partial(job, frame, cluster="id"))[0],
+            "independent": cpu_seconds(partial(job, frame, ignore="id"))[0],
+        }
+
+
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=10, help="tables of each kind")
-    parser.add_argument("--only", choices=["false", "lagged", "real"])
+    parser.add_argument("--only", choices=["false", "lagged", "real", "groups", "cost"])
     parser.add_argument("--methods", nargs="+", default=["ordermcmc", "tigramite", "lingam"])
+    parser.add_argument("--dream4", nargs="*", default=["10-1", "10-2", "100-1"])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     for name, rows in {
         "false": false_links(arguments.repeats),
-        "lagged": lagged_edges(arguments.shared, arguments.repeats, arguments.methods),
+        "lagged": lagged_edges(
+            arguments.shared, arguments.repeats, arguments.methods, arguments.dream4
+        ),
         "real": real_panels(arguments.shared),
+        "groups": splits(arguments.shared),
+        "cost": cost(),
     }.items():
         if arguments.only in (None, name):
             show(list(rows))

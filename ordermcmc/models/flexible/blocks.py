@@ -26,6 +26,7 @@ class Moments(NamedTuple):
     first: Ints
     main: Ints
     responses: Ints
+    lags: Ints
     block_of_pair: Ints
     moves_spread: Bools
     seen: Floats

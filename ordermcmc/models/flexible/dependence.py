@@ -130,8 +130,11 @@ def _dependence(
     factor, seen = 0.0, moments.seen[x, y]
     for attempt in range(1 + is_checked):
         test = Test(x_at, moments.rows - 1 - rank, moments.rows, seen, attempt > 0)
-        there, back = _acts(moments, work, test, one, other), _acts(moments, work, test, other, one)
-        factor = _log_add(there, back) - math.log(2)
+        # Curves of a persistent series fit any other one's past, so time runs only forwards.
+        earlier = moments.lags[x] - moments.lags[y]
+        there = _acts(moments, work, test, one, other) if earlier >= 0 else -np.inf
+        back = _acts(moments, work, test, other, one) if earlier <= 0 else -np.inf
+        factor = _log_add(there, back) - math.log(2) * (earlier == 0)
         is_clear = factor > CLEAR_RATIO + 2 * main[x] * main[y]
         if factor < 0 or (is_clear and moments.overlap[x, y] < LARGE_OVERLAP):
             break

@@ -30,6 +30,8 @@ LARGEST_CURVE = 4.0
 """Only a straight line adds more than this to unit noise. A tight curve need not be one to one, so
 its ends must not come out as copies, of which either could stand in for the other."""
 
+DOUBTFUL_LAGS, DOUBTFUL_FACTOR = 3, -1.0
+
 LOG_LINE_SHARE = -0.5
 """About the log of the prior share that a plain effect has among all forms of dependence."""
 
@@ -39,6 +41,7 @@ class Linearised:
 
     def __init__(self, regressions: Regressions, pilot: Pilot) -> None:
         self.regressions, design = regressions, regressions.design
+        pilot = _with_doubtful_lags(regressions, pilot)
         combinations = np.array([_direction(regressions, pilot, j) for j in range(design.nodes)])
         self._real = combinations @ regressions.within.terms
         noises, misfit = _noises(regressions.within, pilot, combinations)
@@ -105,6 +108,21 @@ class Linearised:
         precision = np.linalg.inv(rebuilt[:-1, :-1])
         wanted = signs * np.sqrt(sizes * precision.diagonal() * rebuilt[-1, -1])
         return wanted - precision @ rebuilt[-1, :-1]
+
+
+def _with_doubtful_lags(regressions: Regressions, pilot: Pilot) -> Pilot:
+    """A curve outside the pilot leaves no trace in the table. From the past, it closes no cycle."""
+    nodes, is_constant = regressions.design.nodes, regressions.is_constant
+    lags = [column.past[1] for column in regressions.design.columns[:nodes]]
+    parents = list(pilot.parents)
+    for child, own in enumerate(pilot.parents):
+        others = np.setdiff1d(np.flatnonzero(lags), own)
+        if len(others) and not (lags[child] or is_constant[child]):
+            factors = regressions.weigh(child, own, others)[0].round(6)
+            best = np.argsort(-factors)[:DOUBTFUL_LAGS]
+            parents[child] += tuple(others[best[factors[best] > DOUBTFUL_FACTOR]].tolist())
+    order = sorted(pilot.order, key=lambda node: (not is_constant[node], -lags[node]))
+    return Pilot(order, parents)
 
 
 def _direction(regressions: Regressions, pilot: Pilot, node: int) -> Floats:

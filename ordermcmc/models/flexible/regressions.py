@@ -56,6 +56,7 @@ class Level:
             expansion.first,
             expansion.main,
             responses,
+            np.array([column.past[1] for column in self.of.design.columns]),
             expansion.block_of_pair,
             self.of.moves_spread,
             self.of.seen,
@@ -79,7 +80,9 @@ class Regressions:
     ) -> None:
         """The terms are chosen afresh, unless they are to be `like` those of other rows."""
         self.design, self.weights = design, design.dataset.row_weights()
-        screen = like or Screen(design.columns, self.weights, design.dataset.subjects)
+        screen = like or Screen(
+            design.columns, self.weights, design.dataset.subjects, design.dataset.time
+        )
         self.expansion: Expansion = (
             screen.expansion() if isinstance(screen, Screen) else screen.expansion
         )

@@ -23,6 +23,10 @@ MOST_ROWS = 20_000
 SPARE_TERMS = 2
 """Terms past the last that shows. Together they could leave a trace for a false parent to find."""
 
+ROWS_A_TERM = 60
+"""The trend and a variable's own past are in each of its families, so with fewer rows than this
+for each term they blunt every test. A curve must then be clearer."""
+
 MOST_PRODUCT_TERMS = 16
 PRODUCT_Z, PRODUCTS_A_COLUMN = 3.5, 3
 PRODUCT_WORK = 4e9
@@ -36,10 +40,17 @@ class Screen:
     of two columns to say of the other. `moves_spread[a, b]` says that a shows in b's spread, or in
     the contrasts of its codes, more than in its mean. `by_product[a, b]` says that a shows in b
     as a factor of a product. With `subjects`, only what varies within them counts.
+
+    Persistent series go together by chance, in any shape. So where columns have a past, only what
+    is new at each step counts as a response.
     """
 
     def __init__(
-        self, columns: Sequence[Column], weights: Floats, subjects: Ints | None = None
+        self,
+        columns: Sequence[Column],
+        weights: Floats,
+        subjects: Ints | None = None,
+        time: Sequence[str] = (),
     ) -> None:
         self.margins = [margin_of(column, weights) for column in columns]
         self.lengths = np.array([margin.main for margin in self.margins])
@@ -53,17 +64,27 @@ class Screen:
         self.total = float(self.weights.sum())
         self.rows = max(self.total - means, 1.0)
         self.mains = self._standard(mains[:, self.sample])
+        sources = [own.past[0] if own.past[1] else None for own in columns]
+        self.pasts = [np.flatnonzero([own.name == name for name in sources]) for own in columns]
+        self.is_dynamic = any(own.past[1] for own in columns)
+        is_given = np.array([own.past[1] > 0 or own.name in time for own in columns])
+        self.is_trend = [own.name in time[:1] for own in columns]
+        self.is_response = ~(is_given & self.is_dynamic)
         self.moves_spread = self._look_at_pairs()
         self._fits: list[Selected] = []
         self.residuals, self.affinity = self._regress()
         self.by_product = np.zeros_like(self.moves_spread)
 
     def expansion(self) -> Expansion:
-        residuals = self._standard(self.residuals)
+        residuals = self._standard(self.residuals) * self.is_response[self.owner, None]
         weighted = residuals * self.weights / self.total
         for column, margin in enumerate(self.margins):
             if len(margin.terms) > margin.main:
                 self._lengthen(column, self._gains(column, weighted))
+        for column, pasts in enumerate(self.pasts):
+            for last in pasts[:1]:  # Beside the same terms of its past, a column's add only news.
+                length = min(self.lengths[column], len(self.margins[last].terms))
+                self.lengths[last] = max(self.lengths[last], length)
         return replace(self._expansion(), pairs=self._interacting(residuals))
 
     def predicted(self, columns: Sequence[Column]) -> tuple[Floats, Floats]:
@@ -87,6 +108,16 @@ class Screen:
         own = self.columns[column]
         return self._standard(self.margins[column].at(own.values, own.censored))
 
+    def _news(self, column: int, terms: Floats, is_main: bool) -> Floats:
+        """What the same terms of the column's past leave of these."""
+        if not (len(pasts := self.pasts[column]) and len(terms)):
+            return terms * self.is_response[column]
+        end = self.margins[column].main if is_main else self.margins[column].responses
+        past = np.vstack([self._series(own)[:end] for own in pasts])
+        weighted = past * self.weights
+        news = terms - np.linalg.lstsq(weighted @ past.T, weighted @ terms.T, 1e-10)[0].T @ past
+        return self._standard(news) if is_main else news  # A persistent level is no spread.
+
     def _gains(self, column: int, weighted: Floats) -> Floats:
         """What the column's first 1, 2, ... terms add to the log likelihood of each response."""
         explained = np.cumsum((self._series(column) @ weighted.T) ** 2, axis=0)
@@ -94,7 +125,10 @@ class Screen:
 
     def _needed(self, gains: Floats) -> Ints:
         """For each response, the number of terms that has the most evidence, if that is clear."""
-        evidence = log_bayes_factors(gains, np.arange(1.0, len(gains) + 1)[:, None], self.rows)
+        counts = np.arange(1.0, len(gains) + 1)[:, None]
+        evidence = log_bayes_factors(gains, counts, self.rows)
+        if self.is_dynamic:
+            evidence -= (ROWS_A_TERM * (counts + SPARE_TERMS) / self.rows) ** 2
         return np.vstack([np.ones(gains.shape[1]), evidence]).argmax(axis=0)
 
     def _lengthen(self, column: int, gains: Floats) -> None:
@@ -109,12 +143,17 @@ class Screen:
         higher = [self._series(c)[own.main : own.responses] for c, own in enumerate(self.margins)]
         count, columns = len(self.mains), len(higher)
         of_higher = np.repeat(np.arange(columns), list(map(len, higher)))
-        weighted = np.vstack([self.mains, *higher]) * self.weights / self.total
+        mains = [self._news(c, self.mains[self.owner == c], True) for c in range(columns)]
+        higher = [self._news(c, own, False) for c, own in enumerate(higher)]
+        weighted = np.vstack([*mains, *higher]) * self.weights / self.total
+        levels = self.mains * self.is_response[self.owner, None] * self.weights / self.total
         moves_spread = np.zeros((columns, columns), bool)
         for column in np.unique(self.owner):
             in_mean, in_spread = np.split(self._gains(column, weighted), [count], axis=1)
-            self._lengthen(column, in_mean)
-            is_more = in_spread[-1] > np.bincount(self.owner, in_mean[-1], columns)[of_higher]
+            in_level = self._gains(column, levels) if self.is_dynamic else in_mean
+            # A noisy series' own past takes up only a part of its trend.
+            self._lengthen(column, in_level if self.is_trend[column] else in_mean)
+            is_more = in_spread[-1] > np.bincount(self.owner, in_level[-1], columns)[of_higher]
             needed = self._needed(in_spread) * (is_more & (of_higher != column))
             moves_spread[column, of_higher[needed > 0]] = True
             self.lengths[column] = needed.max(initial=self.lengths[column])
@@ -153,7 +192,8 @@ class Screen:
             slopes = (own[:, None] - correlation[pairs] * own) / (1 - correlation[pairs] ** 2)
             additive = slopes * skew[pairs]
             own_term, residual = mains[term], residuals[usable[term]]
-            for response, known in (own_term, additive), (residual, 0 * additive):
+            tried = [(own_term, additive)] * (not self.is_dynamic) + [(residual, 0 * additive)]
+            for response, known in tried * bool(self.is_response[column]):
                 sums = factors * (response * weights) @ factors.T - known - known.T
                 squares = factors**2 * (response**2 * weights) @ factors.T**2
                 z = np.abs(sums) / np.sqrt(squares + 1e-9)
