@@ -120,7 +120,19 @@ class Screen:
 
     def _gains(self, column: int, weighted: Floats) -> Floats:
         """What the column's first 1, 2, ... terms add to the log likelihood of each response."""
-        explained = np.cumsum((self._series(column) @ weighted.T) ** 2, axis=0)
+        return self._gains_of(self._series(column) @ weighted.T)
+
+    def _trend_gains(self, trend: int, weighted: Floats) -> Floats:
+        """Given each response's own past, which may stand in for most of a steep trend."""
+        series, parts = self._series(trend), []
+        for column in range(len(self.columns)):
+            terms = self._news(column, series, is_main=True)
+            root = np.linalg.cholesky(covariance(terms, self.weights) + 1e-9 * np.eye(len(terms)))
+            parts.append(np.linalg.solve(root, terms @ weighted[self.owner == column].T))
+        return self._gains_of(np.hstack(parts))
+
+    def _gains_of(self, correlations: Floats) -> Floats:
+        explained = np.cumsum(correlations**2, axis=0)
         return -self.rows / 2 * np.log1p(-np.minimum(explained, 1 - 1e-9))
 
     def _needed(self, gains: Floats) -> Ints:
@@ -151,8 +163,9 @@ class Screen:
         for column in np.unique(self.owner):
             in_mean, in_spread = np.split(self._gains(column, weighted), [count], axis=1)
             in_level = self._gains(column, levels) if self.is_dynamic else in_mean
-            # A noisy series' own past takes up only a part of its trend.
-            self._lengthen(column, in_level if self.is_trend[column] else in_mean)
+            self._lengthen(column, in_mean)
+            if self.is_dynamic and self.is_trend[column]:
+                self._lengthen(column, self._trend_gains(column, weighted[:count]))
             is_more = in_spread[-1] > np.bincount(self.owner, in_level[-1], columns)[of_higher]
             needed = self._needed(in_spread) * (is_more & (of_higher != column))
             moves_spread[column, of_higher[needed > 0]] = True
