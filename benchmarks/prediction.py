@@ -5,6 +5,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -62,12 +63,20 @@ def speed(shared: Path) -> list[dict[str, object]]:
     post = om.sample(read(shared, "alarm-1000"), tolerance=0.02, **SETTINGS)
     new = read(shared, "alarm-20000")[-10_000:]
     gapped = new.mask(np.random.default_rng(1).random(new.shape) < 0.1)
-    jobs = {
-        "complete, closed form": lambda: post.predictor(over="orders").predict(new, "HYP"),
-        "complete, drawn DAGs": lambda: post.predictor(over="dags").predict(new, "HYP"),
-        "a tenth of cells missing": lambda: post.predictor().predict(gapped, "HYP"),
-    }
-    return [{"10,000 Alarm rows": name, "CPU s": cpu_seconds(job)[0]} for name, job in jobs.items()]
+    post.predict(new[:1000], "HYP")  # This compiles.
+    found: list[dict[str, object]] = []
+    for name, rows, over in (
+        ("complete", new, "auto"),
+        ("with gaps", gapped, "auto"),
+        ("complete", new, "orders"),
+    ):
+        predictor = post.predictor(over=over)
+        seconds = cpu_seconds(partial(predictor.predict, rows, "HYP"))[0]
+        loss = -predictor.log_probability(rows).mean()
+        found.append(
+            {"10,000 Alarm rows": name, "over": predictor.over, "CPU s": seconds, "row": loss}
+        )
+    return found
 
 
 def main() -> None:

@@ -29,6 +29,8 @@ from ordermcmc.result.drawn import orders_of
 EVERY_ORDER = 6
 # The closed form scores the families again, with less pruning. Past this width that costs too much.
 WIDEST_CLOSED_FORM = 64
+# Past this width it also gains nothing on drawn DAGs, once there are so many rows a variable.
+NARROW, ROWS_A_VARIABLE = 20, 20
 
 
 class AveragedPredictor(Predictor):
@@ -49,7 +51,9 @@ class AveragedPredictor(Predictor):
         obstacle = _obstacle_to_closed_form(post)
         if over == "orders" and obstacle:
             raise InputError(f"There is no closed form {obstacle}. Use `over='dags'`.")
-        affordable = variables <= WIDEST_CLOSED_FORM and post.account.score != "mixed"
+        has_few_rows = post.dataset.rows < ROWS_A_VARIABLE * variables
+        widest = WIDEST_CLOSED_FORM if has_few_rows else NARROW
+        affordable = variables <= widest and post.account.score != "mixed"
         self.over = over if over != "auto" else "orders" if affordable and not obstacle else "dags"
 
     @cached_property

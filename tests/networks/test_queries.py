@@ -8,6 +8,8 @@ from scipy import stats
 
 import ordermcmc as om
 from ordermcmc.networks.queries import summing
+from ordermcmc.networks.queries.mixture import Mixture
+from ordermcmc.networks.queries.summing import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The new rows lack")
 
@@ -106,3 +108,22 @@ def test_mixed_gaps_match_a_sum_over_a_grid():
         density[grid.y == "yes"].sum(), abs=0.005
     )
     assert network.predict(row, "x")["mean"][0] == pytest.approx(density @ grid.x, abs=0.02)
+
+
+@pytest.mark.parametrize("targets", [(), (3,)])
+@pytest.mark.parametrize("share", [0, 0.2, 0.95])
+def test_many_rows_under_many_tables_are_summed_as_elimination_sums_them(targets, share):
+    """With nearly all cells missing, some rows are left to elimination."""
+    rng, first = np.random.default_rng(0), om.examples.random_network(16, edges=24, seed=1)
+    frame = first.simulate(300, seed=1)
+    edges = np.array(first.edges, object)
+    networks = [om.fit(frame, edges[rng.random(len(edges)) < 0.8].tolist()) for _ in range(3)]
+    mixed = [[networks[rng.integers(3)].families[v] for v in range(16)] for _ in range(70)]
+    mixture = Mixture.of(networks[0].dataset, mixed, rng.dirichlet(np.ones(70)))
+    gaps = rng.random((16, 300)) < share
+    gaps[list(targets)] = True
+    columns = zip(networks[0].columns, gaps, strict=True)
+    rows = Rows.of([own.with_values(np.where(gap, -1, own.values)) for own, gap in columns])
+    found = mixture.log_joint(rows, targets)
+    assert vars(mixture)["_tables"]
+    np.testing.assert_allclose(found, mixture._eliminated(rows, targets), atol=1e-10)

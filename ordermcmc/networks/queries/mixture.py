@@ -14,8 +14,10 @@ from ordermcmc.models.random_effects import Traits
 from ordermcmc.networks.queries.proposal import Proposal
 from ordermcmc.networks.queries.simulation import Subject, simulate
 from ordermcmc.networks.queries.summing import Rows, log_joint, relevance
+from ordermcmc.networks.queries.tabled import Tables, log_joint_of_tables, tables_of
 
 DRAWS_FOR_GAPS = 2048
+_WORTH_COMPILING = 20_000
 _SIMULATED_ROWS = 4096
 _NETWORKS_SIMULATED = 16
 
@@ -54,6 +56,19 @@ class Mixture:
 
     def log_joint(self, rows: Rows, targets: Sequence[int]) -> Floats:
         """log P(row, targets' levels) by [combination, row]. Without a target there is one."""
+        is_many = len(rows) * len(self.networks) >= _WORTH_COMPILING
+        if not (is_many and len(targets) < 2 and self._tables):
+            return self._eliminated(rows, targets)
+        logs = log_joint_of_tables(self._tables, rows, next(iter(targets), None))
+        if (is_left := np.isnan(logs).any(axis=0)).any():
+            logs[:, is_left] = self._eliminated(rows[is_left], targets)
+        return logs
+
+    @cached_property
+    def _tables(self) -> Tables | None:
+        return tables_of(self.networks, self.weights, self.levels)
+
+    def _eliminated(self, rows: Rows, targets: Sequence[int]) -> Floats:
         total = np.full((1, len(rows)), -np.inf)
         for _, logs in self._weighted(rows, targets, DRAWS_FOR_GAPS):
             total = np.logaddexp(total, log_sum(logs, axis=-1).reshape(-1, len(rows)))
