@@ -10,6 +10,7 @@ import pandas as pd
 from ordermcmc.core.arrays import NO_PARENT, Floats, Parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
+from ordermcmc.families.pilot import fitting_orders, set_shares
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.queries.tables import matrix
 
@@ -34,16 +35,14 @@ def closed_forms(table: FamilyTable, dataset: Dataset, order: Sequence[Hashable]
     no_common_child = np.ones((variables, variables))
     log_weight = 0.0
     for child in range(variables):
-        own = table.rows_of(child)
-        sets, log_weights = table.parents[own], table.log_weight[own]
-        fits = ((sets == NO_PARENT) | (position[sets] < position[child])).all(axis=1)
-        if not fits.any():
+        own = table.sets_of(child)
+        probability, [log_total] = set_shares(own, fitting_orders(position[None], child))
+        if np.isneginf(log_total):
             raise InputError(
                 f"No allowed parent set of {dataset.names[child]!r} fits this order. "
                 "Put its required parents before it."
             )
-        log_total = np.logaddexp.reduce(log_weights[fits])
-        sets, probability = sets[fits], np.exp(log_weights[fits] - log_total)
+        sets, probability = own.parents[probability > 0], probability[probability > 0]
         rows, slots = np.nonzero(sets != NO_PARENT)
         edges[:, child] = np.bincount(sets[rows, slots], probability[rows], variables).clip(0, 1)
         _exclude_spouses(no_common_child, sets, probability)

@@ -121,9 +121,11 @@ def test_a_nearly_empty_column_has_no_certain_link(rng):
 
 def test_the_order_of_rows_and_columns_does_not_matter_with_gaps(rng):
     frame = every_kind().mask(rng.random((120, 7)) < 0.1)
-    edges = run(frame).edges
-    other = run(frame.sample(frac=1, random_state=1, ignore_index=True).iloc[:, ::-1]).edges
-    pd.testing.assert_frame_equal(other.loc[edges.index, edges.columns], edges, atol=0.01)
+    other = frame.sample(frac=1, random_state=1, ignore_index=True).iloc[:, ::-1]
+    # Where the automatic bound on parents stops depends a little on the order of the columns.
+    for options, error in ({}, 0.01), ({"max_parents": 6, "prune": 0}, 1e-9):
+        edges, found = (om.exact(own, quiet=True, **options).edges for own in (frame, other))
+        assert abs(found - edges).to_numpy().max() < error
 
 
 def test_more_columns_than_rows_have_no_link_but_the_real_one(rng):
