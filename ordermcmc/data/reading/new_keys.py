@@ -55,7 +55,9 @@ def in_time_like(
     if trend is None or dataset.stamps is None:
         return {}
     stamps = [
-        _stamps(fields[name], name in dataset.dates, own) if name in fields else [np.nan] * count
+        _stamps(fields[name], name in dataset.dates, own)
+        if name in fields
+        else np.full(count, np.nan)
         for name, own in zip(dataset.time, dataset.stamps, strict=True)
     ]
     clock = Clock(dataset.time, np.hstack([dataset.stamps, stamps]), dataset.dates)

@@ -113,7 +113,7 @@ class Screen:
         if not (len(pasts := self.pasts[column]) and len(terms)):
             return terms * self.is_response[column]
         end = self.margins[column].main if is_main else self.margins[column].responses
-        past = np.vstack([self._series(own)[:end] for own in pasts])
+        past = np.vstack([self._series(own)[:end] for own in pasts.tolist()])
         weighted = past * self.weights
         news = terms - np.linalg.lstsq(weighted @ past.T, weighted @ terms.T, 1e-10)[0].T @ past
         return self._standard(news) if is_main else news  # A persistent level is no spread.

@@ -60,8 +60,8 @@ class Mixture:
         if not (is_many and len(targets) < 2 and self._tables):
             return self._eliminated(rows, targets)
         logs = log_joint_of_tables(self._tables, rows, next(iter(targets), None))
-        if (is_left := np.isnan(logs).any(axis=0)).any():
-            logs[:, is_left] = self._eliminated(rows[is_left], targets)
+        if len(left := np.flatnonzero(np.isnan(logs).any(axis=0))):
+            logs[:, left] = self._eliminated(rows[left], targets)
         return logs
 
     @cached_property

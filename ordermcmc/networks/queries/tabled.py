@@ -84,14 +84,11 @@ def log_joint_of_tables(
     """By [the target's level, row]. It is NaN for a row that needs variable elimination."""
     count = 1 if target is None else rows.levels[target]
     values = np.where(rows.gaps.T, -1, np.hstack(rows.values)).astype(np.int64, order="C")
-    work = _Work(
-        *np.zeros((2, len(tables.keys)), np.int64),
-        *np.zeros((5, len(rows.levels)), np.int64),
-        np.full((_SUMS_KEPT, 2), -1),
-        np.zeros((_SUMS_KEPT, count)),
-        np.zeros((len(tables.networks), count)),
-        most,
-    )
+    place, holds = np.zeros((2, len(tables.keys)), np.int64)
+    bit, at, gaps, waiting, group = np.zeros((5, len(rows.levels)), np.int64)
+    sums, by_network = np.zeros((_SUMS_KEPT, count)), np.zeros((len(tables.networks), count))
+    kept = np.full((_SUMS_KEPT, 2), -1)
+    work = _Work(place, holds, bit, at, gaps, waiting, group, kept, sums, by_network, most)
     logs = np.empty((len(rows), count))
     _rows(tables, work, values, -1 if target is None else int(target), logs)
     left = np.flatnonzero(np.isnan(logs[:, 0]))
