@@ -10,6 +10,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
+from ordermcmc.data.design import Design
 from ordermcmc.families import build_table
 from ordermcmc.models.dirichlet.prior import STRENGTHS
 from ordermcmc.models.interface import Conditional
@@ -105,10 +106,10 @@ class AveragedPredictor(Predictor):
 
 
 def _fit(scorer: Scorer, is_within: bool, child: int, parents: tuple[int, ...]) -> Conditional:
-    """No score has a model of a covariate, so it gets a plain one."""
+    """No score has a model of a covariate, so it gets a plain one. A lagged one follows time."""
     if child < scorer.variables:
         return (scorer.fit_within if is_within else scorer.fit)(child, parents)
-    return PlainScorer(scorer.design.with_data(scorer.tables()[0]), scorer.options).fit(child, ())
+    return PlainScorer(Design.of(scorer.tables()[0].unrolled()), scorer.options).fit(child, ())
 
 
 def _obstacle_to_closed_form(post: Result) -> str | None:

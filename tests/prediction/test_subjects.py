@@ -106,6 +106,14 @@ def test_the_next_step_takes_its_past_from_the_table(rng, tmp_path):
         post.predict(pd.DataFrame({"date": ["soon"]}), "flow")
 
 
+def test_a_step_whose_past_is_unknown_keeps_to_the_trend(rng):
+    levels = lfilter([1], [1, -0.8], rng.normal(size=(200, 2)), axis=0) + np.arange(200)[:, None]
+    post = om.exact(pd.DataFrame(levels, columns=["a", "b"]).assign(t=range(200)), quiet=True)
+    answer = post.predict(pd.DataFrame({"t": [200, 201]}), "a")
+    assert answer["mean"].tolist() == pytest.approx([200, 201], abs=4)
+    assert answer.sd[0] < answer.sd[1] < 3
+
+
 def test_later_rows_of_a_panel_may_come_in_any_order(rng):
     x = lfilter([1], [1, -0.5], rng.normal(size=(40, 24)))
     arm = rng.integers(2, size=(40, 1))
