@@ -168,10 +168,13 @@ def lagged_edges(
     for kind, tables in ((kind, own) for kind, own in kinds.items() if own):
         for name in filter(find_spec, names):
             started, others = time.process_time(), ~np.eye(len(tables[0][1]), dtype=bool)
-            found = [
-                average_precision(methods[name](series)[others], edges[others])
-                for series, edges in tables
-            ]
+            try:
+                found = [
+                    average_precision(methods[name](series)[others], edges[others])
+                    for series, edges in tables
+                ]
+            except np.linalg.LinAlgError:  # VARLiNGAM needs more rows than lagged columns.
+                found = [np.nan]
             seconds = (time.process_time() - started) / len(tables)
             yield {"table": kind, "method": name, "precision": np.mean(found), "CPU s": seconds}
 

@@ -96,7 +96,10 @@ def test_dates_order_unsorted_rows(rng, spelling):
 
 def test_random_walks_are_seldom_linked(rng):
     frames = [walks(rng) for _ in range(8)]
-    assert sum(len(claimed(run(frame))) for frame in frames) <= 1
+    posts = list(map(run, frames))
+    assert sum(len(claimed(post)) for post in posts) <= 1
+    false = "probability > 0.9 and source != target and source + target != 'ab'"
+    assert sum(len(post.lagged.query(false)) for post in posts) <= 1
     assert sum(len(claimed(run(frame, ignore="date"))) for frame in frames[:2]) > 4
 
 
@@ -118,6 +121,14 @@ def test_a_shared_trend_and_season_make_no_links(rng):
     post = run(frame.assign(quarter=quarter + 1, year=year + 1980))
     assert post.summary()["time"] == "year, quarter" and not claimed(post)
     assert post.lagged.probability.max() < 0.9
+
+
+def test_a_steep_trend_is_not_left_to_the_past_of_others(rng):
+    day = np.arange(300)[:, None]
+    shared = (day / 120) ** 2 + np.sin(day / 25)
+    frame = pd.DataFrame(shared * [1, 1, 2, 2] + rng.normal(size=(300, 4)), columns=list("abcd"))
+    post = run(frame.assign(day=day))
+    assert not claimed(post) and post.lagged.probability.max() < 0.9
 
 
 def test_sampled_edges_match_the_sum_over_all_lagged_parents(rng):

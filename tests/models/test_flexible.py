@@ -128,6 +128,16 @@ def test_the_order_of_rows_and_columns_does_not_matter_with_gaps(rng):
         assert abs(found - edges).to_numpy().max() < error
 
 
+def test_nor_does_it_where_gaps_are_drawn_under_products(rng):
+    (a, b, c), group = rng.normal(size=(3, 300)), rng.choice(list("xyz"), 300)
+    frame = pd.DataFrame({"a": a, "b": b, "g": group, "c": a * b + a * (group == "y") + c / 2})
+    frame = frame.mask(rng.random(frame.shape) < 0.15)
+    edges, other = (
+        run(own, max_parents=3, prune=0).edges for own in (frame, frame.iloc[::-1, ::-1])
+    )
+    assert abs(other - edges).to_numpy().max() < 1e-9
+
+
 def test_more_columns_than_rows_have_no_link_but_the_real_one(rng):
     values = rng.normal(size=(15, 30))
     values[:, 1] += 6 * values[:, 0]

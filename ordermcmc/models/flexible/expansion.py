@@ -46,6 +46,11 @@ class Expansion:
     def of_block(self, block: int) -> Ints:
         return np.arange(self.first[block], self.first[block + 1])
 
+    def of_pair(self, first: int, second: int) -> Ints:
+        """Their products, with the second's terms changing fastest."""
+        block = self.of_block(self.block_of_pair[first, second])
+        return block if first < second else block.reshape(self.main[second], -1).T.ravel()
+
     def main_terms(self, columns: Sequence[int]) -> Ints:
         return _joined([self.of_block(column)[: self.main[column]] for column in columns])
 

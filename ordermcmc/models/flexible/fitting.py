@@ -130,7 +130,7 @@ class Families:
         plain = [expansion.main_terms([parent]) for parent in given]
         curved = [expansion.of_block(parent)[expansion.main[parent] :] for parent in given]
         pairs = [pair for pair in combinations(given, 2) if expansion.block_of_pair[pair]]
-        crossed = [expansion.of_block(expansion.block_of_pair[pair]) for pair in pairs]
+        crossed = [expansion.of_pair(*pair) for pair in pairs]
         variances = np.zeros(len(regressions.terms))
         noise = 1.0
         if given:
@@ -149,10 +149,11 @@ class Families:
         for parent, own, curve in zip(given, plain, curved, strict=True):
             kept = [own, curve[variances[curve] > 0]]
             margin, partners = expansion.margins[parent].truncated(sum(map(len, kept))), []
-            for pair, block in zip(pairs, crossed, strict=True):
-                if min(pair) == parent and variances[block].any():
-                    partner = expansion.margins[max(pair)]
-                    partners.append((max(pair), partner.truncated(partner.main)))
+            # By the parents' own order, so that a draw does not depend on that of the columns.
+            for (first, other), block in zip(pairs, crossed, strict=True):
+                if first == parent and variances[block].any():
+                    partner = expansion.margins[other]
+                    partners.append((other, partner.truncated(partner.main)))
                     kept.append(block)
             terms = np.concatenate(kept)
             scales = np.sqrt(variances[terms]) / regressions.spreads[terms]
