@@ -37,7 +37,7 @@ class WeakParents:
         self._total, self._clusters = covariance(every, weights), 0
         if (subjects := design.dataset.subjects) is not None:
             clusters = Clusters(subjects[rows], weights)
-            self._between = covariance(clusters.means(every), 1.0 * clusters.sizes)
+            self._between = covariance(clusters.means(every), clusters.sizes.astype(float))
             self._clusters = len(clusters.sizes)
 
     def _moments(self, own: Ints) -> tuple[Floats, float]:

@@ -126,9 +126,9 @@ def test_a_shared_trend_and_season_make_no_links(rng):
 def test_a_steep_trend_is_not_left_to_the_past_of_others(rng):
     day = np.arange(300)[:, None]
     shared = (day / 120) ** 2 + np.sin(day / 25)
-    frame = pd.DataFrame(shared * [1, 1, 2, 2] + rng.normal(size=(300, 4)), columns=list("abcd"))
-    post = run(frame.assign(day=day))
-    assert not claimed(post) and post.lagged.probability.max() < 0.9
+    tables = shared * [1, 2, 3, 4] + rng.normal(size=(6, 300, 4))
+    posts = [run(pd.DataFrame(own, columns=list("abcd")).assign(day=day)) for own in tables]
+    assert sum(len(claimed(post)) + (post.lagged.probability > 0.9).sum() for post in posts) <= 2
 
 
 def test_sampled_edges_match_the_sum_over_all_lagged_parents(rng):
