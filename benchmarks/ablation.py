@@ -1,28 +1,31 @@
 """What each mechanism of the order sampler gains: the sampler without it, against all of it.
 
-A run's cost is its CPU seconds times its squared largest standard error of an edge, when that
+A run's cost is its CPU seconds times its squared largest standard error, when that
 first falls within the tolerance or time runs out. A cell is the geometric mean, over seeds, of the
 cost without the mechanism over the cost with it. A star marks each run that was called converged
-and is off by over 0.05. The last line sets the cost model's microseconds against measured ones.
+and is off by over 0.05. Last come the microseconds of each kind of work, fitted to timed steps.
 """
 
 import sys
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import nnls
 
 import ordermcmc as om
-from benchmarks.common import new_parser, show
+from benchmarks.common import cpu_seconds, new_parser, show
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.data import read_dataset
 from ordermcmc.families import FamilyTable, build_table
 from ordermcmc.families.model import build_model
 from ordermcmc.inference.exact.answers import exact_edges
+from ordermcmc.inference.mcmc.order.adaptation.costs import MICROSECONDS, Costs, Visits, Work
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler
 from ordermcmc.inference.mcmc.order.settings import Mechanisms
 from ordermcmc.inference.mcmc.run import Run
@@ -93,7 +96,6 @@ class Outcome(NamedTuple):
     is_wrong: bool
     converged: bool
     seconds: float
-    planned_share: float
 
 
 @cache
@@ -105,19 +107,15 @@ def case(name: str, weighting: str) -> tuple[FamilyTable, Floats | None]:
 def outcome(name: str, options: SamplingOptions, uses: Mechanisms) -> Outcome:
     """Of a run that stops when it has converged, or at `max_time` CPU seconds."""
     table, exact = case(name, str(options.weighting))
-    began, planned, stepping, cost = time.thread_time(), 0.0, 0.0, None
+    began, cost = time.thread_time(), None
     run = Run(OrderSampler(table, options, uses), options)
 
     def cost_so_far() -> float:
-        error = max(run.reportable.features()["edge"].mcse.max(), options.tolerance / 2)
+        error = max(run.reportable.errors().max(), options.tolerance / 2)
         return (time.thread_time() - began) * error**2
 
     while not run.converged and time.thread_time() - began < options.max_time:
-        before = time.thread_time()
-        results = run.compute(SERIAL)
-        stepping += time.thread_time() - before
-        planned += sum(run.sampler.step_cost(chain) * block.steps for chain, block in results)
-        run.absorb(results)
+        run.absorb(run.compute(SERIAL))
         if (
             cost is None
             and run.largest_error is not None
@@ -126,9 +124,34 @@ def outcome(name: str, options: SamplingOptions, uses: Mechanisms) -> Outcome:
             cost = cost_so_far()
     is_wrong = run.converged and exact is not None and np.abs(run.edges() - exact).max() > WRONG
     seconds = time.thread_time() - began
-    return Outcome(
-        cost or cost_so_far(), is_wrong, run.converged, seconds, planned / 1e6 / stepping
-    )
+    return Outcome(cost or cost_so_far(), is_wrong, run.converged, seconds)
+
+
+def fitted_microseconds(names: list[str]) -> dict[str, float]:
+    """By least squares on the relative errors, over plain and restricted steps and jumps."""
+    work = []
+    for name, weighting, restricts in product(names, ("order", "dag"), (False, True)):
+        options = SamplingOptions(weighting=weighting, seed=0)
+        uses = Mechanisms(restricted_sweeps=restricts, adaptive_scan=False)
+        sampler = OrderSampler(case(name, "order")[0], options, uses)
+        run = Run(sampler, options)
+        while run.window < 2:
+            run.absorb(run.compute(SERIAL))
+        chain, adaptation = run.chains[0], sampler.adaptation
+        plan = chain.params.plan
+        costs = Costs(sampler.target, plan.active, options) if plan.full_period > 1 else None
+        costs = costs or adaptation.full_costs
+        step = costs.step(Visits(plan.visits, plan.dag_pairs, np.ones(len(plan.dag_pairs), int)))
+        full = np.multiply(adaptation.full_sweep, (plan.full_period > 1) / plan.full_period)
+        for times in (0, 8):
+            rate = times * plan.jumps.rate
+            own = chain.params._replace(plan=plan._replace(jumps=plan.jumps._replace(rate=rate)))
+            steps = int(max(5e4 / chain.params.cost, 32))
+            seconds, _ = cpu_seconds(partial(sampler.advanced, chain._replace(params=own), steps))
+            work.append((full + step + rate.sum() * np.array(costs.jump)) * steps / seconds / 1e6)
+    fit = nnls(np.array(work), np.ones(len(work)))[0]
+    low, high = np.percentile(np.array(work) @ MICROSECONDS, [0, 100])
+    return Work(*fit)._asdict() | {"planned / measured: from": low, "to": high}
 
 
 def main() -> None:
@@ -162,7 +185,6 @@ def main() -> None:
                     own[mechanism] = f"{ratio:.3g}{stars(less)}"
             own["with all: seconds"] = f"{whole.seconds.mean():.2f}{stars(whole)}"
             own["converged"] = f"{whole.converged.sum()} of {len(whole)}"
-            own["planned / measured"] = f"{whole.planned_share.mean():.2f}"
             print(weighting, name, own, file=sys.stderr)
         show(
             pd.DataFrame(cells)
@@ -170,6 +192,7 @@ def main() -> None:
             .reset_index()
             .to_dict("records")
         )
+    show([fitted_microseconds(given.tables)])
 
 
 if __name__ == "__main__":

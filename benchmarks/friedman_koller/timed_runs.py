@@ -20,6 +20,7 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.mcmc.chain import Block
+from ordermcmc.inference.mcmc.tally import Report
 from ordermcmc.options import SamplingOptions
 
 # Shorter than the library's own blocks, so that runs end on time.
@@ -57,7 +58,7 @@ def timed_run(table: FamilyTable, options: SamplingOptions, budget: float) -> Ti
         steps, keep = run.tally.plan(most_steps)
         results = [run.sampler.advanced(chain, steps, keep) for chain in run.chains]
         rounds.append(Round(began, time.thread_time() - start, [block for _, block in results]))
-        run.absorb(results)
+        run.absorb([(chain, Report.of(block)) for chain, block in results])
     late = [each.blocks for each in rounds if each.ended > rounds[-1].ended / 2]
     chains = [_features(list(blocks)) for blocks in zip(*late, strict=True)]
     return TimedRun(

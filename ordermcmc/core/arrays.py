@@ -12,8 +12,7 @@ Bools = NDArray[np.bool_]
 Bits = NDArray[np.uint64]
 
 Whole = int | np.integer[Any]
-"""Kernels cast a constant to np.int64, or Numba compiles a step anew for each value, and an index
-to an unsigned type, which spares the check for a negative one."""
+"""Kernels cast an index to an unsigned type, which spares the check for a negative one."""
 
 Parents = NDArray[np.int16]
 """Parent sets along the last axis: ascending variable numbers, padded with `NO_PARENT`.

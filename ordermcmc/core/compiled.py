@@ -19,7 +19,9 @@ from ordermcmc.core.steps import Step
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. Full fastmath is unsafe: -inf is a legal weight.
+# Without reference counts nothing can allocate, but calls are free and compiling is quicker.
 _SETTINGS = {
+    "_nrt": False,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
@@ -62,17 +64,13 @@ def kernel(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """Compile a step of a kernel. It cannot allocate or return arrays.
-
-    Without reference counts a call is free, however many arrays its arguments hold. Its code is
-    cached as part of each kernel that calls it.
-    """
-    return cast(Function, Step(function, _nrt=False, **_SETTINGS))
+    """Compile a step of a kernel. Its code is cached as part of each kernel that calls it."""
+    return cast(Function, Step(function, **_SETTINGS))
 
 
 def inlined(function: Function) -> Function:
     """A step that is copied into its callers, because passing its many arrays would cost more."""
-    return cast(Function, Step(function, _nrt=False, forceinline=True, **_SETTINGS))
+    return cast(Function, Step(function, forceinline=True, **_SETTINGS))
 
 
 def by_address(signature: Any) -> tuple[Callable[[Any], int], Any]:
@@ -93,6 +91,23 @@ def by_address(signature: Any) -> tuple[Callable[[Any], int], Any]:
         return signature.return_type(types.int64, types.StarArgTuple(signature.args)), emit
 
     return lambda step: compiled(step).address, intrinsic(call)
+
+
+def _prefetch(typing_context: Any, array: Any, place: Any) -> Any:
+    """Start to fetch a contiguous array's entry at this flat place, which is needed soon."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # Read, keep, data.
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), emit
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 def _instruction(signature: Any, emit: Callable[[Any, Any], Any]) -> Any:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numba
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
@@ -20,6 +21,10 @@ class Step(CPUDispatcher):
         self._settings = settings
         options = settings | {"nopython": True, "no_cpython_wrapper": True}
         super().__init__(function, targetoptions=options, pipeline_class=_Compiler)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile a step anew for each constant that it is given."""
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
 
     @cached_property
     def _alone(self) -> Any:

@@ -14,7 +14,7 @@ class Budget:
     A bound that the user gave is followed further than one that `auto` is trying out.
     """
 
-    pairs: float = 1.5e9
+    pairs: float = 1.5e8
     triples: float = 70e6
     larger: float = 8e6
     asked_for: float = 150e6

@@ -99,12 +99,13 @@ def _with_plus_one(model: Model, scouted: FamilyTable) -> FamilyTable:
     is_auto = model.options.max_parents == "auto"
     bound = model.design.nodes - 1 if is_auto else scouted.max_parents
     space = scored_by(model, scouted, bound)
+    size = space.candidates.size
     account = {
         "bound_decided_by": "columns" if is_auto else "user",
-        "sets_scored": model.design.nodes * 2**space.size * (model.design.nodes - space.size),
-        "most_candidates": space.size,
+        "sets_scored": model.design.nodes * 2**size * (model.design.nodes - size),
+        "most_candidates": size,
     }
-    bound = min(bound, space.size + 1)
+    bound = min(bound, size + 1)
     return replace(
         scouted, max_parents=bound, pruned_mass=0.0, account=account, warnings=(), plus_one=space
     )

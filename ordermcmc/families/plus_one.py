@@ -1,17 +1,12 @@
-"""Every subset of a child's candidate parents, each alone and with any one other variable.
+"""Choosing each child's candidates for a lattice, and weighing its sets."""
 
-Up to 21 variables all others are candidates, so these are all the sets that there are. Beyond
-that it is the search space of Kuipers, Suter and Moffa (2022).
-"""
-
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats, Ints, Parents, pack_parents, subset_sums
+from ordermcmc.core.arrays import Floats, Ints, pack_parents, subset_sums
 from ordermcmc.core.workers import SERIAL
+from ordermcmc.families.lattice_space import Candidates, PlusOne
 from ordermcmc.families.model import Model
 from ordermcmc.families.pilot import table_shares
 from ordermcmc.families.table import FamilyTable
@@ -20,31 +15,6 @@ MOST_ENTRIES = 24_000_000
 """Eight bytes each."""
 
 CLEAR_GAIN = 10.0
-
-
-class PlusOne(NamedTuple):
-    """`ranked[child]` lists the other variables. The first `size` are its candidates.
-
-    `log_weights(child)` is by [subset of the candidates as bits, none or one of the rest]. `lost`
-    is the greatest probability, in some plausible orders, of a child's listed sets that it lacks.
-    """
-
-    size: int
-    ranked: Ints
-    lost: float
-    log_weights: Callable[[int], Floats]
-
-    @property
-    def bits(self) -> Ints:
-        """By [child, variable or padding]."""
-        return _bits(self.ranked)
-
-    def mass_outside(self, dags: Parents) -> Floats:
-        """By child, from drawn DAGs. It takes the number of other parents to be Poisson's."""
-        codes = self.bits[np.arange(len(self.ranked))[:, None], dags].sum(axis=-1)
-        share = (codes >> self.size > 0).reshape(-1, len(self.ranked)).mean(axis=0)
-        mean = share / np.maximum(1 - share, 1e-3) * (len(self.ranked) - self.size > 2)
-        return np.asarray(1 - (1 + mean) * np.exp(-mean))
 
 
 def listed_in(
@@ -65,7 +35,8 @@ def listed_in(
         ranked[child] = ranked[child, np.argsort(-by_member[ranked[child]], kind="stable")]
         is_outside = np.isin(np.arange(n + 1), ranked[child, size:])
         lost = max(lost, shares[is_outside[sets.parents].sum(axis=1) > 1].sum())
-    return PlusOne(size, ranked, lost, partial(_listed, table, size, _bits(ranked)))
+    candidates = Candidates(size, ranked)
+    return PlusOne(candidates, partial(_listed, table, size, candidates.bits), lost)
 
 
 def scored_by(model: Model, scouted: FamilyTable, bound: int) -> PlusOne:
@@ -79,15 +50,8 @@ def scored_by(model: Model, scouted: FamilyTable, bound: int) -> PlusOne:
         gains = whole - np.array(without)
         hints[child, others] = np.minimum((gains - gains.min()) / CLEAR_GAIN, 1)
     hints += 2 * model.required.T - 3 * model.forbidden.T
-    size, ranked, *_ = listed_in(scouted, hints=hints)
-    return PlusOne(size, ranked, 0.0, partial(_scored, model, size, ranked, bound))
-
-
-def _bits(ranked: Ints) -> Ints:
-    n = len(ranked)
-    bits = np.zeros((n, n + 1), np.int64)
-    np.put_along_axis(bits, ranked, 1 << np.arange(n - 1), axis=1)
-    return bits
+    candidates = listed_in(scouted, hints=hints).candidates
+    return PlusOne(candidates, partial(_scored, model, *candidates, bound))
 
 
 def _listed(table: FamilyTable, size: int, bits: Ints, child: int) -> Floats:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Parents, pack_parents
+from ordermcmc.families.lattice_space import PlusOne
 from ordermcmc.families.sets import Sets
 
 
@@ -44,7 +45,7 @@ class FamilyTable:
     account: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     with_past: "tuple[WithPast, ...]" = ()
-    plus_one: Any = None
+    plus_one: PlusOne | None = None
 
     @property
     def variables(self) -> int:

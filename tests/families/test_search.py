@@ -161,13 +161,13 @@ def test_set_shares_are_probabilities_given_the_orders():
     np.testing.assert_allclose(shares, list(expected.values()), atol=1e-7)
 
 
-def test_pilot_draws_orders_by_their_best_dag(monkeypatch):
+def test_pilot_draws_orders_by_their_weight(monkeypatch):
     monkeypatch.setattr(pilot, "DRAWS", 2000)
     table = naive.random_table(4, 2, seed=2)
     positions = pilot.Pilot(SERIAL).positions([sets_of(table, child) for child in range(4)])
     orders = list(permutations(range(4)))
-    best = [sum(max(s.values()) for s in naive.sets_given_order(table, o)) for o in orders]
-    expected = np.exp(best) / np.exp(best).sum()
+    weights = np.exp([naive.log_order_weight(table, order) for order in orders])
+    expected = weights / weights.sum()
     seen = np.array([(positions.argsort(1) == order).all(1).mean() for order in orders])
     standard_error = np.sqrt(expected * (1 - expected) / len(positions))
     assert (abs(seen - expected) < 5 * standard_error).all()

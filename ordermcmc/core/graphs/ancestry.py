@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bits, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Ints, Parents
 from ordermcmc.core.compiled import inner, kernel
 
 
@@ -16,14 +16,14 @@ def add_member(bitset: Bits, member: int) -> None:
     bitset[member >> 6] |= np.uint64(1) << np.uint64(member & 63)
 
 
-@kernel
 def mark_ancestors(dags: Parents, ancestors: Bits) -> None:
     """Add each variable's ancestors to the bitset `ancestors[draw, variable]`."""
+    _mark_ancestors(dags, ancestors, *np.full((2, dags.shape[1]), -1))
+
+
+@kernel
+def _mark_ancestors(dags: Parents, ancestors: Bits, finished_in: Ints, trail: Ints) -> None:
     draws, variables, width = dags.shape
-    finished_in = np.empty(variables, np.int64)
-    trail = np.empty(variables, np.int64)
-    for variable in range(variables):
-        finished_in[variable] = -1
     for draw in range(draws):
         for start in range(variables):
             trail[0] = start
@@ -46,7 +46,7 @@ def mark_ancestors(dags: Parents, ancestors: Bits) -> None:
 
 
 @inner
-def _unfinished_parent(parents: Parents, finished_in: np.ndarray, draw: int) -> int:
+def _unfinished_parent(parents: Parents, finished_in: Ints, draw: int) -> int:
     for slot in range(len(parents)):
         if parents[slot] != NO_PARENT and finished_in[parents[slot]] != draw:
             return parents[slot]

@@ -125,10 +125,6 @@ class Sampler(ABC, Generic[Target, OwnChain]):
         """Reasons of this sampler's own not to call the run converged."""
         return []
 
-    def press_on(self, chains: list[OwnChain]) -> list[OwnChain]:
-        """Put the work into whatever doubts remain, or back into the plan if there are none."""
-        return chains
-
     def advanced(
         self, chain: OwnChain, steps: int, keep: NDArray[np.int64] = NO_DRAWS
     ) -> tuple[OwnChain, Block]:

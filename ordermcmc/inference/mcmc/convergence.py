@@ -25,9 +25,8 @@ class Assessment(NamedTuple):
     traces: dict[str, Floats]
 
 
-def assess(tally: Tally, errors: Floats, tolerance: float) -> Assessment:
-    """Judge a tally whose features, (edge or markov, source, target), have these errors."""
-    means = tally.chain_means()
+def assess(tally: Tally, tolerance: float) -> Assessment:
+    means, errors = tally.chain_means(), tally.errors()
     gap = float(np.ptp(means, axis=0).max())
     spread = float(means.std(axis=0, ddof=1).max() / np.sqrt(len(means)))
     traces = _traces(tally, errors)
@@ -53,9 +52,8 @@ def _traces(tally: Tally, errors: Floats) -> dict[str, Floats]:
     spaced = slice(None, None, max(1, tally.drawn // TRACE_LENGTH))
     dags = tally.draws("dags")[:, spaced]
     traces = {"log_score": tally.draws("log_score")[:, spaced]}
-    worst = np.argpartition(-errors.ravel(), TRACED_FEATURES)[:TRACED_FEATURES]
-    for place in sorted(worst, key=lambda place: (-errors.flat[place], place)):
-        kind, source, target = map(int, np.unravel_index(place, errors.shape))
+    for place in np.argsort(-errors[1:], kind="stable")[:TRACED_FEATURES]:
+        kind, source, target = map(int, np.unravel_index(tally.tracked[place], tally.shape))
         present = _edge if kind == EDGE else _markov
         series = present(dags, source, target)
         if series.any() and not series.all():

@@ -22,7 +22,7 @@ def drive(
     sampler: Sampler, options: SamplingOptions, context: Context = PLAIN
 ) -> tuple[Run, Estimates]:
     workers, progress, checkpoint = context.workers, context.progress, context.checkpoint
-    run = Run(sampler, options, checkpoint.read() if checkpoint else None)
+    run = Run(sampler, options, checkpoint.read() if checkpoint else None, workers)
     sampler.compile(run.chains[0])
     interrupted = False
     try:

@@ -6,23 +6,26 @@ Nothing here reads a clock or counts cores, so a seed fixes the result.
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.streams import new_stream
-from ordermcmc.core.workers import Workers
+from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.inference.checkpoint import Arrays, flattened, restored
-from ordermcmc.inference.estimates import Draws, Estimates, Feature
+from ordermcmc.inference.estimates import Draws, Estimates
 from ordermcmc.inference.features import beyond_links
-from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Window
+from ordermcmc.inference.mcmc.chain import Chain, Position, Sampler, Window
 from ordermcmc.inference.mcmc.convergence import Assessment, assess
-from ordermcmc.inference.mcmc.tally import EDGE, Tally, standard_error
+from ordermcmc.inference.mcmc.tally import EDGE, Report, Tally, standard_error
 from ordermcmc.options import SamplingOptions
 
-BLOCK_MICROSECONDS = 150_000
+# A block's matrices cost time too, so on a wide table blocks are longer.
+BLOCK_MICROSECONDS, MICROSECONDS_A_PAIR = (150_000, 2_000_000), 0.3
 WARM_UP_BATCHES = 4
 FIRST_WINDOW_STEPS = 32
 FEWEST_BATCH_STEPS = 32
 FEWEST_BATCH_MICROSECONDS = 2_000
 BATCHES_BETWEEN_CHECKS = 2
+# At so many times the tolerance, giving up the draws so far costs at most a quarter of the run.
+FAR = 2
 # Paths are only counted, in the kept draws. A run goes on for their sake up to this much work.
 PATH_MICROSECONDS = 10e6
 
@@ -31,14 +34,19 @@ class Run:
     """Call `absorb(compute(workers))` until `converged`; `edges` can be read at any time."""
 
     def __init__(
-        self, sampler: Sampler, options: SamplingOptions, saved: dict[str, Arrays] | None = None
+        self,
+        sampler: Sampler,
+        options: SamplingOptions,
+        saved: dict[str, Arrays] | None = None,
+        workers: Workers = SERIAL,
     ) -> None:
         assert options.seed is not None
         self.sampler = sampler
         self.tolerance = options.tolerance
         self.largest_error: float | None = None
         self.verdict: Assessment | None = None
-        self.chains = [sampler.start(new_stream(options.seed, n)) for n in range(options.chains)]
+        streams = [new_stream(options.seed, number) for number in range(options.chains)]
+        self.chains = list(workers.map(_start, sampler, streams))
         if saved is None or "tally" not in saved:
             for chain, position in zip(self.chains, (saved or {}).values(), strict=False):
                 sampler.move_to(chain, Position(**position))
@@ -46,7 +54,7 @@ class Run:
             self.window, self.warming_up, self.discarded = 0, True, 0
         else:
             self.chains = [restored(new, saved[f"chain{n}"]) for n, new in enumerate(self.chains)]
-            self.tally = Tally.from_arrays(saved["tally"])
+            self.tally = Tally.from_arrays(saved["tally"], sampler.variables)
             self.window, self.warming_up, self.discarded = saved["run"]["counts"].tolist()
         # Just after a window of warm-up the tally is empty, and the one before it is reported.
         self.reportable = self.tally
@@ -57,32 +65,31 @@ class Run:
     def converged(self) -> bool:
         return self.verdict is not None and not self.verdict.doubts
 
-    def compute(self, workers: Workers) -> list[tuple[Chain, Block]]:
+    def compute(self, workers: Workers) -> list[tuple[Chain, Report]]:
         """Each chain's next block. The run itself is unchanged, so this may be interrupted."""
-        most_steps = max(1, int(BLOCK_MICROSECONDS / self.sampler.step_cost(self.chains[0])))
+        longest = np.clip(MICROSECONDS_A_PAIR * self.sampler.variables**2, *BLOCK_MICROSECONDS)
+        most_steps = max(1, int(longest / self.sampler.step_cost(self.chains[0])))
         steps, keep = self.tally.plan(most_steps)
         tasks = [(chain, steps, keep) for chain in self.chains]
         return list(workers.map(_advance, self.sampler, tasks))
 
-    def absorb(self, results: list[tuple[Chain, Block]]) -> None:
+    def absorb(self, results: list[tuple[Chain, Report]]) -> None:
         self.chains = [chain for chain, _ in results]
-        self.tally.add([block for _, block in results])
+        self.tally.add([report for _, report in results])
         self.verdict = None
         self.reportable = self.tally
-        if not self.warming_up and not self.sampler.doubts(self.chains):
-            self.chains = self.sampler.press_on(self.chains)
         if self.warming_up and self.tally.steps == FIRST_WINDOW_STEPS << self.window:
             self._next_window(self._summary())
         elif self._check_is_due():
             self._check()
 
     def edges(self) -> Floats:
-        return self.reportable.chain_means()[:, EDGE].mean(axis=0)
+        return self.reportable.spread_out(self.reportable.chain_means().mean(axis=0))[EDGE]
 
     def estimates(self) -> Estimates:
         tally = self.reportable
         features = tally.features()
-        verdict = self.verdict or self._assess(features)
+        verdict = self.verdict or self._assess()
         doubts = verdict.doubts
         if self.warming_up or tally is not self.tally:
             doubts = ["warm-up was not over", *doubts]
@@ -131,7 +138,7 @@ class Run:
 
     def _summary(self) -> Window:
         tally = self.tally
-        means, errors = tally.chain_means().mean(axis=0), standard_error(tally.batches)
+        means, errors = map(tally.spread_out, (tally.chain_means().mean(axis=0), tally.errors()))
         dags = tally.draws("dags").reshape(-1, self.sampler.variables, self.sampler.width)
         return Window(means, errors, tally.steps * len(self.chains), dags, self.window)
 
@@ -145,17 +152,13 @@ class Run:
         )
 
     def _check(self) -> None:
-        batches, window = self.tally.batches, self._summary()
-        self.largest_error = float(window.error.max())
-        if self.sampler.wants_adapting(self.chains, window):
+        batches, self.largest_error = self.tally.batches, float(self.tally.errors().max())
+        if self.largest_error <= self.tolerance:
+            self.verdict = self._assess()
+        elif self.largest_error > FAR * self.tolerance and self.sampler.wants_adapting(
+            self.chains, window := self._summary()
+        ):
             self._next_window(window)
-            return
-        is_precise = self.largest_error <= self.tolerance
-        has_doubts = bool(self.sampler.doubts(self.chains))
-        if is_precise and has_doubts:
-            self.chains = self.sampler.press_on(self.chains)
-        elif is_precise:
-            self.verdict = self._assess(self.tally.features())
         elif len(batches) == self.tally.fewest_batches:
             # Half the draws should have a larger error. If not, the first half was still warm-up.
             later_error = standard_error(batches[len(batches) // 2 :]).max()
@@ -163,23 +166,28 @@ class Run:
                 self.discarded += self.tally.steps // 2
                 self.tally.drop_first_half()
 
-    def _assess(self, features: dict[str, Feature]) -> Assessment:
-        errors = np.stack([features["edge"].mcse, np.triu(features["markov"].mcse)])
-        verdict = assess(self.reportable, errors, self.tolerance)
+    def _assess(self) -> Assessment:
+        verdict = assess(self.reportable, self.tolerance)
         doubts = verdict.doubts + self.sampler.doubts(self.chains)
-        return verdict._replace(doubts=doubts or self._doubts_of_paths(features))
+        return verdict._replace(doubts=doubts or self._doubts_of_paths())
 
-    def _doubts_of_paths(self, features: dict[str, Feature]) -> list[str]:
+    def _doubts_of_paths(self) -> list[str]:
         tally, chains = self.reportable, len(self.chains)
         work = tally.steps * chains * self.sampler.step_cost(self.chains[0])
         keeps_too_few = 0.25 / (chains * tally.most_draws / 2) > self.tolerance**2
         if keeps_too_few or work > PATH_MICROSECONDS:
             return []
+        features = tally.features()
         error = beyond_links("path", Draws(tally.draws("dags")), features.__getitem__).mcse.max()
         if error <= self.tolerance or work * (error / self.tolerance) ** 2 > PATH_MICROSECONDS:
             return []
         return [f"a path's standard error is {error:.3g}, above {self.tolerance:g}"]
 
 
-def _advance(sampler: Sampler, task: tuple[Chain, int, NDArray[np.int64]]) -> tuple[Chain, Block]:
-    return sampler.advanced(*task)
+def _start(sampler: Sampler, stream: Bits) -> Chain:
+    return sampler.start(stream.copy())
+
+
+def _advance(sampler: Sampler, task: tuple[Chain, int, NDArray[np.int64]]) -> tuple[Chain, Report]:
+    chain, block = sampler.advanced(*task)
+    return chain, Report.of(block)

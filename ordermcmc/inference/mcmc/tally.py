@@ -1,39 +1,65 @@
-"""The chains' output in bounded memory: batch means of every feature, and thinned draws."""
+"""The chains' output in bounded memory: batch means of the features, and thinned draws."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.inference.checkpoint import Arrays
 from ordermcmc.inference.estimates import Feature
 from ordermcmc.inference.mcmc.chain import Block
 
 EDGE, MARKOV = 0, 1
 DRAW_FIELDS = ("dags", "orders", "log_score")
+COUNTS = ("batch_steps", "open_steps", "all_steps", "blocks", "thinning", "steps_to_draw", "drawn")
 
 MOST_DRAWS = 32_000
 MOST_DRAWN_FAMILIES = 2_000_000
 WIDE = 200
+RARE, RARE_STEPS = 0.002, 2000
+"""On a wide table, a feature has no batches while it stays below this over so many steps."""
+
 ROUNDING = 5e-7
 
 
+class Report(NamedTuple):
+    """A block without its zeros. `features` are flat places in [edge or markov, source, target]."""
+
+    steps: int
+    features: Ints
+    sums: Floats
+    dags: NDArray[np.int16]
+    orders: NDArray[np.int16]
+    log_score: Floats
+
+    @classmethod
+    def of(cls, block: Block) -> "Report":
+        edge, markov = np.flatnonzero(block.edge != 0), np.flatnonzero(block.markov != 0)
+        features = np.append(edge, block.edge.size + markov)
+        sums = np.append(block.edge.take(edge), block.markov.take(markov))
+        return cls(block.steps, features, sums, block.dags, block.orders, block.log_score)
+
+
 class Tally:
-    """When batches or draws grow too many, batches merge in pairs and every other draw goes."""
+    """When batches or draws grow too many, batches merge in pairs and every other draw goes.
+
+    `batches` holds means by [batch, chain, place], and `open_sum` the sums since the last. The
+    `tracked` features have a `place` there, and all others share place 0. Of every feature,
+    `moments` has the sum, and the sum of the blocks' squared means times their steps.
+    """
 
     def __init__(self, chains: int, variables: int, batch_steps: int) -> None:
-        self.batch_steps = batch_steps
-        self.fewest_batches = 16 if variables <= WIDE else 8
+        self.shape, self.is_wide = (2, variables, variables), variables > WIDE
+        self.fewest_batches = 8 if self.is_wide else 16
         self.most_draws = max(min(MOST_DRAWS, MOST_DRAWN_FAMILIES // variables) // chains, 400)
-        self.batches: list[NDArray[np.float32]] = []
-        self.open_sum = np.zeros((chains, 2, variables, variables))
-        self.open_steps = 0
-        self.thinning = 1
-        self.steps_to_draw = 0
+        self.batch_steps, self.thinning = batch_steps, 1
+        self.open_steps = self.all_steps = self.blocks = self.steps_to_draw = self.drawn = 0
+        self.tracked, self.place = np.zeros(0, np.int64), np.zeros(2 * variables**2, np.int32)
+        self.batches, self.open_sum = np.zeros((0, chains, 1), np.float32), np.zeros((chains, 1))
+        self.moments = np.zeros((2, len(self.place)), np.float32)
         self.pieces: dict[str, list[NDArray[Any]]] = {name: [] for name in DRAW_FIELDS}
-        self.drawn = 0
 
     @property
     def steps(self) -> int:
@@ -45,18 +71,28 @@ class Tally:
         steps = -(-remaining // -(-remaining // most_steps))
         return steps, np.arange(self.steps_to_draw, steps, self.thinning)
 
-    def add(self, blocks: Sequence[Block]) -> None:
+    def add(self, reports: Sequence[Report]) -> None:
         """Take in one block of each chain, made to the last plan."""
-        for total, block in zip(self.open_sum, blocks, strict=True):
-            total[EDGE] += block.edge
-            total[MARKOV] += block.markov
-        self.open_steps += blocks[0].steps
+        steps, least = reports[0].steps, self.is_wide * RARE * max(self.all_steps, RARE_STEPS)
+        for _, features, sums, *_ in reports:
+            is_common = (self.moments[0, features] + sums > least) & (self.place[features] == 0)
+            if is_common.any():
+                self._track(features[is_common])
+        for total, (_, features, sums, *_) in zip(self.open_sum, reports, strict=True):
+            total[self.place[features]] += sums
+            self.moments[:, features] += sums, sums**2 / steps
+        self.open_sum[:, 0] = 0
+        self.open_steps += steps
+        self.all_steps, self.blocks = (
+            self.all_steps + steps * len(reports),
+            self.blocks + len(reports),
+        )
         if self.open_steps == self.batch_steps:
             self._close_batch()
         for name, pieces in self.pieces.items():
-            pieces.append(np.stack([getattr(block, name) for block in blocks]))
-        self.drawn += len(blocks[0].keep)
-        self.steps_to_draw = (self.steps_to_draw - blocks[0].steps) % self.thinning
+            pieces.append(np.stack([getattr(report, name) for report in reports]))
+        self.drawn += len(reports[0].log_score)
+        self.steps_to_draw = (self.steps_to_draw - steps) % self.thinning
         while self.drawn > self.most_draws:
             self.steps_to_draw += self.thinning * (self.drawn % 2)
             self.thinning *= 2
@@ -73,63 +109,85 @@ class Tally:
         return self.pieces[name][0]
 
     def chain_means(self) -> Floats:
-        """(chains, edge or markov, source, target), over every step so far."""
-        closed = sum(self.batches, np.zeros_like(self.open_sum)) * self.batch_steps
-        return (closed + self.open_sum) / self.steps
+        """By [chain, place], over every step so far."""
+        return (
+            self.batches.sum(axis=0, dtype=float) * self.batch_steps + self.open_sum
+        ) / self.steps
+
+    def errors(self) -> Floats:
+        """By place."""
+        return standard_error(self._batches())
+
+    def spread_out(self, by_place: Floats) -> NDArray[Any]:
+        """By [edge or markov, source, target], with 0 for rare features."""
+        return by_place.astype(np.float32).take(self.place).reshape(self.shape)
 
     def features(self) -> dict[str, Feature]:
-        means = self.chain_means()
-        # With under two batches, the chains themselves are the batches.
-        batches = self.batches if len(self.batches) > 1 else [means.astype(np.float32)]
+        probability = self.moments[0].astype(float) / self.all_steps
+        variance = (self.moments[1] / self.all_steps - probability**2).clip(0) / (self.blocks - 1)
+        error, batches = np.sqrt(variance, out=variance), self._batches()
+        probability[self.tracked] = self.chain_means().mean(axis=0)[1:]
+        error[self.tracked] = standard_error(batches)[1:]
+        edge, markov = probability.reshape(self.shape)
+        edge_error, markov_error = error.reshape(self.shape)
 
-        def feature(kind: int, symmetric: bool) -> Feature:
-            def view(values: NDArray[Any]) -> NDArray[Any]:
-                chosen = values[:, kind]
-                return chosen + chosen.transpose(0, 2, 1) if symmetric else chosen
-
-            probability = view(means).mean(axis=0).clip(0, 1)
-            probability[probability < ROUNDING] = 0
-            probability[probability > 1 - ROUNDING] = 1
-            return Feature(probability, standard_error([view(batch) for batch in batches]))
-
-        link, markov = feature(EDGE, symmetric=True), feature(MARKOV, symmetric=True)
-        # The two are measured at different moments, but a link is always a Markov edge.
-        is_raised = link.probability > markov.probability + ROUNDING
-        markov = Feature(
-            np.maximum(markov.probability, link.probability),
-            np.maximum(markov.mcse, link.mcse * is_raised),
+        link_error, forward = (
+            np.hypot(edge_error, edge_error.T),
+            self.tracked[self.tracked < edge.size],
         )
-        return {"edge": feature(EDGE, symmetric=False), "link": link, "markov": markov}
+        source, target = np.divmod(forward, len(edge))
+        both = (
+            batches[..., self.place[forward]]
+            + batches[..., self.place[target * len(edge) + source]]
+        )
+        link_error[source, target] = link_error[target, source] = standard_error(both)
+        link, markov, markov_error = edge + edge.T, markov + markov.T, markov_error + markov_error.T
+        # The two are measured at different moments, but a link is always a Markov edge.
+        np.maximum(markov_error, link_error, out=markov_error, where=link > markov + ROUNDING)
+        return {
+            "edge": Feature(_rounded(edge), edge_error.copy()),
+            "link": Feature(_rounded(link), link_error),
+            "markov": Feature(_rounded(np.maximum(markov, link)), markov_error),
+        }
 
     def to_arrays(self) -> Arrays:
-        counts = (self.batch_steps, self.open_steps, self.thinning, self.steps_to_draw, self.drawn)
+        seen = np.flatnonzero(self.moments[0])
         return {
-            "counts": np.array(counts),
-            "open_sum": self.open_sum,
-            **{f"batch{place}": batch for place, batch in enumerate(self.batches)},
+            "counts": np.array([getattr(self, name) for name in COUNTS]),
+            **{name: getattr(self, name) for name in ("tracked", "batches", "open_sum")},
+            "seen": seen.astype(np.min_scalar_type(len(self.place))),
+            "moments": self.moments[:, seen],
             **{name: self.draws(name) for name in DRAW_FIELDS if self.pieces[name]},
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Tally":
-        batch_steps, *counts = arrays["counts"].tolist()
-        tally = cls(len(arrays["open_sum"]), arrays["open_sum"].shape[-1], batch_steps)
-        tally.open_steps, tally.thinning, tally.steps_to_draw, tally.drawn = counts
-        tally.open_sum = arrays["open_sum"]
-        batches = sum(name.startswith("batch") for name in arrays)
-        tally.batches = [arrays[f"batch{place}"] for place in range(batches)]
+    def from_arrays(cls, arrays: Arrays, variables: int) -> "Tally":
+        tally = cls(len(arrays["open_sum"]), variables, 0)
+        vars(tally).update(zip(COUNTS, arrays["counts"].tolist(), strict=True))
+        vars(tally).update({name: arrays[name] for name in ("tracked", "batches", "open_sum")})
+        tally.place[tally.tracked] = 1 + np.arange(len(tally.tracked))
+        tally.moments[:, arrays["seen"]] = arrays["moments"]
         tally.pieces = {name: [arrays[name]] if name in arrays else [] for name in DRAW_FIELDS}
         return tally
 
+    def _batches(self) -> NDArray[Any]:
+        """With under two, the chains themselves are the batches."""
+        return self.batches if len(self.batches) > 1 else self.chain_means()[None]
+
+    def _track(self, features: Ints) -> None:
+        """What little they had before is spread evenly over the past."""
+        self.place[features] = len(self.tracked) + 1 + np.arange(len(features))
+        self.tracked, past = np.append(self.tracked, features), self.moments[0, features]
+        past = np.tile(past / max(self.all_steps, 1), (len(self.open_sum), 1))
+        self.batches = np.dstack([self.batches, np.tile(past, (len(self.batches), 1, 1))])
+        self.open_sum = np.hstack([self.open_sum, past * self.open_steps])
+
     def _close_batch(self) -> None:
-        self.batches.append((self.open_sum / self.batch_steps).astype(np.float32))
-        self.open_sum[:] = 0
-        self.open_steps = 0
+        closed = self.open_sum[None] / self.batch_steps
+        self.batches = np.vstack([self.batches, closed], dtype=np.float32)
+        self.open_sum[:] = self.open_steps = 0
         if len(self.batches) == 2 * self.fewest_batches:
-            for first, second in zip(self.batches[::2], self.batches[1::2], strict=True):
-                first += second
-                first /= 2
-            self.batches = self.batches[::2]
+            self.batches = (self.batches[::2] + self.batches[1::2]) / 2
             self.batch_steps *= 2
 
     def _keep_draws(self, chosen: slice) -> None:
@@ -137,15 +195,10 @@ class Tally:
         self.drawn = self.draws("log_score").shape[1]
 
 
-def standard_error(batches: Sequence[NDArray[Any]]) -> Floats:
-    """The standard error of the grand mean of batch means, each (chains, ...).
+def standard_error(batches: NDArray[Any]) -> Floats:
+    """Of the grand mean of batch means, by [batch, chain, ...]. Chains that disagree raise it."""
+    return batches.std(axis=(0, 1), ddof=1, dtype=float) / np.sqrt(np.prod(batches.shape[:2]))
 
-    Deviations are from the grand mean, so chains that disagree raise it.
-    """
-    count = len(batches) * len(batches[0])
-    mean = (sum(batches, np.zeros(batches[0].shape)).sum(axis=0) / count).astype(np.float32)
-    squares = np.zeros(batches[0].shape, np.float32)
-    for batch in batches:
-        deviation = batch - mean
-        squares += np.square(deviation, out=deviation)
-    return np.sqrt(squares.sum(axis=0, dtype=np.float64) / (count * (count - 1)))
+
+def _rounded(probability: Floats) -> Floats:
+    return np.where(probability > 1 - ROUNDING, 1, probability * (probability >= ROUNDING))

@@ -108,12 +108,12 @@ def test_sets_scored_together_have_their_own_weights(options):
     model = model_of(dense_frame(24), max_parents=6, **knowledge, **options)
     space = scored_by(model, build_table(model_of(dense_frame(24), max_parents=2, **knowledge)), 6)
     found, rng = space.log_weights(0), np.random.default_rng(0)
-    candidates, others = np.split(space.ranked[0], [space.size])
-    for chosen in rng.random((200, space.size)) < 0.3:
+    candidates, others = np.split(space.candidates.ranked[0], [space.candidates.size])
+    for chosen in rng.random((200, space.candidates.size)) < 0.3:
         extra = rng.integers(len(others) + 1)
         parents = [*candidates[chosen], *others[extra - 1 : extra if extra else 0]]
         expected = model.log_weight(np.array([0]), pack_parents([parents]))[0]
-        own = found[chosen @ 2 ** np.arange(space.size), extra]
+        own = found[chosen @ 2 ** np.arange(space.candidates.size), extra]
         assert own == pytest.approx(expected if len(parents) <= 6 else -np.inf, abs=1e-6)
 
 

@@ -6,19 +6,20 @@ import numpy as np
 import pytest
 
 from ordermcmc.core.arrays import pack_parents
+from ordermcmc.core.orders import weights
+from ordermcmc.core.orders.intervals import new_intervals
+from ordermcmc.core.orders.ordering import new_ordering, renew_order, sum_afresh
+from ordermcmc.core.orders.relocation import relocate
+from ordermcmc.core.orders.sets import as_members, empty_index, index_by_parent
 from ordermcmc.core.streams import new_stream
-from ordermcmc.inference.mcmc.order import weights
 from ordermcmc.inference.mcmc.order.carried import log2_chance, new_carried
 from ordermcmc.inference.mcmc.order.extensions import set_rates
-from ordermcmc.inference.mcmc.order.moves.intervals import new_intervals
-from ordermcmc.inference.mcmc.order.moves.relocation import (
+from ordermcmc.inference.mcmc.order.rao_blackwell import (
+    add_features,
     add_mover_edges,
-    relocate,
+    new_shares,
     weigh_movers_sets,
 )
-from ordermcmc.inference.mcmc.order.ordering import new_ordering, sum_afresh
-from ordermcmc.inference.mcmc.order.rao_blackwell import add_features, new_shares
-from ordermcmc.inference.mcmc.order.sets import as_members, empty_index, index_by_parent
 from ordermcmc.inference.mcmc.order.subsample import split_table
 from tests import naive
 
@@ -33,8 +34,7 @@ class Chain:
         n = table.variables
         self.table, self.stream = table, new_stream(seed)
         self.sets = split_table(table, least_ratio=0).undominated
-        rows, width = self.sets.members.shape
-        self.inverted = empty_index(n, rows * width, width)
+        self.inverted = empty_index(self.sets)
         index_by_parent(self.sets, self.inverted)
         self.ordering = new_ordering(np.random.default_rng(seed).permutation(n).astype(np.int32))
         sum_afresh(self.sets, self.ordering, 0, n - 1)
@@ -46,7 +46,8 @@ class Chain:
 
     def relocate(self, mover, beta):
         parts = self.sets, self.inverted, self.ordering, self.intervals
-        return relocate(*parts, mover, beta, 0.1, self.stream)
+        relocate(*parts, mover, beta, 0.1, self.stream)
+        renew_order(self.ordering)
 
 
 def features_given(table, order):
@@ -80,18 +81,16 @@ def test_the_table_of_powers_is_accurate():
 
 @pytest.mark.parametrize("spread", SPREADS)
 @pytest.mark.parametrize("beta", [1.0, 0.01])
-def test_relocation_keeps_every_total_and_reports_the_change(spread, beta):
+def test_relocation_keeps_every_total(spread, beta):
     chain = Chain(naive.random_table(7, 5, seed=1, spread=spread), seed=2)
     table, rng = chain.table, np.random.default_rng(3)
     heaviest = table.log_weight[table.start[:-1]]
-    log_weight = naive.log_order_weight(table, chain.order)
     for mover in rng.integers(7, size=150).tolist():
-        log_weight += chain.relocate(mover, beta) * np.log(2)
+        chain.relocate(mover, beta)
         allowed = naive.sets_given_order(table, chain.order)
         totals = [np.logaddexp.reduce(list(sets.values())) for sets in allowed]
         kept = [weights.log2(total) * np.log(2) for total in chain.ordering.total]
         assert kept + heaviest == pytest.approx(totals, abs=1e-4)
-        assert log_weight == pytest.approx(sum(totals), abs=1e-3)
 
 
 @pytest.mark.parametrize("spread", SPREADS)
@@ -116,7 +115,7 @@ def test_closed_forms_given_an_order(spread):
     chain = Chain(naive.random_table(7, 5, seed=6, spread=spread), seed=7)
     edge, markov, used = np.zeros((7, 7)), np.zeros(49), np.zeros(7, np.int64)
     shares = new_shares(chain.sets)
-    add_features(chain.sets, chain.ordering, shares, used, False, edge, markov, chain.stream)
+    add_features(chain.sets, chain.ordering, shares, used, False, 1.0, edge, markov, chain.stream)
     expected_edge, expected_markov = features_given(chain.table, chain.order)
     assert edge == pytest.approx(expected_edge, abs=1e-6)
     assert markov.reshape(7, 7) == pytest.approx(expected_markov, abs=1e-6)

@@ -9,11 +9,9 @@ import pytest
 from ordermcmc.core.arrays import pack_parents, unpack_parents
 from ordermcmc.core.streams import below, new_stream
 from ordermcmc.inference.mcmc.order.adaptation.costs import Visits
-from ordermcmc.inference.mcmc.order.adaptation.references import of_block
-from ordermcmc.inference.mcmc.order.adaptation.schedule import Schedule
+from ordermcmc.inference.mcmc.order.adaptation.references import Kind, packed
 from ordermcmc.inference.mcmc.order.moves.registry import MOVES, Move
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler
-from ordermcmc.inference.mcmc.order.state import Periods
 from ordermcmc.inference.mcmc.order.subsample import ActiveSet
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
@@ -26,7 +24,7 @@ BATCHES, STEPS = 40, 1000
 
 every_move = pytest.mark.parametrize(
     ("move", "weighting"),
-    [*product(("relocate", *MOVES, "transition", "jump"), ("order", "dag")), ("reverse", "dag")],
+    [*product(("relocate", *MOVES, "jump"), ("order", "dag")), ("reverse", "dag")],
 )
 
 
@@ -45,12 +43,10 @@ def chain_of(move, weighting, table=TABLE, restricted=False):
         table, SamplingOptions(weighting=weighting, moves=moves, tempering=False)
     )
     (state, params, _), rng = sampler.start(new_stream(2)), np.random.default_rng(3)
-    target, costs = sampler.target, sampler.adaptation.full_costs
-    schedule = Schedule(target, costs, costs, sampler.uses)
-    if move == "transition":
-        schedule.transitions = [(block, 1.5, 2.0, 0.5) for block in BLOCKS]
-    if move == "jump":
-        schedule.jumps = [(block, of_block(block, random_references(rng)), 1.0) for block in BLOCKS]
+    target, adaptation = sampler.target, sampler.adaptation
+    jumps = packed(
+        [Kind(block, random_references(rng), 1.0) for block in BLOCKS * (move == "jump")]
+    )
     # Uneven visits, as adaptation makes them.
     relocations = np.array([3, 1, 2, 1, 4]) * (move == "relocate")
     # A DAG is measured by its own moves, so under DAG weighting one of them is always there. Full
@@ -58,13 +54,13 @@ def chain_of(move, weighting, table=TABLE, restricted=False):
     pairs = np.array([range(N) if restricted and move == "jump" else [0]] * 2).T.copy()
     if move == "reverse":
         pairs = np.argwhere(np.triu(np.ones((N, N)))).copy()
-    visits = Visits(relocations, pairs, np.full(len(pairs), int(weighting == "dag")))
-    plan = schedule.plan(visits, params.plan.active, params.plan.periods, params.plan.jitter, rng)
+    visits = Visits(relocations, pairs, np.full(len(pairs), int(weighting == "dag")), rounds=2)
+    plan = adaptation.plan(visits, jumps, params.plan.active, adaptation.full_costs, 1, rng)
     if restricted:  # To every other set and stratum, so that many children are held still.
         start, strata = target.undominated.start, target.strata
         rows, own = np.arange(0, start[-1], 2), np.arange(0, strata[-1], 2)
         active = ActiveSet(rows.searchsorted(start), rows, own.searchsorted(strata), own)
-        plan = plan._replace(active=active, periods=Periods(full=4, subsample=2, pilot=0))
+        plan = plan._replace(active=active, full_period=4, subsample_period=2)
     return sampler, sampler.with_params(state, params._replace(plan=plan), np.zeros(0))
 
 

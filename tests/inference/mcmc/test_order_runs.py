@@ -8,11 +8,10 @@ import pytest
 
 import ordermcmc as om
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.streams import new_stream
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.exact.answers import exact_edges
-from ordermcmc.inference.mcmc.driver import drive
-from ordermcmc.inference.mcmc.order.adaptation import mode_check
-from ordermcmc.inference.mcmc.order.sampler import OrderSampler
+from ordermcmc.inference.mcmc.order import starts
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
 from tests import naive
@@ -91,48 +90,29 @@ def needle(length=12):
     return table(np.log((1 - share) / share))
 
 
-def test_a_mode_that_one_refused_transition_has_reached_is_weighed(monkeypatch):
-    table, step = needle(), OrderSampler.step
+def test_a_mode_in_which_one_annealing_of_all_ends_is_weighed(monkeypatch):
+    table, anneal, calls = needle(), starts.anneal, []
     assert run(table).features["edge"].probability[1, 0] == 0
 
-    def with_a_find(self, target, chain, block):
-        step(self, target, chain, block)
-        if chain.state.steps[0] > 500:
-            for child, ends in zip(
-                chain.params.plan.transitions.variables, chain.info.ends, strict=True
-            ):
-                ends[0] = np.minimum([child + 1, child + 2, 12, 12], 12)
+    def with_a_find(sets, order, betas, stream):
+        orders, rows = anneal(sets, order, betas, stream)
+        if not calls:
+            rows[0] = anneal(sets, np.arange(12)[::-1], np.ones(1), stream)[1]
+        calls.append(order)
+        return orders, rows
 
-    monkeypatch.setattr(OrderSampler, "step", with_a_find)
-    estimates = run(table)
+    monkeypatch.setattr(starts, "anneal", with_a_find)
+    estimates = run(table, jobs=1)
     probability, mcse = estimates.features["edge"]
     assert estimates.converged
     assert (np.abs(probability - exact_edges(table, "order")) <= 4.5 * mcse + 1e-3).all()
 
 
-def test_round_trips_note_the_modes_that_they_end_in():
-    options = SamplingOptions(seed=1, weighting="order")
-    done, _ = drive(OrderSampler(ring_of_twins(8, 300), options), options)
-    chains = done.chains
-    only_forward = np.triu(np.ones((8, 8)))
-    unaided = [
-        c._replace(params=c.params._replace(references=c.params.references[:0])) for c in chains
-    ]
-    assert not mode_check.new_modes(unaided, done.edges())
-    block, parents = mode_check.new_modes(unaided, only_forward)[0]
-    assert (parents.max(axis=1) > block).any()
-
-
-def test_transitions_that_do_not_come_back_rule_out_no_mode(monkeypatch):
-    step = OrderSampler.step
-
-    def never_returning(self, target, chain, block):
-        step(self, target, chain, block)
-        chain.info.returned[:] = 0
-
-    monkeypatch.setattr(OrderSampler, "step", never_returning)
-    estimates = run(naive.random_table(5, 3, seed=2), tolerance=0.05, max_time=0.5)
-    assert "another mode" in estimates.diagnostics["doubts"][-1]
+def test_annealing_ends_in_both_of_two_modes():
+    options = SamplingOptions(weighting="order")
+    _, dags, _ = starts.Starts(ring_of_twins(8, 300), options, True).draw(new_stream(1))
+    is_forward = (dags[:, 4] == 3).any(axis=1)
+    assert 0 < is_forward.sum() < len(dags)
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)

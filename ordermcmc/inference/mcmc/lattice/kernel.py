@@ -7,11 +7,13 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats, Ints
 from ordermcmc.core.compiled import inner, kernel, popcount
+from ordermcmc.core.orders.relocation import opposite
+from ordermcmc.core.orders.weights import exp2, in_units, log2, scale_of
 from ordermcmc.core.streams import uniform
 from ordermcmc.inference.mcmc.chain import Block
 from ordermcmc.inference.mcmc.ladder import Ladder, Replicas, Swaps, swap_levels
-from ordermcmc.inference.mcmc.lattice.sums import Lattice, total
-from ordermcmc.inference.mcmc.order.weights import exp2, in_units, log2, scale_of
+from ordermcmc.inference.mcmc.lattice.sums import Lattice, call_for, total
+from ordermcmc.inference.mcmc.order.settings import JITTER
 
 CERTAIN = 1e-7
 """A probability so near 0 or 1 is within the weights' rounding error."""
@@ -85,6 +87,11 @@ def _relocate(
 ) -> None:
     """Draw the mover's place from its conditional."""
     code, log_sum, flipped, own, odds = work[:5]
+    prefix = 0
+    for other in order:
+        prefix |= lattice.bit[mover, other]
+        call_for(lattice, other, code[other] ^ lattice.bit[other, mover])
+        call_for(lattice, mover, prefix)
     passed, was, prefix, others = 0, 0, 0, 0.0
     own[0] = odds[0] = best = log2(total(lattice, mover, prefix))
     for place, other in enumerate(order):
@@ -102,7 +109,9 @@ def _relocate(
     whole = 0.0
     for place in range(len(order)):
         odds[place] = whole = whole + exp2(beta * (odds[place] - best))
-    point, new = uniform(stream) * whole, 0
+    ahead = odds[was - 1] if was else 0.0
+    quantile = (ahead + uniform(stream) * (odds[was] - ahead)) / whole
+    point, new = opposite(quantile, JITTER, stream) * whole, 0
     for place in range(len(order) - 1):
         new += odds[place] <= point
     way = 1 if new > was else -1
@@ -125,6 +134,8 @@ def _add_closed_forms(
             apart[one, other] = 1.0
     for last, child in enumerate(order):
         code, bit = work.code[child], lattice.bit[child]
+        for parent in order[:last]:
+            call_for(lattice, child, code ^ bit[parent])
         whole = total(lattice, child, code)
         scale = scale_of(whole)
         unit = 1 / in_units(whole, scale)

@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ordermcmc.core.arrays import Bits
+from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.account import MUCH_OUTSIDE
-from ordermcmc.families.plus_one import PlusOne, listed_in
+from ordermcmc.families.lattice_space import PlusOne
+from ordermcmc.families.pilot import table_shares
+from ordermcmc.families.plus_one import listed_in
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.estimates import Estimates
 from ordermcmc.inference.mcmc.chain import Block, Position
@@ -14,11 +17,13 @@ from ordermcmc.inference.mcmc.ladder import TemperedChain, TemperedSampler
 from ordermcmc.inference.mcmc.lattice.kernel import new_work, run_steps
 from ordermcmc.inference.mcmc.lattice.sums import Lattice, build_lattice
 from ordermcmc.inference.mcmc.order import starts
+from ordermcmc.inference.mcmc.order.settings import LONGEST_ROUND
 from ordermcmc.options import SamplingOptions
 
 DENSE = 220.0
 """Past this sum of a child's ratios, each at most 1, lists cost more than the ladder does."""
 
+IN_USE = 1e-5
 WIDEST = 62
 MOST_LOST = 0.05
 HOTTEST_BARRIER = 4.0
@@ -34,7 +39,7 @@ class LatticeSampler(TemperedSampler[Lattice]):
     def __init__(self, table: FamilyTable, space: PlusOne) -> None:
         self.variables, self.width = table.variables, max(table.max_parents, 1)
         self.target, heaviest = build_lattice(space)
-        self.space = space._replace(log_weights=np.empty)  # Workers need no table.
+        self.candidates = space.candidates
         self.heaviest, self.smallest_sets = float(heaviest.sum()), starts.smallest_sets(table)
         gains = np.repeat(heaviest, np.diff(table.start)) - table.log_weight
         self.hottest = HOTTEST_BARRIER / gains[np.isposinf(table.log_ratio)].max(initial=8.0)
@@ -52,6 +57,9 @@ class LatticeSampler(TemperedSampler[Lattice]):
             return cls(table, table.plus_one)
         density = np.exp(np.minimum(table.log_ratio, 0)).sum() / table.variables
         if not cls.serves(options) or table.variables > WIDEST or density < DENSE:
+            return None
+        in_use = np.count_nonzero(table_shares(table, SERIAL) > IN_USE) / table.variables
+        if in_use + density / LONGEST_ROUND < DENSE / 2:  # Restricted sweeps then keep lists short.
             return None
         space = listed_in(table)
         return cls(table, space) if space.lost <= MOST_LOST else None
@@ -74,11 +82,11 @@ class LatticeSampler(TemperedSampler[Lattice]):
         return MICROSECONDS_PER_SUM * 2 * self.variables**2 * sweeps
 
     def reviewed(self, estimates: Estimates) -> Estimates:
-        outside = float(self.space.mass_outside(estimates.draws.dags).max())
+        outside = float(self.candidates.mass_outside(estimates.draws.dags).max())
         warning = (
-            f"Parent sets with two members beyond a variable's {self.space.size} likeliest parents "
-            f"were left out, and may hold a probability of up to {outside:.2f}. Weak edges may be "
-            "understated. To score every set, give `max_parents` and `candidates=0`."
+            f"Parent sets with two members beyond a variable's {self.candidates.size} likeliest "
+            f"parents were left out, and may hold a probability of up to {outside:.2f}. Weak edges "
+            "may be understated. To score every set, give `max_parents` and `candidates=0`."
         )
         return replace(
             estimates,

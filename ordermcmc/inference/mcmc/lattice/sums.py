@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints
-from ordermcmc.core.compiled import inlined, kernel
-from ordermcmc.families.plus_one import PlusOne
-from ordermcmc.inference.mcmc.order.weights import (
-    ZERO,
+from ordermcmc.core.compiled import inlined, kernel, lowest_bit, prefetch
+from ordermcmc.core.orders.weights import (
     Weight,
     Weights,
     add,
@@ -17,6 +15,7 @@ from ordermcmc.inference.mcmc.order.weights import (
     scale_of,
     weights_from_logs,
 )
+from ordermcmc.families.lattice_space import PlusOne
 
 
 class Lattice(NamedTuple):
@@ -34,14 +33,24 @@ class Lattice(NamedTuple):
 
 def build_lattice(space: PlusOne) -> tuple[Lattice, Floats]:
     """Also the log weight of each child's heaviest set."""
-    n, size = len(space.ranked), space.size
+    n, size = len(space.candidates.ranked), space.candidates.size
     sums, heaviest = np.empty((n, 2**size, n - size), np.int64), np.empty(n)
     for child in range(n):
         log_weights = space.log_weights(child)
         heaviest[child] = log_weights.max()
         sums[child] = weights_from_logs(log_weights - heaviest[child])
         _zeta_transform(sums[child].reshape(-1), n - size)
-    return Lattice(size, space.bits[:, :NO_PARENT].copy(), sums), heaviest
+    return Lattice(size, space.candidates.bits[:, :NO_PARENT].copy(), sums), heaviest
+
+
+@inlined
+def call_for(lattice: Lattice, child: int, code: int) -> None:
+    """The sums fill no cache, so asking for many at once spares most of the wait."""
+    _, subsets, width = lattice.sums.shape
+    first = (child * subsets + (code & subsets - 1)) * width
+    prefetch(lattice.sums, first)
+    prefetch(lattice.sums, first + width // 2)
+    prefetch(lattice.sums, first + width - 1)
 
 
 @inlined
@@ -51,12 +60,15 @@ def total(lattice: Lattice, child: int, code: int) -> Weight:
     outside, largest = code >> lattice.candidates, row[0]
     if outside == 0:
         return largest
-    entries = 2 * outside + 1
-    for entry in range(len(row)):
-        largest = max(largest, row[entry] if entries >> entry & 1 else ZERO)
-    scale, found = scale_of(largest), 0.0
-    for entry in range(len(row)):
-        found += in_units(row[entry], scale) if entries >> entry & 1 else 0.0
+    entries = np.uint64(2 * outside)
+    while entries:
+        largest = max(largest, row[np.uint64(lowest_bit(entries))])
+        entries &= entries - np.uint64(1)
+    scale, entries = scale_of(largest), np.uint64(2 * outside)
+    found = in_units(row[0], scale)
+    while entries:
+        found += in_units(row[np.uint64(lowest_bit(entries))], scale)
+        entries &= entries - np.uint64(1)
     return from_units(found, scale)
 
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.orders.sets import Sets, as_members
+from ordermcmc.core.orders.weights import weights_from_logs
 from ordermcmc.families import FamilyTable
 from ordermcmc.inference.mcmc.chain import Block, Chain, Sampler
 from ordermcmc.inference.mcmc.missing.shortlist import Shortlist
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler
-from ordermcmc.inference.mcmc.order.sets import Sets, as_members
 from ordermcmc.inference.mcmc.order.settings import Mechanisms
-from ordermcmc.inference.mcmc.order.weights import weights_from_logs
 from ordermcmc.inference.mcmc.structure.sampler import StructureSampler
 from ordermcmc.options import SamplingOptions
 

@@ -7,7 +7,7 @@ is an unbiased estimate of the Bayes factor on the seen cells, and the odds of a
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +28,7 @@ from ordermcmc.inference.mcmc.missing.tallies import (
 MOST_COMBINATIONS = 32
 """Of one row's gaps that are summed out together. Its other gaps keep their levels."""
 
-END = ANY = np.int64(-1)
-NONE: Any = np.int64(0)
+END = ANY = -1
 
 
 class Rivals(NamedTuple):
@@ -71,7 +70,7 @@ def move_levels(
             if sweep == 0 or tallies.first_key[family + 1] > tallies.first_key[family]:
                 count_rows(table, tallies, family)
         for column in table.gappy_columns:
-            work.block[0], size = column, NONE + 1
+            work.block[0], size = column, 1
             size = _join_block(tallies, column, size, work) if column < n else size
             for row in table.gappy_rows:
                 if table.is_gap[row, column]:
@@ -87,7 +86,7 @@ def _try_rival(
     new = len(work.family) + rival
     old, rows = work.family[child_of(tallies, new)], table.gappy_rows
     is_backward = uniform(stream) < 0.5  # The way back takes the same steps in reverse.
-    size = _join_block(tallies, new if is_backward else old, NONE, work)
+    size = _join_block(tallies, new if is_backward else old, 0, work)
     size = _join_block(tallies, old if is_backward else new, size, work)
     for family in work.holders[: _list_holders(tallies, work.block, size, old, work)]:
         count_rows(table, tallies, family)
@@ -199,7 +198,7 @@ def _link_holders(tallies: Tallies, work: Scratch) -> None:
 
 @inner
 def _list_holders(tallies: Tallies, columns: Ints, count: int, but: Whole, work: Scratch) -> int:
-    held = NONE
+    held = 0
     for column in columns[:count]:
         entry, earlier = work.head[column], held
         while entry != END:

@@ -162,13 +162,9 @@ class GapSampler(Sampler[Imputer, GapChain]):
         is_far = window.error.max() > 3 * self.tolerance
         if is_early and is_far and _iterations(chains[0]) >= READAPTING_ITERATIONS:
             return True
-        # Later on, errors are no reason to adapt, but a new mode still is.
-        error = _error_for_inner(chains[0].params, window.error) * is_early
-        return self.inner.wants_adapting([*map(_inner, chains)], window._replace(error=error))
-
-    def press_on(self, chains: list[GapChain]) -> list[GapChain]:
-        pairs = zip(chains, self.inner.press_on([*map(_inner, chains)]), strict=True)
-        return [c._replace(params=c.params._replace(inner=own.params)) for c, own in pairs]
+        error = _error_for_inner(chains[0].params, window.error)
+        inner = [*map(_inner, chains)]
+        return is_early and self.inner.wants_adapting(inner, window._replace(error=error))
 
     def diagnostics(self, chains: list[GapChain]) -> dict[str, Any]:
         return self.inner.diagnostics([*map(_inner, chains)]) | {

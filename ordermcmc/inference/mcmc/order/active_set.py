@@ -10,10 +10,10 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.compiled import inner
+from ordermcmc.core.orders.intervals import CHILDREN, INTERVALS, OWN_SETS, Intervals
+from ordermcmc.core.orders.sets import Positions, Rows, Sets
 from ordermcmc.families.sets import MEMBER_KEYS
-from ordermcmc.inference.mcmc.order.moves.intervals import CHILDREN, INTERVALS, OWN_SETS, Intervals
 from ordermcmc.inference.mcmc.order.rao_blackwell import ANY, Shares, list_fitting
-from ordermcmc.inference.mcmc.order.sets import Positions, Rows, Sets
 from ordermcmc.inference.mcmc.order.settings import LEAST_RELEVANCE, USUAL_RELEVANCE
 from ordermcmc.inference.mcmc.order.subsample import ActiveSet, Target
 
@@ -77,7 +77,7 @@ def note_relevance(
         ahead, place = work.mass[interval] / work.mass[work.counts[INTERVALS]], position[child]
         passed, position[mover] = (1 - ahead, len(position)) if home < place else (ahead, -1)
         if passed * min(work.child_loss[index], 1.0) > LEAST_NOTED:
-            list_fitting(sets, child, position, np.int64(place), np.int64(ANY), shares)
+            list_fitting(sets, child, position, np.int64(place), ANY, shares)
             for listed in range(shares.length[0]):
                 if origin[shares.rows[listed]] >= 0:
                     share = shares.values[listed] / shares.whole[0]

@@ -12,9 +12,9 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.compiled import inner
+from ordermcmc.core.orders.ordering import Order, Ordering
+from ordermcmc.core.orders.sets import Members, Positions, Rows, last_place
 from ordermcmc.inference.mcmc.order.extensions import RatedDag, new_rated_dag, set_rates
-from ordermcmc.inference.mcmc.order.ordering import Order, Ordering
-from ordermcmc.inference.mcmc.order.sets import Members, Positions, Rows, last_place
 
 
 class Carried(NamedTuple):

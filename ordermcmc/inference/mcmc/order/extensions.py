@@ -12,8 +12,8 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats, Whole
 from ordermcmc.core.compiled import inner
-from ordermcmc.inference.mcmc.order.ordering import Order
-from ordermcmc.inference.mcmc.order.sets import UNROLLED, Members, Rows
+from ordermcmc.core.orders.ordering import Order
+from ordermcmc.core.orders.sets import UNROLLED, Members, Rows
 
 
 class RatedDag(NamedTuple):

@@ -6,26 +6,29 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats, Whole
 from ordermcmc.core.compiled import inner
-from ordermcmc.core.streams import uniform
-from ordermcmc.inference.mcmc.order.ordering import Ordering
-from ordermcmc.inference.mcmc.order.sets import Positions, Rows, Sets, holds, last_place
-from ordermcmc.inference.mcmc.order.weights import (
+from ordermcmc.core.orders.intervals import CHILDREN, INTERVALS, OWN_SETS, Intervals
+from ordermcmc.core.orders.ordering import Ordering
+from ordermcmc.core.orders.sets import Positions, Rows, Sets, holds, last_place
+from ordermcmc.core.orders.weights import (
     NEGLIGIBLE,
     ZERO,
     Weight,
+    exp2,
     from_units,
     in_units,
     scale_of,
 )
+from ordermcmc.core.streams import uniform
 
 ANY = -1
+SMALLEST_PROBABILITY = 1e-8
 
 
 class Shares(NamedTuple):
     """Scratch space: a list of `length[0]` sets with their weights, whose sum is `whole[0]`.
 
-    By flattened [lower, higher], `together` is the probability of sharing one family, and `apart`
-    that of sharing none so far. Only the `pairs` in use are read or reset, so a step's cost does
+    By flattened [lower, higher], `together` is the probability of sharing one family, and `joined`
+    that of sharing any so far. Only the `pairs` in use are read or reset, so a step's cost does
     not grow with the matrix.
     """
 
@@ -34,7 +37,7 @@ class Shares(NamedTuple):
     length: Rows
     whole: Floats
     together: Floats
-    apart: Floats
+    joined: Floats
     pairs: Rows
 
 
@@ -47,7 +50,7 @@ def new_shares(sets: Sets) -> Shares:
         length=np.zeros(1, np.int64),
         whole=np.zeros(1),
         together=np.zeros(variables**2),
-        apart=np.ones(variables**2),
+        joined=np.zeros(variables**2),
         pairs=np.empty(len(sets.weight) * width * (width + 1) // 2 + 1, np.int64),
     )
 
@@ -59,6 +62,7 @@ def add_features(
     work: Shares,
     used: Rows,
     given_dag: bool,
+    times: float,
     edge: Floats,
     markov: Floats,
     stream: Bits,
@@ -68,10 +72,10 @@ def add_features(
     Draw a DAG into `used`, or with `given_dag` let each child have only the parents that it has.
     """
     n, width = len(used), sets.members.shape[1]
-    members, together, apart, pairs = sets.members, work.together, work.apart, work.pairs
+    members, together, joined, pairs = sets.members, work.together, work.joined, work.pairs
     position, listed = ordering.position, 0
     for child in range(n):
-        total = list_fitting(sets, child, position, np.int64(position[child]), np.int64(ANY), work)
+        total = list_fitting(sets, child, position, np.int64(position[child]), ANY, work)
         ordering.total[child] = ordering.peak[child] = total
         if given_dag:
             work.rows[0], work.values[0], work.length[0] = used[child], work.whole[0], 1
@@ -84,7 +88,7 @@ def add_features(
                 if parent == n:
                     break
                 if len(edge):
-                    edge[parent, child] += share
+                    edge[parent, child] += times * share
                 for earlier in range(slot + 1):
                     other = child if earlier == slot else np.int64(members[row, earlier])
                     pair = pairs[listed] = min(parent, other) * n + max(parent, other)
@@ -92,12 +96,12 @@ def add_features(
                     together[np.uint64(pair)] += share
         for index in range(first_pair, listed):
             at = np.uint64(pairs[index])
-            apart[at] *= 1 - together[at]
+            joined[at] += (1 - joined[at]) * together[at]
             together[at] = 0
     for index in range(listed):
         at = np.uint64(pairs[index])
-        markov[at] += 1 - apart[at]
-        apart[at] = 1
+        markov[at] += times * joined[at]
+        joined[at] = 0
 
 
 @inner
@@ -134,3 +138,36 @@ def draw_listed(work: Shares, stream: Bits) -> int:
         remaining -= work.values[drawn]
         drawn += 1
     return work.rows[drawn]
+
+
+@inner
+def weigh_movers_sets(sets: Sets, work: Intervals) -> None:
+    """Find the probability of each listed set of the last mover, over all of its places."""
+    mass, own_total, count = work.mass, work.own_total, work.counts[INTERVALS]
+    # The probability of a set that fits from each interval on, for each unit of its weight.
+    per_unit, later, later_scale = work.log_weight, 0.0, scale_of(own_total[count - 1])
+    for interval in range(count - 1, -1, -1):
+        scale = scale_of(own_total[interval])
+        here = (mass[interval + 1] - mass[interval]) / in_units(own_total[interval], scale)
+        later = per_unit[interval] = here / mass[count] + later * in_units(scale, later_scale)
+        later_scale = scale
+    for index in range(work.counts[OWN_SETS]):
+        weight = sets.weight[np.uint64(work.own_row[index])]
+        first = np.uint64(work.marks.interval[np.uint64(work.own_mark[index])])
+        work.own_probability[index] = per_unit[first] * in_units(weight, scale_of(own_total[first]))
+
+
+@inner
+def add_mover_edges(sets: Sets, work: Intervals, mover: int, times: float, edge: Floats) -> None:
+    """Add the closed form of each edge at the last mover, once its sets have been weighed."""
+    mass, members, count = work.mass, sets.members, work.counts[INTERVALS]
+    for index in range(work.counts[CHILDREN]):
+        ahead = mass[work.marks.interval[work.child_mark[index]]] / mass[count]
+        edge[mover, work.child[index]] += times * ahead * (1 - exp2(-work.child_loss[index]))
+    for index in range(work.counts[OWN_SETS]):
+        row, probability = np.uint64(work.own_row[index]), work.own_probability[index]
+        if probability > SMALLEST_PROBABILITY:
+            for slot in range(members.shape[1]):
+                if members[row, slot] == len(edge):
+                    break
+                edge[members[row, slot], mover] += times * probability

@@ -11,9 +11,8 @@ class Mechanisms(NamedTuple):
     restricted_sweeps: bool = True
     antithetic_relocation: bool = True
     adaptive_scan: bool = True
-    pilot_runs: bool = True
+    annealing: bool = True
     mode_jumps: bool = True
-    tempered_transitions: bool = True
     edge_reversals: bool = True
 
 
@@ -24,29 +23,29 @@ DOMINATED = 0.1
 JITTER = 0.1
 
 # Restricted sweeps. A set's relevance is the sum of its probabilities in warm-up's full sweeps.
-LEAST_RELEVANCE = 1e-4
+LEAST_RELEVANCE = 0.01
 # Sets this relevant also bring in their dominated supersets, and their equivalent families.
 USUAL_RELEVANCE = 0.03
-# Pilot runs pass through poor orders, in which other sets matter.
-PILOT_RELEVANCE = 0.01
 # A restricted sweep must be this many times cheaper, to make up for the children it holds still.
 LEAST_GAIN = 2.0
 # Full sweeps get this share of the work, but come often enough to free held children and, in
 # warm-up, to measure relevance.
 FULL_SHARE = 0.1
-SHORTEST_ROUND, LONGEST_ROUND, LONGEST_ROUND_IN_WARM_UP = 4, 32, 8
+LONGEST_ROUND, LONGEST_ROUND_IN_WARM_UP = 32, 8
 
-# Pilot runs. The first window's 32 steps then hold eight a chain, each cooled over these sweeps.
-PILOT_STEPS, PILOT_SWEEPS = 4, 30
+# Annealings a chain. Four chains miss a mode in which a twentieth of them end one time in 27.
+ANNEALINGS = 16
 # In the second window the chains settle. Only from the third do their errors mean something.
 FIRST_MEASURED_WINDOW = 2
 # Past this much sampling, the draws are worth more than a better plan.
 LONGEST_WINDOW_SECONDS = 60.0
 
 # Adaptive scan. No feature is worth extra effort below half the variance of a fair coin.
-LOWEST_GOAL = 0.12
+LOWEST_GOAL = 0.15
 # Beside a plain step's work. More gains little, as the other variables must move too.
-MOST_EXTRA_WORK = 2.5
+MOST_EXTRA_WORK = 2.0
+# Markov features are measured in each round. A step has one for each visit to its busiest mover.
+MOST_ROUNDS = 4
 # Less would round to no more visits.
 LEAST_EXTRA_EFFORT = 1.5
 # Bounds the time to cluster them.
@@ -65,23 +64,5 @@ NEW_REFERENCES = 32
 RARE_EDGE = 0.15
 # Jumps of more variables than these, all or a cluster's, are hardly ever accepted.
 WIDEST_GLOBAL_JUMP, WIDEST_CLUSTER = 64, 96
-
-# Tempered transitions. At the top, a block's strongest parents are worth this many bits.
-BITS_AT_THE_TOP = 24
-# To be accepted as often, a transition's length must grow with its block and its depth squared.
-SWEEPS_PER_MEMBER_AND_SQUARED_DEPTH = 0.055
-# Longer transitions would hold up Ctrl-C. Wider tables are covered by overlapping blocks.
-WIDEST_TRANSITION, BLOCK_SIZE = 30, 16
-
-# Block moves that cover every variable get these shares beside a step's other work.
-TRANSITION_SHARE, JUMP_SHARE = 0.1, 0.1
-
-# The mode check. A transition's end counts if it is at most this much lighter than its start.
-RETURN_BITS = 4.0
-# A mode in which a twentieth of all coolings end is then missed under one time in twenty.
-ROUND_TRIPS = 60
-# An edge this improbable is taken to belong to a mode that the chains have not been in. At
-# 1e-3 the hundreds of ends on a wide table met some by chance, and each cost all the draws so far.
-UNVISITED = 1e-6
-# Once only round trips are lacking, transitions get this much beside the other work.
-LAST_TRANSITION_SHARE = 3.0
+# Jumps that cover every variable, in blocks of this size, get this share beside the other work.
+BLOCK_SIZE, JUMP_SHARE = 16, 0.15

@@ -2,68 +2,59 @@
 
 from typing import NamedTuple
 
-from ordermcmc.core.arrays import Bits, Floats
+from ordermcmc.core.arrays import Bits, Floats, Parents
+from ordermcmc.core.orders.ordering import Order
+from ordermcmc.core.orders.sets import Rows
+from ordermcmc.inference.mcmc.chain import Chain
+from ordermcmc.inference.mcmc.order.adaptation.scan import Effort
 from ordermcmc.inference.mcmc.order.moves.mode_jumps import Jumps
-from ordermcmc.inference.mcmc.order.moves.tempered import Transitions
-from ordermcmc.inference.mcmc.order.ordering import Order
-from ordermcmc.inference.mcmc.order.sets import Members, Rows
 from ordermcmc.inference.mcmc.order.subsample import ActiveSet
 
 
 class State(NamedTuple):
-    """`dag` and `subsample` are as in `Selection`, and `steps[0]` counts the steps.
-
-    A kind of block move is due whenever its `credit`, which grows by its rate, reaches 1.
-    """
+    """`dag` and `subsample` are as in `Selection`, and `steps[0]` counts the steps."""
 
     stream: Bits
     steps: Rows
     order: Order
     dag: Rows
     subsample: Rows
-    credit: Floats
 
 
-class Scan(NamedTuple):
-    """A step relocates the `movers` in turn, and each variable `visits` times in all.
+class Plan(NamedTuple):
+    """A step relocates the `movers` in turn, and so each variable `visits` times.
 
-    A full sweep between restricted ones takes each variable of `sweep` once instead. Under DAG
-    weighting, the DAG then moves at each of the `dag_pairs`.
+    A full sweep between restricted ones takes those of `sweep` once instead. Under DAG weighting,
+    the DAG then moves at each of the `dag_pairs`. A step falls into `rounds`, each of which
+    ends with the closed forms. Periods are in steps.
     """
 
     movers: Rows
     sweep: Rows
     visits: Rows
     dag_pairs: Rows
-
-
-class Periods(NamedTuple):
-    """Every so many steps comes a full sweep, a new subsample, and a pilot run (0 for none)."""
-
-    full: int
-    subsample: int
-    pilot: int
-
-
-class Plan(NamedTuple):
-    """`rate` is the block moves a step, by kind: first the transitions, then the jumps."""
-
-    scan: Scan
-    transitions: Transitions
     jumps: Jumps
-    rate: Floats
+    rounds: int
     active: ActiveSet
-    periods: Periods
+    full_period: int
+    subsample_period: int
     jitter: float
 
 
+class Params(NamedTuple):
+    """The `plan` of a step and its cost, and what the next adaptation builds on."""
+
+    plan: Plan
+    cost: float
+    effort: Effort
+    references: Parents
+
+
 class Info(NamedTuple):
-    """Counts by kind of block move, and each undominated set's `relevance` if that is wanted.
+    """`jumps[0]` counts those accepted. Undominated sets have a `relevance` if that is wanted."""
 
-    `ends[i, slot]` is the parents of the transitions' i-th variable after a recent round trip.
-    """
-
-    accepted: Rows
-    returned: Rows
-    ends: Members
+    jumps: Rows
     relevance: Floats
+
+
+OrderChain = Chain[State, Params, Info]

@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.compiled import inlined, inner
+from ordermcmc.core.orders.annealing import landscape
+from ordermcmc.core.orders.sets import Rows, Sets, as_members, copy_members
+from ordermcmc.core.orders.weights import log2, weights_from_logs
 from ordermcmc.core.streams import uniform
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.mcmc.order.sets import Rows, Sets, as_members, copy_members
-from ordermcmc.inference.mcmc.order.weights import log2, weights_from_logs
 
 LOG_UNDERFLOW = -600.0
 
@@ -32,6 +33,7 @@ class Target(NamedTuple):
     `strata[j]:strata[j + 1]`, stratum k is the interval from k to k + 1 and begins in row
     `first_row[k]`, and a row ends at `reach[row]`. `log_raise` is by how much it was raised.
     The heaviest subsets of stratum k's rows are among the undominated rows `extended[k]`, a range.
+    The `strong` ones beat all their subsets.
     """
 
     undominated: Sets
@@ -41,6 +43,7 @@ class Target(NamedTuple):
     reach: Floats
     log_raise: NDArray[np.float32]
     extended: Rows
+    strong: Rows
 
 
 class ActiveSet(NamedTuple):
@@ -66,55 +69,37 @@ class Selection(NamedTuple):
 
 
 def split_table(table: FamilyTable, least_ratio: float) -> Target:
-    undominated_rows, undominated_weights, dominated_rows, dominated_weights, reaches = (
-        [],
-        [],
-        [],
-        [],
-        [],
-    )
-    strata, raises, extended, done = [0], [], [], 0
+    heaviest = table.log_weight[table.start[:-1]]
+    is_undominated = table.log_ratio >= (np.log(least_ratio) if least_ratio else -np.inf)
+    rows = np.flatnonzero(is_undominated)
+    start, (parents, log_weight, log_ratio) = rows.searchsorted(table.start), table.sets.pick(rows)
+    strata, parts = [0], []
     for child in range(table.variables):
-        rows, first = table.rows_of(child), table.start[child]
-        log_weight, log_ratio = table.log_weight[rows], table.log_ratio[rows]
-        log_weight = log_weight - log_weight[0]
-        is_undominated = np.exp(np.minimum(log_ratio, 0)) >= least_ratio
-        undominated_rows.append(first + np.flatnonzero(is_undominated))
-        undominated_weights.append(weights_from_logs(log_weight[is_undominated]))
-
-        dominated = np.flatnonzero(~is_undominated & (log_ratio > LOG_UNDERFLOW))
-        log_subset = log_weight[dominated] - log_ratio[dominated]
-        by_weight = np.argsort(-log_subset)
-        dominated, log_subset = dominated[by_weight], log_subset[by_weight]
-        reach = np.cumsum(np.exp(log_ratio[dominated]))
-        count = int(np.ceil(reach[-1] / least_ratio)) if len(dominated) else 0
+        own, subsets = table.sets_of(child), log_weight[start[child] : start[child + 1]]
+        own = own.pick(~is_undominated[table.rows_of(child)] & (own.log_ratio > LOG_UNDERFLOW))
+        own = own.pick(np.argsort(own.log_ratio - own.log_weight))
+        log_subset, reach = own.log_weight - own.log_ratio, np.cumsum(np.exp(own.log_ratio))
+        count = int(np.ceil(reach[-1] / least_ratio)) if len(reach) else 0
         length = reach[-1] / count if count else 1.0
-        dominated_rows.append(first + dominated)
-        dominated_weights.append(weights_from_logs(log_subset + np.log(length)))
-        raises.append(np.log(length) - log_ratio[dominated])
-        reaches.append(strata[-1] + np.minimum(reach / length, count))
+        ends = np.searchsorted(reach, length * np.arange(count + 1)).clip(max=len(reach) - 1)
+        reach = strata[-1] + np.minimum(reach / length, count)
         strata.append(strata[-1] + count)
-        reaches[-1][-1:] = strata[-1]
-        ends = np.searchsorted(reach, length * np.arange(count + 1)).clip(max=len(dominated) - 1)
-        extended.append(
-            done + _spanned(log_weight[is_undominated], log_subset[ends] if count else ends)
-        )
-        done += len(undominated_rows[-1])
-
-    def gather(rows: list[Rows], weights: list[Rows]) -> Sets:
-        members = as_members(table.parents[np.concatenate(rows)], table.variables)
-        return Sets(np.cumsum([0, *map(len, rows)]), members, np.concatenate(weights))
-
-    reach = np.concatenate(reaches)
-    first_row = np.searchsorted(reach, np.arange(strata[-1] + 1), side="right")
+        reach[-1:] = strata[-1]
+        members = as_members(own.parents, table.variables)
+        raised = weights_from_logs(log_subset + np.log(length) - heaviest[child])
+        log_raise = (np.log(length) - own.log_ratio).astype(np.float32)
+        extended = start[child] + _spanned(subsets, log_subset[ends] if count else ends)
+        parts.append((members, raised, reach, log_raise, extended))
+    members, raised, reach, log_raise, extended = map(np.concatenate, zip(*parts, strict=True))
     return Target(
-        gather(undominated_rows, undominated_weights),
-        gather(dominated_rows, dominated_weights),
+        landscape(start, parents, log_weight),
+        Sets(np.cumsum([0, *(len(part[0]) for part in parts)]), members, raised),
         np.array(strata),
-        first_row,
+        np.searchsorted(reach, np.arange(strata[-1] + 1), side="right"),
         reach,
-        np.concatenate(raises).astype(np.float32),
-        np.concatenate(extended),
+        log_raise,
+        extended,
+        np.flatnonzero(log_ratio >= 0),
     )
 
 

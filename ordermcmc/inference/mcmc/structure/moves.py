@@ -7,8 +7,6 @@ The second factor keeps hot graphs sparse, so that cycles block few of their mov
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from ordermcmc.core.arrays import Bits, Floats, Ints
 from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.streams import below, uniform
@@ -42,10 +40,11 @@ def run_steps(
     ladder: Ladder,
     info: Swaps,
     trail: Trail,
+    by_level: Floats,
+    flags: Ints,
     block: Block,
 ) -> None:
     kept, n, stream = 0, state.rows.shape[1], state.stream
-    by_level, flags = np.empty(len(ladder.beta)), np.empty(n, np.int64)
     for step in range(block.steps):
         for _ in range(mix.redrawing_reversals):
             reverse_with_new_parents(links, state.rows[0], below(stream, n), flags, stream)

@@ -10,8 +10,8 @@ from ordermcmc.core.streams import below, uniform
 from ordermcmc.inference.search.neighbours import NO_ROW, Neighbours, index
 
 # Flags of the variables that descend from either end once both have lost their parents.
-BELOW_TAIL, BELOW_HEAD, BELOW_EITHER = np.int64(1), np.int64(2), np.int64(3)
-ANYONE = np.int64(-1)
+BELOW_TAIL, BELOW_HEAD, BELOW_EITHER = 1, 2, 3
+ANYONE = -1
 # A set this many nats below a sum is lost in its rounding.
 NEGLIGIBLE = -25.0
 

@@ -82,7 +82,8 @@ class StructureSampler(TemperedSampler[Neighbours]):
             chain.state.rows[:, child] = self.table.start[child] + np.argmax(fits * (1 + sizes))
 
     def step(self, target: Neighbours, chain: TemperedChain, block: Block) -> None:
-        run_steps(target, self.mix, *chain, new_trail(self.variables), block)
+        by_level, flags = np.empty(len(chain.params.beta)), np.empty(self.variables, np.int64)
+        run_steps(target, self.mix, *chain, new_trail(self.variables), by_level, flags, block)
         block.markov[:] = np.triu(block.markov)
 
     def step_cost(self, chain: TemperedChain) -> float:

@@ -1,6 +1,6 @@
 """The rows, split into the non-empty cells of more and more columns."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def new_cells(layout: Layout, rows: Bits, depth: int) -> Cells:
 @inner
 def descend(layout: Layout, cells: Cells, columns: Parents) -> int:
     """Split by the columns, last first, reusing what the stack holds. Return the depth."""
-    depth: Any = np.int64(0)  # Numba would compile the splits once more for a literal 0.
+    depth = 0
     for place in range(len(columns) - 1, -1, -1):
         column = columns[place]
         if column == NO_PARENT:

@@ -103,20 +103,6 @@ def _cell_sums(
     has_lanes: bool,
     sums: Floats,
 ) -> None:
-    # Slices are free only in an inner function.
-    _walk(layout, runs, cells, terms, room, has_lanes, sums)
-
-
-@inner
-def _walk(
-    layout: Layout,
-    runs: Runs,
-    cells: Cells,
-    terms: Terms,
-    room: Room,
-    has_lanes: bool,
-    sums: Floats,
-) -> None:
     """Siblings share the cells of their common columns, and each splits only the counts."""
     arity, weighted = layout.arity, len(layout.weights) > 0
     eldest = done = 0
@@ -179,11 +165,11 @@ def _count_siblings(layout: Layout, runs: Runs, eldest: int) -> int:
 def _sum_counts(tab: Crosstab, lane: int, levels: int, table: Floats, total: Any) -> Any:
     """The common numbers of levels are spelt out, so that their loops are unrolled."""
     if levels == 2:
-        return _sum_levels(tab, lane, np.int64(2), table, total)
+        return _sum_levels(tab, lane, 2, table, total)
     if levels == 3:
-        return _sum_levels(tab, lane, np.int64(3), table, total)
+        return _sum_levels(tab, lane, 3, table, total)
     if levels == 4:
-        return _sum_levels(tab, lane, np.int64(4), table, total)
+        return _sum_levels(tab, lane, 4, table, total)
     return _sum_levels(tab, lane, levels, table, total)
 
 

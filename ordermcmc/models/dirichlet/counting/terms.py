@@ -96,7 +96,7 @@ def plus_term(total: Any, table: Floats, count: float) -> Any:
     """Add the terms of any count up to the largest that the table was asked for."""
     if count < TABULATED and count == int(count):
         return plus_row(total, table, int(count))
-    _write_terms(table, np.int64(SPARE), count)
+    _write_terms(table, SPARE, count)
     return plus_row(total, table, SPARE)
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.inference.mcmc.order.sets import Rows
+from ordermcmc.core.orders.sets import Rows
+from ordermcmc.inference.mcmc.order.settings import BLOCK_SIZE, WIDEST_GLOBAL_JUMP
 
 
 def grow(core: Rows, affinity: Floats, size: int) -> Rows:
@@ -19,15 +20,15 @@ def grow(core: Rows, affinity: Floats, size: int) -> Rows:
     return np.array(block)
 
 
-def cover(affinity: Floats, size: int, rng: np.random.Generator) -> list[Rows]:
-    """Overlapping neighbourhoods that hold every variable between them."""
-    is_covered = np.zeros(len(affinity), bool)
+def cover(affinity: Floats, rng: np.random.Generator) -> list[Rows]:
+    """All variables if they are few enough, and overlapping neighbourhoods if they are many."""
+    n = len(affinity)
+    is_covered, blocks = np.full(n, n < 2 * BLOCK_SIZE), [np.arange(n)] * (n <= WIDEST_GLOBAL_JUMP)
     # Among variables with no ties left, those that no block holds yet come first.
     nudged = affinity + 1e-3
-    blocks = []
-    for centre in rng.permutation(len(affinity)):
+    for centre in rng.permutation(n):
         if not is_covered[centre]:
-            blocks.append(grow(np.array([centre]), nudged, size))
+            blocks.append(grow(np.array([centre]), nudged, BLOCK_SIZE))
             is_covered[blocks[-1]] = True
             nudged[:, blocks[-1]] *= 0.5
     return blocks

@@ -4,9 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.inference.mcmc.order.sets import Rows
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.orders.sets import Rows
 from ordermcmc.inference.mcmc.order.subsample import ActiveSet, Target
 from ordermcmc.options import SamplingOptions
+
+
+class Work(NamedTuple):
+    """What a step does: how many moves it makes, and how many variables and sets they pass."""
+
+    relocations: float = 0.0
+    sets_summed: float = 0.0
+    sets_indexed: float = 0.0
+    jumps: float = 0.0
+    variables_jumped: float = 0.0
+    variables_rated: float = 0.0
+
+    @property
+    def microseconds(self) -> float:
+        return float(np.dot(self, MICROSECONDS))
+
+
+MICROSECONDS = Work(0.3, 0.003, 0.02, 1.0, 0.05, 0.008)
+"""As `benchmarks/ablation.py` fits them."""
 
 
 class Visits(NamedTuple):
@@ -15,48 +35,39 @@ class Visits(NamedTuple):
     relocations: Rows
     dag_pairs: Rows
     dag_moves: Rows
+    rounds: int = 1
 
 
 class Costs:
-    """`relocation` and `summing` are by variable."""
+    """Of steps on one active set. `own` and `passed` are numbers of sets, by variable."""
 
     def __init__(self, target: Target, active: ActiveSet, options: SamplingOptions) -> None:
-        n = len(target.strata) - 1
-        strata = np.diff(active.stratum_start)
-        own = np.diff(active.row_start) + strata
-        holding = np.bincount(target.undominated.members[active.rows].ravel(), minlength=n + 1)[:n]
-        holding = holding + 2.5 * strata.mean()
+        self.variables = n = len(target.strata) - 1
+        self.carries_dag, mix = options.weighting == "dag", options.move_mix
+        self.swaps = n * (sum(mix.values()) - mix["relocate"])
+        own = np.diff(active.row_start) + np.diff(active.stratum_start)
+        holding = np.bincount(target.undominated.members[active.rows].ravel(), minlength=n + 1)
         # Sums stop early, so long lists cost less than their length.
-        self.relocation = 0.4 + 0.001 * n + 0.0025 * own + 0.013 * holding**0.7
-        self.summing = 0.05 + 0.004 * own
-        # A new subsample means a new index. Where that is dear, the old one serves for longer.
-        self.indexing = 0.025 * own.sum() * target.undominated.members.shape[1]
-        self.subsample_period = int(
-            np.clip(np.sqrt(32 * self.indexing / self.relocation.sum()), 8, 32)
+        self.own, self.passed = (
+            own**0.75,
+            (own + holding[:n] + 2.5 * len(active.strata) / n) ** 0.75,
         )
-        self.dag_test = 0.01 * n * (1 + n / 200) * (options.weighting == "dag")
-        mix = options.move_mix
-        self.adjacent = mix.get("adjacent", 0)
-        self.swaps = sum(mix.values()) - mix["relocate"] - self.adjacent
+        self.relocation: Floats = MICROSECONDS.relocations + MICROSECONDS.sets_summed * self.passed
+        # A new subsample means a new index. Where that is dear, the old one serves for longer.
+        self.indexed = own.sum() * target.undominated.members.shape[1]
+        dearness = MICROSECONDS.sets_indexed * self.indexed / self.relocation.sum()
+        self.subsample_period = int(np.clip(np.sqrt(32 * dearness), 8, 32))
+        self.jump = Work(jumps=1, variables_jumped=n, variables_rated=n * self.carries_dag)
 
-    def sweep(self, block: Rows) -> float:
-        return float(self.relocation[block].sum())
-
-    def jump(self, block: Rows) -> float:
-        n = len(self.summing)
-        # Most jumps fail before anything is summed.
-        affected = min(1, 4 * len(block) / n)
-        return float(2 + 0.04 * n + affected * self.summing.sum() / 6 + self.dag_test)
-
-    def step(self, visits: Visits) -> float:
-        """A step without its block moves."""
-        n = len(self.summing)
-        sums = 2 + self.swaps * n / 3 + 2 * self.adjacent
-        tests = visits.relocations.sum() + n * (self.swaps + self.adjacent)
-        return float(
-            1.2 * self.relocation @ visits.relocations
-            + visits.dag_moves.sum() * (0.005 * n + 2 * self.summing.mean())
-            + sums * self.summing.sum()
-            + tests * self.dag_test
-            + self.indexing / self.subsample_period
+    def step(self, visits: Visits, period: int | None = None) -> Work:
+        """Without its jumps, if the sets are indexed every so many steps."""
+        moves, dag_moves = visits.relocations.sum() + self.swaps, visits.dag_moves.sum()
+        summed = self.passed @ visits.relocations + self.own.sum() * (
+            visits.rounds + self.swaps / 3
+        )
+        return Work(
+            relocations=moves + visits.rounds * self.variables / 4 + dag_moves / 2,
+            sets_summed=summed + 2 * self.own.mean() * dag_moves,
+            sets_indexed=self.indexed / (period or self.subsample_period),
+            variables_rated=self.variables * (moves * self.carries_dag + dag_moves / 2),
         )

@@ -1,23 +1,42 @@
 """From DAGs seen in warm-up to the references of a block's mode jumps."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Parents
-from ordermcmc.inference.mcmc.chain import Window
-from ordermcmc.inference.mcmc.order.sets import Members, Rows, as_members
-from ordermcmc.inference.mcmc.order.settings import NEW_REFERENCES, PILOT_STEPS, RARE_EDGE
+from ordermcmc.core.orders.sets import Members, Rows, as_members
+from ordermcmc.inference.mcmc.order.moves.mode_jumps import Jumps
+from ordermcmc.inference.mcmc.order.settings import NEW_REFERENCES, RARE_EDGE
+
+
+class Kind(NamedTuple):
+    """Jumps of a block between its families in some DAGs, for so many microseconds a step."""
+
+    block: Rows
+    dags: Parents
+    work: float
+
+
+def packed(kinds: list[Kind], cost: float = 1.0) -> Jumps:
+    blocks, references = [own.block for own in kinds], [_of_block(*own[:2]) for own in kinds]
+    return Jumps(
+        np.cumsum([0, *map(len, blocks)]),
+        np.concatenate([np.zeros(0, np.int32), *blocks], dtype=np.int32),
+        np.cumsum([0, *map(len, references)]),
+        np.concatenate(references or [np.zeros((0, 1), np.uint16)]),
+        np.array([own.work / cost for own in kinds]),
+    )
 
 
 def renewed(
-    earlier: Parents, window: Window, slow: list[tuple[int, int]]
+    earlier: list[Parents], dags: Parents, slow: list[tuple[int, int]]
 ) -> tuple[Parents, Parents]:
     """The references of the next window, and the fewer that outlast it."""
-    dags, few = window.dags, NEW_REFERENCES // 4
-    if window.number == 0:
-        return (dags[PILOT_STEPS - 1 :: PILOT_STEPS],) * 2
+    few = NEW_REFERENCES // 4
     sides = [on_both_sides(dags, *pair, few) for pair in slow[:4]]
-    kept = np.concatenate([earlier, _spaced(dags, few), *sides])
-    return np.concatenate([earlier, _spaced(dags, NEW_REFERENCES)]), kept
+    kept = np.concatenate([*earlier, _spaced(dags, few), *sides])
+    return np.concatenate([*earlier, _spaced(dags, NEW_REFERENCES)]), kept
 
 
 def on_both_sides(dags: Parents, source: int, target: int, most: int) -> Parents:
@@ -27,7 +46,7 @@ def on_both_sides(dags: Parents, source: int, target: int, most: int) -> Parents
     return np.concatenate([_without_rare_edges(side) for side in sides])
 
 
-def of_block(block: Rows, dags: Parents) -> Members:
+def _of_block(block: Rows, dags: Parents) -> Members:
     """The members' parents in each distinct reference, one reference after another."""
     families = np.array(list({own.tobytes(): own for own in dags[:, block]}.values()))
     return np.sort(as_members(families.reshape(-1, families.shape[2]), dags.shape[1]), axis=1)

@@ -9,15 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.core.orders.sets import Rows
 from ordermcmc.inference.mcmc.order.adaptation import blocks
-from ordermcmc.inference.mcmc.order.sets import Rows
 from ordermcmc.inference.mcmc.order.settings import (
     LEAST_EXTRA_EFFORT,
     LOWEST_GOAL,
     MOST_EXTRA_WORK,
     MOST_SLOW_PAIRS,
 )
-from ordermcmc.inference.mcmc.tally import MARKOV
 
 
 class Cluster(NamedTuple):
@@ -40,14 +39,6 @@ class Effort(NamedTuple):
 
 def even_effort(variables: int) -> Effort:
     return Effort(np.ones(variables), np.zeros((0, 2), np.int64), np.zeros(0), LOWEST_GOAL)
-
-
-def removable_variance(error: Floats, steps: int) -> Floats:
-    """By [source, target], from the errors of edges and Markov features after so many steps."""
-    variance = error**2 * steps
-    # A Markov feature is measured once a step, so no move lowers its variance below a coin's.
-    variance[MARKOV] -= 0.25
-    return variance.max(axis=0)
 
 
 def allot(last: Effort, variance: Floats, shares: Floats) -> tuple[list[Cluster], Effort]:

@@ -10,13 +10,13 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats, Whole
 from ordermcmc.core.compiled import inner
+from ordermcmc.core.orders.ordering import Order, Ordering, sort_by_time
+from ordermcmc.core.orders.sets import Members, Positions, Rows, Sets, holds, last_place
+from ordermcmc.core.orders.weights import exp2, exponential, log2
 from ordermcmc.core.streams import uniform
 from ordermcmc.inference.mcmc.order.carried import Carried, log2_chance
 from ordermcmc.inference.mcmc.order.extensions import latest_parent, set_rates
-from ordermcmc.inference.mcmc.order.ordering import Order, Ordering, sort_by_time
 from ordermcmc.inference.mcmc.order.rao_blackwell import ANY, Shares, draw_listed, list_fitting
-from ordermcmc.inference.mcmc.order.sets import Members, Positions, Rows, Sets, holds, last_place
-from ordermcmc.inference.mcmc.order.weights import exp2, exponential, log2
 
 
 @inner
@@ -26,6 +26,7 @@ def move_dag(
     dag: Carried,
     work: Shares,
     pairs: Rows,
+    times: float,
     edge: Floats,
     stream: Bits,
 ) -> None:
@@ -36,7 +37,7 @@ def move_dag(
     """
     members, rows, order = sets.members, dag.current.rows, ordering.order
     for child in range(len(rows)):
-        _add_family(members, rows[child], child, 1.0, edge)
+        _add_family(members, rows[child], child, times, edge)
     for move in range(len(pairs)):
         one, other = pairs[move, 0], pairs[move, 1]
         if holds(members, rows[one], other):
@@ -46,7 +47,7 @@ def move_dag(
             _draw_parents(sets, order, dag, work, one, stream)
         elif holds(members, old_other, one):
             _reverse(sets, order, dag, work, one, other, stream)
-        lasting = 1 - move / len(pairs)
+        lasting = times * (1 - move / len(pairs))
         for child, old in ((one, old_one), (other, old_other if other != one else rows[one])):
             if rows[child] != old:
                 _add_family(members, old, child, -lasting, edge)
@@ -84,9 +85,9 @@ def _mark_descendants(
 def _draw_parents(
     sets: Sets, order: Order, dag: Carried, work: Shares, child: int, stream: Bits
 ) -> None:
-    rows, marks, one = dag.current.rows, dag.marks[0], np.int64(1)
-    _mark_descendants(sets.members, rows, order, child, child, one, marks)
-    list_fitting(sets, child, marks, one, np.int64(ANY), work)
+    rows, marks = dag.current.rows, dag.marks[0]
+    _mark_descendants(sets.members, rows, order, child, child, 1, marks)
+    list_fitting(sets, child, marks, 1, ANY, work)
     row = draw_listed(work, stream)
     if row != rows[child]:
         rows[child] = row
@@ -98,18 +99,17 @@ def _reverse(
     sets: Sets, order: Order, dag: Carried, work: Shares, tail: int, head: int, stream: Bits
 ) -> None:
     """With both ends' parents summed out, each direction's weight is a product of two sums."""
-    members, rows, anyone = sets.members, dag.current.rows, np.int64(ANY)
+    members, rows = sets.members, dag.current.rows
     below_either, below_tail = dag.marks[0], dag.marks[1]
-    none, one, two = np.int64(0), np.int64(1), np.int64(2)
-    _mark_descendants(members, rows, order, tail, head, two, below_either)
-    _mark_descendants(members, rows, order, tail, head, none, below_tail)
+    _mark_descendants(members, rows, order, tail, head, 2, below_either)
+    _mark_descendants(members, rows, order, tail, head, 0, below_tail)
     log_odds = (
-        -log2(list_fitting(sets, tail, below_either, one, anyone, work))
-        - log2(list_fitting(sets, head, below_either, two, tail, work))
-        + log2(list_fitting(sets, tail, below_tail, one, head, work))
+        -log2(list_fitting(sets, tail, below_either, 1, ANY, work))
+        - log2(list_fitting(sets, head, below_either, 2, tail, work))
+        + log2(list_fitting(sets, tail, below_tail, 1, head, work))
     )
     tail_row = draw_listed(work, stream)
-    log_odds += log2(list_fitting(sets, head, below_either, one, anyone, work))
+    log_odds += log2(list_fitting(sets, head, below_either, 1, ANY, work))
     if uniform(stream) < exp2(min(log_odds, 0.0)):
         rows[tail], rows[head] = tail_row, draw_listed(work, stream)
         _put_marked_last(order, below_either, dag.set_aside)

@@ -15,15 +15,8 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.compiled import inner
-from ordermcmc.core.streams import below
-from ordermcmc.inference.mcmc.order.extensions import (
-    RatedDag,
-    latest_parent,
-    new_rated_dag,
-    set_rates,
-)
-from ordermcmc.inference.mcmc.order.ordering import Order, Ordering, sort_by_time
-from ordermcmc.inference.mcmc.order.sets import (
+from ordermcmc.core.orders.ordering import Order, Ordering, sort_by_time
+from ordermcmc.core.orders.sets import (
     Members,
     Positions,
     Rows,
@@ -32,7 +25,14 @@ from ordermcmc.inference.mcmc.order.sets import (
     last_place,
     sum_fitting,
 )
-from ordermcmc.inference.mcmc.order.weights import exponential, log2
+from ordermcmc.core.orders.weights import exponential, log2
+from ordermcmc.core.streams import below
+from ordermcmc.inference.mcmc.order.extensions import (
+    RatedDag,
+    latest_parent,
+    new_rated_dag,
+    set_rates,
+)
 
 UNSEEN, OPEN, DONE = range(3)
 
@@ -41,12 +41,14 @@ class Jumps(NamedTuple):
     """Kind k moves `variables[start[k]:start[k + 1]]`.
 
     Its references begin at `first_reference[k]`, and each has a row for each of those variables.
+    A round makes `rate[k]` such jumps on average.
     """
 
     start: Rows
-    variables: Rows
+    variables: Order
     first_reference: Rows
     references: Members
+    rate: Floats
 
 
 class Frame(NamedTuple):
@@ -76,7 +78,7 @@ def jump(
     used: Rows,
     ordering: Ordering,
     frame: Frame,
-    block: Rows,
+    block: Order,
     references: Members,
     stream: Bits,
 ) -> float:
@@ -115,7 +117,7 @@ def jump(
 
 @inner
 def _list_fitting_references(
-    references: Members, block: Rows, position: Positions, listed: Rows
+    references: Members, block: Order, position: Positions, listed: Rows
 ) -> int:
     """Write the first row of each reference that fits the order, and return how many do."""
     count = 0

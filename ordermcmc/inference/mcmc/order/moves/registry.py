@@ -8,8 +8,8 @@ from numba import int32, int64, types, uint64
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.compiled import by_address
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.orders.ordering import Order
 from ordermcmc.inference.mcmc.order.moves import swaps
-from ordermcmc.inference.mcmc.order.ordering import Order
 
 
 class Move(NamedTuple):

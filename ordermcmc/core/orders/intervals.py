@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.compiled import inlined, inner, lowest_bit
-from ordermcmc.inference.mcmc.order.ordering import Ordering
-from ordermcmc.inference.mcmc.order.sets import (
+from ordermcmc.core.orders.ordering import Ordering
+from ordermcmc.core.orders.sets import (
     InvertedIndex,
     Positions,
     Rows,
@@ -23,7 +23,7 @@ from ordermcmc.inference.mcmc.order.sets import (
     sum_down_to,
     sum_fitting,
 )
-from ordermcmc.inference.mcmc.order.weights import (
+from ordermcmc.core.orders.weights import (
     DOUBLING,
     NEGLIGIBLE,
     ZERO,

@@ -5,8 +5,6 @@ slow. A `Weight` is its binary exponent followed by 28 bits of mantissa. Weights
 integers do, subtracting `k * DOUBLING` divides by 2**k, and one shift makes a float of them.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,7 +22,6 @@ ZERO = -(1 << 61)
 # A term this far below the sum that it would join is left out.
 NEGLIGIBLE = 24 * DOUBLING
 
-_UNIT: Any = np.int64(0)  # Numba would compile a function once more for a literal 0.
 _TO_FLOAT = 52 - FRACTION_BITS
 _FLOAT_ONE = 1023 << 52
 _SMALLEST_FLOAT = -1000 * DOUBLING
@@ -97,4 +94,4 @@ def exp2(power: float) -> float:
 @inner
 def exponential(stream: Bits) -> float:
     """A positive draw whose chance of passing x is 2**-x."""
-    return 1e-7 - log2(from_units(1 - uniform(stream), _UNIT))
+    return 1e-7 - log2(from_units(1 - uniform(stream), 0))

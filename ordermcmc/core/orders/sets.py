@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Parents, Whole
 from ordermcmc.core.compiled import inlined, inner
-from ordermcmc.core.streams import uniform
-from ordermcmc.inference.mcmc.order.weights import (
+from ordermcmc.core.orders.weights import (
     NEGLIGIBLE,
     ZERO,
     Weight,
@@ -17,6 +16,7 @@ from ordermcmc.inference.mcmc.order.weights import (
     in_units,
     scale_of,
 )
+from ordermcmc.core.streams import uniform
 
 Rows = NDArray[np.int64]
 
@@ -56,9 +56,10 @@ def as_members(parents: Parents, variables: int) -> Members:
     return members
 
 
-def empty_index(variables: int, rows: int, width: int) -> InvertedIndex:
+def empty_index(sets: Sets) -> InvertedIndex:
+    rows, width = sets.members.size, sets.members.shape[1]
     return InvertedIndex(
-        start=np.empty(variables + 2, np.int64),
+        start=np.empty(len(sets.start) + 1, np.int64),
         members=np.empty((rows, width), np.uint16),
         weight=np.empty(rows, np.int64),
         child=np.empty(rows, np.int32),
@@ -192,7 +193,7 @@ def sum_fitting(sets: Sets, child: Whole, position: Positions) -> Weight:
 
 
 @inner
-def draw_fitting(sets: Sets, child: int, position: Positions, total: Weight, stream: Bits) -> int:
+def draw_fitting(sets: Sets, child: Whole, position: Positions, total: Weight, stream: Bits) -> int:
     """The row of a set drawn by weight from those that fit, whose sum is `total`."""
     scale, place = scale_of(total), position[child]
     remaining = uniform(stream) * in_units(total, scale)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats, Whole
 from ordermcmc.core.compiled import inner
-from ordermcmc.inference.mcmc.order.sets import Positions, Sets, sum_fitting
-from ordermcmc.inference.mcmc.order.weights import Weights, log2
+from ordermcmc.core.orders.sets import Positions, Sets, sum_fitting
+from ordermcmc.core.orders.weights import Weights, log2
 
 Order = NDArray[np.int32]
 
@@ -52,6 +52,12 @@ def copy_ordering(source: Ordering, target: Ordering) -> None:
         target.total[index] = source.total[index]
     for index in range(len(source.order)):
         target.peak[index] = source.peak[index]
+
+
+@inner
+def renew_order(ordering: Ordering) -> None:
+    for variable in range(len(ordering.order)):
+        ordering.order[np.uint32(ordering.position[variable])] = variable
 
 
 @inner
