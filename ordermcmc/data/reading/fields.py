@@ -194,7 +194,11 @@ def _without_codes(field: Field) -> Field:
 def _with_notation(field: Field, mark: str, content: Content | None) -> Field:
     """A few values such as 5% or <5 are labels. Where they make measurements, they are numbers."""
     entries = field.cells.entries.filter(~field.gaps)
-    if not re.search(r"\d", "".join(entries[:500].to_pylist())):
+    # A few labels that all recur could be measurements only by their fractions.
+    is_few = not content and len(entries) <= MOST_SCALE_POINTS and 1 not in field.counts
+    if not re.search(
+        r"[.,]\d|[eE][-−]\d" if is_few else r"\d", " ".join(entries[:500].to_pylist())
+    ):
         return field
     digits, sides = bare_amounts(entries)
     numbers = _spread(parse_numbers(digits, mark), field.gaps)

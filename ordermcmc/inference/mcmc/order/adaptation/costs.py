@@ -16,7 +16,6 @@ class Work(NamedTuple):
     relocations: float = 0.0
     sets_summed: float = 0.0
     sets_indexed: float = 0.0
-    jumps: float = 0.0
     variables_jumped: float = 0.0
     variables_rated: float = 0.0
 
@@ -25,7 +24,7 @@ class Work(NamedTuple):
         return float(np.dot(self, MICROSECONDS))
 
 
-MICROSECONDS = Work(0.3, 0.003, 0.02, 1.0, 0.05, 0.008)
+MICROSECONDS = Work(0.22, 0.0047, 0.0043, 0.032, 0.0022)
 """As `benchmarks/ablation.py` fits them."""
 
 
@@ -57,7 +56,7 @@ class Costs:
         self.indexed = own.sum() * target.undominated.members.shape[1]
         dearness = MICROSECONDS.sets_indexed * self.indexed / self.relocation.sum()
         self.subsample_period = int(np.clip(np.sqrt(32 * dearness), 8, 32))
-        self.jump = Work(jumps=1, variables_jumped=n, variables_rated=n * self.carries_dag)
+        self.jump = Work(variables_jumped=n, variables_rated=n * self.carries_dag)
 
     def step(self, visits: Visits, period: int | None = None) -> Work:
         """Without its jumps, if the sets are indexed every so many steps."""
