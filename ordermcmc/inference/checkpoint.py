@@ -14,7 +14,7 @@ from ordermcmc.core.errors import InputError
 Arrays = dict[str, NDArray[Any]]
 
 # Raised whenever a sampler's state changes its meaning.
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -88,11 +88,12 @@ def _fields(record: Any) -> dict[str, Any]:
 
 
 def _positions(groups: dict[str, Arrays]) -> dict[str, Arrays]:
-    """The fields of each chain's `Position`, from format 1."""
+    """The fields of each chain's `Position`, from an earlier format."""
     dags, positions = groups["tally"].get("dags", np.empty((0, 0))), {}
     for chain in range(sum(name.startswith("chain") for name in groups)):
         state = groups[f"chain{chain}"]
-        names = {"order": "order", "fills": "imputed"}
+        names = dict.fromkeys(("order", ".state.order", ".state.inner.order"), "order")
+        names |= dict.fromkeys(("fills", ".state.imputed"), "imputed")
         position = {new: state[old] for old, new in names.items() if old in state}
         positions[f"chain{chain}"] = position | ({"parents": dags[chain, -1]} if dags.size else {})
     return positions

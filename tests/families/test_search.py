@@ -5,15 +5,15 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.core.errors import TooLargeError
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.families import build_table, pilot
+from ordermcmc.families import FamilyTable, build_table, pilot
 from ordermcmc.families.budget import COUNTED, Budget
 from ordermcmc.families.choices import choices_of
 from ordermcmc.families.model import build_model
 from ordermcmc.families.outside import Scouting, scout
-from ordermcmc.families.sets import Sets
 from ordermcmc.options.model import ModelOptions
 from tests import naive
 from tests.families.test_full_scoring import KNOWLEDGE, assert_part_of, every_set, families_of
@@ -27,8 +27,7 @@ def table_of(dataset, budget=None, **options):
 
 
 def sets_of(table, child):
-    rows = table.rows_of(child)
-    return Sets(table.parents[rows], table.log_weight[rows], table.log_ratio[rows])
+    return table.sets_of(child)
 
 
 def coins(variables, rows, seed):
@@ -161,12 +160,14 @@ def test_set_shares_are_probabilities_given_the_orders():
     np.testing.assert_allclose(shares, list(expected.values()), atol=1e-7)
 
 
-def test_pilot_draws_orders_by_their_weight(monkeypatch):
+def test_pilot_draws_orders_by_the_weight_of_their_strong_sets(monkeypatch):
     monkeypatch.setattr(pilot, "DRAWS", 2000)
     table = naive.random_table(4, 2, seed=2)
     positions = pilot.Pilot(SERIAL).positions([sets_of(table, child) for child in range(4)])
     orders = list(permutations(range(4)))
-    weights = np.exp([naive.log_order_weight(table, order) for order in orders])
+    strong = [sets_of(table, child).above(0) for child in range(4)]
+    listed = [dict(zip(unpack_parents(own.parents), own.log_weight, strict=True)) for own in strong]
+    weights = np.exp([naive.log_order_weight(FamilyTable.from_sets(listed), o) for o in orders])
     expected = weights / weights.sum()
     seen = np.array([(positions.argsort(1) == order).all(1).mean() for order in orders])
     standard_error = np.sqrt(expected * (1 - expected) / len(positions))

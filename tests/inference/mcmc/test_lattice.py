@@ -53,7 +53,7 @@ def test_closed_forms_and_draws_match_enumeration(spread):
 @pytest.mark.parametrize("spread", [1.5, 2000])
 def test_a_set_may_hold_one_variable_beyond_the_candidates(spread):
     table = naive.random_table(5, 3, seed=3, spread=spread)
-    size, ranked, lost, _ = listed_in(table, most_entries=60)
+    (size, ranked), _, lost = listed_in(table, most_entries=60)
     assert size == 2
     assert lost > 0.01 or spread > 100
     kept = written_out(table, lambda child, parents: np.isin(parents, ranked[child, 2:]).sum() < 2)
