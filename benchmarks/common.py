@@ -1,6 +1,9 @@
 """What the benchmarks share: their options, the public tables, clocks and output."""
 
 import argparse
+import os
+import resource
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -37,3 +40,14 @@ def cpu_seconds(job: Callable[[], Result]) -> tuple[float, Result]:
 
 def show(rows: list[dict[str, object]]) -> None:
     print(pd.DataFrame(rows).to_string(index=False, float_format="{:.3g}".format), flush=True)
+
+
+def command_usage(*words: object, **environment: str) -> tuple[float, resource.struct_rusage]:
+    """The wall seconds and the resources of one Python process. Status 3 is a run out of time."""
+    environment |= {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has its bytecode.
+    command, began = [sys.executable, *map(str, words)], time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 3):
+        sys.exit(f"This failed: {' '.join(command)}")
+    return time.perf_counter() - began, usage

@@ -1,38 +1,37 @@
-"""A small run's CPU seconds, from file to report, in units of importing Numba and pandas."""
+"""A small run's seconds, from file to report, in units of importing Numba and pandas."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 import ordermcmc as om
-from benchmarks.common import new_parser, show
-
-
-def seconds(*words: object, **environment: str) -> float:
-    began = sum(os.times()[2:4])
-    command = [sys.executable, *map(str, words)]
-    environment |= {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has its bytecode.
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=os.environ | environment)
-    return sum(os.times()[2:4]) - began
+from benchmarks.common import command_usage, new_parser, show
 
 
 def main() -> None:
     new_parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        table, cache = Path(scratch, "asia.csv"), str(Path(scratch, "kernels"))
-        om.examples.asia(seed=1).to_csv(table, index=False)
-        command = ["-m", "ordermcmc", "run", table, "--out", Path(scratch, "run"), "--overwrite"]
+        labels, mixed, gappy = (Path(scratch, f"{name}.csv") for name in "abc")
+        om.examples.asia(seed=1).to_csv(labels, index=False)
+        om.examples.asia(seed=1).mask(np.eye(5000, 8, dtype=bool)).to_csv(gappy, index=False)
+        om.examples.cohort(seed=1).to_csv(mixed, index=False)
 
-        def run() -> tuple[float, float]:
+        def run(*words: object) -> tuple[float, float]:
             """The unit is taken beside each run, since the machine's speed drifts."""
-            wait = seconds(*command, "--seed", 1, "--quiet", NUMBA_CACHE_DIR=cache)
-            return wait, wait / seconds("-c", "import numba, pandas")
+            command = ["-m", "ordermcmc", "run", *words, "--out", Path(scratch, "run"), "--quiet"]
+            cache = str(Path(scratch, "kernels"))
+            wait, _ = command_usage(*command, "--overwrite", "--seed", 1, NUMBA_CACHE_DIR=cache)
+            units = [command_usage("-c", "import numba, pandas")[0] for _ in range(3)]
+            return wait, wait / np.median(units)
 
-        waits = {"first": run(), "later": np.median([run() for _ in range(9)], axis=0)}
+        waits = {
+            "first": run(labels),
+            "later": np.median([run(labels) for _ in range(5)], axis=0),
+            "first with measurements": run(mixed),
+            "first with gaps": run(gappy),
+            "first with DAG weighting": run(labels, "--weighting", "dag"),
+        }
     show([{"run": name, "seconds": wait, "units": units} for name, (wait, units) in waits.items()])
 
 

@@ -1,85 +1,88 @@
-"""Time and memory of `ordermcmc run` with default settings, from the file to the report."""
+"""Time and memory of `ordermcmc run` with default settings, from the file to the report.
+
+`disagreement` is the largest gap in an edge between the first seed and another, in standard errors
+of at least 0.001. `links found` is the share of a simulated network's that are above a half.
+"""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import ordermcmc as om
-from benchmarks.common import new_parser, show, table_path
+from benchmarks.common import command_usage, new_parser, show, table_path
+from benchmarks.simulated_tables import simulate
 
-PUBLIC = ("alarm-1000", "kirc", "hepar2-1000", "gsim-100", "andes-1000", "pigs-1000")
-PARTS = ("public", "weak", "columns", "rows")
+PARTS = {
+    "public": ("alarm-1000", "kirc", "hepar2-1000", "gsim-100", "andes-1000", "pigs-1000"),
+    "gaps": (
+        *("real/airquality", "real/penguins", "votes", "../cases/ten-rows-with-gaps", "real/pbc"),
+        *("real/nhefs", "../cases/mixed-with-gaps", "real/syntren-01", "alarm-1000:0.1"),
+    ),
+    "hard": ("real/bfi", "mushroom", "pathfinder-1000", "real/nhanes-adults"),
+    "panels": ("real/males-panel", "real/us-macro", "real/esm-gratitude"),
+    "simulated": ("1000x300", "1000x1000", "200000x37", "1000x20:mixed", "1000x100:mixed"),
+}
 
-Row = dict[str, object]
+
+def prepared(name: str, shared: Path, path: Path) -> tuple[Path, list[tuple[str, str]]]:
+    """A table's file, and its true edges if it is simulated."""
+    source, _, variant = name.partition(":")
+    if source[0].isdigit():
+        rows, columns = map(int, source.split("x"))
+        if variant:
+            frame, edges = simulate("all together", rows, columns, 1000)
+        else:
+            network = om.examples.random_network(columns, seed=2)
+            frame, edges = network.simulate(rows, seed=2), network.edges
+        frame.to_csv(path, index=False)
+        return path, list(edges)
+    if not variant:
+        return table_path(shared, source), []
+    frame = pd.read_csv(table_path(shared, source), dtype=str, keep_default_na=False)
+    is_gap = np.random.default_rng(1).random(frame.shape) < float(variant)
+    frame.mask(is_gap).to_csv(path, index=False)
+    return path, []
 
 
-def timed_run(name: str, table: Path, scratch: Path, *options: str) -> Row:
-    out = scratch / "run"
-    command = [sys.executable, "-m", "ordermcmc", "run", table, "--out", out, "--overwrite"]
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        [*command, "--seed=1", "--quiet", *options], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
-    if os.waitstatus_to_exitcode(status) not in (0, 3):
-        sys.exit(f"The run on {name} failed.")
-    summary = json.loads((out / "summary.json").read_text(encoding="utf-8"))
-    row: Row = {
-        "table": name,
-        "bound": summary["max_parents"],
-        "converged": summary["converged"],
-        "wall s": seconds,
-        "CPU s": usage.ru_utime + usage.ru_stime,
-        **{stage: summary["seconds"].get(stage) for stage in ("reading", "scoring", "sampling")},
-        "peak MB": usage.ru_maxrss // 1024,
-    }
-    print(f"{name}: {seconds:.0f} s", file=sys.stderr)
+def runs(table: Path, out: Path, seeds: int) -> Iterator[tuple[dict[str, float], om.Posterior]]:
+    for seed in range(seeds):
+        command = ["-m", "ordermcmc", "run", table, "--out", out, "--overwrite", "--quiet"]
+        seconds, usage = command_usage(*command, "--seed", seed)
+        summary = json.loads((out / "summary.json").read_text(encoding="utf-8"))
+        figures = {"converged": summary["converged"], "seconds": seconds, **summary["seconds"]}
+        yield figures | {"peak MB": usage.ru_maxrss // 1024}, om.load(out)
+
+
+def measure(name: str, shared: Path, scratch: Path, seeds: int) -> dict[str, object]:
+    table, truth = prepared(name, shared, scratch / "table.csv")
+    figures, (first, *others) = zip(*runs(table, scratch / "run", seeds), strict=True)
+    row = {"table": Path(name).name, **pd.DataFrame(figures).astype(float).mean()}
+    if others:
+        row["disagreement"] = max(
+            (abs(first.edges - own.edges) / np.hypot(first.mcse(), own.mcse()).clip(1e-3)).max(None)
+            for own in others
+        )
+    if truth:
+        links = first.links > 0.5
+        found = sum(links.loc[edge] for edge in truth)
+        row |= {"links found": found / len(truth), "false": links.sum(axis=None) // 2 - found}
     return row
-
-
-def simulated(scratch: Path, columns: int, rows: int) -> Path:
-    path = scratch / "table.csv"
-    om.examples.random_network(columns, seed=1).simulate(rows, seed=1).to_csv(path, index=False)
-    return path
-
-
-def measure(part: str, shared: Path, scratch: Path) -> list[Row]:
-    if part == "public":
-        return [timed_run(name, table_path(shared, name), scratch) for name in PUBLIC]
-    if part == "weak":
-        alarm = pd.read_csv(table_path(shared, "alarm-1000"), dtype=str, nrows=100)
-        alarm.to_csv(scratch / "table.csv", index=False)
-        pathfinder = table_path(shared, "pathfinder-1000")
-        return [
-            timed_run("100 rows of Alarm", scratch / "table.csv", scratch),
-            timed_run("pathfinder-1000", pathfinder, scratch, "--missing=category"),
-        ]
-    shapes = {
-        "columns": [(100, 1000), (300, 1000), (1000, 1000)],
-        "rows": [(37, 20_000), (37, 200_000), (37, 2_000_000)],
-    }
-    return [
-        timed_run(f"{rows:,} × {columns}", simulated(scratch, columns, rows), scratch)
-        for columns, rows in shapes[part]
-    ]
 
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--part", action="append", choices=PARTS)
-    arguments = parser.parse_args()
+    parser.add_argument(
+        "tables", nargs="*", default=list(PARTS), help="parts, public tables or ROWSxCOLUMNS"
+    )
+    parser.add_argument("--seeds", type=int, default=1)
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        timed_run("warming the cache", simulated(scratch, 8, 500), scratch)
-        for part in arguments.part or PARTS:
-            show(measure(part, arguments.shared, scratch))
+        for name in (own for part in given.tables for own in PARTS.get(part, [part])):
+            show([measure(name, given.shared, Path(folder), given.seeds)])
 
 
 if __name__ == "__main__":

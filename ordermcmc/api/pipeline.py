@@ -134,10 +134,12 @@ def run(
     if resume and out is None:
         raise InputError("There is no run to resume. Give its folder as out.")
     started, seconds = time.perf_counter(), Stopwatch()
-    chains = method_of(options.sampling).kind == "mcmc"
+    method = method_of(options.sampling)
+    chains = method.kind == "mcmc"
     with (
         nullcontext() if out is None else claim(out, reuse=overwrite or resume) as folder,
         open_workers(options.sampling.jobs, executor, scheduler, progress) as workers,
+        method.preparing(options.sampling) if workers.jobs > 1 else nullcontext(),
         time_limit(options.sampling.max_time),
     ):
         saved = saved_run(folder) if folder and resume else None

@@ -32,6 +32,14 @@ class Clock:
     def start(self) -> None:
         self.lost, self.stopped_at = self.lost + time.monotonic() - self.stopped_at, math.inf
 
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
 
 class Limit(NamedTuple):
     """After `cut` seconds, `check` raises."""

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from numbers import Number
 from pathlib import Path
 from secrets import token_hex
+from subprocess import Popen
 from types import CodeType
 from typing import Any
 
@@ -19,17 +20,33 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
 
+from ordermcmc.core.deadline import CLOCK
+
 _PACKAGE = __name__.partition(".")[0]
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 
 
 class KernelCache(FunctionCache):
-    """Numba's own notices a change only in a kernel's own file, and trusts what it reads."""
+    """Numba's own notices a change only in a kernel's own file, and trusts what it reads.
+
+    While a `filler` process compiles the kernel, loading waits for it.
+    """
+
+    filler: Popen[bytes] | None = None
 
     def __init__(self, function: Callable[..., Any], settings_file: str) -> None:
         super().__init__(function)
         stem = Path(self.cache_path, self._impl.filename_base)
         self._cache_file = _Files(stem, function, settings_file)
+
+    def is_empty(self) -> bool:
+        return not any(Path(self.cache_path).glob(f"{self._cache_file.prefix}.*"))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if self.filler:
+            with CLOCK.stopped():
+                self.filler.wait()
+        return super().load_overload(signature, context)
 
 
 class _Files:

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5
 SECONDS_WITHOUT_WORKERS = 30
+SHARED_KEPT = 3  # The rounds of scoring alternate between that many.
 
 
 class Workers:
@@ -71,7 +72,7 @@ class DaskWorkers(Workers):
         threads = sum(client.nthreads().values())
         super().__init__(client.get_executor(pure=False), max(threads, 1))
         self.client, self.progress, self.address = client, progress, client.scheduler.address
-        self.sent: tuple[Any, Any] | None = None
+        self.sent: deque[tuple[Any, Any]] = deque(maxlen=SHARED_KEPT)
 
     def map(
         self, task: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
@@ -108,12 +109,16 @@ class DaskWorkers(Workers):
         return future.result()
 
     def _submit(self, task: Callable[[Any, Any], Result], shared: Any, item: Any) -> Future[Result]:
-        if self.sent is None or self.sent[0] is not shared:
-            # As a task's result, unlike scattered data, it outlives the worker that holds it.
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                self.sent = shared, self.client.submit(_Parcel(shared), pure=False)
-        return super()._submit(_call, self.sent[1], _Parcel((task, item)))
+        known = next((own for own in self.sent if own[0] is shared), None)
+        if known is None or self.sent[-1] is not known:
+            self.sent.append(known or (shared, self.send(shared)))
+        return super()._submit(_call, self.sent[-1][1], _Parcel((task, item)))
+
+    def send(self, shared: Any) -> Any:
+        """As a task's result, unlike scattered data, it outlives the worker that holds it."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.client.submit(_Parcel(shared), pure=False)
 
 
 class _Parcel:

@@ -1,8 +1,9 @@
 """What a method of inference must offer. `registry.py` lists them."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.progress import SILENT, Progress
@@ -56,6 +57,8 @@ class Method:
         Runs on a model whose missing cells must be sampled too.
     anytime
         For comparisons: after each block of work, the edge probabilities and whether it is done.
+    preparing
+        Surrounds a run that has cores to spare while it reads and scores.
     """
 
     name: str
@@ -69,7 +72,7 @@ class Method:
     most_pruned: float = 1.0
     impute: Callable[[Model, SamplingOptions, Context], Imputed] | None = None
     anytime: Callable[[FamilyTable, SamplingOptions], Iterator[tuple[Floats, bool]]] | None = None
-
+    preparing: Callable[[SamplingOptions], AbstractContextManager[Any]] = nullcontext
     takes_plus_one: Callable[[SamplingOptions], bool] = lambda options: False
 
     def table(

@@ -31,7 +31,10 @@ from ordermcmc.options.reading import ReadOptions
 
 
 class Network(Predictor):
-    """A Bayesian network, from `fit`, `read_bif`, `from_pgmpy` or `Network.from_tables`."""
+    """A Bayesian network, from `fit`, `read_bif`, `from_pgmpy` or `Network.from_tables`.
+
+    One that was fitted to a table with gaps keeps the `completions` that it pools.
+    """
 
     def __init__(
         self,
@@ -43,6 +46,7 @@ class Network(Predictor):
         self.dataset = replace(dataset, columns=self.columns, covariates=())
         self.families = tuple(families)
         self._source = source
+        self.completions: Sequence[Dataset] = ()
 
     @classmethod
     def from_tables(
@@ -120,7 +124,14 @@ class Network(Predictor):
     def parameters(self, variable: Hashable, *, interval: float = 0.95) -> pd.DataFrame:
         """Posterior means and central credible intervals, beside the maximum-likelihood values."""
         local = self.families[self.dataset.index(variable)]
-        return summaries.parameter_table(self.columns, local, interval)
+        table = summaries.parameter_table(self.columns, local, interval)
+        if self._source is None or len(self.completions) < 2 or "lower" not in table:
+            return table
+        scorer = self._source[0]
+        parents = [parent for parent in local.parents if parent < scorer.variables]
+        fits = (scorer.with_data(own).fit(local.child, parents) for own in self.completions)
+        means = [summaries.parameter_table(self.columns, fit, interval)["mean"] for fit in fits]
+        return summaries.widened(table, np.array(means), interval, isinstance(local, Table))
 
     def joint(self, variables: Sequence[Hashable]) -> Floats:
         """The exact joint probabilities of some discrete variables, with an axis for each."""
@@ -154,7 +165,9 @@ class Network(Predictor):
         seen = scorer.design.dataset
         new = read_further_rows(rows, seen, reading)
         parents = self._parents(len(seen.columns))
-        return self.fitted(scorer.with_data(stacked([seen, new])), parents, reading)
+        updated = self.fitted(scorer.with_data(stacked([seen, new])), parents, reading)
+        updated.completions = [stacked([own, new]) for own in self.completions]
+        return updated
 
     def to_record(self) -> dict[str, Any]:
         """A discrete network as JSON values."""

@@ -45,6 +45,19 @@ def parameter_table(columns: Sequence[Column], local: Conditional, interval: flo
     return pd.DataFrame(against_first, names, list(columns[local.child].levels[1:]))
 
 
+def widened(table: pd.DataFrame, means: Floats, interval: float, is_share: bool) -> pd.DataFrame:
+    """Add the spread of the `means`, by [completion, parameter], to the intervals (Rubin 1987)."""
+    count, centre = len(means), table["mean"]
+    between = stdtrit(count - 1, tails_of(interval)[1]) * means.std(axis=0, ddof=1)
+    reach = np.hypot(
+        table[["lower", "upper"]].sub(centre, axis=0).T, between * (1 + 1 / count) ** 0.5
+    ).T
+    limits = (0, 1) if is_share else (None, None)
+    return table.assign(
+        lower=(centre - reach["lower"]).clip(*limits), upper=(centre + reach["upper"]).clip(*limits)
+    )
+
+
 def _dirichlet(columns: Sequence[Column], table: Table, tails: tuple[float, float]) -> pd.DataFrame:
     """Each probability's marginal posterior is a beta distribution, or a mixture of them."""
     cell = _every_configuration(columns, table)

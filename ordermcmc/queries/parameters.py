@@ -93,4 +93,6 @@ def fitted_network(post: Result, dag: Any, prior: Any, ess: float | str | None) 
         scorer.dirichlet = DirichletPrior(post.dataset, scorer.dirichlet.rule, strength)
     dag = consensus(post) if dag is None else dag
     parents = numbered(dag, post.dataset.index, len(post.labels))
-    return Network.fitted(scorer, parents, post.options.reading)
+    network = Network.fitted(scorer, parents, post.options.reading)
+    network.completions = tables
+    return network

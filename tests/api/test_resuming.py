@@ -37,9 +37,9 @@ def test_after_a_time_limit_with_no_seed_given(tmp_path, method):
 
 def test_to_a_tighter_tolerance(tmp_path):
     loose = run(tmp_path, seed=1, tolerance=0.02)
-    tight = run(tmp_path, tolerance=0.002, resume=True)
+    tight = run(tmp_path, tolerance=0.0005, resume=True)
     assert tight.diagnostics["sweeps"] > loose.diagnostics["sweeps"]
-    assert tight.diagnostics["largest_mcse"] <= 0.002
+    assert tight.diagnostics["largest_mcse"] <= 0.0005
 
 
 def test_chains_of_format_2_go_on_from_their_orders(tmp_path):

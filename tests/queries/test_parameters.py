@@ -46,3 +46,24 @@ def test_slopes_follow_a_declared_order_that_the_numbers_break():
     post = om.exact(table, levels={"dose": [1, 2, 0]}, require=("dose", "y"), quiet=True)
     slope = post.effects().iloc[0]
     assert slope.lower < 1 < slope.upper
+
+
+@pytest.mark.parametrize("is_labelled", [False, True])
+def test_intervals_count_only_the_cells_that_were_seen(is_labelled):
+    """Gaps in a childless column leave what the whole rows say of it."""
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 800))
+    frame = pd.DataFrame({"x": x, "y": x + noise})
+    frame = frame.map(lambda value: "pq"[value > 0]) if is_labelled else frame
+    frame.loc[rng.random(800) < 0.5, "y"] = None
+
+    def widths(network):
+        table = network.parameters("y")
+        return (table.upper - table.lower).to_numpy()
+
+    network = om.exact(frame, missing="impute", quiet=True).fit([("x", "y")])
+    honest = widths(om.fit(frame.dropna(), [("x", "y")]))
+    assert 0.85 < np.mean(widths(network) / honest) < 1.3
+    assert np.mean(widths(network.update(frame.dropna()[:1])) / honest) > 0.85
+    network.completions = ()
+    assert np.mean(widths(network) / honest) < 0.78

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.core.compiling_ahead import compiling_ahead
 from ordermcmc.core.deadline import OutOfTimeError
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.families import FamilyTable
@@ -18,8 +19,9 @@ from ordermcmc.inference.mcmc.missing.engines import Engine, OrderEngine, Struct
 from ordermcmc.inference.mcmc.missing.sampler import GapSampler
 from ordermcmc.inference.mcmc.missing.shortlist import Shortlist
 from ordermcmc.inference.mcmc.missing.structural_em import structural_em
+from ordermcmc.inference.mcmc.order.kernel import run_steps
 from ordermcmc.inference.mcmc.order.moves.registry import check_moves
-from ordermcmc.inference.mcmc.order.sampler import OrderSampler
+from ordermcmc.inference.mcmc.order.sampler import OrderSampler, compile_steps
 from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.inference.mcmc.structure.sampler import StructureSampler
 from ordermcmc.inference.method import Context, Imputed, Method
@@ -133,6 +135,7 @@ ORDER_MCMC = mcmc_method(
     OrderSampler,
     OrderEngine,
     LatticeSampler.if_dense,
+    preparing=lambda own: compiling_ahead(run_steps, compile_steps, str(own.weighting)),
     takes_plus_one=LatticeSampler.serves,
     check=lambda _, own: check_moves(own.move_mix),
 )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats
+from ordermcmc.core.streams import new_stream
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Window
 from ordermcmc.inference.mcmc.order.active_set import full_set
@@ -98,3 +99,9 @@ class OrderSampler(Sampler[Target, OrderChain]):
     def with_params(self, state: State, params: Params, relevance: Floats) -> OrderChain:
         """A chain that begins a window."""
         return Chain(state, params, Info(np.zeros(1, np.int64), relevance))
+
+
+def compile_steps(weighting: str) -> None:
+    options = SamplingOptions(weighting=weighting, tempering=False)
+    sampler = OrderSampler(FamilyTable.from_sets([{(): 0.0}] * 2), options)
+    sampler.compile(sampler.start(new_stream(0)))

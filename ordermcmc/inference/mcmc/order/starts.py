@@ -33,8 +33,10 @@ class Starts:
         if self.table_to_climb is not None:
             choices = [[own] for own in unpack_parents(greedy_dag(self.table_to_climb, stream))]
         order = random_order(choices, np.random.default_rng(stream))
+        if not self.annealings:
+            return order, self.parents[np.zeros((0, len(order)), int)], np.zeros(0, np.int64)
         orders, rows = anneal(self.sets, order, np.tile(self.betas, self.annealings), stream)
-        return np.vstack([order, orders])[-1].astype(np.int32), self.parents[rows], rows
+        return orders[-1].astype(np.int32), self.parents[rows], rows
 
 
 def smallest_sets(table: FamilyTable) -> Choices:
