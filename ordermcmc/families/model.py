@@ -49,6 +49,10 @@ class Model:
         nodes = self.design.nodes
         return ~(self.design.allowed[:nodes] | np.eye(nodes, dtype=bool))
 
+    @cached_property
+    def _required_by_child(self) -> Ints:
+        return self.required.sum(axis=0)
+
     @property
     def needs_imputation(self) -> bool:
         return self.dataset.has_gaps and not MODELS[self.score].reads_gaps
@@ -92,7 +96,7 @@ class Model:
         prior = self.size_prior[present.sum(1)] + self.edge_prior[edges].sum(1, where=present)
         if self.parameter_prior:
             prior += self.parameter_prior * self.scorer.parameters(children, parents)
-        complete = (self.required[edges] & present).sum(1) == self.required.sum(0)[children]
+        complete = (self.required[edges] & present).sum(1) == self._required_by_child[children]
         return np.where(complete & ~(self.forbidden[edges] & present).any(1), prior, -np.inf)
 
     def log_weight(self, children: Ints, parents: Parents) -> Floats:

@@ -68,9 +68,9 @@ def table_shares(table: FamilyTable, workers: Workers) -> Floats:
 
 def fitting_orders(positions: Ints, child: int) -> Ints:
     """For each variable, a bit for each order that has it before the child. Padding fits all."""
-    before = positions < positions[:, child : child + 1]
-    bits = 1 << np.arange(len(positions))
-    return np.append(bits @ before, bits.sum())
+    orders, before = len(positions), np.zeros((positions.shape[1] + 1, 64), bool)
+    before[:-1, :orders], before[-1, :orders] = positions[:, child] > positions.T, True
+    return np.packbits(before, bitorder="little").view("<i8")
 
 
 def set_shares(sets: Sets, fits: Ints) -> tuple[Floats, Floats]:

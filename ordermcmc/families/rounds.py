@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordermcmc.core.arrays import Ints, unpack_parents
+from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.families.budget import COUNTED
 from ordermcmc.families.candidates import Members, Widening, choose_bases, widen
 from ordermcmc.families.outside import Scouting, scout
@@ -26,13 +26,15 @@ class Rounds:
         self.variables = len(search.choices)
         self.likely: list[dict[Members, float]] = [{} for _ in search.choices]
         self.bases: dict[int, list[list[Members]]] = {}
+        self.to_scout = set(range(self.variables))
+        search.mass_outside = [0.0] * self.variables
         self.screened = [Index(search.sets_of(own.child, 0).parents) for own in search.choices]
 
     def run(self) -> None:
         search = self.search
         while True:
             search.look()
-            new_mass = max(map(self._note_likely, range(self.variables), search.fits()))
+            new_mass = max(map(self._note_likely, range(self.variables)))
             is_last = search.rounds == search.budget.rounds
             if is_last or (search.rounds and new_mass < SETTLED):
                 heaviest_find = self._scout()
@@ -51,9 +53,9 @@ class Rounds:
         likely.update({key: max(share, likely.get(key, 0)) for key, share in shares.items()})
         return new
 
-    def _note_likely(self, child: int, fits: Ints) -> float:
+    def _note_likely(self, child: int) -> float:
         sets = self.search.sets_of(child, LIKELY_LOG_RATIO)
-        shares, _ = set_shares(sets, fits)
+        shares, _ = set_shares(sets, self.search.fits(child))
         rows = np.flatnonzero(shares >= LIKELY)
         required = self.search.choices[child].required.tolist()
         keys = [
@@ -62,20 +64,23 @@ class Rounds:
         return sum(self._note(child, dict(zip(keys, shares[rows], strict=True))))
 
     def _scout(self) -> float:
-        """Estimate the mass outside. Return the probability of the heaviest new set met there."""
+        """Estimate the mass outside. Return the probability of the heaviest new set met there.
+
+        A child whose sets have not changed since keeps its estimate.
+        """
         search = self.search
         search.progress.stage("Estimating what the candidates leave out")
         sizes = range(search.full_size, search.bound)
-        probes = self._per_child(search.budget.scouting, 24, search.budget.probes)
+        probes = self._per_child(search.budget.scouting, 12, search.budget.probes)
+        children, self.to_scout, heaviest = sorted(self.to_scout), set(), 0.0
         tasks = (
-            Scouting(own, search.sets_of(own.child, COUNTED), fits, sizes, probes)
-            for own, fits in zip(search.choices, search.fits(), strict=True)
+            Scouting(search.choices[j], search.sets_of(j, COUNTED), search.fits(j), sizes, probes)
+            for j in children
         )
-        search.mass_outside, heaviest = [], 0.0
-        for child, (mass, finds) in enumerate(search.workers.map(scout, search.model, tasks)):
-            search.mass_outside.append(mass)
-            heaviest = max([heaviest, *self._note(child, finds)])
-            search.progress.advance((child + 1) / self.variables)
+        for number, (mass, finds) in enumerate(search.workers.map(scout, search.model, tasks)):
+            search.mass_outside[children[number]] = mass
+            heaviest = max([heaviest, *self._note(children[number], finds)])
+            search.progress.advance((number + 1) / len(children))
         return heaviest
 
     def _widen(self) -> None:
@@ -89,6 +94,7 @@ class Rounds:
             search.widened[child] = result._replace(sets=result.sets.pick(is_new))
             search.scored += result.scored
             self.bases[child] = task.bases
+            self.to_scout.add(child)
             search.progress.advance((number + 1) / len(tasks))
 
     def _widenings(self) -> list[Widening]:

@@ -1,7 +1,5 @@
 """The search for parent sets: every set of each size, while it pays and the budget lasts."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
@@ -149,14 +147,14 @@ class Search:
         self.progress.stage("Finding the parent sets that matter")
         self.positions = self.pilot.positions([self.sets_of(own.child, 0) for own in self.choices])
 
-    def fits(self) -> Iterator[Ints]:
+    def fits(self, child: int) -> Ints:
         assert self.positions is not None
-        return (fitting_orders(self.positions, own.child) for own in self.choices)
+        return fitting_orders(self.positions, child)
 
     def _weighty_size(self) -> int:
         """The largest size that carries weight in the orders last looked at."""
-        sets = (self.sets_of(own.child, COUNTED) for own in self.choices)
-        masses = self.workers.map(_mass_by_size, self.bound, zip(sets, self.fits(), strict=True))
+        tasks = ((self.sets_of(own.child, COUNTED), self.fits(own.child)) for own in self.choices)
+        masses = self.workers.map(_mass_by_size, self.bound, tasks)
         self.mass_by_size = np.array(list(masses))
         return int(np.flatnonzero(self.mass_by_size.max(axis=0) >= WEIGHTY).max(initial=0))
 

@@ -15,8 +15,11 @@ from ordermcmc.core.streams import new_stream
 from ordermcmc.inference.mcmc.order.carried import log2_chance, new_carried
 from ordermcmc.inference.mcmc.order.extensions import set_rates
 from ordermcmc.inference.mcmc.order.rao_blackwell import (
-    add_features,
+    ANY,
+    add_family,
+    add_markov,
     add_mover_edges,
+    list_fitting,
     new_shares,
     weigh_movers_sets,
 )
@@ -113,9 +116,12 @@ def test_a_movers_edges_are_averaged_over_its_places(spread):
 @pytest.mark.parametrize("spread", SPREADS)
 def test_closed_forms_given_an_order(spread):
     chain = Chain(naive.random_table(7, 5, seed=6, spread=spread), seed=7)
-    edge, markov, used = np.zeros((7, 7)), np.zeros(49), np.zeros(7, np.int64)
-    shares = new_shares(chain.sets)
-    add_features(chain.sets, chain.ordering, shares, used, False, 1.0, edge, markov, chain.stream)
+    edge, markov, position = np.zeros((7, 7)), np.zeros(49), chain.ordering.position
+    shares, listed = new_shares(chain.sets), 0
+    for child in range(7):
+        list_fitting(chain.sets, child, position, position[child], ANY, shares)
+        listed = add_family(chain.sets, shares, child, listed, 1.0, edge)
+    add_markov(shares, listed, 1.0, markov)
     expected_edge, expected_markov = features_given(chain.table, chain.order)
     assert edge == pytest.approx(expected_edge, abs=1e-6)
     assert markov.reshape(7, 7) == pytest.approx(expected_markov, abs=1e-6)

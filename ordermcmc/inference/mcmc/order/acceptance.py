@@ -1,16 +1,15 @@
 """Accepting or undoing a change of order.
 
-Under DAG weighting the DAG follows the order. After a relocation it does so with as few changes
-as can be, by a rule that is symmetric, so only the ratio of q is left to test.
+Under DAG weighting the DAG follows the order, and the ratio of q joins the test.
 """
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.compiled import inner
-from ordermcmc.core.orders.ordering import Order, Ordering, copy_ordering, renew_order
-from ordermcmc.core.orders.sets import Rows, Sets, draw_fitting, last_place
-from ordermcmc.core.orders.weights import exp2, in_units, scale_of
+from ordermcmc.core.orders.ordering import Order, Ordering, copy_ordering
+from ordermcmc.core.orders.sets import Rows, Sets, draw_fitting
+from ordermcmc.core.orders.weights import exp2
 from ordermcmc.core.streams import uniform
 from ordermcmc.inference.mcmc.order.carried import Carried, log2_chance
 from ordermcmc.inference.mcmc.order.extensions import set_rates
@@ -46,55 +45,6 @@ def accept(
     if dag is None:
         return True
     return _accept_dag(sets, ordering, before, dag, deferred, stream)
-
-
-@inner
-def accept_relocation(
-    sets: Sets,
-    ordering: Ordering,
-    before: Ordering,
-    dag: Carried,
-    touched: Order,
-    stream: Bits,
-) -> None:
-    """The same after a relocation, where each touched child only gains sets or only loses them."""
-    current, proposed = dag.current.rows, dag.proposed.rows
-    for child in range(len(current)):
-        proposed[child] = current[child]
-    changed = False
-    for child in touched:
-        proposed[child] = _follow(sets, ordering, before, child, current[child], stream)
-        changed |= proposed[child] != current[child]
-    if changed:
-        renew_order(ordering)
-        _accept_dag(sets, ordering, before, dag, 0.0, stream)
-    else:
-        # The order is drawn anew after every sweep, so it is not worth the test.
-        copy_ordering(before, ordering)
-
-
-@inner
-def _follow(
-    sets: Sets, ordering: Ordering, before: Ordering, child: int, row: int, stream: Bits
-) -> int:
-    members, position, total = sets.members, ordering.position, ordering.total[child]
-    if last_place(members, row, position) >= position[child]:
-        return draw_fitting(sets, np.int64(child), position, total, stream)
-    if total <= before.total[child]:
-        return row
-    scale = scale_of(total)
-    remaining = uniform(stream) * in_units(total, scale) - in_units(before.total[child], scale)
-    fresh, end = sets.start[child], sets.start[child + 1]
-    while remaining >= 0 and fresh < end:
-        if (
-            last_place(members, fresh, before.position) >= before.position[child]
-            and last_place(members, fresh, position) < position[child]
-        ):
-            remaining -= in_units(sets.weight[fresh], scale)
-            if remaining < 0:
-                return fresh
-        fresh += 1
-    return row
 
 
 @inner

@@ -9,15 +9,10 @@ then sample the posterior given which children are held so, and leave the target
 import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats
-from ordermcmc.core.compiled import inner
-from ordermcmc.core.orders.intervals import CHILDREN, INTERVALS, OWN_SETS, Intervals
-from ordermcmc.core.orders.sets import Positions, Rows, Sets
+from ordermcmc.core.orders.sets import Rows, Sets
 from ordermcmc.families.sets import MEMBER_KEYS
-from ordermcmc.inference.mcmc.order.rao_blackwell import ANY, Shares, list_fitting
 from ordermcmc.inference.mcmc.order.settings import LEAST_RELEVANCE, USUAL_RELEVANCE
 from ordermcmc.inference.mcmc.order.subsample import ActiveSet, Target
-
-LEAST_NOTED = 1e-7
 
 
 def full_set(target: Target) -> ActiveSet:
@@ -55,31 +50,3 @@ def _within_families(sets: Sets, rows: Rows) -> Bools:
     parts.sort()
     families = sum(key_of[column] for column in columns)
     return np.append(parts, np.uint64(0))[parts.searchsorted(families)] == families
-
-
-@inner
-def note_relevance(
-    sets: Sets,
-    origin: Rows,
-    position: Positions,
-    work: Intervals,
-    shares: Shares,
-    mover: int,
-    relevance: Floats,
-) -> None:
-    """Add the last mover's weighed sets, and those of the children if it had passed them."""
-    for index in range(work.counts[OWN_SETS]):
-        if origin[work.own_row[index]] >= 0:
-            relevance[origin[work.own_row[index]]] += work.own_probability[index]
-    home = position[mover]
-    for index in range(work.counts[CHILDREN]):
-        child, interval = np.int64(work.child[index]), work.marks.interval[work.child_mark[index]]
-        ahead, place = work.mass[interval] / work.mass[work.counts[INTERVALS]], position[child]
-        passed, position[mover] = (1 - ahead, len(position)) if home < place else (ahead, -1)
-        if passed * min(work.child_loss[index], 1.0) > LEAST_NOTED:
-            list_fitting(sets, child, position, np.int64(place), ANY, shares)
-            for listed in range(shares.length[0]):
-                if origin[shares.rows[listed]] >= 0:
-                    share = shares.values[listed] / shares.whole[0]
-                    relevance[origin[shares.rows[listed]]] += passed * share
-    position[mover] = home

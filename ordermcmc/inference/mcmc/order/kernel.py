@@ -24,16 +24,19 @@ from ordermcmc.core.orders.sets import (
     index_by_parent,
 )
 from ordermcmc.inference.mcmc.chain import Block
-from ordermcmc.inference.mcmc.order.acceptance import accept, accept_relocation
-from ordermcmc.inference.mcmc.order.active_set import note_relevance
+from ordermcmc.inference.mcmc.order.acceptance import accept
 from ordermcmc.inference.mcmc.order.carried import Carried, renew_chance
 from ordermcmc.inference.mcmc.order.moves.dag import move_dag
 from ordermcmc.inference.mcmc.order.moves.mode_jumps import Frame, jump, new_frame
 from ordermcmc.inference.mcmc.order.moves.registry import propose
 from ordermcmc.inference.mcmc.order.rao_blackwell import (
+    ANY,
     Shares,
-    add_features,
+    add_family,
+    add_markov,
     add_mover_edges,
+    draw_listed,
+    list_fitting,
     new_shares,
     weigh_movers_sets,
 )
@@ -107,7 +110,7 @@ def run_steps(
                 info.jumps[0] += _mode_jumps(plan, work, dag, time * rounds + turn, stream)
             _metropolis_moves(proposals[_part(proposals, turn, rounds)], work, dag, stream)
             movers = plan.sweep if is_between else plan.movers[_part(plan.movers, turn, rounds)]
-            _relocations(movers, plan, info, work, dag, is_between, is_noted, edge, stream)
+            _relocations(movers, plan, work, dag, is_between, edge, stream)
             if dag is not None:
                 pairs = plan.dag_pairs[_part(plan.dag_pairs, turn, rounds)]
                 move_dag(
@@ -186,11 +189,9 @@ def _metropolis_moves(proposals: Rows, work: Workspace, dag: Carried | None, str
 def _relocations(
     movers: Rows,
     plan: Plan,
-    info: Info,
     work: Workspace,
     dag: Carried | None,
     is_between: bool,
-    is_noted: bool,
     edge: Floats,
     stream: Bits,
 ) -> None:
@@ -199,18 +200,16 @@ def _relocations(
         if dag is not None:
             copy_ordering(ordering, work.before)
         relocate(sets, work.inverted, ordering, intervals, mover, 1.0, plan.jitter, stream)
-        if dag is None or is_noted:
-            weigh_movers_sets(sets, intervals)
-        if is_noted:
-            origin, position = work.selection.origin, ordering.position
-            note_relevance(sets, origin, position, intervals, work.shares, mover, info.relevance)
         if dag is None:
+            weigh_movers_sets(sets, intervals)
             times_counted = float(plan.visits[mover] if is_between else 1)
             add_mover_edges(sets, intervals, mover, times_counted, edge)
         else:
             touched, count = intervals.child, intervals.counts[CHILDREN]
             touched[count] = mover
-            accept_relocation(sets, ordering, work.before, dag, touched[: count + 1], stream)
+            renew_order(ordering)
+            used = work.selection.used
+            accept(sets, used, ordering, work.before, dag, touched[: count + 1], 0.0, stream)
     renew_order(ordering)
 
 
@@ -226,23 +225,23 @@ def _measure(
     stream: Bits,
 ) -> None:
     """Add the features that no move has added, and keep the DAG in the state."""
-    selection, given_dag = work.selection, len(plan.dag_pairs) > 0
+    sets, ordering, shares, selection = work.sets, work.ordering, work.shares, work.selection
+    used, given_dag = selection.used, len(plan.dag_pairs) > 0
     edge = edge[: 0 if given_dag or len(plan.movers) else len(edge)]
-    add_features(
-        work.sets,
-        work.ordering,
-        work.shares,
-        selection.used,
-        given_dag,
-        share,
-        edge,
-        markov,
-        stream,
-    )
-    for child in range(len(selection.used)):
-        origin = selection.used_origin[child] = selection.origin[selection.used[child]]
-        if is_noted and origin >= 0:
-            info.relevance[origin] += 1
+    listed = 0
+    for child in range(len(used)):
+        total = list_fitting(sets, child, ordering.position, ordering.position[child], ANY, shares)
+        ordering.total[child] = ordering.peak[child] = total
+        for index in range(shares.length[0] if is_noted else 0):
+            origin = selection.origin[shares.rows[index]]
+            if origin >= 0:
+                info.relevance[origin] += shares.values[index] / shares.whole[0]
+        if given_dag:
+            shares.rows[0], shares.values[0], shares.length[0] = used[child], shares.whole[0], 1
+        used[child] = draw_listed(shares, stream)
+        selection.used_origin[child] = selection.origin[used[child]]
+        listed = add_family(sets, shares, child, listed, share, edge)
+    add_markov(shares, listed, share, markov)
 
 
 @inlined

@@ -7,7 +7,6 @@ import numpy as np
 from ordermcmc.core.arrays import Bits, Floats, Whole
 from ordermcmc.core.compiled import inner
 from ordermcmc.core.orders.intervals import CHILDREN, INTERVALS, OWN_SETS, Intervals
-from ordermcmc.core.orders.ordering import Ordering
 from ordermcmc.core.orders.sets import Positions, Rows, Sets, holds, last_place
 from ordermcmc.core.orders.weights import (
     NEGLIGIBLE,
@@ -56,52 +55,39 @@ def new_shares(sets: Sets) -> Shares:
 
 
 @inner
-def add_features(
-    sets: Sets,
-    ordering: Ordering,
-    work: Shares,
-    used: Rows,
-    given_dag: bool,
-    times: float,
-    edge: Floats,
-    markov: Floats,
-    stream: Bits,
-) -> None:
-    """Add to the flattened `markov`, and to `edge` unless it is empty, and renew the totals.
-
-    Draw a DAG into `used`, or with `given_dag` let each child have only the parents that it has.
-    """
-    n, width = len(used), sets.members.shape[1]
-    members, together, joined, pairs = sets.members, work.together, work.joined, work.pairs
-    position, listed = ordering.position, 0
-    for child in range(n):
-        total = list_fitting(sets, child, position, np.int64(position[child]), ANY, work)
-        ordering.total[child] = ordering.peak[child] = total
-        if given_dag:
-            work.rows[0], work.values[0], work.length[0] = used[child], work.whole[0], 1
-        used[child] = draw_listed(work, stream)
-        first_pair = listed
-        for index in range(work.length[0]):
-            row, share = np.uint64(work.rows[index]), work.values[index] / work.whole[0]
-            for slot in range(width):
-                parent = np.int64(members[row, slot])
-                if parent == n:
-                    break
-                if len(edge):
-                    edge[parent, child] += times * share
-                for earlier in range(slot + 1):
-                    other = child if earlier == slot else np.int64(members[row, earlier])
-                    pair = pairs[listed] = min(parent, other) * n + max(parent, other)
-                    listed += together[np.uint64(pair)] == 0
-                    together[np.uint64(pair)] += share
-        for index in range(first_pair, listed):
-            at = np.uint64(pairs[index])
-            joined[at] += (1 - joined[at]) * together[at]
-            together[at] = 0
-    for index in range(listed):
+def add_family(
+    sets: Sets, work: Shares, child: int, listed: int, times: float, edge: Floats
+) -> int:
+    """Add the listed sets to `edge` unless it is empty, and to the pairs, whose number it gives."""
+    members, together, pairs = sets.members, work.together, work.pairs
+    n, first_pair = len(sets.start) - 1, listed
+    for index in range(work.length[0]):
+        row, share = np.uint64(work.rows[index]), work.values[index] / work.whole[0]
+        for slot in range(members.shape[1]):
+            parent = np.int64(members[row, slot])
+            if parent == n:
+                break
+            if len(edge):
+                edge[parent, child] += times * share
+            for earlier in range(slot + 1):
+                other = child if earlier == slot else np.int64(members[row, earlier])
+                pair = pairs[listed] = min(parent, other) * n + max(parent, other)
+                listed += together[np.uint64(pair)] == 0
+                together[np.uint64(pair)] += share
+    for index in range(first_pair, listed):
         at = np.uint64(pairs[index])
-        markov[at] += times * joined[at]
-        joined[at] = 0
+        work.joined[at] += (1 - work.joined[at]) * together[at]
+        together[at] = 0
+    return listed
+
+
+@inner
+def add_markov(work: Shares, listed: int, times: float, markov: Floats) -> None:
+    """Once every family has been added. `markov` is flattened."""
+    for index in range(listed):
+        at = np.uint64(work.pairs[index])
+        markov[at] += times * work.joined[at]
+        work.joined[at] = 0
 
 
 @inner
