@@ -86,6 +86,14 @@ def _facts(post: Result) -> dict[str, Any]:
     }
 
 
+def gaps_handled(dataset: Dataset, missing: str) -> Counter[str]:
+    """By column. Only those in the rows that were used are averaged over."""
+    gaps = Counter(dataset.missing_cells)
+    if missing in ("auto", "impute"):
+        gaps &= Counter({column.name: int(column.gaps.sum()) for column in dataset.all_columns})
+    return +gaps
+
+
 def sampled_gaps(post: Result) -> bool:
     """Whether the chains drew the missing cells, or the score had taken them as they stood."""
     return "imputations" in post.diagnostics
@@ -208,7 +216,7 @@ def _reading(dataset: Dataset, missing: str) -> list[str]:
         rows_set = zip(dataset.names, dataset.intervened.sum(axis=1), strict=True)
         targets = [f"{short(name)} {count:,}" for name, count in rows_set if count]
         lines.append(f"  Rows set by intervention: {some(targets) or 'none'}")
-    if gaps := Counter({name: count for name, count in dataset.missing_cells.items() if count}):
+    if gaps := gaps_handled(dataset, missing):
         counts = some([f"{short(name)} {count:,}" for name, count in gaps.most_common()])
         lines.append(f"  Missing cells ({GAP_HANDLING[missing]}): {counts}")
     if censored := _censored_cells(dataset):

@@ -88,3 +88,11 @@ def test_two_names_never_share_a_label():
     names = [f"{'a' * 30}{middle}{'z' * 30}" for middle in "12"] + ["\n", "\\n", "b" * 50]
     labels = distinct_labels(names)
     assert len(set(labels)) == 5 and labels[:2] == names[:2] and len(labels[-1]) < 50
+
+
+def test_gaps_in_rows_that_are_not_used_are_not_said_to_be_averaged_over():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"]).assign(day=range(200))
+    table.loc[5::10, ["a", "b"]] = np.nan  # Skipped days, which have no row in the model.
+    table.loc[[12, 22, 32], "a"] = np.nan
+    assert "Missing cells (averaged over): a 3\n" in str(om.exact(table, time="day", quiet=True))

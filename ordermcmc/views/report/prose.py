@@ -9,7 +9,7 @@ from ordermcmc.options.model import split_prior
 from ordermcmc.options.spelling import with_flags
 from ordermcmc.result import Result
 from ordermcmc.views.names import counted
-from ordermcmc.views.summary import BY_SHAPE, dependence_of, pruning_bound
+from ordermcmc.views.summary import BY_SHAPE, dependence_of, gaps_handled, pruning_bound
 
 CAUSES = (
     "An arrow may be read as a cause only if nothing left out of the table influences two of its "
@@ -129,7 +129,7 @@ def reading(post: Result) -> list[str]:
         return [f"The input was a file of local scores for {variables}."]
     of_all = f" (of {dataset.rows_read:,} read)" if dataset.rows_read > dataset.rows else ""
     said = [f"The analysis used {counted(dataset.rows, 'row')}{of_all} and {variables}."]
-    if gaps := sum(dataset.missing_cells.values()):
+    if gaps := gaps_handled(dataset, options.missing).total():
         said.append(f"Missing cells ({gaps:,} in all) were {GAPS[options.missing]}.")
     if any(column.knots is not None for column in dataset.columns):
         said.append("Continuous variables were replaced by the normal scores of their ranks.")
