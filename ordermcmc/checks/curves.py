@@ -10,7 +10,7 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.effects.g_formula import outcome_of_values
 from ordermcmc.effects.networks import Family, networks_of
 from ordermcmc.effects.questions import has_mean
-from ordermcmc.effects.tables import is_worth_writing
+from ordermcmc.effects.tables import may_be_written
 from ordermcmc.result import Result
 
 BINS = 10
@@ -104,8 +104,8 @@ def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
 
 
 def is_cheap_to_fit(post: Result) -> bool:
-    """Gaps and lags make the model learn the table again, which only effects are worth."""
+    """Gaps and lags make the model learn the table again, as effects would have it do."""
     dataset, account = post.dataset, post.account
     is_small = dataset.rows * len(post.labels) <= MOST_CELLS_FITTED
-    is_cheap = is_small and (is_worth_writing(post) or not (dataset.has_gaps or dataset.lags))
+    is_cheap = is_small and (may_be_written(post) or not (dataset.has_gaps or dataset.lags))
     return is_cheap and account.rebuildable and not account.score_has_changed

@@ -14,6 +14,7 @@ from ordermcmc.effects.networks import Family, drawn_dags, networks_of
 from ordermcmc.effects.population import Population
 from ordermcmc.effects.questions import Question
 from ordermcmc.inference.counting import BATCHES
+from ordermcmc.models.flexible.scorer import FlexibleScorer
 from ordermcmc.models.registry import has_ess
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.options.fields import whole
@@ -39,7 +40,7 @@ class Effort(NamedTuple):
 
 ONE_EFFECT = Effort(200, 1000, 4096, 300)
 ONE_READING = Effort(64, 64, 1024, 30, fewest_dags=12)
-MANY_EFFECTS: Effort = Effort(100, 250, 1024, 2000, fewest_dags=16)
+MANY_EFFECTS: Effort = Effort(100, 250, 1024, 1200, fewest_dags=16)
 
 
 class Drawn(NamedTuple):
@@ -118,7 +119,7 @@ class Sampler:
         """Where fits are costly, a random few of the DAGs serve for several draws each."""
         design = self.networks.scorers[0].design
         experiments = Experiments(questions, design.columns, design.nodes)
-        plans = self._plans(experiments, dags, tables, effort)
+        plans, _ = self._plans(experiments, dags, tables, effort)
         per_draw, per_row = np.mean([self._work(steps) for steps in plans.values()], axis=0)
         affordable = max(effort.work / effort.fewest / per_row, effort.rows // 32)
         wanted = np.clip(2 * self.populations[0].size, effort.rows // 4, effort.rows)
@@ -129,9 +130,21 @@ class Sampler:
         parts = [self._run(experiments, plans[place], int(tables[place]), rows) for place in places]
         return Drawn(places, places, Arms(*map(np.array, zip(*parts, strict=True))))
 
+    def expected_work(self, questions: Sequence[Question], effort: Effort) -> float:
+        """It passes twice the effort's own where the fewest DAGs, draws and rows need more."""
+        design = self.networks.scorers[0].design
+        chosen = self.dags.spread(self.dags.weights > 0, effort.most, self.rng)
+        experiments = Experiments(questions, design.columns, design.nodes)
+        dags, tables = self.dags.dags[chosen], self.networks.table_of[chosen]
+        plans, fits = self._plans(experiments, dags, tables, effort)
+        per_draw, per_row = np.mean([self._work(steps) for steps in plans.values()], axis=0)
+        least = effort.fewest * (per_draw + effort.rows // 32 * per_row)
+        return float(fits + max(effort.work, least))
+
     def _plans(
         self, experiments: Experiments, dags: Parents, tables: Ints, effort: Effort
-    ) -> dict[int, list[Step]]:
+    ) -> tuple[dict[int, list[Step]], float]:
+        """By the place of each DAG that is used. Also the work of their fits."""
         plans: dict[int, list[Step]] = {}
         fitted: set[Family] = set()
         known, work = {}, 0.0
@@ -141,20 +154,22 @@ class Sampler:
             if (key := (dags[place].tobytes(), tables[place])) not in known:
                 known[key] = steps = experiments.steps(dags[place], int(tables[place]), self.weak)
                 new = {step.family for step in steps} - fitted
-                terms = sum(map(self._terms, new))
-                work += len(steps) / 5 + terms * (0.5 + self.post.dataset.rows / 1000)
+                work += len(steps) / 5 + sum(map(self._fit_work, new))
                 fitted |= new
             plans[place] = known[key]
-        return plans
+        return plans, work
 
-    def _terms(self, family: Family) -> float:
-        """Roughly, in a fit. A regression's categories have one for each contrast."""
-        design = self.networks.scorers[0].design
-        if has_ess(self.post.account.score):
-            return 1 + len(family.parents)
-        members = family.child, *design.regressors(family.child, family.parents)
-        own, *others = (max(len(design.columns[v].levels) - 1, 1) for v in members)
-        return own**0.5 * (1 + sum(others))
+    def _fit_work(self, family: Family) -> float:
+        """A regression's categories have a term for each contrast."""
+        _, child, parents = family
+        if isinstance(scorer := self.networks.scorers[0], FlexibleScorer):
+            return scorer.fit_work(child, parents)
+        members = child, *scorer.design.regressors(child, parents)
+        own, *others = (max(len(scorer.design.columns[v].levels) - 1, 1) for v in members)
+        terms = (
+            1 + len(parents) if has_ess(self.post.account.score) else own**0.5 * (1 + sum(others))
+        )
+        return terms * (0.5 + self.post.dataset.rows / 1000)
 
     def _run(self, experiments: Experiments, steps: list[Step], table: int, rows: int) -> Arms:
         population, rng, fit = self.populations[table], self.rng, self.networks.fit

@@ -26,14 +26,22 @@ DOSES = 9
 FEWEST_PATHS, RARE_EFFECTS = 3, Effort(50, 250, 1024, 400)
 """An effect whose path is in fewer of the simulated DAGs gets a second round."""
 
-MOST_VARIABLES, MOST_CELLS = 30, 200_000
+MOST_VARIABLES, MOST_CELLS, MOST_WORK = 30, 200_000, 3500
+
+
+def may_be_written(post: Result) -> bool:
+    """Whether outcomes are named, or the table is small. This needs no model."""
+    dataset, variables = post.dataset, len(post.labels)
+    is_small = variables <= MOST_VARIABLES and variables * dataset.rows <= MOST_CELLS
+    return bool(dataset.rows and not post.estimates.interrupted and (_outcomes(post) or is_small))
 
 
 def is_worth_writing(post: Result) -> bool:
     """Whether a run folder gets `effect.csv`: outcomes are named, or all pairs are cheap."""
-    dataset, variables = post.dataset, len(post.labels)
-    is_cheap = variables <= MOST_VARIABLES and variables * dataset.rows <= MOST_CELLS
-    return bool(dataset.rows and not post.estimates.interrupted and (_outcomes(post) or is_cheap))
+    if not may_be_written(post) or _outcomes(post) or post.account.score != "mixed":
+        return may_be_written(post)
+    questions = _questions(post, [], PROBABLE_PATH)
+    return not questions or Sampler(post).expected_work(questions, MANY_EFFECTS) <= MOST_WORK
 
 
 def total_effects(
@@ -49,19 +57,7 @@ def total_effects(
     dataset, labels, sampler = post.dataset, post.labels, Sampler(post, **options)
     named = _outcomes(post) if targets is None else list(map(dataset.index, as_names(targets)))
     least = PROBABLE_PATH * (not named) if min_probability is None else min_probability
-    wanted = (post.feature("path").probability >= least) & ~np.eye(len(labels), dtype=bool)
-    if named:
-        wanted &= np.isin(np.arange(len(labels)), named)
-    changes, outcomes = (
-        cache(partial(ask.usual_changes, dataset)),
-        cache(partial(ask.usual_outcomes, dataset)),
-    )
-    questions = [
-        Question(Experiment((change,)), outcome)
-        for source, target in np.argwhere(wanted).tolist()
-        for change in changes(source)
-        for outcome in outcomes(target)
-    ]
+    questions = _questions(post, named, least)
     paths = [sampler.dags.has_path(own.sources, own.outcome.variable) for own in questions]
     directions, rows = Directions(sampler), []
     effort = MANY_EFFECTS._replace(work=min(MANY_EFFECTS.work, 300 + 8 * len(questions)))
@@ -164,6 +160,24 @@ def distributions(
     return [
         Distribution.of(sampler, drawn, place, path & among, among, scale, spread(own.outcome))
         for place, (own, path) in enumerate(zip(questions, paths, strict=True))
+    ]
+
+
+def _questions(post: Result, named: list[int], least: float) -> list[Question]:
+    """Of the pairs whose path is that probable, and whose target is among any that are named."""
+    dataset, labels = post.dataset, post.labels
+    wanted = (post.feature("path").probability >= least) & ~np.eye(len(labels), dtype=bool)
+    if named:
+        wanted &= np.isin(np.arange(len(labels)), named)
+    changes, outcomes = (
+        cache(partial(ask.usual_changes, dataset)),
+        cache(partial(ask.usual_outcomes, dataset)),
+    )
+    return [
+        Question(Experiment((change,)), outcome)
+        for source, target in np.argwhere(wanted).tolist()
+        for change in changes(source)
+        for outcome in outcomes(target)
     ]
 
 

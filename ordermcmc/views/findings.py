@@ -38,7 +38,7 @@ def effect_table(post: Result) -> pd.DataFrame:
 
 def cheap_effects(post: Result) -> list[Any]:
     """That table's rows, if a run folder would hold it and the run's own model can give it."""
-    if not is_worth_writing(post) or post.account.score_has_changed:
+    if post.account.score_has_changed or not (post in EFFECTS or is_worth_writing(post)):
         return []
     try:
         table = effect_table(post)

@@ -6,6 +6,7 @@ import pytest
 from scipy.special import ndtr
 
 import ordermcmc as om
+from ordermcmc.effects.tables import is_worth_writing
 
 ROWS = 800
 TIERS = [["age", "sex"], ["dose"], ["pressure"], ["cost"]]
@@ -185,3 +186,18 @@ def test_a_population_of_few_clusters_is_known_less_well():
         "dose", "cost", (0, 1)
     )
     assert effect.upper - effect.lower == pytest.approx(3.92 * 2 / np.sqrt(21), rel=0.25)
+
+
+def test_all_pairs_are_not_written_where_curves_make_the_fits_costly():
+    rng = np.random.default_rng(0)
+
+    def is_written(curve, **options):
+        columns = [rng.normal(size=16_000)]
+        for _ in range(11):
+            columns.append(sum(map(curve, columns[-3:])) + rng.normal(0, 0.5, 16_000))
+        table = pd.DataFrame(dict(zip("abcdefghijkl", columns, strict=True)))
+        return is_worth_writing(om.exact(table, tiers=[[c] for c in table], quiet=True, **options))
+
+    assert is_written(lambda x: 0.3 * x)
+    assert not is_written(lambda x: np.sin(3 * x))
+    assert is_written(lambda x: np.sin(3 * x), outcome="l")

@@ -48,6 +48,12 @@ class FlexibleScorer(DeterminantScorer):
         is_within = self.design.dataset.subjects is not None
         return self._families.fit(child, parents, is_within)
 
+    def fit_work(self, child: int, parents: Sequence[int]) -> float:
+        """About the milliseconds that a fit takes. Curves and contrasts count, not parents."""
+        expansion, rows = self.regressions.expansion, self.design.dataset.rows
+        terms = len(expansion.all_terms(self.design.regressors(child, parents)))
+        return 5 + rows * (terms + 8) * max(len(self.design.columns[child].levels), 5) / 30_000
+
     def score(self, children: Ints, parents: Parents) -> Floats:
         scores = super().score(children, parents)
         if self.by_shape:
