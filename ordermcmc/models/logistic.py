@@ -13,7 +13,7 @@ from ordermcmc.models.gaussian.terms import Regressor, linear_in
 from ordermcmc.models.interface import LocalPosterior, Values, at_levels, sample_levels
 
 PRIOR_PRECISION = 1 / 2.5**2
-_MOST_FOR_NEWTON = 300
+_MOST_FOR_NEWTON, _PARAMETERS_A_STEP = 300, 4
 _OFFSET_STEPS = 16
 
 
@@ -111,6 +111,11 @@ class _Problem:
         self.contrasts = np.eye(self.levels) if scores is None else scores[None]
         self.size = self.levels + (features.shape[1] - 1) * len(self.contrasts)
 
+    def start(self) -> Floats:
+        """The levels' shares, and no slopes."""
+        logs = np.log(self.counts.sum(axis=0) + 0.5)
+        return np.append(logs - logs.mean(), np.zeros(self.size - self.levels))
+
     def loss(self, free: Floats) -> tuple[float, Floats, Floats]:
         """Minus the log posterior, its gradient, and the levels' probabilities."""
         logs = _log_softmax(self.features @ _coefficients(free, self.contrasts))
@@ -158,15 +163,18 @@ class _Problem:
     def curvature(self, probabilities: Floats) -> Floats:
         """The Hessian: over the rows, the covariance of each parameter's statistic."""
         inputs, expected = self.features[:, 1:], self.totals * probabilities
-        means = inputs[:, :, None] * (probabilities @ self.contrasts.T)[:, None]
-        means = np.hstack([probabilities, means.reshape(len(inputs), -1)])
-        products = np.array([(inputs.T * own) @ inputs for own in self.contrasts**2 @ expected.T])
+        # With rows last and the weights' roots on both sides, each product is a symmetric one.
+        by_row, chances = np.ascontiguousarray(inputs.T), (np.sqrt(self.totals) * probabilities).T
+        means = by_row[:, None] * (self.contrasts @ chances)
+        means = np.vstack([chances, means.reshape(-1, len(inputs))])
+        scaled = (by_row * own for own in np.sqrt(self.contrasts**2 @ expected.T))
+        products = np.array([own @ own.T for own in scaled])
         slopes = np.einsum("cfg,cd->fcgd", products, np.eye(len(products)))
         across = np.einsum("lf,cl->lfc", expected.T @ inputs, self.contrasts)
         across = across.reshape(self.levels, -1)
         slopes = slopes.reshape(across.shape[1], across.shape[1])
         second = np.block([[np.diag(expected.sum(axis=0)), across], [across.T, slopes]])
-        return second - means.T @ (self.totals * means) + PRIOR_PRECISION * np.eye(self.size)
+        return second - means @ means.T + PRIOR_PRECISION * np.eye(self.size)
 
 
 def _coefficients(free: Floats, contrasts: Floats) -> Floats:
@@ -175,17 +183,25 @@ def _coefficients(free: Floats, contrasts: Floats) -> Floats:
 
 
 def _newton(problem: _Problem) -> tuple[Floats, Floats]:
-    free = np.zeros(problem.size)
+    """A Hessian costs as much as many gradients, so BFGS updates it for some steps."""
+    free = problem.start()
     loss, gradient, probabilities = problem.loss(free)
     while True:
         curvature = problem.curvature(probabilities)
-        step = np.linalg.solve(curvature, gradient)
-        if not step @ gradient > 1e-8 * (1 + loss):
-            return free - step, curvature
-        while (trial := problem.loss(free - step))[0] > loss:
-            step /= 2
-        free = free - step
-        loss, gradient, probabilities = trial
+        inverse = np.linalg.inv(curvature)
+        for count in range(1 + problem.size // _PARAMETERS_A_STEP):
+            step = inverse @ gradient
+            if not step @ gradient > (1e-9 if count else 1e-8) * (1 + loss):
+                if count:
+                    break
+                return free - step, curvature
+            while (trial := problem.loss(free - step))[0] > loss:
+                step /= 2
+            if (bend := step @ (turn := gradient - trial[1])) > 0:
+                moved = inverse @ turn / bend
+                half = np.outer(step, (1 + turn @ moved) / bend / 2 * step - moved)
+                inverse += half + half.T
+            free, (loss, gradient, probabilities) = free - step, trial
 
 
 def _quasi_newton(problem: _Problem) -> tuple[Floats, Floats]:
@@ -197,9 +213,8 @@ def _quasi_newton(problem: _Problem) -> tuple[Floats, Floats]:
         loss, gradient, _ = problem.loss(problem.centred(scaled * units))
         return loss, problem.centred(gradient) * units
 
-    shares = problem.counts.sum(axis=0) + 0.5
-    units, start = problem.diagonal(shares / shares.sum()) ** -0.5, np.zeros(problem.size)
-    start[: problem.levels] = np.log(shares) - np.log(shares).mean()
+    start = problem.start()
+    units = problem.diagonal(problem.loss(start)[2]) ** -0.5
     with threadpool_limits(1):  # SciPy's threads and NumPy's would spin against each other.
         free = units * minimize(in_units, start / units, jac=True, method="L-BFGS-B").x
     return problem.centred(free), problem.diagonal(problem.loss(free)[2])

@@ -33,6 +33,9 @@ class Traits:
     def features(self, values: Values) -> Floats:
         return self.table[values[self.variable]]
 
+    def times(self, values: Values, coefficients: Floats) -> Floats:
+        return (self.table @ coefficients)[values[self.variable]]
+
 
 def parents_means(terms: Sequence[Regressor], design: Design, clusters: Clusters) -> Traits:
     """Beside these, slopes rest on what happens within subjects (Mundlak 1978).

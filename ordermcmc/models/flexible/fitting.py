@@ -51,6 +51,17 @@ class Series:
         terms = np.concatenate([own, *(products(own[: self.margin.main], o) for o in others)])
         return (np.moveaxis(terms, 0, -1) - self.centres) * self.scales
 
+    def times(self, values: Values, coefficients: Floats) -> Floats:
+        margin, own = self.margin, values[self.variable]
+        slopes, end = coefficients * self.scales[:, None], len(margin.terms)
+        total = margin.times(own, slopes[:end]) - self.centres @ slopes
+        mains = margin.truncated(margin.main).at(own)[..., None] if self.partners else ()
+        for other, partner in self.partners:
+            for main in mains:
+                begin, end = end, end + partner.main
+                total = total + main * partner.times(values[other], slopes[begin:end])
+        return total
+
 
 class Families:
     """Fits any family of a complete table, or of the sample of its rows that is in `design`."""

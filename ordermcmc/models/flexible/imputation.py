@@ -14,12 +14,16 @@ from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fitting import Families
 from ordermcmc.models.flexible.margins import MOST_CODES, standardised
-from ordermcmc.models.flexible.pilot import ROWS_A_PARENT, Pilot
+from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.models.flexible.pilot import ROWS_A_PARENT, Pilot, is_hurried
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.interface import Conditional
 
 FEWEST_COPIES, MOST_COPIES, COPIED_ROWS, COPIES_A_SHARE = 4, 16, 4000, 100
 SWEEPS, CANDIDATES, FITTED_ROWS = 3, 8, 4000
+EARLY_DRAWS = 60_000
+"""Each round goes on from the cells of the one before, so all but the last can spare sweeps."""
+
 WELL_SEEN = 0.75
 
 
@@ -118,7 +122,11 @@ class Imputation:
         order = [*(c for c in self.columns if c >= design.nodes), *pilot.order]
         # Cells that are further apart than the last lag meet in no family.
         turns = self.steps % (1 + max(column.past[1] for column in design.columns))
-        for column in [own for own in order if has_gaps[own] and own not in self.settled] * SWEEPS:
+        sweep = [own for own in order if has_gaps[own] and own not in self.settled]
+        sweeps = SWEEPS if is_last else np.clip(EARLY_DRAWS // self.is_gap.sum(), 1, SWEEPS)
+        for count, column in enumerate(sweep * int(sweeps)):
+            if count >= len(sweep) and is_hurried():
+                break
             rows = np.flatnonzero(self.is_drawn[column])
             sources = {column, *(echo.column for echo in self.echoes[column])}
             differs = any(sources & {child, *fits[child].parents} for child in by_copy)
@@ -161,6 +169,7 @@ class Imputation:
 
         def log_density(fit: Conditional, at: Echo) -> Floats:
             values = {other: self.values[other][at.rows] for other in (fit.child, *fit.parents)}
+            fit = fit.at_mode() if isinstance(fit, Measurement) else fit
             return fit.log_density(values | {at.column: options[:, rows.searchsorted(at.sources)]})
 
         log_odds = np.array(self.rng.gumbel(size=options.shape))

@@ -52,19 +52,18 @@ class Margin:
     def entropy(self) -> float:
         return float(entr(self.shares).sum())
 
+    @cached_property
+    def by_level(self) -> Floats:
+        return self.at(np.arange(self.knots[-1] + 1))
+
     def at(self, values: NDArray[Any], censored: NDArray[np.int8] | None = None) -> Floats:
         """By [term, ...]. A censored cell has each term's mean over the values that it may have."""
+        if values.dtype == np.int16:
+            return self.by_level.take(values, axis=1, mode="clip")
         knots, terms = self.knots, self.terms
-        if values.dtype == np.int16:  # Levels are few, so their terms are looked up.
-            return self.at(np.arange(knots[-1] + 1)).take(values, axis=1, mode="clip")
-        found = np.empty((len(terms), *values.shape))
-        if len(terms):
-            place = np.interp(values, knots, np.arange(len(knots)))
-            below = np.minimum(place.astype(int), len(knots) - 2)
-            found[:] = terms[:, below] + (place - below) * np.diff(terms)[:, below]
+        found = self._between_knots(terms, values)
         if self.is_linear:
-            slope = (terms[0, -1] - terms[0, 0]) / (knots[-1] - knots[0])
-            found[0] = terms[0, 0] + slope * (values - knots[0])
+            found[0] = terms[0, 0] + self._slope * (values - knots[0])
         for side in () if censored is None else (-1, 1):
             inwards = slice(None, None, -side)
             sums = np.cumsum((terms * self.shares)[:, inwards], axis=1)
@@ -72,6 +71,27 @@ class Margin:
             beyond = np.searchsorted(knots, values[censored == side], "right") - (side < 0)
             found[:, censored == side] = means[:, beyond.clip(0, len(knots) - 1)]
         return found
+
+    def times(self, values: NDArray[Any], weights: Floats) -> Floats:
+        """`at` times `weights`, by [..., sum]. The sums are made at the knots, which are few."""
+        if values.dtype == np.int16:
+            return (self.by_level.T @ weights).take(values, axis=0, mode="clip")
+        found = self._between_knots(weights.T @ self.terms, values)
+        if self.is_linear:
+            beyond = values - values.clip(self.knots[0], self.knots[-1])
+            found += np.multiply.outer(self._slope * weights[0], beyond)
+        return np.moveaxis(found, 0, -1)
+
+    @property
+    def _slope(self) -> float:
+        return (self.terms[0, -1] - self.terms[0, 0]) / (self.knots[-1] - self.knots[0])
+
+    def _between_knots(self, curves: Floats, values: NDArray[Any]) -> Floats:
+        if len(curves) == 1:
+            return np.interp(values, self.knots, curves[0])[None]
+        place = np.interp(values, self.knots, np.arange(len(self.knots)))
+        below, rises = place.astype(int), np.diff(curves, append=0)
+        return curves.take(below, axis=1) + (place - below) * rises.take(below, axis=1)
 
     def truncated(self, terms: int) -> "Margin":
         return replace(self, terms=self.terms[:terms], responses=min(self.responses, terms))

@@ -17,7 +17,7 @@ from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.flexible.link import Link, log_normal_mass, typical
 from ordermcmc.models.gaussian.posterior import log_student
-from ordermcmc.models.gaussian.terms import Regressor, features_of
+from ordermcmc.models.gaussian.terms import Regressor, features_of, linear_in
 from ordermcmc.models.interface import LocalPosterior, Values
 from ordermcmc.models.random_effects import Deviations, Henderson
 
@@ -83,9 +83,10 @@ class Measurement(LocalPosterior):
         spread_precision = (z.T * weights) @ z / 2 + np.eye(len(spread))
         residual, unknown = typical(low, high), np.zeros(rows)
         for count in range(MOST_STEPS):
-            relative = _relative_variance(z, spread)
+            relative = _relative_variance(z @ spread)
             information, scores = np.array([1 - unknown, residual]) / (variance * relative)
-            precision = (x.T * (weights * information)) @ x + prior
+            scaled = x * np.sqrt(weights * information)[:, None]
+            precision = scaled.T @ scaled + prior
             gradient = x.T @ (weights * scores) - prior @ mean
             if subjects:
                 if count == STEP_OF_SLOPES:
@@ -140,9 +141,9 @@ class Measurement(LocalPosterior):
         low, high = low[is_interval], high[is_interval]
         low, high = np.where(low > 0, -high, low), np.where(low > 0, -low, high)
         mass = stdtr(self.freedom, high) - stdtr(self.freedom, low)
-        logs[is_interval] = np.where(
-            mass > 1e-300, np.log(np.maximum(mass, 1e-300)), log_normal_mass(low, high)
-        )
+        is_far, log_mass = mass < 1e-300, np.log(np.maximum(mass, 1e-300))
+        log_mass[is_far] = log_normal_mass(low[is_far], high[is_far])
+        logs[is_interval] = log_mass
         return logs
 
     def sample(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
@@ -156,10 +157,17 @@ class Measurement(LocalPosterior):
         root, variance = self.root[:, :0], ratio * self.variance
         return replace(self, mean=mean, root=root, variance=variance, freedom=_CERTAIN, own=own)
 
+    def at_mode(self) -> "Measurement":
+        """With the coefficients taken as known, which spares a product for each pair of them."""
+        return replace(self, root=self.root[:, :0])
+
     def predict(self, values: Values) -> tuple[Floats, Floats]:
         """The centre and the scale of the child's score."""
-        x, z = features_of(self.terms, values), features_of(self.spread_terms, values)[..., 1:]
-        noise = self.variance * _relative_variance(z, self.spread)
+        spread = linear_in(self.spread_terms, values, np.append(0, self.spread)[:, None])[..., 0]
+        noise = self.variance * _relative_variance(spread)
+        if not (self.root.size or self.own):
+            return linear_in(self.terms, values, self.mean[:, None])[..., 0], np.sqrt(noise)
+        x = features_of(self.terms, values)
         centre, loadings = x @ self.mean, x @ self.root
         if self.own:
             shift, loadings = self.own.added(x, values, loadings)
@@ -167,8 +175,8 @@ class Measurement(LocalPosterior):
         return centre, np.sqrt(noise + np.square(loadings).sum(axis=-1))
 
 
-def _relative_variance(features: Floats, spread: Floats) -> Floats:
-    return np.exp((features @ spread).clip(-LARGEST_SPREAD, LARGEST_SPREAD))
+def _relative_variance(logs: Floats) -> Floats:
+    return np.exp(logs.clip(-LARGEST_SPREAD, LARGEST_SPREAD))
 
 
 def _within(low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:

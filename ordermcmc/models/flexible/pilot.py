@@ -93,7 +93,7 @@ class _Search:
         self.neighbours = [[other for other in self.nodes if row[other]] for row in near]
         self.bit = [{other: 1 << k for k, other in enumerate(own)} for own in self.neighbours]
         # Factors of a product may say nothing one at a time, so they start as parents.
-        self.factors = [
+        self.first_tried = [
             sum(bit for other, bit in bits.items() if regressions.by_product[other, child])
             for child, bits in enumerate(self.bit)
         ]
@@ -138,6 +138,7 @@ class _Search:
 
     def checked_parents(self, order: list[int]) -> list[tuple[int, ...]]:
         """The search itself takes the noise to be even, which needs no pass over the rows."""
+        self.first_tried = [self._choose(*own)[1] for own in enumerate(self._before(order))]
         self.is_checked, self._weighed, self._chosen = True, {}, {}
         masks = [self._choose(*own)[1] for own in enumerate(self._before(order))]
         return list(map(self._members, range(len(order)), masks))
@@ -180,7 +181,7 @@ class _Search:
         """The value of the child's parents among those allowed, and their mask."""
         if (child, allowed) not in self._chosen:
             places = [k for k in range(len(self.neighbours[child])) if allowed >> k & 1]
-            mask = self.factors[child] & allowed
+            mask = self.first_tried[child] & allowed
             tried = {mask}
             while True:
                 evidence, gain = self._weigh(child, mask)

@@ -24,6 +24,9 @@ class Regressor(Protocol):
 
     def features(self, values: Values) -> NDArray[Any]: ...
 
+    def times(self, values: Values, coefficients: Floats) -> Floats:
+        """The features times the coefficients, which are by [feature, _]."""
+
 
 @dataclass(frozen=True, eq=False)
 class Number:
@@ -60,6 +63,9 @@ class Number:
     def features(self, values: Values) -> NDArray[Any]:
         return self.numbers(values)[..., None]
 
+    def times(self, values: Values, coefficients: Floats) -> Floats:
+        return self.features(values) * coefficients[0]
+
 
 @dataclass(frozen=True, eq=False)
 class Indicators:
@@ -70,6 +76,9 @@ class Indicators:
 
     def features(self, values: Values) -> NDArray[Any]:
         return values[self.variable][..., None] == np.arange(self.width)
+
+    def times(self, values: Values, coefficients: Floats) -> Floats:
+        return self.features(values) @ coefficients
 
 
 Term = Number | Indicators
@@ -88,7 +97,7 @@ def features_of(terms: Sequence[Regressor], values: Values) -> Floats:
 def linear_in(terms: Sequence[Regressor], values: Values, coefficients: Floats) -> Floats:
     """The features times the coefficients. Each term is multiplied before it is broadcast."""
     own = zip(terms, places(terms), strict=True)
-    parts = (term.features(values) @ coefficients[place] for term, place in own)
+    parts = (term.times(values, coefficients[place]) for term, place in own)
     return sum(sorted(parts, key=np.size), coefficients[:1].copy())
 
 
