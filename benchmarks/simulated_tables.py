@@ -1,4 +1,4 @@
-"""Kinds of table, each drawn from a random DAG with at most three parents a variable.
+"""Kinds of table, each drawn from a random DAG with at most four parents a variable.
 
 None is drawn from a model that the scores assume, but for the linear one. A child responds to its
 parents' values as the table shows them, so the graph holds for the table itself.
@@ -43,6 +43,7 @@ class Kind(NamedTuple):
     forms: Sequence[str] = ("plain",)
     wild_share: float = 0.0
     noise_size: float = 1.0
+    is_conditional_gaussian: bool = False
 
 
 KINDS = {
@@ -60,11 +61,14 @@ KINDS = {
     ),
     "tight curves": Kind(curves=("random",), noise_size=0.25),
     "by group": Kind(forms=("binary", "nominal", "by group", "by group"), noise_size=0.25),
+    "conditional Gaussian": Kind(noise_size=0.15, is_conditional_gaussian=True),
 }
 
 
 def simulate(kind: str, rows: int, columns: int, seed: int) -> tuple[pd.DataFrame, Edges]:
     rng, spec = np.random.default_rng([seed, rows, columns, list(KINDS).index(kind)]), KINDS[kind]
+    if spec.is_conditional_gaussian:
+        return _conditional_gaussian(rng, rows, columns, spec.noise_size)
     names = [f"v{place}" for place in rng.permutation(columns)]
     table: dict[str, np.ndarray] = {}
     edges = []
@@ -77,6 +81,28 @@ def simulate(kind: str, rows: int, columns: int, seed: int) -> tuple[pd.DataFram
         if len(np.unique(values)) > rows / 2:
             wild = rng.random(rows) < spec.wild_share
             values[wild] += values.std() * _signed(rng, 8, 60, wild.sum())
+    return pd.DataFrame({f"v{place}": table[f"v{place}"] for place in range(columns)}), edges
+
+
+def _conditional_gaussian(
+    rng: Generator, rows: int, columns: int, noise: float
+) -> tuple[pd.DataFrame, Edges]:
+    """Labels are roots. A measurement has its own regression in each cell of up to two of them."""
+    names, edges = [f"v{place}" for place in rng.permutation(columns)], []
+    labels, numbers = names[: (count := 2 * columns // 5)], names[count:]
+    table = {name: rng.choice(list("abc")[: rng.integers(2, 4)], rows) for name in labels}
+    for place, name in enumerate(numbers):
+        groups = rng.permutation(labels)[: rng.integers(3)].tolist()
+        inputs = rng.permutation(numbers[:place])[: rng.integers(1, 3)].tolist()
+        cells = [np.full(rows, ""), *(table[own] for own in groups)]
+        cell = np.unique(cells, axis=1, return_inverse=True)[1]
+        spread = noise * rng.lognormal(0, 0.5, 9)[cell] if inputs else 1
+        table[name] = rng.normal(rng.normal(size=9)[cell], spread)
+        for own in inputs:
+            table[name] += (
+                rng.choice([-1, 1]) * rng.uniform(0.3, 1.5, 9)[cell] * _standard(table[own])
+            )
+        edges += [(parent, name) for parent in groups + inputs]
     return pd.DataFrame({f"v{place}": table[f"v{place}"] for place in range(columns)}), edges
 
 

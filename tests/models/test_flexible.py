@@ -6,6 +6,8 @@ import pytest
 from scipy.special import expit
 
 import ordermcmc as om
+from ordermcmc.data import read_dataset
+from ordermcmc.families.model import build_model
 from tests.models.tables import every_kind
 
 ROWS = 600
@@ -149,3 +151,26 @@ def test_labels_that_seldom_repeat_have_no_link(rng):
     for _ in range(4):
         columns = {name: [f"k{code}" for code in rng.integers(200, size=300)] for name in "abcd"}
         assert found(run(columns | {"x": rng.normal(size=300)}, categorical=list("abcd"))) == ""
+
+
+def test_curves_of_a_nearly_fixed_child_do_not_stand_in_for_its_parents_interaction(rng):
+    """The label b shows in how d and e go together, and so in any curve of their sum."""
+    links = []
+    for b, d in zip(rng.integers(3, size=(10, ROWS)), rng.normal(size=(10, ROWS)), strict=True):
+        e = np.array([2.4, 1.1, 0.7])[b] * d + np.array([0, 1, -2])[b] + rng.normal(0, 0.3, ROWS)
+        g = d + e + rng.normal(0, 0.05, ROWS)
+        links.append(found(run({"b": np.array(list("xyz"))[b], "d": d, "e": e, "g": g})))
+    assert links.count("be de dg eg") >= 5
+
+
+def test_a_series_multiplies_as_its_features_do_beyond_the_table_too(rng):
+    x, y, label = rng.normal(size=ROWS), rng.normal(size=ROWS), rng.integers(3, size=ROWS)
+    z = x**2 + x * y + (label - 1) * y + rng.normal(0, 0.3, ROWS)
+    frame = pd.DataFrame({"label": np.array(list("abc"))[label], "x": x, "y": y, "z": z})
+    terms = build_model(read_dataset(frame)).scorer.fit(3, (0, 1, 2)).terms
+    values = [label[:5].astype(np.int16), rng.normal(0, 4, (2, 5)), rng.normal(0, 4, 5)]
+    assert [len(term.partners) > 0 for term in terms] == [True, True, False]
+    for term in terms:
+        slopes = rng.normal(size=(term.width, 2))
+        assert np.allclose(term.times(values, slopes), term.features(values) @ slopes)
+        assert np.allclose(term.times(values, slopes[:, :1]), term.features(values) @ slopes[:, :1])

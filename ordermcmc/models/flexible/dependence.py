@@ -31,6 +31,9 @@ LOG_EXTRA_ODDS = math.log(0.25)
 MISFIT = 0.1
 """A series is taken to miss this share of the variance that its curved terms explain."""
 
+OWN_NOISE = 10.0
+"""A column's own noise leaves up to this many times as much in its first curve as in its value."""
+
 SPREAD_SHARE = 0.3
 """A U-shaped effect, read backwards, changes a spread. So a spread counts for less in a fit."""
 
@@ -45,7 +48,9 @@ class Side(NamedTuple):
     """Where a column's main, curved and product terms begin in the work's matrix, and end.
 
     `known` is the share of its variance that the controls explain, and `misfit` the share of the
-    rest that may be their doing too.
+    rest that may be their doing too. If they all but fix the column, its curves or its products
+    may be mere functions of them, and stand in for any interaction of theirs that was left out.
+    Only those that are its own are tested.
     """
 
     column: int
@@ -55,6 +60,8 @@ class Side(NamedTuple):
     end: int
     known: float
     misfit: float
+    owns_curves: bool
+    owns_products: bool
 
 
 class Test(NamedTuple):
@@ -156,7 +163,12 @@ def _side(
     left = _variance(matrix, at, moments.main[column])
     missed = MISFIT * max(plain - left, 0.0)
     curved = at + moments.main[column]
-    return Side(column, at, curved, products, end, 1 - left, missed / (left + missed))
+    owns_curves = products > curved and matrix[curved, curved] < OWN_NOISE * left
+    owns_products = (
+        end > products and _variance(matrix, products, end - products) < OWN_NOISE * left
+    )
+    misfit = missed / (left + missed)
+    return Side(column, at, curved, products, end, 1 - left, misfit, owns_curves, owns_products)
 
 
 @inner
@@ -164,7 +176,7 @@ def _commonest(side: Side, most: int) -> Side:
     if side.curved - side.main <= most:
         return side
     end = side.main + most
-    return Side(side.column, side.main, end, end, end, side.known, side.misfit)
+    return Side(side.column, side.main, end, end, end, side.known, side.misfit, False, False)
 
 
 @inner
@@ -175,15 +187,17 @@ def _acts(moments: Moments, work: Work, test: Test, source: Side, target: Side) 
     # What the controls' series miss of the target, the source's terms could stand in for.
     both_missed, one_missed = source.misfit * target.misfit, source.known * target.misfit
     factor = _block(moments, work, test, at, at, curved, curved, to, higher, both_missed)
-    for begin, least, stop in (curved, curved + 1, products), (products, end, end):
-        if stop > begin:
+    for begin, least, stop, is_own in (
+        (curved, curved + 1, products, source.owns_curves),
+        (products, end, end, source.owns_products),
+    ):
+        if is_own:
             extra = _block(moments, work, test, at, begin, least, stop, to, higher, one_missed)
             factor += _log_add(0.0, extra + LOG_EXTRA_ODDS)
     last = to + moments.responses[target.column]
     if moments.responses[source.column] <= 2:  # A measurement shows a code's contrasts itself.
         last = min(last, higher + 1)
-    is_whole = higher - to == moments.main[target.column]
-    if moments.moves_spread[source.column, target.column] and last > higher and is_whole:
+    if moments.moves_spread[source.column, target.column] and last > higher and target.owns_curves:
         # No series was made long enough for these responses, so each may be partly missed.
         kept = 1.0
         for response in range(higher, last):
