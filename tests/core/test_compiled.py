@@ -1,8 +1,12 @@
 """Steps lean on Numba's internals, so these must pass under every version that is allowed."""
 
 import gc
+import os
+import subprocess
+import sys
 
 import numpy as np
+import pytest
 from numba import float64
 
 from ordermcmc.core.compiled import by_address, inlined, inner, kernel
@@ -36,3 +40,32 @@ def test_steps_serve_kernels_addresses_and_python():
     assert both(values, address_of(last_squared)) == (14, 9)
     assert sum_of_squares(values) == 14
     assert gc.isenabled()
+
+
+FIRST_RUN = """
+import sys
+from ordermcmc.core.compiling_ahead import compiling_ahead
+from tiny import double, use
+
+with compiling_ahead(double, use, sys.argv[1]):
+    print(double(2), len(double.stats.cache_hits), len(double.stats.cache_misses))
+"""
+TINY = """
+from ordermcmc.core.compiled import kernel
+
+@kernel
+def double(value):
+    return 2 * value
+
+def use(text):
+    double(int(text))
+"""
+
+
+@pytest.mark.parametrize(("argument", "printed"), [("1", "4 1 0"), ("no number", "4 0 1")])
+def test_a_second_process_compiles_a_kernel_unless_it_fails(argument, printed, tmp_path):
+    (tmp_path / "tiny.py").write_text(TINY)
+    command = [sys.executable, "-c", FIRST_RUN, argument]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (done.stdout.strip(), done.stderr) == (printed, "")

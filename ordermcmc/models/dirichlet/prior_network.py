@@ -10,7 +10,7 @@ from ordermcmc.core.arrays import Bits, Floats, Ints
 from ordermcmc.core.compiled import kernel, lowest_bit
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column, Dataset, spelling_hint
-from ordermcmc.models.dirichlet.counting.cells import Cells, descend, new_cells, tally_rows
+from ordermcmc.models.dirichlet.counting.cells import Partitions, descend, new_cells, tally_rows
 from ordermcmc.models.dirichlet.counting.circuit import Circuit, differentiate, write_circuit
 from ordermcmc.models.dirichlet.counting.layout import Layout
 from ordermcmc.models.dirichlet.counting.sums import Runs
@@ -119,7 +119,7 @@ def _circuit(network: Network, variables: tuple[int, ...]) -> Circuit:
 def _prior_sums(
     layout: Layout,
     runs: Runs,
-    cells: Cells,
+    cells: Partitions,
     circuit: Circuit,
     variables: Ints,
     places: Ints,

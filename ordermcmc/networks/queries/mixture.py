@@ -109,6 +109,7 @@ class Mixture:
 
 
 def log_sum(logs: Floats, axis: int) -> Floats:
+    """SciPy's `logsumexp` without its signs and checks, which outlast the sum on small rows."""
     peak = np.nan_to_num(logs.max(axis=axis, keepdims=True), neginf=0)
     with np.errstate(divide="ignore"):
         return np.log(np.exp(logs - peak).sum(axis=axis)) + peak.squeeze(axis)

@@ -10,7 +10,7 @@ import ordermcmc as om
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.data import read_dataset
 from ordermcmc.families.model import build_model
-from ordermcmc.inference.mcmc.missing import structural_em
+from ordermcmc.inference.mcmc.missing import rivals, structural_em
 from ordermcmc.models.pooled import PooledScorer
 from ordermcmc.models.scorer import Scorer
 
@@ -44,7 +44,7 @@ def misses_of_doubtful_links():
 
 def test_doubtful_links_get_the_odds_of_the_seen_cells(monkeypatch):
     assert misses_of_doubtful_links() < 0.04
-    monkeypatch.setattr(structural_em, "RIVALS_A_CHILD", 0)
+    monkeypatch.setattr(rivals, "RIVALS_A_CHILD", 0)
     assert misses_of_doubtful_links() > 0.08
 
 

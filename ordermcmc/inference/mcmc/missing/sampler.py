@@ -21,21 +21,22 @@ from ordermcmc.inference.mcmc.missing.structural_em import Pooled
 from ordermcmc.inference.mcmc.tally import EDGE
 from ordermcmc.options import SamplingOptions
 
-MOST_STEPS = 64
+# One iteration in so many scores every set that a chain may need, and not only the usual ones.
 FULL_EVERY = 8
-WARM_UP_ITERATIONS, WARM_UP_DRAWS = 30, 1000
-FEWEST_ITERATIONS = 64
+# Warm-up must see this many completions and DAGs, and sampling so many completions to judge by.
+WARM_UP_ITERATIONS, WARM_UP_DRAWS, FEWEST_ITERATIONS = 30, 1000, 64
+# Slow children show only after many iterations. Later than this, the draws are worth more.
 READAPTING_ITERATIONS, LAST_READAPTING_ITERATION = 200, 800
-MOST_DISCOUNT = 4
 MICROSECONDS_AN_ITERATION, MICROSECONDS_A_SET = 1200, 0.6
-LEAST_STEP_SHARE = 0.35
-STEP_VARIANCE = 0.5
+# An iteration's steps get at least this share of its cost, and more as their variance dominates.
+MOST_STEPS, LEAST_STEP_SHARE, STEP_VARIANCE = 64, 0.35, 0.5
+MOST_DISCOUNT = 4
 
 
 class Scored(NamedTuple):
     """The ascending rows of the shortlist that an iteration picked, and the chance that each had.
 
-    `shift` is the anchor's change of log weight since the pilots.
+    `shift` is the anchor's change of log weight from the pooled one.
     """
 
     rows: Ints

@@ -9,7 +9,7 @@ from ordermcmc.core.compiled import inner, lowest_bit, popcount
 from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout
 
 
-class Cells(NamedTuple):
+class Partitions(NamedTuple):
     """A stack of partitions: the one at depth d is split by the columns `path[:d]`.
 
     Depth d has the cells `first_cell[d]:first_cell[d + 1]`. Cell c has `sizes[c]` rows, and the
@@ -28,11 +28,11 @@ class Cells(NamedTuple):
     seen: Ints
 
 
-def new_cells(layout: Layout, rows: Bits, depth: int) -> Cells:
+def new_cells(layout: Layout, rows: Bits, depth: int) -> Partitions:
     """A stack that holds one cell, of the given rows."""
     room = (depth + 1) * layout.codes.shape[1] + 2
     levels = layout.arity.max()
-    cells = Cells(
+    cells = Partitions(
         path=np.full(depth + 1, -1),
         first_cell=np.arange(depth + 2),
         sizes=np.empty(room, np.uint32),
@@ -50,7 +50,7 @@ def new_cells(layout: Layout, rows: Bits, depth: int) -> Cells:
 
 
 @inner
-def descend(layout: Layout, cells: Cells, columns: Parents) -> int:
+def descend(layout: Layout, cells: Partitions, columns: Parents) -> int:
     """Split by the columns, last first, reusing what the stack holds. Return the depth."""
     depth = 0
     for place in range(len(columns) - 1, -1, -1):
@@ -68,7 +68,7 @@ def descend(layout: Layout, cells: Cells, columns: Parents) -> int:
 
 
 @inner
-def _split_by_planes(layout: Layout, cells: Cells, depth: int, column: int) -> None:
+def _split_by_planes(layout: Layout, cells: Partitions, depth: int, column: int) -> None:
     """Make depth + 1 from `depth`, by AND with each level's bitset."""
     words, masks, first_entry, planes = cells.words, cells.masks, cells.first_entry, layout.planes
     new_cell = cells.first_cell[depth + 1]
@@ -90,7 +90,7 @@ def _split_by_planes(layout: Layout, cells: Cells, depth: int, column: int) -> N
 
 
 @inner
-def tally_rows(layout: Layout, cells: Cells, cell: int, column: int, weights: Floats) -> int:
+def tally_rows(layout: Layout, cells: Partitions, cell: int, column: int, weights: Floats) -> int:
     """Add up one cell's rows by level in `tally`. List the levels met in `seen`, and count them."""
     met = 0
     for entry in range(cells.first_entry[cell], cells.first_entry[cell + 1]):
@@ -108,7 +108,7 @@ def tally_rows(layout: Layout, cells: Cells, cell: int, column: int, weights: Fl
 
 
 @inner
-def _split_by_rows(layout: Layout, cells: Cells, depth: int, column: int) -> None:
+def _split_by_rows(layout: Layout, cells: Partitions, depth: int, column: int) -> None:
     """Make depth + 1 from `depth`, by a counting sort that gives each row an entry."""
     tally, first_entry = cells.tally, cells.first_entry
     new_cell = cells.first_cell[depth + 1]

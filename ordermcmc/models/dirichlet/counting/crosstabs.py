@@ -6,7 +6,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Ints
 from ordermcmc.core.compiled import inlined
-from ordermcmc.models.dirichlet.counting.cells import Cells
+from ordermcmc.models.dirichlet.counting.cells import Partitions
 from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout
 from ordermcmc.models.dirichlet.counting.overlaps import TILE, count_overlaps, subtract_counts
 
@@ -45,7 +45,7 @@ def width_of(layout: Layout, first: int, stop: int) -> int:
 
 @inlined
 def count_cells(
-    layout: Layout, cells: Cells, begin: int, end: int, lane: int, width: int, room: Room
+    layout: Layout, cells: Partitions, begin: int, end: int, lane: int, width: int, room: Room
 ) -> Crosstab:
     words, masks, lanes, everyone = cells.words, cells.masks, layout.lanes, layout.planes[-1]
     for cell in range(begin, end):
@@ -60,7 +60,13 @@ def count_cells(
 
 @inlined
 def count_parts(
-    layout: Layout, cells: Cells, begin: int, whole: Crosstab, column: int, width: int, room: Room
+    layout: Layout,
+    cells: Partitions,
+    begin: int,
+    whole: Crosstab,
+    column: int,
+    width: int,
+    room: Room,
 ) -> Crosstab:
     """Split the cells just counted by one more column, and count the parts that are not empty.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents, Whole
 from ordermcmc.core.compiled import inlined, inner, kernel
-from ordermcmc.models.dirichlet.counting.cells import Cells, descend, new_cells, tally_rows
+from ordermcmc.models.dirichlet.counting.cells import Partitions, descend, new_cells, tally_rows
 from ordermcmc.models.dirichlet.counting.crosstabs import (
     Crosstab,
     Room,
@@ -97,7 +97,7 @@ def _average(
 def _cell_sums(
     layout: Layout,
     runs: Runs,
-    cells: Cells,
+    cells: Partitions,
     terms: Terms,
     room: Room,
     has_lanes: bool,
@@ -200,7 +200,7 @@ def _sum_large_cell(counts: Ints, size: Whole, levels: Whole, table: Floats, tot
 
 @inner
 def _sum_rows(
-    layout: Layout, cells: Cells, begin: int, end: int, column: int, table: Floats, total: Any
+    layout: Layout, cells: Partitions, begin: int, end: int, column: int, table: Floats, total: Any
 ) -> Any:
     for cell in range(begin, end):
         for place in range(tally_rows(layout, cells, cell, column, layout.weights)):
