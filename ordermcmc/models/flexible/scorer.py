@@ -32,7 +32,10 @@ class FlexibleScorer(DeterminantScorer):
         self.has_joint &= not self.by_shape
 
     def summarise(self) -> RowSummaries[Terms]:
-        (order, parents), nodes = self.study.pilot, self.variables
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1):  # Thousands of small products stall if a thread lacks a core.
+            (order, parents), nodes = self.study.pilot, self.variables
         self.is_cut_short = is_hurried()
         pilot = Pilot(
             [node for node in order if node < nodes],
