@@ -24,7 +24,9 @@ def pooled_against_exact(repeats: int, seconds: float) -> Iterator[Row]:
     for share in (0.05, 0.1, 0.2):
         misses, costs = [], []
         for seed in range(repeats):
-            frame = with_gaps(simulated("categorical", 400, 8, FIRST_SEED + seed)[0], share, seed)
+            frame = with_gaps(
+                simulated("categorical", 400, 8, 2 * FIRST_SEED + seed)[0], share, seed
+            )
             cost, chains = cpu_seconds(
                 lambda frame=frame: om.sample(frame, tolerance=0.02, max_time=seconds, **options)
             )

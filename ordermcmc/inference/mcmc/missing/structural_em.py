@@ -33,7 +33,7 @@ MOST_COPIES, FEWEST_COPIES, COPIED_CELLS = 8, 2, 2e7
 # A pilot is only a start for its rivals, so it is found on a few of them, with small sets at first.
 PILOT_COPIES, FIRST_BOUND = 3, 3
 # Rounds end when no pilot is better by this many nats, or with this share of the time.
-MOST_ROUNDS, CLEAR_GAIN, TIME_SHARE = 4, 2.0, 0.5
+MOST_ROUNDS, CLEAR_GAIN, TIME_SHARE = 4, 0.2, 0.5
 # Where families are seen whole in this share of the rows, little evidence is diluted.
 NEARLY_WHOLE = 0.9
 
