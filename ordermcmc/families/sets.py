@@ -55,7 +55,7 @@ def stack(parts: Sequence[Parents]) -> Parents:
 
 def tidy(parents: Parents) -> Parents:
     """The same sets with their members ascending and the padding last."""
-    return np.sort(parents.astype(np.uint16), axis=1).view(np.int16)
+    return np.sort(parents.astype(np.uint16)).view(np.int16)
 
 
 def with_members(parents: Parents, members: Ints) -> Parents:

@@ -66,11 +66,12 @@ def test_a_gappy_middle_of_a_chain_does_not_link_its_ends():
     assert found.loc["a", "c"] < 0.2
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_column_that_is_hardly_ever_seen_gets_no_certain_link(seed):
-    frame = om.examples.random_network(5, seed=seed).simulate(600, seed=seed).astype(str)
-    frame["thin"] = pd.Series(list("pqp"))
-    assert links(frame)["thin"].max() < 0.7
+    frame = om.examples.random_network(7, seed=seed).simulate(300, seed=seed).astype(str)
+    frame = frame.mask(np.random.default_rng(seed).random(frame.shape) < 0.2)
+    frame["thin"] = pd.Series(list("pqqr"))
+    assert links(frame)["thin"].max() < 0.8
 
 
 def test_the_order_of_rows_and_columns_changes_nothing():

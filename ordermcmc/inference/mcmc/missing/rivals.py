@@ -26,14 +26,21 @@ from ordermcmc.models.scorer import Scorer
 RIVALS_A_CHILD, RIVAL_COPIES = 8, 4
 # A rival with these log odds needs no bonus. It gets the whole of one from half way there.
 NEGLIGIBLE = -12.0
+# An edge with less evidence than the first, and more than the second from its own imputations,
+# would lend that to links that no rival corrects.
+CLEAR_EVIDENCE, SELF_MADE = 3.0, 10.0
 
 
 class Alternatives(NamedTuple):
-    """Other parents for some children, and each one's log odds against the pilot's."""
+    """Other parents for some children, and each one's log odds against the pilot's.
+
+    Of those, the `relaxation` is what the completions' mean score lacks.
+    """
 
     children: Ints
     parents: Parents
     log_odds: Floats
+    relaxation: Floats
 
 
 def _pooled(model: Model, parts: list[Scorer], bonuses: Bonuses | None = None) -> Model:
@@ -71,7 +78,21 @@ def find_rivals(
         tasks = [(own, new_stream(copy)) for copy, own in enumerate(completions[:RIVAL_COPIES])]
         each = gains[: len(tasks), rows] + list(workers.map(_relaxations, shared, tasks))
         relaxed = logsumexp(each, axis=0, b=1 / len(tasks))
-    return Alternatives(children, parents, relaxed + prior[rows])
+    return Alternatives(
+        children, parents, relaxed + prior[rows], relaxed - gains[:, rows].mean(axis=0)
+    )
+
+
+def self_made_edges(dag: Parents, rivals: Alternatives) -> dict[int, int]:
+    """For some children, the parent that the seen cells support least."""
+    found = {}
+    is_weak = (rivals.log_odds > -CLEAR_EVIDENCE) & (rivals.relaxation > SELF_MADE)
+    for row in sorted(np.flatnonzero(is_weak), key=rivals.log_odds.__getitem__):
+        child = int(rivals.children[row])
+        old, new = {*dag[child].tolist(), NO_PARENT}, {*rivals.parents[row].tolist(), NO_PARENT}
+        if new < old:
+            [found[child]] = old - new
+    return found
 
 
 def _relaxations(shared: tuple[CountImputer, Tallies], task: tuple[Floats, Bits]) -> Floats:
@@ -100,7 +121,7 @@ def corrected(model: Model, parts: list[Scorer], dag: Parents, rivals: Alternati
 
     One that drops a parent takes it from the pilot's family instead, or else from that link.
     """
-    (children, parents, log_odds), plain = rivals, _pooled(model, parts)
+    (children, parents, log_odds, _), plain = rivals, _pooled(model, parts)
     mean = (
         plain.log_weight(children, parents) - plain.log_weight(np.arange(len(dag)), dag)[children]
     )

@@ -5,6 +5,7 @@ A pilot DAG and independent completions are improved in turn.
 
 import math
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,13 @@ from ordermcmc.families import build_table
 from ordermcmc.families.build import SCOUTING
 from ordermcmc.families.model import Model
 from ordermcmc.families.pilot import heaviest_dag
+from ordermcmc.families.sets import tidy
 from ordermcmc.inference.mcmc.missing.counts import CountImputer
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.gaussian import GaussianImputer
 from ordermcmc.inference.mcmc.missing.imputer import Imputer
 from ordermcmc.inference.mcmc.missing.metropolis import MetropolisImputer
-from ordermcmc.inference.mcmc.missing.rivals import corrected, find_rivals
+from ordermcmc.inference.mcmc.missing.rivals import corrected, find_rivals, self_made_edges
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 from ordermcmc.models.gaussian.scorer import GaussianScorer
 
@@ -56,9 +58,11 @@ def structural_em(model: Model, workers: Workers = SERIAL, progress: Progress = 
     asked = model.options.max_parents
     most = gaps.variables if asked == "auto" else int(asked)
     bound = min(max(FIRST_BOUND, int(model.required.sum(axis=0).max())), most)
+    allowed = model.design.allowed.copy()
 
     def pilot(scored: Model) -> Parents:
-        small = replace(scored, options=replace(model.options, max_parents=bound))
+        options = replace(model.options, max_parents=bound)
+        small = replace(scored, design=replace(scored.design, allowed=allowed), options=options)
         table = build_table(small, workers=workers, budget=SCOUTING, time_share=TIME_SHARE)
         return heaviest_dag(table, workers)
 
@@ -70,16 +74,22 @@ def structural_em(model: Model, workers: Workers = SERIAL, progress: Progress = 
     dag = pilot(model.with_data(gaps.completed(completions[0])))
     if (whole := (1 - len(gaps.rows) / gaps.is_outside.size) ** FIRST_BOUND) < NEARLY_WHOLE:
         # Parents that matter only together are no step away. Rows seen twice show them too.
-        tables = [*map(gaps.completed, settled(dag, MOST_ROUNDS)[: math.ceil(1 / whole)])]
+        tables = [*map(gaps.completed, settled(dag, 0)[: math.ceil(1 / whole)])]
         dag = pilot(model.with_data(stacked(tables)))
-    for turn in range(MOST_ROUNDS):
+    for turn in count(1):
         completions = settled(dag, turn)
         parts = [*map(imputer.scorer, completions)]
         rivals = find_rivals(model, parts, imputer, completions, dag, most, workers)
         sizes = (rivals.parents != NO_PARENT).sum(axis=1)
         bound = int(sizes[rivals.log_odds > 0].max(initial=bound))
-        if turn + 1 == MOST_ROUNDS or has_spent(TIME_SHARE):
+        barred = self_made_edges(dag, rivals)
+        if turn >= MOST_ROUNDS * (1 + bool(barred)) or has_spent(TIME_SHARE):
             break
+        for child, parent in barred.items():
+            allowed[parent, child] = allowed[child, parent] = False
+            dag[child] = tidy(np.where(dag[child] == parent, NO_PARENT, dag[child]))
+        if barred:
+            continue
         quick = corrected(model, parts[:PILOT_COPIES], dag, rivals)
         if _log_weight(quick, better := pilot(quick)) < _log_weight(quick, dag) + CLEAR_GAIN:
             break
