@@ -53,7 +53,7 @@ def converged_runs(runs: int) -> Row:
         if seed % 2:
             frame["thin"] = pd.Series(frame.iloc[:, 1].dropna().to_numpy()[-THIN_ROWS:])
         post = om.sample(frame, seed=seed, missing="impute", quiet=True)
-        exact = om.exact(frame, max_parents=post.account.max_parents, missing="impute", quiet=True)
+        exact = om.exact(frame, missing="impute", quiet=True)
         thin = post.links["thin"].max() if "thin" in post.labels else 0.0
         errors += [((post.edges - exact.edges).abs().max(axis=None), thin)] * post.converged
     error, thin = np.max(errors, axis=0)

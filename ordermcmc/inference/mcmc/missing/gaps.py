@@ -11,6 +11,7 @@ from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.families.sets import MEMBER_KEYS
 
 MOST_COPIES = 200_000
+THIN_ROWS, THIN_SHARE = 50, 0.25
 
 
 class Background(NamedTuple):
@@ -74,6 +75,12 @@ class Gaps:
         of_column = np.array([(own * (of_row >> np.uint64(7))).sum() for own in keys])
         of_row = (of_column | np.uint64(1)) @ np.array(keys)
         return rows[np.lexsort([of_row, self.weights[rows]])], np.argsort(of_column, kind="stable")
+
+    @property
+    def is_thin(self) -> Bools:
+        """The variables that are seen so seldom that as parents they act as hidden ones."""
+        seen = self.dataset.rows - np.diff(self.start)[: self.variables]
+        return seen < min(THIN_ROWS, THIN_SHARE * self.dataset.rows)
 
     @property
     def warnings(self) -> tuple[str, ...]:

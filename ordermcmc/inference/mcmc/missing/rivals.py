@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents, unpack_parents
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import Workers
@@ -58,7 +58,7 @@ def find_rivals(
     workers: Workers,
 ) -> Alternatives:
     """The likeliest sets that add, drop or swap one parent. A score that varies may rise."""
-    children, parents = _neighbours(dag, bound)
+    children, parents = _neighbours(dag, bound, imputer.gaps.is_thin)
     log_prior = _pooled(model, parts).log_prior
     prior = log_prior(children, parents) - log_prior(np.arange(len(dag)), dag)[children]
     gains = np.array(
@@ -103,12 +103,12 @@ def _relaxations(shared: tuple[CountImputer, Tallies], task: tuple[Floats, Bits]
     return rivals.log_factor - rivals.held_factor
 
 
-def _neighbours(dag: Parents, bound: int) -> tuple[Ints, Parents]:
+def _neighbours(dag: Parents, bound: int, is_thin: Bools) -> tuple[Ints, Parents]:
     leads_to, children, sets = count_feature(dag[None], "path") > 0, [], []
     for child, own in enumerate(unpack_parents(dag)):
         bases = np.tile(np.array([*own, NO_PARENT], np.int16), (len(own) + 1, 1))
         np.fill_diagonal(bases, NO_PARENT)
-        extras = np.setdiff1d(np.flatnonzero(~leads_to[child]), [child, *own])
+        extras = np.setdiff1d(np.flatnonzero(~leads_to[child] & ~is_thin), [child, *own])
         grown = np.repeat(bases[: len(own) + (len(own) < bound)], len(extras), axis=0)
         grown[:, -1] = np.resize(extras, len(grown))
         sets += [tidy(bases[:-1]), tidy(grown)]

@@ -59,6 +59,7 @@ def structural_em(model: Model, workers: Workers = SERIAL, progress: Progress = 
     most = gaps.variables if asked == "auto" else int(asked)
     bound = min(max(FIRST_BOUND, int(model.required.sum(axis=0).max())), most)
     allowed = model.design.allowed.copy()
+    allowed[: gaps.variables] &= ~(gaps.is_thin | gaps.is_thin[:, None]) | model.required
 
     def pilot(scored: Model) -> Parents:
         options = replace(model.options, max_parents=bound)

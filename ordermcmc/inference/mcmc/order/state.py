@@ -6,7 +6,6 @@ from ordermcmc.core.arrays import Bits, Floats, Parents
 from ordermcmc.core.orders.ordering import Order
 from ordermcmc.core.orders.sets import Rows
 from ordermcmc.inference.mcmc.chain import Chain
-from ordermcmc.inference.mcmc.order.adaptation.scan import Effort
 from ordermcmc.inference.mcmc.order.moves.mode_jumps import Jumps
 from ordermcmc.inference.mcmc.order.subsample import ActiveSet
 
@@ -39,6 +38,15 @@ class Plan(NamedTuple):
     full_period: int
     subsample_period: int
     jitter: float
+
+
+class Effort(NamedTuple):
+    """What brings the slow `pairs`, which have this `difficulty`, to the variance `goal`."""
+
+    by_variable: Floats
+    pairs: Rows
+    difficulty: Floats
+    goal: float
 
 
 class Params(NamedTuple):

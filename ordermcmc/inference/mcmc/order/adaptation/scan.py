@@ -17,6 +17,7 @@ from ordermcmc.inference.mcmc.order.settings import (
     MOST_EXTRA_WORK,
     MOST_SLOW_PAIRS,
 )
+from ordermcmc.inference.mcmc.order.state import Effort
 
 
 class Cluster(NamedTuple):
@@ -26,15 +27,6 @@ class Cluster(NamedTuple):
     pair: tuple[int, int]
     difficulty: float
     effort: float
-
-
-class Effort(NamedTuple):
-    """What brings the slow `pairs`, which have this `difficulty`, to the variance `goal`."""
-
-    by_variable: Floats
-    pairs: Rows
-    difficulty: Floats
-    goal: float
 
 
 def even_effort(variables: int) -> Effort:
