@@ -99,9 +99,9 @@ class CategoricalScorer(Scorer):
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         return (self.arity[children] - 1) * self._cells(parents)
 
-    def likeliest_strengths(self, children: Ints, parents: Parents) -> Floats:
+    def likeliest_strengths(self, dag: Parents) -> Floats:
         """The prior's strength that weighs most in each family's evidence."""
-        fits = (self.fit(*family) for family in zip(children, unpack_parents(parents), strict=True))
+        fits = (self.fit(*family) for family in enumerate(unpack_parents(dag)))
         return np.array([fit.strengths.values[fit.strengths.weights.argmax()] for fit in fits])
 
     def _log_weights(self, masked: int, largest: int) -> tuple[Floats, Floats]:

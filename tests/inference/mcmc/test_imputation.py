@@ -111,8 +111,10 @@ def test_sequential_imputation_gives_the_bayes_factor_of_the_seen_cells(dataset,
     imputed = cells.gaps.first_imputed(np.random.default_rng(0))
     tallies = cells.tallies(imputed, COLLIDER, (np.array([1]), rival[1:2]))
     for _ in range(1500):
-        factors.append(cells.move(imputed, tallies, 2, np.array([np.inf]), stream)[1:])
-    summed_out, held = np.exp(np.array(factors)[:, :, 0].T - exact)
+        summed = cells.move(imputed, tallies, 2, np.array([np.inf]), stream).log_factor[0]
+        held = cells.scorer(imputed).score(np.array([1, 1]), np.array([COLLIDER[1], rival[1]]))
+        factors.append([summed, held[1] - held[0]])
+    summed_out, held = np.exp(np.transpose(factors) - exact)
     assert abs(summed_out.mean() - 1) < 4.5 * summed_out.std() / np.sqrt(len(factors)) + 1e-9
     assert summed_out.std() < held.std() / 2
 

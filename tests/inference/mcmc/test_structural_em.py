@@ -74,6 +74,15 @@ def test_a_column_that_is_hardly_ever_seen_gets_no_certain_link(seed):
     assert links(frame)["thin"].max() < 0.8
 
 
+def test_an_unrelated_column_that_is_mostly_missing_gets_no_certain_link():
+    highest = []
+    for seed in range(12):
+        frame = om.examples.random_network(7, seed=seed).simulate(300, seed=seed).astype(str)
+        frame["sparse"] = pd.Series(np.random.default_rng(seed).choice(list("pqr"), 60))
+        highest.append(links(frame)["sparse"].max())
+    assert max(highest) < 0.9 and np.mean(highest) < 0.4
+
+
 def test_the_order_of_rows_and_columns_changes_nothing():
     frame = om.examples.random_network(6, seed=2).simulate(200, seed=2).astype(str)
     frame = frame.mask(np.random.default_rng(2).random(frame.shape) < 0.15)

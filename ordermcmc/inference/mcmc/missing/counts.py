@@ -18,6 +18,9 @@ from ordermcmc.inference.mcmc.missing.tallies import TINY, Table, Tallies
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 
 ALWAYS_DENSE = 256
+STRONGEST = 16.0
+"""A stronger prior would fit only the completion that it was chosen on."""
+
 NO_RIVALS = np.zeros(0)
 
 
@@ -84,7 +87,7 @@ class CountImputer(Imputer):
         children, parents = np.arange(len(dag)), dag
         if rivals:
             children, parents = np.append(children, rivals[0]), stack([dag, rivals[1]])
-        strengths = self._strengths(imputed, children, parents)
+        strengths = self._strengths(imputed, dag)[children]
         members = self.members(children, parents)
         padded = np.append(self.rank, len(self.rank))
         members[:, :-1] = self.columns[np.sort(padded[members[:, :-1]], axis=1)]
@@ -110,13 +113,13 @@ class CountImputer(Imputer):
         keys, counts = np.empty(first_key[-1], np.int64), np.empty(base[-1])
         return Tallies(members, stride, room, first_key, keys, base, counts, pseudo_counts)
 
-    def _strengths(self, imputed: Floats, children: Ints, parents: Parents) -> Floats:
-        """Where the data weigh the prior's strength, each family keeps its likeliest."""
+    def _strengths(self, imputed: Floats, dag: Parents) -> Floats:
+        """Where the data weigh the prior's strength, a child and its rivals share its likeliest."""
         if len(self.prior.strengths) == 1:
-            return np.full(len(children), self.prior.strengths[0])
+            return np.full(len(dag), self.prior.strengths[0])
         scorer = self.scorer(imputed)
         assert isinstance(scorer, CategoricalScorer)
-        return scorer.likeliest_strengths(children, parents)
+        return np.minimum(scorer.likeliest_strengths(dag), STRONGEST)
 
     def _codes(self, imputed: Floats) -> NDArray[np.int16]:
         codes = self.table.codes.copy()

@@ -11,7 +11,7 @@ from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.families.sets import MEMBER_KEYS
 
 MOST_COPIES = 200_000
-THIN_ROWS, THIN_SHARE = 50, 0.25
+THIN_ROWS, THIN_SHARE = 100, 0.25
 
 
 class Background(NamedTuple):

@@ -34,12 +34,12 @@ END = ANY = -1
 class Rivals(NamedTuple):
     """The families after the DAG's. Each takes its child if its log Bayes factor passes the bar.
 
-    That is written to `log_factor`, and the one with the cells held still to `held_factor`.
+    That is written to `log_factor`, and the part of it from the rows with gaps to `gappy_factor`.
     """
 
     bar: Floats
     log_factor: Floats
-    held_factor: Floats
+    gappy_factor: Floats
 
 
 class Scratch(NamedTuple):
@@ -92,18 +92,17 @@ def _try_rival(
         count_rows(table, tallies, family)
     count_rows(table, tallies, old)
     count_rows(table, tallies, new)
-    held_factor = log_evidence(table, tallies, new) - log_evidence(table, tallies, old)
     for index, row in enumerate(rows):
         for place in range(size):
             work.saved[index, place] = table.codes[row, work.block[place]]
         if _list_cells(table, row, size, work)[0]:
             add(table, tallies, new, row, -1.0)
-    log_factor = log_evidence(table, tallies, new)
+    whole, gappy = log_evidence(table, tallies, new), 0.0
     for index in range(len(rows)):
         row = rows[len(rows) - 1 - index if is_backward else index]
-        log_factor += _redraw_row(table, tallies, row, size, old, new, work, stream)
-    log_factor -= log_evidence(table, tallies, old)
-    rivals.log_factor[rival], rivals.held_factor[rival] = log_factor, held_factor
+        gappy += _redraw_row(table, tallies, row, size, old, new, work, stream)
+    log_factor = gappy + whole - log_evidence(table, tallies, old)
+    rivals.log_factor[rival], rivals.gappy_factor[rival] = log_factor, gappy
     if log_factor > rivals.bar[rival]:
         work.family[child_of(tallies, new)] = new
         _link_holders(tallies, work)

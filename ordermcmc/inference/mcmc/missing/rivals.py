@@ -17,6 +17,7 @@ from ordermcmc.core.workers import Workers
 from ordermcmc.families.model import Model
 from ordermcmc.families.sets import stack, tidy
 from ordermcmc.inference.mcmc.missing.counts import CountImputer
+from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.imputer import Imputer
 from ordermcmc.inference.mcmc.missing.tallies import Tallies
 from ordermcmc.models.pooled import Bonuses, PooledScorer
@@ -76,8 +77,12 @@ def find_rivals(
     if isinstance(imputer, CountImputer) and imputer.sums_out:
         shared = imputer, imputer.tallies(completions[0], dag, (children, parents))
         tasks = [(own, new_stream(copy)) for copy, own in enumerate(completions[:RIVAL_COPIES])]
-        each = gains[: len(tasks), rows] + list(workers.map(_relaxations, shared, tasks))
+        each = list(workers.map(_from_gappy_rows, shared, tasks))
+        pairs = zip(
+            children.tolist(), unpack_parents(parents), unpack_parents(dag[children]), strict=True
+        )
         relaxed = logsumexp(each, axis=0, b=1 / len(tasks))
+        relaxed += [_from_whole_rows(parts[0], imputer.gaps, *pair) for pair in pairs]
     return Alternatives(
         children, parents, relaxed + prior[rows], relaxed - gains[:, rows].mean(axis=0)
     )
@@ -95,12 +100,22 @@ def self_made_edges(dag: Parents, rivals: Alternatives) -> dict[int, int]:
     return found
 
 
-def _relaxations(shared: tuple[CountImputer, Tallies], task: tuple[Floats, Bits]) -> Floats:
-    """What each rival gains when the cells may follow it."""
+def _from_whole_rows(
+    scorer: Scorer, gaps: Gaps, child: int, new: tuple[int, ...], old: tuple[int, ...]
+) -> float:
+    """A rival's log Bayes factor in the rows that show both families, under the score itself."""
+    weights = gaps.weights.copy()
+    for column in (child, *scorer.design.regressors(child, new + old)):
+        weights[gaps.rows[gaps.of(column)]] = 0
+    whole = scorer.with_data(replace(scorer.design.dataset, weights=weights))
+    return whole.fit(child, new).log_evidence - whole.fit(child, old).log_evidence
+
+
+def _from_gappy_rows(shared: tuple[CountImputer, Tallies], task: tuple[Floats, Bits]) -> Floats:
+    """What the other rows add to each rival's."""
     imputer, tallies = shared
     never = np.full(len(tallies.members) - imputer.gaps.variables, np.inf)
-    rivals = imputer.move(task[0].copy(), tallies, 0, never, task[1].copy())
-    return rivals.log_factor - rivals.held_factor
+    return imputer.move(task[0].copy(), tallies, 0, never, task[1].copy()).gappy_factor
 
 
 def _neighbours(dag: Parents, bound: int, is_thin: Bools) -> tuple[Ints, Parents]:
