@@ -1,7 +1,7 @@
 """Averages over drawn DAGs, with standard errors that allow for how they were drawn."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,11 +60,13 @@ def _batch_means(totals: Iterable[tuple[Floats, Floats | int]]) -> tuple[Floats,
 
     Batches are compared with the mean of all chains, so chains that disagree widen the error.
     """
-    count, sums = 0, np.zeros(())
+    count = 0
+    sums: list[Any] = [0.0] * 5
     for a, b in totals:
         count += 1
-        sums = sums + np.array([a, b, a * a, a * b, b * b], float)
-    a, b, aa, ab, bb = sums
+        for place, (one, other) in enumerate([(a, 1), (b, 1), (a, a), (a, b), (b, b)]):
+            sums[place] += one * other
+    a, b, aa, ab, bb = map(np.asarray, sums)
     ratio = _divide(a, b)
     scatter = np.maximum(aa - 2 * ratio * ab + ratio**2 * bb, 0)
     return a, b, _divide(scatter, b * b) * count / max(count - 1, 1)

@@ -1,15 +1,16 @@
 """CSV files that are safe to open in a spreadsheet."""
 
-import csv
 import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ordermcmc.core.drafts import replacing
 
+ROWS_AT_ONCE = 1 << 20
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 # A sign before a number or one word, as in -1 and +ve, can call nothing and read no cell.
 _HARMLESS = re.compile(r"[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[^\W\d]*)")
@@ -24,17 +25,27 @@ def inert(cell: Any) -> Any:
 
 def write_csv(frame: pd.DataFrame, path: Path, float_format: str = "%.8f") -> None:
     """Write UTF-8 with no live formula, replacing `path` only once all is written."""
-    columns = [_cells(column, float_format) for _, column in frame.items()]
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        # With CRLF, as in RFC 4180, a name that holds either character is quoted.
-        writer = csv.writer(file, lineterminator="\r\n")
-        writer.writerow(map(inert, frame.columns))
-        writer.writerows(zip(*columns, strict=True))
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(",".join(map(_field, frame.columns)).encode() + b"\r\n")
+        for first in range(0, len(frame), ROWS_AT_ONCE):
+            part = frame.iloc[first : first + ROWS_AT_ONCE]
+            columns = [_fields(column, float_format) for _, column in part.items()]
+            lines = pc.binary_join_element_wise(*columns, b",")
+            if len(columns) == 1:  # A blank line would be no row.
+                lines = pc.replace_substring_regex(lines, b"^$", b'""')
+            text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), b"\r\n")
+            file.write(text[0].as_py() + b"\r\n")
 
 
-def _cells(column: pd.Series, float_format: str) -> list[Any]:
+def _field(cell: Any) -> str:
+    """Quoted as in RFC 4180."""
+    text = str(inert(cell))
+    return '"' + text.replace('"', '""') + '"' if re.search('[",\r\n]', text) else text
+
+
+def _fields(column: pd.Series, float_format: str) -> pa.Array:
     """Each value is spelt once: most of a wide run's pairs have a probability of 0."""
     codes, values = pd.factorize(column)
-    spell = float_format.__mod__ if pd.api.types.is_float_dtype(column) else inert
-    spelt = np.fromiter([*map(spell, values.tolist()), ""], object)  # A gap has the code -1.
-    return list(spelt[codes])
+    spell = float_format.__mod__ if pd.api.types.is_float_dtype(column) else _field
+    spelt = pa.array([*map(spell, values.tolist()), ""], pa.binary())
+    return spelt.take(codes % len(spelt))  # A gap has the code -1.

@@ -42,27 +42,26 @@ def new_work(variables: int, levels: int) -> Work:
 @kernel
 def run_steps(
     lattice: Lattice,
-    rounds: int,
+    cold_sweeps: int,
     state: Replicas,
     ladder: Ladder,
     info: Swaps,
     work: Work,
     block: Block,
 ) -> None:
-    """A step sweeps each hot level once, and measures the coldest after each of its `rounds`."""
+    """A step sweeps each hot level once, and the coldest so many times before it is measured."""
     kept, stream = 0, state.stream
     for step in range(block.steps):
         for level in range(len(ladder.beta) - 1, -1, -1):
             order = state.rows[level]
             _encode(lattice, order, work)
-            for sweep in range(1 if level else 2 * rounds):
+            for _ in range(1 if level else cold_sweeps):
                 for mover in range(len(order)):
                     _relocate(lattice, order, work, mover, ladder.beta[level], stream)
-                if sweep % 2:
-                    _add_closed_forms(lattice, order, work, 1 / rounds, block)
             work.by_level[level] = 0.0
             for log_sum in work.log_sum:
                 work.by_level[level] += log_sum * math.log(2)
+        _add_closed_forms(lattice, state.rows[0], work, block)
         if kept < len(block.keep) and block.keep[kept] == step:
             for child in range(len(work.code)):
                 block.orders[kept, child] = state.rows[0, child]
@@ -124,9 +123,7 @@ def _relocate(
 
 
 @inner
-def _add_closed_forms(
-    lattice: Lattice, order: Ints, work: Work, share: float, block: Block
-) -> None:
+def _add_closed_forms(lattice: Lattice, order: Ints, work: Work, block: Block) -> None:
     """A set lacks some variables with the probability of the sum without them."""
     lacks, apart = work.own, work.apart
     for one in range(len(order)):
@@ -143,8 +140,10 @@ def _add_closed_forms(
             parent = order[place]
             own = min(unit * in_units(total(lattice, child, code ^ bit[parent]), scale), 1.0)
             lacks[place] = own
-            block.edge[parent, child] += share * (1 - own)
+            block.edge[parent, child] += 1 - own
             apart[min(parent, child), max(parent, child)] *= own
+            for other in order[: place * (CERTAIN < own < 1 - CERTAIN)]:
+                call_for(lattice, child, code ^ bit[parent] ^ bit[other])
             for earlier in range(place * (own < 1 - CERTAIN)):
                 other, its = order[earlier], lacks[earlier]
                 neither = own * its
@@ -154,7 +153,7 @@ def _add_closed_forms(
                 apart[min(parent, other), max(parent, other)] *= min(own + its - neither, 1.0)
     for one in range(len(order)):
         for other in range(one + 1, len(order)):
-            block.markov[one, other] += share * (1 - apart[one, other])
+            block.markov[one, other] += 1 - apart[one, other]
 
 
 @inner

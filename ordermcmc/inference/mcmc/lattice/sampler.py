@@ -74,11 +74,11 @@ class LatticeSampler(TemperedSampler[Lattice]):
 
     def step(self, target: Lattice, chain: TemperedChain, block: Block) -> None:
         work = new_work(self.variables, len(chain.params.beta))
-        run_steps(target, _rounds(chain), *chain, work, block)
+        run_steps(target, _cold_sweeps(chain), *chain, work, block)
         block.log_score[:] += self.heaviest
 
     def step_cost(self, chain: TemperedChain) -> float:
-        sweeps = len(chain.params.beta) + 3 * _rounds(chain)
+        sweeps = len(chain.params.beta) + _cold_sweeps(chain) + 2
         return MICROSECONDS_PER_SUM * 2 * self.variables**2 * sweeps
 
     def reviewed(self, estimates: Estimates) -> Estimates:
@@ -95,6 +95,6 @@ class LatticeSampler(TemperedSampler[Lattice]):
         )
 
 
-def _rounds(chain: TemperedChain) -> int:
-    """The coldest level gets about half of the work."""
-    return max(len(chain.params.beta) // 3, 1)
+def _cold_sweeps(chain: TemperedChain) -> int:
+    """With its closed forms, the coldest level gets about a third of the work."""
+    return max(len(chain.params.beta) // 4, 2)
