@@ -64,7 +64,8 @@ def _batch_means(totals: Iterable[tuple[Floats, Floats | int]]) -> tuple[Floats,
     sums: list[Any] = [0.0] * 5
     for a, b in totals:
         count += 1
-        for place, (one, other) in enumerate([(a, 1), (b, 1), (a, a), (a, b), (b, b)]):
+        factors: list[tuple[Any, Any]] = [(a, 1), (b, 1), (a, a), (a, b), (b, b)]
+        for place, (one, other) in enumerate(factors):
             sums[place] += one * other
     a, b, aa, ab, bb = map(np.asarray, sums)
     ratio = _divide(a, b)
