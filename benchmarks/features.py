@@ -4,6 +4,7 @@ The baseline of reading is `pandas.read_csv`. That of a run, and of all that rep
 default run on labels of the same shape. That of a query is the run that it is put to.
 """
 
+import sys
 import tempfile
 import time
 import warnings
@@ -76,8 +77,8 @@ def features(rows: int, folder: Path) -> Iterator[Feature]:
         yield Feature(name, usual, call, ("run", files[table], *flags, *out, "-q"))
     call = partial(om.difference, files["groups"], by="arm", **quiet)
     yield Feature("difference", usual, call, ("difference", files["groups"], "--by=arm", "-q"))
-    call = partial(om.check, files["mixed"], **quiet)
-    yield Feature("check", usual, call, ("check", files["mixed"], "-q"))
+    call = partial(om.check, files["mixed"], resamples=4, **quiet)
+    yield Feature("check", usual, call, ("check", files["mixed"], "--resamples=4", "-q"))
 
     run, new = folder / "run", frames["mixed"]
     post = om.sample(new, out=run, overwrite=True, **quiet)
@@ -125,6 +126,7 @@ def main() -> None:
                 row[f"{size} / baseline"] = row[size] / found[baseline][size]
                 if command and not given.no_commands:
                     row[f"{size} command"] = command_usage("-m", "ordermcmc", *command)[0]
+                print(row, file=sys.stderr)
     show([row | {"growth": row["large"] / row["small"]} for row in found.values()])
 
 
