@@ -30,7 +30,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     """Matplotlib's has arrows and many scripts, but some distributions leave it out."""
     spec = find_spec("matplotlib")
     file = Path(str(spec and spec.origin)).parent / FONT
-    return ImageFont.truetype(file, size) if file.is_file() else ImageFont.load_default(size)
+    return ImageFont.truetype(str(file), size) if file.is_file() else ImageFont.load_default(size)
 
 
 def _draw(pen: ImageDraw.ImageDraw, chart: Chart, left: int, top: int) -> None:
