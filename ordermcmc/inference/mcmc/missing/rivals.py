@@ -4,6 +4,7 @@ The completions' mean score favours the pilot, since cells drawn under an edge r
 and cells drawn without one dilute it.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -49,6 +50,13 @@ def _pooled(model: Model, parts: list[Scorer], bonuses: Bonuses | None = None) -
     return replace(model, design=scorer.design, bound=scorer)
 
 
+def _gains(
+    value: Callable[[Ints, Parents], Floats], dag: Parents, children: Ints, parents: Parents
+) -> Floats:
+    """The value of each family, less that of its child's in the DAG."""
+    return value(children, parents) - value(np.arange(len(dag)), dag)[children]
+
+
 def find_rivals(
     model: Model,
     parts: list[Scorer],
@@ -60,20 +68,15 @@ def find_rivals(
 ) -> Alternatives:
     """The likeliest sets that add, drop or swap one parent. A score that varies may rise."""
     children, parents = _neighbours(dag, bound, imputer.gaps.is_thin)
-    log_prior = _pooled(model, parts).log_prior
-    prior = log_prior(children, parents) - log_prior(np.arange(len(dag)), dag)[children]
-    gains = np.array(
-        [
-            part.score(children, parents) - part.score(np.arange(len(dag)), dag)[children]
-            for part in parts
-        ]
-    )
-    hope = prior + gains.mean(axis=0) + 1.5 * gains.var(axis=0) + gains.std(axis=0)
-    rows = np.flatnonzero((hope > NEGLIGIBLE) & (gains.std(axis=0) > 1e-6))
+    prior = _gains(_pooled(model, parts).log_prior, dag, children, parents)
+    gains = np.array([_gains(part.score, dag, children, parents) for part in parts])
+    mean, spread = gains.mean(axis=0), gains.std(axis=0)
+    hope = prior + mean + 1.5 * gains.var(axis=0) + spread
+    rows = np.flatnonzero((hope > NEGLIGIBLE) & (spread > 1e-6))
     turn = np.argsort(imputer.gaps.sequence[1])[children]
     rows = rows[np.lexsort([-hope[rows].round(6), turn[rows]])]
     rows = rows[np.arange(len(rows)) - turn[rows].searchsorted(turn[rows]) < RIVALS_A_CHILD]
-    children, parents, relaxed = children[rows], parents[rows], gains[:, rows].mean(axis=0)
+    children, parents, relaxed = children[rows], parents[rows], mean[rows]
     if isinstance(imputer, CountImputer) and imputer.sums_out:
         shared = imputer, imputer.tallies(completions[0], dag, (children, parents))
         tasks = [(own, new_stream(copy)) for copy, own in enumerate(completions[:RIVAL_COPIES])]
@@ -83,9 +86,7 @@ def find_rivals(
         )
         relaxed = logsumexp(each, axis=0, b=1 / len(tasks))
         relaxed += [_from_whole_rows(parts[0], imputer.gaps, *pair) for pair in pairs]
-    return Alternatives(
-        children, parents, relaxed + prior[rows], relaxed - gains[:, rows].mean(axis=0)
-    )
+    return Alternatives(children, parents, relaxed + prior[rows], relaxed - mean[rows])
 
 
 def self_made_edges(dag: Parents, rivals: Alternatives) -> dict[int, int]:
@@ -136,10 +137,8 @@ def corrected(model: Model, parts: list[Scorer], dag: Parents, rivals: Alternati
 
     One that drops a parent takes it from the pilot's family instead, or else from that link.
     """
-    (children, parents, log_odds, _), plain = rivals, _pooled(model, parts)
-    mean = (
-        plain.log_weight(children, parents) - plain.log_weight(np.arange(len(dag)), dag)[children]
-    )
+    children, parents, log_odds, _ = rivals
+    mean = _gains(_pooled(model, parts).log_weight, dag, children, parents)
     say = np.clip(2 * (1 - np.maximum(log_odds, mean) / NEGLIGIBLE), 0, 1)
     sets, own_sets = unpack_parents(parents), unpack_parents(dag)
     bonuses: Bonuses = {}
