@@ -9,6 +9,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents
 from ordermcmc.core.graphs.ancestry import kernel_ready, mark_ancestors
+from ordermcmc.core.subsampling import systematic
 from ordermcmc.effects.weak_parents import WeakParents
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.queries.parameters import paired_draws, scorers_by_table
@@ -49,9 +50,7 @@ class DrawnDags:
 
     def spread(self, among: Bools, count: int, rng: np.random.Generator) -> Ints:
         """A systematic sample of those draws by their weights, in the chains' order."""
-        cumulative = np.cumsum(self.weights * among)
-        marks = (np.arange(count) + 1 - rng.random()) / count
-        return cumulative.searchsorted(np.minimum(marks, 1) * cumulative[-1])
+        return systematic(self.weights * among, count, 1 - rng.random())
 
 
 class Networks:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints
+from ordermcmc.core.subsampling import subsample
 from ordermcmc.families.candidates import Members
 from ordermcmc.families.choices import Choices
 from ordermcmc.families.model import Model
@@ -37,7 +38,8 @@ def scout(model: Model, task: Scouting) -> tuple[float, dict[Members, float]]:
     shares[(sizes < task.sizes.start) | (sizes >= task.sizes.stop)] = 0
     if not shares.any() or not len(own.pool):
         return 0.0, {}
-    probes, chances = _choose_probes(shares, task.probes)
+    # Roots favour weak sets, which hide surprises.
+    probes, chances = subsample(np.sqrt(shares), task.probes)
     index, rng = Index(sets.parents), np.random.default_rng(0)
     odds, finds = 0.0, {}
     for size in np.unique(sizes[probes]):
@@ -60,17 +62,6 @@ def scout(model: Model, task: Scouting) -> tuple[float, dict[Members, float]]:
         for base, extra, most in zip(bases.tolist(), heaviest, mass.max(axis=1), strict=True):
             finds[tuple(sorted([*base, extra]))] = most / (1 + most)
     return float(odds / (1 + odds)), finds
-
-
-def _choose_probes(shares: Floats, probes: int) -> tuple[Ints, Floats]:
-    """A systematic sample, and each one's chance. Roots favour weak sets, which hide surprises."""
-    rows = np.argsort(-shares)[: np.count_nonzero(shares)]
-    roots = np.sqrt(shares[rows])
-    tails = roots[::-1].cumsum()[::-1]
-    scale = ((probes - np.arange(len(rows))) / tails).max()  # What the certain ones leave over.
-    chances = np.minimum(scale * roots, 1)
-    is_drawn = np.diff(np.floor(chances.cumsum() + 0.5), prepend=0) > 0
-    return rows[is_drawn], chances[is_drawn]
 
 
 def _log_fit(fits: Ints, log_totals: Floats, bases: Ints, extras: Ints) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.subsampling import subsample
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.models.interface import Conditional
 from ordermcmc.networks.queries.mixture import Mixture
@@ -37,19 +38,8 @@ def dag_mixture(
 
 
 def thinned(draws: Ints, weights: Floats, most: int) -> tuple[Ints, Floats]:
-    """At most `most` distinct rows of `draws`, and weights that give any average without bias.
-
-    Heavy rows keep their weights. The others share the places left, by systematic sampling.
-    """
+    """At most `most` distinct rows of `draws`, and weights that give any average without bias."""
     first, kind = distinct(draws)
-    weights = np.bincount(kind, weights).astype(float)
-    ranked = np.lexsort((first, -weights))[: np.count_nonzero(weights)]
-    first, weights = first[ranked], weights[ranked] / weights.sum()
-    if len(first) <= most:
-        return first, weights
-    shares = np.cumsum(weights[::-1])[::-1][:most] / np.arange(most, 0, -1)
-    heavy = int(np.argmax(weights[:most] <= shares))
-    marks = (np.arange(most - heavy) + 0.5) * shares[heavy]
-    light = heavy + np.searchsorted(np.cumsum(weights[heavy:]), marks)
-    kept = np.append(weights[:heavy], np.full(len(light), shares[heavy]))
-    return np.append(first[:heavy], first[light]), kept
+    weights = np.bincount(first[kind], weights) / weights.sum()
+    chosen, chances = subsample(weights, most)
+    return chosen, weights[chosen] / chances
