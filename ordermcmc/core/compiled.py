@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from ordermcmc.core.deadline import CLOCK
 from ordermcmc.core.kernel_cache import KernelCache
-from ordermcmc.core.steps import Step
+from ordermcmc.core.steps import KernelCompiler, Step
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -57,9 +57,9 @@ event.register("numba:compile", _Compiling())
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(**_SETTINGS)(function)
+    dispatcher = numba.njit(pipeline_class=KernelCompiler, **_SETTINGS)(function)
     with suppress(RuntimeError):  # Numba found no folder that it may write to.
-        dispatcher._cache = KernelCache(function, settings_file=__file__)
+        dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 

@@ -18,11 +18,13 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from ordermcmc.core.deadline import CLOCK
 
 _PACKAGE = __name__.partition(".")[0]
+_COMPILER = [Path(__file__).with_stem(name) for name in ("compiled", "lowering", "steps")]
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 
 
@@ -34,10 +36,10 @@ class KernelCache(FunctionCache):
 
     filler: Popen[bytes] | None = None
 
-    def __init__(self, function: Callable[..., Any], settings_file: str) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         stem = Path(self.cache_path, self._impl.filename_base)
-        self._cache_file = _Files(stem, function, settings_file)
+        self._cache_file = _Files(stem, function)
 
     def is_empty(self) -> bool:
         return not any(Path(self.cache_path).glob(f"{self._cache_file.prefix}.*"))
@@ -46,19 +48,22 @@ class KernelCache(FunctionCache):
         if self.filler:
             with CLOCK.stopped():
                 self.filler.wait()
-        return super().load_overload(signature, context)
+        # Numba would first import all that compiling needs, which is a tenth of a small run.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Files:
     """One file for each signature, named by all that its code was made from."""
 
-    def __init__(self, stem: Path, function: Callable[..., Any], settings_file: str) -> None:
-        self.stem, self.function, self.settings_file = stem, function, settings_file
+    def __init__(self, stem: Path, function: Callable[..., Any]) -> None:
+        self.stem, self.function = stem, function
 
     @cached_property
     def prefix(self) -> str:
         versions = numba.__version__, llvmlite.__version__, np.__version__
-        sources = sorted({_file_digest(self.settings_file), *_ingredients(self.function, set())})
+        sources = sorted({*map(_file_digest, _COMPILER), *_ingredients(self.function, set())})
         return f"{self.stem.name}.{_digest(repr((versions, sources)).encode())}"
 
     def path(self, key: Any) -> Path:
@@ -135,7 +140,7 @@ def _described(kind: Any) -> Any:
 
 
 @cache
-def _file_digest(file: str) -> str:
+def _file_digest(file: str | Path) -> str:
     return _digest(Path(file).read_bytes())
 
 

@@ -1,17 +1,19 @@
-"""Functions that are compiled only as parts of the kernels that call them.
+"""A kernel is optimised once, as a whole, with the steps that it calls.
 
-Numba would give each a Python wrapper, optimise it with all that it calls, and emit its machine
-code, only to do the same again in every caller. That was most of a first run's wait.
+Numba would give each step a Python wrapper, optimise it with all that it calls, and emit its
+machine code, only to do the same again in every caller. That was most of a first run's wait.
 """
 
 from functools import cached_property
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 from numba import types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+
+from ordermcmc.core.lowering import LeanCompiler
 
 
 class Step(CPUDispatcher):
@@ -20,7 +22,7 @@ class Step(CPUDispatcher):
     def __init__(self, function: Any, **settings: Any) -> None:
         self._settings = settings
         options = settings | {"nopython": True, "no_cpython_wrapper": True}
-        super().__init__(function, targetoptions=options, pipeline_class=_Compiler)
+        super().__init__(function, targetoptions=options, pipeline_class=_StepCompiler)
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Numba would compile a step anew for each constant that it is given."""
@@ -28,18 +30,44 @@ class Step(CPUDispatcher):
 
     @cached_property
     def _alone(self) -> Any:
-        return numba.njit(**self._settings)(self.py_func)
+        return numba.njit(pipeline_class=KernelCompiler, **self._settings)(self.py_func)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._alone(*arguments, **keywords)
 
 
-class _Compiler(Compiler):
+class KernelCompiler(LeanCompiler):
+    def __init__(self, typing_context: Any, context: Any, _: Any, *rest: Any) -> None:
+        library = _Whole(context.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing_context, context, library, *rest)
+
+
+class _StepCompiler(LeanCompiler):
     def __init__(self, typing_context: Any, context: Any, _: Any, *rest: Any) -> None:
         super().__init__(typing_context, context, _Unemitted(context.codegen(), "step"), *rest)
 
 
-class _Unemitted(JITCodeLibrary):
+class _Whole(JITCodeLibrary):
+    """Numba's two earlier rounds of passes are for reference counts."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if function.name.startswith("_ZN7cpython"):  # The wrapper is long and runs once a call.
+                function.attributes.update(("noinline", "optnone"))
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        tuning = llvm.create_pipeline_tuning_options(3)
+        tuning.loop_vectorization, tuning.slp_vectorization = True, False
+        passes = llvm.create_pass_builder(self._codegen._tm, tuning)
+        passes.getModulePassManager().run(self._final_module, passes)
+
+
+class _Unemitted(_Whole):
     """LLVM code for linking. It has no address, and no Python environment to be set."""
 
     @property

@@ -42,6 +42,34 @@ def test_steps_serve_kernels_addresses_and_python():
     assert gc.isenabled()
 
 
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.uint16, np.float32])
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])
+def test_a_kernel_indexes_and_rebinds_as_python_does(dtype, layout):
+    def shuffle(cube, places, line):
+        last, total = len(places) - 1, 0
+        for step in range(len(places)):
+            place = places[step]
+            cube[place, np.uint8(step), -1] = cube[-2, place][step] + 1.0
+            line[place] = cube[1, place, step] > 0
+            line = line[::-1] if step == last else line
+            total += line[0] + cube[place, 0, 0]
+        return total
+
+    rng, places = np.random.default_rng(1), np.array([2, -1, 0, -3], np.int16)
+    cube, line = layout(rng.integers(0, 3, (3, 4, 5)).astype(dtype)), np.zeros(6, np.int64)
+    own_cube, own_line = cube.copy("K"), line.copy()
+    assert kernel(shuffle)(own_cube, places, own_line) == shuffle(cube, places, line)
+    assert (own_cube == cube).all() and (own_line == line).all()
+
+
+def test_bounds_are_checked_on_request(tmp_path):
+    (tmp_path / "tiny.py").write_text(TINY.replace("2 * value", "value[3]"))
+    command = [sys.executable, "-c", "import numpy, tiny; tiny.double(numpy.ones(3))"]
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert "IndexError" in done.stderr
+
+
 FIRST_RUN = """
 import sys
 from ordermcmc.core.compiling_ahead import compiling_ahead
