@@ -24,7 +24,7 @@ from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.exact.answers import exact_edges
 from ordermcmc.inference.exact.methods import RECURSION
 from ordermcmc.inference.exact.size import obstacle
-from ordermcmc.inference.mcmc.missing.structural_em import structural_em
+from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.inference.method import Context, Method
 from ordermcmc.inference.registry import METHODS
 from ordermcmc.io.jkl import is_jkl
@@ -135,14 +135,12 @@ def _read(data: Any, settings: Options) -> Model:
         )
     dataset = read_dataset(data, settings.reading, guesses_keys=may_be_flexible(settings.model))
     model = build_model(dataset, settings.model)
-    if model.pools_gaps:
-        return structural_em(model).model
-    if model.needs_imputation:
+    if model.draws_gaps:
         raise InputError(
             "The table has missing cells, and not every method can average over them. "
             "Add `missing='drop'` or `missing='category'`."
         )
-    return model
+    return scored_model(model)
 
 
 def _exact_weightings(variables: int, exact: bool | None) -> list[str]:

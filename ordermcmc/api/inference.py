@@ -13,12 +13,11 @@ from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.machine import memory_limit
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.workers import SERIAL, Workers
-from ordermcmc.data import Dataset
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
 from ordermcmc.inference.checkpoint import Checkpoint
-from ordermcmc.inference.mcmc.missing.structural_em import structural_em
+from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import method_of, with_weighting
 from ordermcmc.io.knowledge import with_files
@@ -44,7 +43,7 @@ class Stopwatch(dict[str, float]):
 def check_method(model: Model, sampling: SamplingOptions) -> None:
     """Refuse, before any scoring, a table that the method cannot take."""
     dataset = model.dataset
-    if model.needs_imputation and not (model.pools_gaps or method_of(sampling).impute):
+    if model.draws_gaps and not method_of(sampling).impute:
         gappy = next(c for c in dataset.all_columns if c.gaps.any())
         raise InputError(
             f"The table has missing cells, as in {gappy.name!r}, and `method={sampling.method!r}` "
@@ -81,37 +80,29 @@ def infer(
     """Score the model, unless its `table` is given, and run the method. The seed must be set."""
     dataset, sampling = model.dataset, options.sampling
     seconds = Stopwatch() if seconds is None else seconds
-    completions: list[Dataset] = []
-    forbidden, scored = model.forbidden, model
-    notes: tuple[str, ...] = ()
+    forbidden, completions = model.forbidden, []
     method, context = method_of(sampling), Context(workers, progress, checkpoint, model)
     with time_limit(sampling.max_time):
-        if model.pools_gaps:
-            with seconds.stage("scoring"):
-                pooled = structural_em(model, workers, progress)
-            scored, gaps = pooled.model, pooled.imputer.gaps
-            context = replace(context, model=None)  # A pooled score is no marginal likelihood.
-            completions, notes = [*map(gaps.as_read, pooled.completions)], gaps.warnings
-        if model.needs_imputation and not model.pools_gaps and method.impute:
-            with seconds.stage("sampling"):
-                table, estimates, completions = method.impute(model, sampling, context)
-        else:
-            with seconds.stage("scoring"):
-                table = table or method.table(scored, context, sampling)
-            with seconds.stage("sampling"):
+        with seconds.stage("scoring"):
+            scored = scored_model(model, workers, progress)
+            table = table or method.table(scored, context, sampling)
+        with seconds.stage("sampling"):
+            if model.draws_gaps and method.impute:
+                estimates, completions = method.impute(scored, table, sampling, context)
+            else:
                 estimates = method.run(table, sampling, context)
     if table.is_cut_short:
         doubts = [CUT_SHORT, *estimates.diagnostics["doubts"]]
         estimates = replace(
             estimates, converged=False, diagnostics=estimates.diagnostics | {"doubts": doubts}
         )
-    if model.rebuildable and not model.needs_imputation:
-        forbidden = forbidden | (model.scorer.opposed() & ~model.required)
-        if dataset.has_gaps:
-            completions = [with_gaps_from(dataset, own) for own in model.scorer.tables()]
+    if model.rebuildable:
+        forbidden = forbidden | (scored.scorer.opposed() & ~model.required)
+        if dataset.has_gaps and not completions:
+            completions = [with_gaps_from(dataset, own) for own in scored.scorer.tables()]
     lagged = lagged_features(dataset, table, estimates.draws)
     estimates = replace(estimates, features=estimates.features | lagged)
-    warnings = (*dataset.warnings, *model.warnings, *notes, *table.warnings, *estimates.warnings)
+    warnings = (*dataset.warnings, *scored.warnings, *table.warnings, *estimates.warnings)
     account = Account(
         score=model.score,
         max_parents=int(table.max_parents),

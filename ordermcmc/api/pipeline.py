@@ -157,7 +157,7 @@ def run(
             else:
                 model, table = build_model(dataset, options.model), None
         check_method(model, options.sampling)
-        if save_scores and model.needs_imputation and not model.pools_gaps:
+        if save_scores and model.draws_gaps:
             raise InputError(
                 "A table with missing cells has no single set of scores for `save_scores`. "
                 "Add `missing='drop'` or `missing='category'`."

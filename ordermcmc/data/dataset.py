@@ -4,10 +4,11 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -168,19 +169,29 @@ class Dataset:
             self, columns=columns[:count], covariates=columns[count:], intervened=intervened
         )
 
+    def with_columns(self, columns: Iterable[Column], **changes: Any) -> "Dataset":
+        """With these in the places of all its columns."""
+        every, count = tuple(columns), len(self.columns)
+        return replace(self, columns=every[:count], covariates=every[count:], **changes)
+
+    def without(self, names: Collection[str | None]) -> "Dataset":
+        is_kept = np.array([name not in names for name in self.names], bool)
+        return replace(
+            self,
+            columns=tuple(compress(self.columns, is_kept)),
+            covariates=tuple(own for own in self.covariates if own.name not in names),
+            intervened=None if self.intervened is None else self.intervened[is_kept],
+            set_aside={name: why for name, why in self.set_aside.items() if name not in names},
+        )
+
     def unrolled(self) -> "Dataset":
         """With the lagged columns as variables, so that each column keeps its number."""
         return self.with_variables(len(self.columns) + len(self.lagged)) if self.lags else self
 
     def take(self, rows: Any) -> "Dataset":
         """Those rows, in the same encoding."""
-        by_row = {name: own for name in BY_ROW if (own := getattr(self, name)) is not None}
-        return replace(
-            self,
-            columns=tuple(column.take(rows) for column in self.columns),
-            covariates=tuple(column.take(rows) for column in self.covariates),
-            **{name: own[..., rows].copy() for name, own in by_row.items()},
-        )
+        by_row = {n: own[..., rows].copy() for n in BY_ROW if (own := getattr(self, n)) is not None}
+        return self.with_columns((column.take(rows) for column in self.all_columns), **by_row)
 
     def row_weights(self, variable: int | None = None) -> Floats:
         """A new array of how often each row counts: 0 where `variable` was set from outside."""

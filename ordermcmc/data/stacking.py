@@ -10,13 +10,11 @@ from ordermcmc.data.dataset import Dataset, joined
 
 
 def with_gaps_from(dataset: Dataset, completed: Dataset) -> Dataset:
-    """The dataset with its missing cells, and no others, taken from a completion of it."""
-    columns = tuple(
-        replace(own, values=np.where(own.gaps, other.values, own.values))
+    """The dataset with its missing cells, and no others, from the first rows of a completion."""
+    return dataset.with_columns(
+        replace(own, values=np.where(own.gaps, other.values[: dataset.rows], own.values))
         for own, other in zip(dataset.all_columns, completed.all_columns, strict=True)
     )
-    variables = len(dataset.columns)
-    return replace(dataset, columns=columns[:variables], covariates=columns[variables:])
 
 
 def _if_all_have(parts: Sequence[Dataset], name: str) -> Any:
@@ -26,18 +24,13 @@ def _if_all_have(parts: Sequence[Dataset], name: str) -> Any:
 
 def stacked(parts: Sequence[Dataset], share: float = 1.0) -> Dataset:
     """The rows of tables that are encoded alike, each row counting `share` times as much."""
-    first, variables = parts[0], len(parts[0].columns)
-    columns = tuple(
-        joined(same) for same in zip(*(part.all_columns for part in parts), strict=True)
-    )
+    variables = len(parts[0].columns)
     intervened = [
         np.zeros((variables, part.rows), bool) if part.intervened is None else part.intervened
         for part in parts
     ]
-    return replace(
-        first,
-        columns=columns[:variables],
-        covariates=columns[variables:],
+    return parts[0].with_columns(
+        map(joined, zip(*(part.all_columns for part in parts), strict=True)),
         weights=share * np.concatenate([part.row_weights() for part in parts]),
         intervened=np.hstack(intervened),
         subject_labels=parts[-1].subject_labels,

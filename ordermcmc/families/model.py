@@ -63,6 +63,11 @@ class Model:
         return self.needs_imputation and has_ess(self.score) and self.options.ess == "auto"
 
     @property
+    def draws_gaps(self) -> bool:
+        """Whether the chains must draw the missing cells, so that no one table has the scores."""
+        return self.needs_imputation and not self.pools_gaps
+
+    @property
     def scorer(self) -> Scorer:
         if self.needs_imputation:
             raise InputError(

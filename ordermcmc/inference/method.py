@@ -31,8 +31,8 @@ PLAIN = Context()
 # Of the time limit. The rest lets a method give a rough answer from the sets scored by then.
 SCORING_SHARE = 0.7
 
-Imputed = tuple[FamilyTable, Estimates, list[Dataset]]
-"""The table of one completion, the estimates, and completions that come chain after chain."""
+Imputed = tuple[Estimates, list[Dataset]]
+"""The estimates, and completions that come chain after chain."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Method:
     takes_plus_one
         Whether under these options it can run on a table's `plus_one`.
     impute
-        Runs on a model whose missing cells must be sampled too.
+        Runs on a pooled model's table, and draws the missing cells of the context's model too.
     anytime
         For comparisons: after each block of work, the edge probabilities and whether it is done.
     preparing
@@ -70,7 +70,7 @@ class Method:
     check: Callable[[int, SamplingOptions], None] = lambda variables, options: None
     needs_subsets: bool = False
     most_pruned: float = 1.0
-    impute: Callable[[Model, SamplingOptions, Context], Imputed] | None = None
+    impute: Callable[[Model, FamilyTable, SamplingOptions, Context], Imputed] | None = None
     anytime: Callable[[FamilyTable, SamplingOptions], Iterator[tuple[Floats, bool]]] | None = None
     preparing: Callable[[SamplingOptions], AbstractContextManager[Any]] = nullcontext
     takes_plus_one: Callable[[SamplingOptions], bool] = lambda options: False

@@ -27,12 +27,12 @@ class PooledScorer(Scorer):
     """The mean score of the parts, plus the bonus of each set that the child completes.
 
     A family earns those of the sets within it, less those within its parents alone. So equivalent
-    DAGs still tie.
+    DAGs still tie. The parts were completed under the `pilot` DAG.
     """
 
-    def __init__(self, parts: Sequence[Scorer], bonuses: Bonuses) -> None:
+    def __init__(self, parts: Sequence[Scorer], bonuses: Bonuses, pilot: Parents) -> None:
         super().__init__(parts[0].design, parts[0].options)
-        self.parts, self.has_joint = parts, parts[0].has_joint
+        self.parts, self.pilot, self.has_joint = parts, pilot, parts[0].has_joint
         self.cost, self.most_parents = len(parts) * parts[0].cost, parts[0].most_parents
         listed = sorted(bonuses, key=sorted)
         sets = pack_parents(listed)

@@ -18,7 +18,7 @@ from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.counting import Estimate, average
 from ordermcmc.inference.estimates import Estimates, Feature
 from ordermcmc.inference.features import derive_feature
-from ordermcmc.inference.mcmc.missing.structural_em import structural_em
+from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.inference.method import Method
 from ordermcmc.inference.registry import method_of
 from ordermcmc.options import Options
@@ -130,12 +130,11 @@ class Result:
     @cached_property
     def family_table(self) -> FamilyTable:
         """The weighted parent sets."""
-        model = self.model
-        return self.method.table(structural_em(model).model if model.pools_gaps else model)
+        return self.method.table(scored_model(self.model))
 
     def only_table(self, wanted: str) -> FamilyTable:
         """The family table, for something that needs the scores to be fixed."""
-        if self.dataset.has_gaps and self.model.needs_imputation and not self.model.pools_gaps:
+        if self.dataset.has_gaps and self.model.draws_gaps:
             raise InputError(
                 f"A table with missing cells has no {wanted}. "
                 "Run with `missing='drop'` or `missing='category'`."

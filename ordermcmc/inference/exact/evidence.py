@@ -23,10 +23,11 @@ def log_prior_total(
 ) -> float | None:
     """Over all DAGs within the table's bound, or None if the table can give no evidence.
 
-    That is so if its scores came from a file, prior included, or if some sets were never scored.
+    That is so if its scores came from a file, prior included, if they pool completions, or if
+    some sets were never scored.
     """
     n, bound = table.variables, table.max_parents
-    if table.account.get("scored_in_full_up_to", -1) < bound:
+    if model.needs_imputation or table.account.get("scored_in_full_up_to", -1) < bound:
         return None
     special = model.forbidden | model.required | (model.edge_prior != 0)
     if not model.parameter_prior and not special[~np.eye(n, dtype=bool)].any():

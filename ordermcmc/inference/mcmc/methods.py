@@ -17,8 +17,6 @@ from ordermcmc.inference.mcmc.driver import drive
 from ordermcmc.inference.mcmc.lattice.sampler import LatticeSampler
 from ordermcmc.inference.mcmc.missing.engines import Engine, OrderEngine, StructureEngine
 from ordermcmc.inference.mcmc.missing.sampler import GapSampler
-from ordermcmc.inference.mcmc.missing.shortlist import Shortlist
-from ordermcmc.inference.mcmc.missing.structural_em import structural_em
 from ordermcmc.inference.mcmc.order.kernel import run_steps
 from ordermcmc.inference.mcmc.order.moves.registry import check_moves
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler, compile_steps
@@ -26,9 +24,6 @@ from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.inference.mcmc.structure.sampler import StructureSampler
 from ordermcmc.inference.method import Context, Imputed, Method
 from ordermcmc.options import SamplingOptions
-
-# One completion may move a set's weight by some nats from the pooled one.
-PRUNING_MARGIN = 0.01
 
 
 def mcmc_method(
@@ -52,19 +47,13 @@ def mcmc_method(
         own = new(table, options)
         return own.reviewed(drive(own, options, _for_table(context, table))[1])
 
-    def impute(model: Model, options: SamplingOptions, context: Context) -> Imputed:
-        assert engine is not None
-        pooled = structural_em(model, context.workers, context.progress)
-        lenient = replace(model.options, prune=PRUNING_MARGIN * model.options.prune)
-        table = method.table(replace(pooled.model, options=lenient), context)
-        gaps = pooled.imputer.gaps
-        completed = model.with_data(gaps.completed(pooled.completions[0]))
-        shortlist = Shortlist(table, completed, gaps.has_gaps, context.workers)
-        joint = GapSampler(pooled, engine(shortlist, options), options)
+    def impute(
+        pooled: Model, table: FamilyTable, options: SamplingOptions, context: Context
+    ) -> Imputed:
+        assert engine and context.model
+        joint = GapSampler(context.model, pooled, table, engine, options, context.workers)
         run, estimates = drive(joint, options, _for_table(context, table))
-        kept = (chain.info.snapshots.spaced_over(run.reportable.steps) for chain in run.chains)
-        completions = [gaps.as_read(imputed) for own in kept for imputed in own]
-        return table, replace(estimates, warnings=gaps.warnings), completions
+        return estimates, joint.completions(run.chains, run.reportable.steps)
 
     def describe(options: SamplingOptions, estimates: Estimates) -> str:
         return _described(*sampler.describe(options, estimates.diagnostics), options, estimates)

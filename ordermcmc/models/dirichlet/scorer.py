@@ -5,11 +5,12 @@ Each is a sum over the cells of the family, less a sum over the cells of its par
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bits, Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents, unpack_parents
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout, bitset, lay_out
@@ -77,6 +78,13 @@ class CategoricalScorer(Scorer):
             chosen = masked == child
             scores[chosen] = self._families(child, children[chosen], parents[chosen])
         return scores
+
+    def score_among(self, rows: Bools, child: int, parents: Parents) -> Floats:
+        """One child's scores in some of the rows, which are not laid out again."""
+        part = copy(self)
+        part._plain = *self._plain[:2], bitset(rows)
+        part.counted = np.full_like(self.counted, self.design.dataset.row_weights(child) @ rows)
+        return part.score(np.full(len(parents), child), parents)
 
     def extend(self, child: int, bases: Parents, extras: Ints) -> Floats:
         if not len(bases) or not len(extras):
@@ -171,7 +179,7 @@ class CategoricalScorer(Scorer):
         """Cell sums with the covariates added, and without the rows in which `masked` was set."""
         layout, order, rows = view
         if masked >= 0 and self.intervened is not None:
-            rows = bitset(~self.intervened[masked, order])
+            rows = rows & bitset(~self.intervened[masked, order])
         covariates = np.arange(self.variables, len(self.columns))
         adjusted = np.empty((len(bases), bases.shape[1] + len(covariates)), np.int16)
         adjusted[:, : bases.shape[1]], adjusted[:, bases.shape[1] :] = bases, covariates

@@ -14,7 +14,7 @@ from ordermcmc.core.workers import open_workers
 from ordermcmc.families.model import build_model
 from ordermcmc.inference.checkpoint import Checkpoint
 from ordermcmc.inference.mcmc.missing import chances, counts, gaps, sampler
-from ordermcmc.inference.mcmc.missing.structural_em import new_imputer
+from ordermcmc.inference.mcmc.missing.structural_em import new_imputer, scored_model
 from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import method_of, with_weighting
 from ordermcmc.options import ModelOptions, SamplingOptions
@@ -35,7 +35,10 @@ def exactly(score="auto", **options):
 
 def sample_with_gaps(dataset, model, options, **context):
     model, options = build_model(dataset, model), with_weighting(options)
-    return method_of(options).impute(model, options, Context(**context))
+    method, context = method_of(options), Context(model=model, **context)
+    pooled = scored_model(model, context.workers, context.progress)
+    table = method.table(pooled, context)
+    return table, *method.impute(pooled, table, options, context)
 
 
 def with_every_role(kinds):

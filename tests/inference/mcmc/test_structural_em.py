@@ -105,7 +105,7 @@ def test_every_fast_path_gives_the_mean_score_and_its_bonuses():
     network = om.examples.random_network(5, seed=1)
     parts = [build_model(read_dataset(network.simulate(80, seed=k))).scorer for k in range(2)]
     bonuses = {frozenset({0, 3}): 2.0, frozenset({0, 1, 3}): -5.0, frozenset({1, 2, 3, 4}): 0.5}
-    pooled = PooledScorer(parts, bonuses)
+    pooled = PooledScorer(parts, bonuses, pack_parents([()] * 5))
     sets = [own for size in range(4) for own in combinations((0, 1, 2, 4), size)]
     children, parents = np.full(len(sets), 3), pack_parents(sets)
     earned = [sum(b for key, b in bonuses.items() if key <= {3, *own}) for own in sets]

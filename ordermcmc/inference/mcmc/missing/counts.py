@@ -1,13 +1,18 @@
 """Missing levels under the scores that count."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logsumexp
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.streams import new_stream
+from ordermcmc.core.workers import Workers
 from ordermcmc.families.model import Model
 from ordermcmc.families.sets import stack
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
-from ordermcmc.inference.mcmc.missing.imputer import SETTLING_SWEEPS, Imputer
+from ordermcmc.inference.mcmc.missing.imputer import Families, Imputer
 from ordermcmc.inference.mcmc.missing.level_moves import (
     MOST_COMBINATIONS,
     Rivals,
@@ -21,7 +26,8 @@ ALWAYS_DENSE = 256
 STRONGEST = 16.0
 """A stronger prior would fit only the completion that it was chosen on."""
 
-NO_RIVALS = np.zeros(0)
+RIVAL_COPIES = 4
+"""A rival costs a pass over the rows with gaps in each of so many completions."""
 
 
 class CountImputer(Imputer):
@@ -36,7 +42,7 @@ class CountImputer(Imputer):
         self.table = Table(
             codes,
             np.append(gaps.arity, 1),
-            np.array(gaps.weights, float),
+            gaps.weights,
             codes < 0,
             gaps.is_outside.T.copy(),
             rows,
@@ -46,17 +52,26 @@ class CountImputer(Imputer):
         )
         self.columns, self.rank = np.append(columns, len(columns)), np.argsort(columns)
         self.prior, self.network = scorer.prior, scorer.network
-        self.sums_out = not scorer.is_likelihood
         self.cost = 200 + 0.005 * gaps.variables * gaps.dataset.rows + 0.3 * len(gaps.rows)
 
-    def redraw(
-        self, imputed: Floats, dag: Parents, scores: Floats | None, share: float, stream: Bits
-    ) -> bool:
-        self.move(imputed, self.tallies(imputed, dag), 1, NO_RIVALS, stream)
-        return True
+    def settle(self, imputed: Floats, dag: Parents, stream: Bits, sweeps: int) -> None:
+        self.move(imputed, self.tallies(imputed, dag), sweeps, np.zeros(0), stream)
 
-    def settle(self, imputed: Floats, dag: Parents, stream: Bits) -> None:
-        self.move(imputed, self.tallies(imputed, dag), SETTLING_SWEEPS, NO_RIVALS, stream)
+    def log_factors(
+        self, completions: list[Floats], dag: Parents, rivals: Families, workers: Workers
+    ) -> Floats | None:
+        if self.table.is_likelihood:
+            return None
+        shared = self, self.tallies(completions[0], dag, rivals)
+        tasks = [(own, new_stream(copy)) for copy, own in enumerate(completions[:RIVAL_COPIES])]
+        gappy = logsumexp(list(workers.map(_in_gappy_rows, shared, tasks)), 0, 1 / len(tasks))
+        # The rows that show both families count under the score itself.
+        scorer, (children, parents), whole = self._scorer(completions[0]), rivals, []
+        for rival, child in enumerate(children.tolist()):
+            pair = stack([dag[[child]], parents[[rival]]])
+            has_gap = self.table.is_gap[:, self.members(np.full(2, child), pair).ravel()]
+            whole.append(np.diff(scorer.score_among(~has_gap.any(axis=1), child, pair))[0])
+        return gappy + whole
 
     def move(
         self, imputed: Floats, tallies: Tallies, sweeps: int, bars: Floats, stream: Bits
@@ -80,10 +95,8 @@ class CountImputer(Imputer):
         imputed[:] = table.codes[self.gaps.rows, self.gaps.column]
         return rivals
 
-    def tallies(
-        self, imputed: Floats, dag: Parents, rivals: tuple[Ints, Parents] | None = None
-    ) -> Tallies:
-        """Empty ones, for the DAG's families and then the rivals: children and their parents."""
+    def tallies(self, imputed: Floats, dag: Parents, rivals: Families | None = None) -> Tallies:
+        """Empty ones, for the DAG's families and then the rivals."""
         children, parents = np.arange(len(dag)), dag
         if rivals:
             children, parents = np.append(children, rivals[0]), stack([dag, rivals[1]])
@@ -117,9 +130,10 @@ class CountImputer(Imputer):
         """Where the data weigh the prior's strength, a child and its rivals share its likeliest."""
         if len(self.prior.strengths) == 1:
             return np.full(len(dag), self.prior.strengths[0])
-        scorer = self.scorer(imputed)
-        assert isinstance(scorer, CategoricalScorer)
-        return np.minimum(scorer.likeliest_strengths(dag), STRONGEST)
+        return np.minimum(self._scorer(imputed).likeliest_strengths(dag), STRONGEST)
+
+    def _scorer(self, imputed: Floats) -> CategoricalScorer:
+        return cast(CategoricalScorer, self.scorer(imputed))
 
     def _codes(self, imputed: Floats) -> NDArray[np.int16]:
         codes = self.table.codes.copy()
@@ -137,3 +151,9 @@ class CountImputer(Imputer):
             joint = self.network(child, tuple(parents[::-1]))
             tables.append(np.column_stack([joint, joint.sum(axis=1)]).ravel())
         return np.concatenate(tables)
+
+
+def _in_gappy_rows(shared: tuple[CountImputer, Tallies], task: tuple[Floats, Bits]) -> Floats:
+    imputer, tallies = shared
+    never = np.full(len(tallies.members) - imputer.gaps.variables, np.inf)
+    return imputer.move(task[0].copy(), tallies, 0, never, task[1].copy()).gappy_factor

@@ -43,14 +43,14 @@ class Gaps:
         self.original = original
         self.dataset = dataset = _with_copies(original)
         self.variables = len(dataset.columns)
-        self.columns = (*dataset.columns, *dataset.covariates)
+        self.columns = dataset.all_columns
         rows = [np.flatnonzero(column.gaps) for column in self.columns]
         self.start = np.cumsum([0, *map(len, rows)])
         self.rows = np.concatenate(rows)
         self.column = np.repeat(np.arange(len(rows)), np.diff(self.start))
         self.has_gaps: Bools = np.diff(self.start) > 0
         self.arity = np.array([len(column.levels) for column in self.columns], np.int64)
-        self.weights = np.ones(dataset.rows) if dataset.weights is None else dataset.weights
+        self.weights = dataset.row_weights()
         # A score counts a row of weight w as its probability to the power w. That is a model of
         # the row's missing cells only if w is 1.
         self.is_fractional = bool((self.weights[self.rows] != 1).any())
@@ -110,38 +110,22 @@ class Gaps:
             values, own = columns[place].values.copy(), self.of(place)
             values[self.rows[own]] = imputed[own]
             columns[place] = replace(columns[place], values=values)
-        return _with_columns(self.dataset, columns)
-
-    def as_read(self, imputed: Floats) -> Dataset:
-        """The completed table without the copies of weighted rows."""
-        full, rows = self.completed(imputed), self.original.rows
-        columns = [c.take(slice(rows)) for c in (*full.columns, *full.covariates)]
-        return _with_columns(self.original, columns)
+        return self.dataset.with_columns(columns)
 
 
 def _ranks(column: Column) -> Ints:
     return column.values if column.levels else np.unique(column.values, return_inverse=True)[1]
 
 
-def _with_columns(dataset: Dataset, columns: list[Column]) -> Dataset:
-    split = len(dataset.columns)
-    return replace(dataset, columns=tuple(columns[:split]), covariates=tuple(columns[split:]))
-
-
 def _with_copies(dataset: Dataset) -> Dataset:
     if dataset.weights is None:
         return dataset
-    columns = (*dataset.columns, *dataset.covariates)
-    cases = dataset.weights * np.any([column.gaps for column in columns], axis=0)
+    cases = dataset.weights * np.any([column.gaps for column in dataset.all_columns], axis=0)
     cases *= min(1, (MOST_COPIES + dataset.rows) / max(cases.sum(), 1))
     copies = np.ceil(cases).clip(1).astype(int)
     every = np.arange(dataset.rows)
     rows: Ints = np.append(every, np.repeat(every, copies - 1))
-    return replace(
-        _with_columns(dataset, [c.take(rows) for c in columns]),
-        weights=(dataset.weights / copies)[rows],
-        intervened=None if dataset.intervened is None else dataset.intervened.take(rows, axis=1),
-    )
+    return replace(dataset.take(rows), weights=(dataset.weights / copies)[rows])
 
 
 def _background(column: Column, weights: Floats, is_outside: Bools) -> Background:

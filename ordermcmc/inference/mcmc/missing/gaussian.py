@@ -63,10 +63,12 @@ class GaussianImputer(Imputer):
         touched = min(gaps.variables, 3 * gaps.has_gaps.sum())
         self.cost = 200 + 0.008 * touched * gaps.dataset.rows + 0.05 * len(gaps.rows)
 
-    def redraw(
-        self, imputed: Floats, dag: Parents, scores: Floats | None, share: float, stream: Bits
-    ) -> bool:
-        rng, coded = generator(stream), self.has_levels
+    def settle(self, imputed: Floats, dag: Parents, stream: Bits, sweeps: int) -> None:
+        for _ in range(sweeps):
+            self._sweep(imputed, dag, generator(stream))
+
+    def _sweep(self, imputed: Floats, dag: Parents, rng: np.random.Generator) -> None:
+        coded = self.has_levels
         table = self.table._replace(numbers=self.table.numbers.copy())
         numbers = (imputed - self.centre) / self.scale
         numbers[coded] = table.points[self.gaps.column[coded], imputed[coded].astype(int)]
@@ -78,7 +80,6 @@ class GaussianImputer(Imputer):
         scratch = np.empty((2, table.numbers.shape[1])), np.empty(table.points.shape[1])
         _redraw(table, regressions, noise, *scratch, numbers)
         imputed[:] = np.where(coded, numbers, self.centre + self.scale * numbers)
-        return True
 
     def _draw_regressions(
         self, table: Table, members: Ints, rng: np.random.Generator

@@ -5,11 +5,15 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
+from ordermcmc.core.workers import Workers
 from ordermcmc.families.model import Model
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.models.scorer import Scorer
 
 SETTLING_SWEEPS = 8
+
+Families = tuple[Ints, Parents]
+"""Children, and a parent set for each."""
 
 
 def generator(stream: Bits) -> np.random.Generator:
@@ -29,19 +33,28 @@ class Imputer(ABC):
         self.model, self.gaps = model, gaps
 
     @abstractmethod
+    def settle(self, imputed: Floats, dag: Parents, stream: Bits, sweeps: int) -> None:
+        """Bring values from anywhere nearer to a draw given the DAG."""
+
     def redraw(
-        self, imputed: Floats, dag: Parents, scores: Floats | None, share: float, stream: Bits
+        self, imputed: Floats, dag: Parents, scores: Floats, share: float, stream: Bits
     ) -> bool:
-        """Change the values, under which the DAG's families have these scores, or refuse to.
+        """An exact move from values under which the DAG's families have these scores.
 
-        Without scores the move is for a start: quick, and not always exact. A move that may be
-        refused tries only a `share` of the rows with gaps.
+        It is one sweep, if sweeps are Gibbs's. A move that may be refused tries only a `share` of
+        the rows with gaps, and says whether it was made.
         """
+        self.settle(imputed, dag, stream, 1)
+        return True
 
-    def settle(self, imputed: Floats, dag: Parents, stream: Bits) -> None:
-        """Bring values from anywhere near to a draw given the DAG."""
-        for _ in range(SETTLING_SWEEPS):
-            self.redraw(imputed, dag, None, 1.0, stream)
+    def log_factors(
+        self, completions: list[Floats], dag: Parents, rivals: Families, workers: Workers
+    ) -> Floats | None:
+        """Each rival's log Bayes factor on the seen cells, against its child's family in the DAG.
+
+        It is None if the missing cells cannot be summed out.
+        """
+        return None
 
     def adapted(self, share: float, tried: float, accepted: float) -> float:
         """The share for the next window of warm-up."""

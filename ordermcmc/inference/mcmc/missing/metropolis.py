@@ -40,6 +40,11 @@ class MetropolisImputer(Imputer):
             return share
         return min(max(share * factor, 1 / len(self.gappy_rows)), 2 * self.first_share, 1.0)
 
+    def settle(self, imputed: Floats, dag: Parents, stream: Bits, sweeps: int) -> None:
+        """Without scores a move is quick, and not tested."""
+        for _ in range(sweeps):
+            self.redraw(imputed, dag, None, 1.0, stream)
+
     def redraw(
         self, imputed: Floats, dag: Parents, scores: Floats | None, share: float, stream: Bits
     ) -> bool:

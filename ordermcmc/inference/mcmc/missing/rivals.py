@@ -9,23 +9,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
-from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents, unpack_parents
 from ordermcmc.core.graphs.features import count_feature
-from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import Workers
 from ordermcmc.families.model import Model
 from ordermcmc.families.sets import stack, tidy
-from ordermcmc.inference.mcmc.missing.counts import CountImputer
-from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.imputer import Imputer
-from ordermcmc.inference.mcmc.missing.tallies import Tallies
 from ordermcmc.models.pooled import Bonuses, PooledScorer
 from ordermcmc.models.scorer import Scorer
 
-# Each costs a pass over the rows with gaps in each of so many completions.
-RIVALS_A_CHILD, RIVAL_COPIES = 8, 4
+RIVALS_A_CHILD = 8
 # A rival with these log odds needs no bonus. It gets the whole of one from half way there.
 NEGLIGIBLE = -12.0
 # An edge with less evidence than the first, and more than the second from its own imputations,
@@ -45,9 +39,8 @@ class Alternatives(NamedTuple):
     relaxation: Floats
 
 
-def _pooled(model: Model, parts: list[Scorer], bonuses: Bonuses | None = None) -> Model:
-    scorer = PooledScorer(parts, bonuses or {})
-    return replace(model, design=scorer.design, bound=scorer)
+def _pooled(model: Model, parts: list[Scorer], dag: Parents, bonuses: Bonuses) -> Model:
+    return replace(model, design=parts[0].design, bound=PooledScorer(parts, bonuses, dag))
 
 
 def _gains(
@@ -67,26 +60,19 @@ def find_rivals(
     workers: Workers,
 ) -> Alternatives:
     """The likeliest sets that add, drop or swap one parent. A score that varies may rise."""
-    children, parents = _neighbours(dag, bound, imputer.gaps.is_thin)
-    prior = _gains(_pooled(model, parts).log_prior, dag, children, parents)
-    gains = np.array([_gains(part.score, dag, children, parents) for part in parts])
+    is_barred = (count_feature(dag[None], "path") > 0) | imputer.gaps.is_thin
+    children, parents, gains = _neighbours(parts, dag, bound, is_barred)
+    prior = _gains(_pooled(model, parts, dag, {}).log_prior, dag, children, parents)
     mean, spread = gains.mean(axis=0), gains.std(axis=0)
     hope = prior + mean + 1.5 * gains.var(axis=0) + spread
     rows = np.flatnonzero((hope > NEGLIGIBLE) & (spread > 1e-6))
     turn = np.argsort(imputer.gaps.sequence[1])[children]
     rows = rows[np.lexsort([-hope[rows].round(6), turn[rows]])]
     rows = rows[np.arange(len(rows)) - turn[rows].searchsorted(turn[rows]) < RIVALS_A_CHILD]
-    children, parents, relaxed = children[rows], parents[rows], mean[rows]
-    if isinstance(imputer, CountImputer) and imputer.sums_out:
-        shared = imputer, imputer.tallies(completions[0], dag, (children, parents))
-        tasks = [(own, new_stream(copy)) for copy, own in enumerate(completions[:RIVAL_COPIES])]
-        each = list(workers.map(_from_gappy_rows, shared, tasks))
-        pairs = zip(
-            children.tolist(), unpack_parents(parents), unpack_parents(dag[children]), strict=True
-        )
-        relaxed = logsumexp(each, axis=0, b=1 / len(tasks))
-        relaxed += [_from_whole_rows(parts[0], imputer.gaps, *pair) for pair in pairs]
-    return Alternatives(children, parents, relaxed + prior[rows], relaxed - mean[rows])
+    rivals, mean = (children[rows], parents[rows]), mean[rows]
+    factors = imputer.log_factors(completions, dag, rivals, workers)
+    factors = mean if factors is None else factors
+    return Alternatives(*rivals, factors + prior[rows], factors - mean)
 
 
 def self_made_edges(dag: Parents, rivals: Alternatives) -> dict[int, int]:
@@ -101,35 +87,29 @@ def self_made_edges(dag: Parents, rivals: Alternatives) -> dict[int, int]:
     return found
 
 
-def _from_whole_rows(
-    scorer: Scorer, gaps: Gaps, child: int, new: tuple[int, ...], old: tuple[int, ...]
-) -> float:
-    """A rival's log Bayes factor in the rows that show both families, under the score itself."""
-    weights = gaps.weights.copy()
-    for column in (child, *scorer.design.regressors(child, new + old)):
-        weights[gaps.rows[gaps.of(column)]] = 0
-    whole = scorer.with_data(replace(scorer.design.dataset, weights=weights))
-    return whole.fit(child, new).log_evidence - whole.fit(child, old).log_evidence
-
-
-def _from_gappy_rows(shared: tuple[CountImputer, Tallies], task: tuple[Floats, Bits]) -> Floats:
-    """What the other rows add to each rival's."""
-    imputer, tallies = shared
-    never = np.full(len(tallies.members) - imputer.gaps.variables, np.inf)
-    return imputer.move(task[0].copy(), tallies, 0, never, task[1].copy()).gappy_factor
-
-
-def _neighbours(dag: Parents, bound: int, is_thin: Bools) -> tuple[Ints, Parents]:
-    leads_to, children, sets = count_feature(dag[None], "path") > 0, [], []
+def _neighbours(
+    parts: list[Scorer], dag: Parents, bound: int, is_barred: Bools
+) -> tuple[Ints, Parents, Floats]:
+    """Children, their other sets, and by [part, set] each one's gain in score."""
+    children, sets, scores, is_dropped = [], [], [], []
     for child, own in enumerate(unpack_parents(dag)):
         bases = np.tile(np.array([*own, NO_PARENT], np.int16), (len(own) + 1, 1))
         np.fill_diagonal(bases, NO_PARENT)
-        extras = np.setdiff1d(np.flatnonzero(~leads_to[child] & ~is_thin), [child, *own])
-        grown = np.repeat(bases[: len(own) + (len(own) < bound)], len(extras), axis=0)
+        extras = np.setdiff1d(np.flatnonzero(~is_barred[child]), [child, *own])
+        smaller, bases = tidy(bases[:-1]), tidy(bases[: len(own) + (len(own) < bound)])
+        grown = np.repeat(bases, len(extras), axis=0)
         grown[:, -1] = np.resize(extras, len(grown))
-        sets += [tidy(bases[:-1]), tidy(grown)]
+        sets += [smaller, tidy(grown)]
         children += [child] * (len(own) + len(grown))
-    return np.array(children, np.int64), stack(sets)
+        is_dropped += [True] * len(own) + [False] * len(grown)
+        scores.append([part.extend(child, bases, extras).ravel() for part in parts])
+    every, parents, dropped = np.array(children, np.int64), stack(sets), np.array(is_dropped, bool)
+    gains = np.empty((len(parts), len(every)))
+    gains[:, ~dropped] = np.hstack(scores)
+    for part, own_gains in zip(parts, gains, strict=True):
+        own_gains[dropped] = part.score(every[dropped], parents[dropped])
+        own_gains -= part.score(np.arange(len(dag)), dag)[every]
+    return every, parents, gains
 
 
 def corrected(model: Model, parts: list[Scorer], dag: Parents, rivals: Alternatives) -> Model:
@@ -138,7 +118,7 @@ def corrected(model: Model, parts: list[Scorer], dag: Parents, rivals: Alternati
     One that drops a parent takes it from the pilot's family instead, or else from that link.
     """
     children, parents, log_odds, _ = rivals
-    mean = _gains(_pooled(model, parts).log_weight, dag, children, parents)
+    mean = _gains(_pooled(model, parts, dag, {}).log_weight, dag, children, parents)
     say = np.clip(2 * (1 - np.maximum(log_odds, mean) / NEGLIGIBLE), 0, 1)
     sets, own_sets = unpack_parents(parents), unpack_parents(dag)
     bonuses: Bonuses = {}
@@ -152,4 +132,4 @@ def corrected(model: Model, parts: list[Scorer], dag: Parents, rivals: Alternati
             bonuses[key] = say[row] * (log_odds[row] - mean[row] - had) * (-1 if new < old else 1)
             for member in key:
                 holding[member].append(key)
-    return _pooled(model, parts, bonuses)
+    return _pooled(model, parts, dag, bonuses)

@@ -4,21 +4,29 @@ An iteration redraws the cells given the DAG, scores some parent sets on the new
 makes several steps of an inner chain with those scores.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats, Ints
+from ordermcmc.core.workers import Workers
+from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.stacking import with_gaps_from
+from ordermcmc.families import FamilyTable
+from ordermcmc.families.model import Model
 from ordermcmc.inference.mcmc.chain import Block, Chain, Position, Sampler, Window
 from ordermcmc.inference.mcmc.missing.counts import CountImputer
 from ordermcmc.inference.mcmc.missing.engines import Engine
-from ordermcmc.inference.mcmc.missing.imputer import Imputer, generator
+from ordermcmc.inference.mcmc.missing.gaps import Gaps
+from ordermcmc.inference.mcmc.missing.imputer import SETTLING_SWEEPS, Imputer, generator
 from ordermcmc.inference.mcmc.missing.joint_moves import move_jointly
-from ordermcmc.inference.mcmc.missing.shortlist import ActiveSet
+from ordermcmc.inference.mcmc.missing.shortlist import ActiveSet, Shortlist
 from ordermcmc.inference.mcmc.missing.snapshots import Snapshots
-from ordermcmc.inference.mcmc.missing.structural_em import Pooled
+from ordermcmc.inference.mcmc.missing.structural_em import new_imputer
 from ordermcmc.inference.mcmc.tally import EDGE
+from ordermcmc.models.pooled import PooledScorer
+from ordermcmc.models.registry import MODELS
 from ordermcmc.options import SamplingOptions
 
 # One iteration in so many scores every set that a chain may need, and not only the usual ones.
@@ -89,23 +97,32 @@ GapChain = Chain[State, Params, Info]
 class GapSampler(Sampler[Imputer, GapChain]):
     """Each chain draws a first completion of its own, under the pilot."""
 
-    def __init__(self, pooled: Pooled, engine: Engine, options: SamplingOptions) -> None:
-        self.target = imputer = pooled.imputer
-        self.engine, self.pilot = engine, pooled.pilot
-        self.shortlist, self.inner = engine.shortlist, engine.sampler
+    def __init__(
+        self,
+        model: Model,
+        pooled: Model,
+        table: FamilyTable,
+        engine: type[Engine],
+        options: SamplingOptions,
+        workers: Workers,
+    ) -> None:
+        assert isinstance(pooled.scorer, PooledScorer)
+        self.pilot, completed = pooled.scorer.pilot, replace(pooled, bound=pooled.scorer.parts[0])
+        self.target = imputer = new_imputer(model, Gaps(model.dataset))
+        self.engine = engine(Shortlist(table, completed, imputer.gaps.has_gaps, workers), options)
+        self.shortlist, self.inner = self.engine.shortlist, self.engine.sampler
         self.variables, self.width = self.inner.variables, self.inner.width
         self.has_orders, self.tolerance = self.inner.has_orders, options.tolerance
-        is_dirichlet = imputer.model.score in ("bdeu", "bde", "k2")
-        is_exact = is_dirichlet and not imputer.gaps.is_fractional
+        is_exact = MODELS[model.score].is_exact and not imputer.gaps.is_fractional
         self.moves_jointly = is_exact and options.weighting == "order"
         cell_count = imputer.gaps.dataset.rows * len(imputer.gaps.columns)
         self.fixed_cost = MICROSECONDS_AN_ITERATION + imputer.cost + 0.005 * cell_count
-        self.set_cost = MICROSECONDS_A_SET + imputer.scorer(pooled.completions[0]).cost / 10
+        self.set_cost = MICROSECONDS_A_SET + completed.scorer.cost / 10
 
     def start(self, stream: Bits) -> GapChain:
         inner = self.inner.start(stream)
         imputed = self.target.gaps.first_imputed(generator(stream))
-        self.target.settle(imputed, self.pilot, stream)
+        self.target.settle(imputed, self.pilot, stream, SETTLING_SWEEPS)
         dag, full = self.engine.first_dag(inner), self.shortlist.full
         slowness = np.full(self.variables, 1e-3)
         params = Params(inner.params, self.target.first_share, full, dag.copy(), slowness)
@@ -176,6 +193,11 @@ class GapSampler(Sampler[Imputer, GapChain]):
         is_early = _iterations(chains[0]) < FEWEST_ITERATIONS
         own = ["the missing cells have not been redrawn often enough"] if is_early else []
         return self.inner.doubts([*map(_inner, chains)]) + own
+
+    def completions(self, chains: list[GapChain], steps: int) -> list[Dataset]:
+        """Chain after chain, from their last steps."""
+        gaps, kept = self.target.gaps, (own.info.snapshots.spaced_over(steps) for own in chains)
+        return [with_gaps_from(gaps.original, gaps.completed(each)) for own in kept for each in own]
 
     def _begin(self, inner: Chain, last: State, params: Params, variance: float) -> GapChain:
         """The less that edges vary between iterations, the more steps a completion is worth."""

@@ -6,7 +6,6 @@ A pilot DAG and independent completions are improved in turn.
 import math
 from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from ordermcmc.families.sets import tidy
 from ordermcmc.inference.mcmc.missing.counts import CountImputer
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.gaussian import GaussianImputer
-from ordermcmc.inference.mcmc.missing.imputer import Imputer
+from ordermcmc.inference.mcmc.missing.imputer import SETTLING_SWEEPS, Imputer
 from ordermcmc.inference.mcmc.missing.metropolis import MetropolisImputer
 from ordermcmc.inference.mcmc.missing.rivals import corrected, find_rivals, self_made_edges
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
@@ -38,19 +37,17 @@ PILOT_COPIES, FIRST_BOUND = 3, 3
 MOST_ROUNDS, CLEAR_GAIN, TIME_SHARE = 4, 0.2, 0.5
 # Where families are seen whole in this share of the rows, little evidence is diluted.
 NEARLY_WHOLE = 0.9
+# One completion may move a set's weight by some nats from the pooled one.
+PRUNING_MARGIN = 0.01
 
 
-class Pooled(NamedTuple):
-    """The `model` of a table without gaps, whose score stands for the `completions`."""
+def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = SILENT) -> Model:
+    """The model itself or, if it needs imputation, one whose score pools some completions.
 
-    imputer: Imputer
-    model: Model
-    completions: list[Floats]
-    pilot: Parents
-
-
-def structural_em(model: Model, workers: Workers = SERIAL, progress: Progress = SILENT) -> Pooled:
-    """Its draws have a fixed seed, so that the score is a function of the table."""
+    Their draws have a fixed seed, so that the score is a function of the table.
+    """
+    if not model.needs_imputation:
+        return model
     gaps = Gaps(model.dataset)
     imputer, rng = new_imputer(model, gaps), np.random.default_rng(0)
     copies = int(np.clip(COPIED_CELLS / gaps.is_outside.size, FEWEST_COPIES, MOST_COPIES))
@@ -97,7 +94,9 @@ def structural_em(model: Model, workers: Workers = SERIAL, progress: Progress = 
         dag = better
     pooled = corrected(model, parts, dag, rivals)
     pooled.scorer.is_cut_short = has_spent(TIME_SHARE)
-    return Pooled(imputer, pooled, completions, dag)
+    prune = model.options.prune * (PRUNING_MARGIN if model.draws_gaps else 1)
+    options, warnings = replace(model.options, prune=prune), model.warnings + gaps.warnings
+    return replace(pooled, options=options, warnings=warnings)
 
 
 def new_imputer(model: Model, gaps: Gaps) -> Imputer:
@@ -115,5 +114,5 @@ def _log_weight(model: Model, dag: Parents) -> float:
 
 def _settled(shared: tuple[Imputer, Parents], task: tuple[Floats, Bits]) -> Floats:
     imputed = task[0].copy()
-    shared[0].settle(imputed, shared[1], task[1].copy())
+    shared[0].settle(imputed, shared[1], task[1].copy(), SETTLING_SWEEPS)
     return imputed
