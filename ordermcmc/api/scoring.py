@@ -5,15 +5,16 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+from scipy.special import entr
 
 from ordermcmc.api.inference import run_options
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import numbered
 from ordermcmc.core.text import listed
-from ordermcmc.data import Dataset, read_dataset
+from ordermcmc.data import Column, Dataset, read_dataset
 from ordermcmc.families.model import Model, build_model
-from ordermcmc.models.dirichlet import information
+from ordermcmc.networks.queries.summing import distinct
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.options.fields import names
 
@@ -47,14 +48,22 @@ def dag_score(data: Any, dag: Any, **options: Any) -> float:
 def entropy(data: Any, columns: Columns, **options: Any) -> float:
     """The empirical joint entropy of one categorical column or several, in nats."""
     dataset = read_dataset(data, _options(options).reading)
-    return information.entropy(dataset, _categories(dataset, columns))
+    return _entropy(dataset, _categories(dataset, columns))
 
 
 def mutual_information(data: Any, first: Columns, second: Columns, **options: Any) -> float:
     """The empirical mutual information of two categorical columns, or sets of them, in nats."""
     dataset = read_dataset(data, _options(options).reading)
-    groups = _categories(dataset, first), _categories(dataset, second)
-    return information.mutual_information(dataset, *groups)
+    one, other = _categories(dataset, first), _categories(dataset, second)
+    apart = _entropy(dataset, one) + _entropy(dataset, other)
+    return max(apart - _entropy(dataset, one + other), 0.0)
+
+
+def _entropy(dataset: Dataset, columns: list[Column]) -> float:
+    """Rows count by their weights."""
+    codes = np.column_stack([np.zeros(dataset.rows, np.int16), *(own.values for own in columns)])
+    counts = np.bincount(distinct(codes)[1], dataset.weights)
+    return float(entr(counts / counts.sum()).sum())
 
 
 def _options(keywords: dict[str, Any]) -> Options:
@@ -73,9 +82,8 @@ def _numbers(dataset: Dataset, columns: Columns) -> list[int]:
     return sorted({dataset.index(name) for name in names(columns)})
 
 
-def _categories(dataset: Dataset, columns: Columns) -> list[int]:
-    numbers = _numbers(dataset, columns)
-    chosen = [dataset.columns[number] for number in numbers]
+def _categories(dataset: Dataset, columns: Columns) -> list[Column]:
+    chosen = [dataset.columns[number] for number in _numbers(dataset, columns)]
     if continuous := [column.name for column in chosen if column.is_continuous]:
         raise InputError(f"These columns are continuous: {listed(continuous)}. Cut them with bins.")
     if with_gaps := [column.name for column in chosen if column.gaps.any()]:
@@ -83,4 +91,4 @@ def _categories(dataset: Dataset, columns: Columns) -> list[int]:
             f"These columns have missing cells: {listed(with_gaps)}. "
             "Use `missing='drop'` or `missing='category'`."
         )
-    return numbers
+    return chosen

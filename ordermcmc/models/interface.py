@@ -60,13 +60,23 @@ class LocalPosterior(Conditional):
         """The conditional under one draw of the parameters from their posterior."""
 
 
+class Levels(LocalPosterior):
+    """A discrete child whose levels' probabilities are worked out row by row."""
+
+    @abstractmethod
+    def log_probabilities(self, values: Values) -> Floats:
+        """Given the parents' values, with the levels along a new last axis."""
+
+    def log_density(self, values: Values) -> Floats:
+        logs = self.log_probabilities(values)
+        first = np.arange(0, logs.size, logs.shape[-1]).reshape(logs.shape[:-1])
+        return logs.take(first + values[self.child])
+
+    def sample(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
+        return sample_levels(np.exp(self.log_probabilities(values)), rows, rng)
+
+
 def sample_levels(probabilities: Floats, rows: int, rng: np.random.Generator) -> NDArray[np.int16]:
     """One level for each row, from probabilities along the last axis."""
     bounds = np.cumsum(probabilities, axis=-1)[..., :-1]
     return (rng.random((rows, 1)) >= bounds).sum(axis=-1, dtype=np.int16)
-
-
-def at_levels(by_level: Floats, codes: NDArray[Any]) -> Floats:
-    """Each code's entry along the last axis. The other axes broadcast against the codes."""
-    first = np.arange(0, by_level.size, by_level.shape[-1]).reshape(by_level.shape[:-1])
-    return by_level.take(first + codes)

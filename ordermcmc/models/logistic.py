@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.models.gaussian.terms import Regressor, linear_in
-from ordermcmc.models.interface import LocalPosterior, Values, at_levels, sample_levels
+from ordermcmc.models.interface import Levels, Values
 
 PRIOR_PRECISION = 1 / 2.5**2
 _MOST_FOR_NEWTON, _PARAMETERS_A_STEP = 300, 4
@@ -18,7 +16,7 @@ _OFFSET_STEPS = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Logistic(LocalPosterior):
+class Logistic(Levels):
     """The posterior is Laplace's approximation, and the predictive is that at its mode.
 
     `free` is the mode, laid out as in `_Problem`, and `curvature` the precision around it, or
@@ -78,12 +76,6 @@ class Logistic(LocalPosterior):
         """By [feature, level]."""
         return self.axes @ _coefficients(self.free, self.contrasts)
 
-    def log_density(self, values: Values) -> Floats:
-        return at_levels(self._log_probabilities(values), values[self.child])
-
-    def sample(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
-        return sample_levels(np.exp(self._log_probabilities(values)), rows, rng)
-
     def draw(self, rng: np.random.Generator) -> "Logistic":
         noise = rng.standard_normal(len(self.free))
         step = noise * self._root if self._root.ndim == 1 else noise @ self._root
@@ -94,7 +86,7 @@ class Logistic(LocalPosterior):
         own = self.curvature
         return own**-0.5 if own.ndim == 1 else np.linalg.inv(np.linalg.cholesky(own))
 
-    def _log_probabilities(self, values: Values) -> Floats:
+    def log_probabilities(self, values: Values) -> Floats:
         logits = linear_in(self.terms, values, self.coefficients)
         if self.offsets is not None:
             logits += self.offsets[values[self.terms[-1].variable]]

@@ -20,7 +20,7 @@ from ordermcmc.models.dirichlet.table import DirichletTable
 from ordermcmc.models.flexible.link import Link
 from ordermcmc.models.flexible.measurement import Measurement
 from ordermcmc.models.gaussian.posterior import NormalWishart, Regression
-from ordermcmc.models.gaussian.terms import Indicators, Number, Term, features_of
+from ordermcmc.models.gaussian.terms import Number, Term, features_of, term_of
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.logistic import Logistic
 from ordermcmc.models.random_effects import parents_means
@@ -103,11 +103,8 @@ class PlainScorer(Scorer):
         return best
 
     def _linear_with(self, child: int, parents: tuple[int, ...], codes: set[int]) -> LocalPosterior:
-        terms, columns, values = (
-            self._terms(parents, codes),
-            self.design.columns,
-            self.design.values,
-        )
+        columns, values = self.design.columns, self.design.values
+        terms = self._terms(parents, codes)
         if columns[child].is_continuous:
             return self._regression(child, terms)
         weights, levels = self.design.dataset.row_weights(child), len(columns[child].levels)
@@ -132,15 +129,11 @@ class PlainScorer(Scorer):
         design, weights = self.design, self.design.dataset.row_weights(child)
         if design.dataset.subjects is None:
             return design
-        cells = np.broadcast_to(
-            Configurations.among(design.columns, given).of(design.values), len(weights)
-        )
-        rows = Clusters(cells, weights)
+        cells = Configurations.among(design.columns, given).of(design.values)
+        rows = Clusters(np.broadcast_to(cells, len(weights)), weights)
         residuals = rows.within(np.eye(len(design.columns[child].levels))[:, design.values[child]])
-        weights = weights * Clusters(design.values[-1] * len(weights) + rows.codes, weights).worth(
-            residuals
-        )
-        return design.with_data(replace(design.dataset, weights=weights))
+        worth = Clusters(design.values[-1] * len(weights) + rows.codes, weights).worth(residuals)
+        return design.with_data(replace(design.dataset, weights=weights * worth))
 
     def _mixed(
         self, child: int, column: Column, link: Link, terms: tuple[Term, ...], clusters: Clusters
@@ -172,19 +165,13 @@ class PlainScorer(Scorer):
             if not clusters.is_constant(self.design.columns[child]):
                 return self._average_subject(child, terms, clusters)
             weights /= np.maximum(clusters.sizes, 1)[clusters.codes]
-        if self.dirichlet.rule == "none":
-            return Regression.least_squares(self.numbers[child], terms, self.design.values, weights)
         prior = self.gaussian or NormalWishart()
         # BGe's prior is for numbers alone. Levels may lie many of its units apart.
         only_numbers = all(isinstance(term, Number) for term in terms)
         shares = (1,) if self.gaussian and only_numbers else _NOISE_SHARES
-        priors = [prior.expecting(share) for share in shares]
+        priors = [prior.expecting(share) for share in shares if self.dirichlet.rule != "none"]
         return Regression.fitted(self.numbers[child], terms, self.design.values, weights, priors)
 
     def _terms(self, parents: Sequence[int], codes: Collection[int] = ()) -> tuple[Term, ...]:
-        return tuple(
-            self.numbers[parent]
-            if parent in self.numbers and parent not in codes
-            else Indicators(parent, len(self.design.columns[parent].levels))
-            for parent in parents
-        )
+        numbers = {v: self.numbers[v] for v in parents if v in self.numbers and v not in codes}
+        return tuple(term_of(parent, numbers, self.design.columns) for parent in parents)

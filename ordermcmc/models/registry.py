@@ -1,7 +1,7 @@
 """The one registry of local models, and which of them `auto` picks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from ordermcmc.core.errors import InputError
@@ -12,7 +12,7 @@ from ordermcmc.models.custom import CustomScorer, check_roles
 from ordermcmc.models.dirichlet.prior import DirichletPrior
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 from ordermcmc.models.flexible.scorer import FlexibleScorer
-from ordermcmc.models.gaussian.coding import has_numbers
+from ordermcmc.models.gaussian.coding import gaussian_coding, has_numbers
 from ordermcmc.models.gaussian.scorer import GaussianScorer
 from ordermcmc.models.plain import PlainScorer
 from ordermcmc.models.scorer import Scorer
@@ -195,14 +195,11 @@ def _likelihood(name: str, title: str, citation: str) -> LocalModel:
 
 
 def _plain_bge(design: Design, options: ModelOptions) -> PlainScorer:
-    coding = GaussianScorer(design, options).coding
+    coding = gaussian_coding(design.dataset, options)
     plain = PlainScorer(design, options, gaussian=coding.prior)
-    for variable, column in enumerate(design.columns):
-        if column.is_continuous:
-            axis = coding.axes[column.name]
-            plain.numbers[variable] = replace(
-                plain.numbers[variable], centre=axis.centre, scale=axis.scale
-            )
+    plain.numbers |= {
+        v: own for v, own in coding.numbers.items() if design.columns[v].is_continuous
+    }
     return plain
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ordermcmc.api.scoring import _entropy
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
@@ -14,7 +15,6 @@ from ordermcmc.data.design import Design
 from ordermcmc.families.colex import all_sets
 from ordermcmc.families.model import build_model
 from ordermcmc.models.dirichlet.counting.terms import TABLES
-from ordermcmc.models.dirichlet.information import entropy, mutual_information
 from ordermcmc.models.dirichlet.prior_network import PriorJoint
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 from ordermcmc.networks.network import Network
@@ -154,8 +154,9 @@ def test_likelihood_is_information_less_entropy(kind):
     scorer, before = scorer_of(dataset, "loglik"), -np.inf
     for parents in (range(size) for size in range(5)):
         fit = score_of(scorer, 4, parents)
-        information = mutual_information(dataset, [4], parents)
-        assert fit == pytest.approx(rows * (information - entropy(dataset, [4])))
+        given = list(dataset.columns[: len(parents)])
+        left = _entropy(dataset, [*given, dataset.columns[4]]) - _entropy(dataset, given)
+        assert fit == pytest.approx(-rows * left)
         assert fit >= before
         before = fit
 

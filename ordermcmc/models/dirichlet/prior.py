@@ -58,6 +58,12 @@ class DirichletPrior:
             return 1 / levels / (possible if self.rule == "bdeu" else seen + (seen == 0))
         return float(self.rule == "k2") + 0 * levels
 
+    def shares(self, child: int, parents: tuple[int, ...], possible: int, seen: int) -> Any:
+        """One for all of a family's entries, or one for each, by [configuration, level]."""
+        if isinstance(self.rule, str):
+            return self.share(len(self.dataset.all_columns[child].levels), possible, seen)
+        return self.rule(child, parents)
+
     def by_member(self, child: int | None) -> Floats:
         """By [column, strength], what a member adds to a set's log weight in this child's rows.
 
@@ -76,8 +82,7 @@ class DirichletPrior:
             if levels := len(column.levels):
                 # Gaps fall in the first bin.
                 counts = np.bincount(column.values + 1, weights, levels + 1)[1:].astype(float)
-                shares = 1 / levels if isinstance(self.rule, str) else self.rule(number, ())[0]
-                evidence = log_rising(strengths, shares, counts)
+                evidence = log_rising(strengths, self.shares(number, (), 1, 1), counts[None])
                 evidence -= log_rising(strengths, 1.0, counts.sum(keepdims=True))
                 best = np.maximum.accumulate(np.nan_to_num(evidence - evidence[0]))
                 gains[number] = np.minimum(best, MOST_DISCOUNT * counts.sum())

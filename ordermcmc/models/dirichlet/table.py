@@ -99,10 +99,7 @@ class DirichletTable(Table, LocalPosterior):
             given = given.only_those_in(values)
         rows = design.dataset.row_weights(child)
         counts = count_levels(given.of(values), len(given), values[child], levels, rows)
-        if isinstance(prior.rule, str):
-            shares = prior.share(levels, given.possible, int(counts.any(axis=1).sum()))
-        else:
-            shares = prior.rule(child, parents)
+        shares = prior.shares(child, parents, given.possible, int(counts.any(axis=1).sum()))
         totals = np.broadcast_to(shares, counts.shape).sum(axis=1), counts.sum(axis=1)
         strengths = Strengths.given(prior, child, parents, totals, (shares, counts))
         means = np.zeros(counts.shape)

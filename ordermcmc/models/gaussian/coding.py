@@ -1,16 +1,12 @@
 """Columns as numbers, for the scores that fit linear models, and those models' prior."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.models.gaussian.design import grouping_of
 from ordermcmc.models.gaussian.posterior import NormalWishart
 from ordermcmc.models.gaussian.terms import Number, level_values, spelled_numbers
 from ordermcmc.models.gaussian.units import squared_units
@@ -18,50 +14,46 @@ from ordermcmc.options.model import ModelOptions
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
-    """A column's number is (value - centre) / scale. A level's value is its entry of `points`."""
-
-    centre: float
-    scale: float
-    points: Floats | None = None
-
-    def numbers(self, values: NDArray[Any]) -> Floats:
-        """The numbers of a column's values, with NaN for a gap."""
-        if self.points is not None:
-            values = np.append(self.points, np.nan)[values.astype(int)]
-        return (values - self.centre) / self.scale
-
-
-@dataclass(frozen=True, eq=False)
 class Coding:
     """What a linear score takes from the data once, and then keeps fixed.
 
-    By name, covariates included, `axes` holds the columns that are read as numbers and
-    `categories` those that are read as categories.
-
+    `numbers` has the ordered covariates and then the variables. The other inputs are categories.
     `prior` is that of the numbers; its `freedom` is BGe's aw - n.
     """
 
-    axes: dict[str, Axis]
-    categories: frozenset[str]
+    numbers: dict[int, Number]
     prior: NormalWishart
 
-    def numbers(self, columns: Sequence[Column]) -> Floats:
-        """One line of numbers for each of these columns."""
-        lines = [self.axes[column.name].numbers(column.values) for column in columns]
-        return np.array(lines, float)
+    def lines(self, dataset: Dataset) -> Floats:
+        """By [number, row], with NaN for a gap."""
+        columns, values = dataset.all_columns, [column.values for column in dataset.all_columns]
+        lines = np.array([number.numbers(values) for number in self.numbers.values()], float)
+        if dataset.has_gaps:
+            lines[np.array([columns[variable].gaps for variable in self.numbers])] = np.nan
+        return lines
+
+    def categories(self, dataset: Dataset) -> list[Column]:
+        return [own for place, own in enumerate(dataset.all_columns) if place not in self.numbers]
 
 
 def gaussian_coding(dataset: Dataset, options: ModelOptions) -> Coding:
     """Every variable counts by its values; if its levels are words, by their ranks."""
-    numeric = [*dataset.columns, *filter(_is_ordered, dataset.covariates)]
-    weights = dataset.row_weights()
-    axes = {
-        column.name: _axis(column, level_values(column), weights, options.bge_convention)
-        for column in numeric
-    }
-    categories = {column.name for column in dataset.covariates} - set(axes)
-    return _with_prior(axes, categories, dataset, options)
+    columns, weights, n = dataset.all_columns, dataset.row_weights(), len(dataset.columns)
+    am, freedom = options.bge_am, 2.0 if options.bge_aw is None else options.bge_aw - n
+    if freedom <= 1:
+        raise InputError(
+            f"`bge_aw` is {options.bge_aw:g}. With {n} columns it must exceed {n + 1}."
+        )
+    adjusters = [variable for variable in range(n, len(columns)) if _is_ordered(columns[variable])]
+    convention = options.bge_convention
+    numbers = {v: _number(v, columns[v], weights, convention) for v in (*adjusters, *range(n))}
+    coding = Coding(numbers, NormalWishart(am, am * (freedom - 1) / (am + 1), freedom))
+    if convention == "standard" and any(column.is_continuous for column in columns):
+        squares = squared_units(coding.lines(dataset), coding.categories(dataset), weights)
+        for (variable, number), unit in zip(numbers.items(), np.sqrt(squares), strict=True):
+            if columns[variable].is_continuous:
+                numbers[variable] = replace(number, scale=number.scale * float(unit))
+    return coding
 
 
 def has_numbers(column: Column) -> bool:
@@ -73,44 +65,8 @@ def _is_ordered(column: Column) -> bool:
     return column.is_continuous or (column.kind == "ordinal" and not column.gap_level)
 
 
-def _with_prior(
-    axes: dict[str, Axis], categories: set[str], dataset: Dataset, options: ModelOptions
-) -> Coding:
-    columns = len(dataset.columns)
-    freedom = 2.0 if options.bge_aw is None else options.bge_aw - columns
-    if freedom <= 1:
-        raise InputError(
-            f"`bge_aw` is {options.bge_aw:g}. With {columns} columns it must exceed {columns + 1}."
-        )
-    if options.bge_convention == "standard":
-        axes = _with_units(axes, categories, dataset)
-    am = options.bge_am
-    return Coding(
-        axes, frozenset(categories), NormalWishart(am, am * (freedom - 1) / (am + 1), freedom)
-    )
-
-
-def _with_units(axes: dict[str, Axis], categories: set[str], dataset: Dataset) -> dict[str, Axis]:
-    columns = dataset.all_columns
-    numeric = [column for column in columns if column.name in axes]
-    if not any(column.is_continuous for column in numeric):
-        return axes
-    squares = squared_units(
-        np.array([axes[column.name].numbers(column.values) for column in numeric]),
-        [grouping_of(column) for column in columns if column.name in categories],
-        dataset.row_weights(),
-    )
-    return axes | {
-        column.name: replace(axes[column.name], scale=axes[column.name].scale * unit)
-        for column, unit in zip(numeric, np.sqrt(squares).tolist(), strict=True)
-        if column.is_continuous
-    }
-
-
-def _axis(
-    column: Column, points: Floats | None, weights: Floats, convention: str = "standard"
-) -> Axis:
+def _number(variable: int, column: Column, weights: Floats, convention: str) -> Number:
     if convention == "bidag":
-        return Axis(0.0, 1.0, points)
-    own = Number.standardised(0, column, weights, points)
-    return Axis(own.centre, 1.0 if convention == "bnlearn" else own.scale, points)
+        return Number(variable, points=level_values(column))
+    number = Number.standardised(variable, column, weights)
+    return replace(number, scale=1.0) if convention == "bnlearn" else number

@@ -33,6 +33,25 @@ class NormalWishart(NamedTuple):
         """The prior with this share of the noise variance, and coefficients as large as ever."""
         return self._replace(am=self.am * noise_share, t=self.t * noise_share)
 
+    def updated(self, moments: Floats, means: int = 1) -> Floats:
+        """The Cholesky factor of prior plus moments, which holds the whole conjugate update.
+
+        The moments are of so many means, then any slopes, and last the response.
+        """
+        precision = np.full(moments.shape[-1], self.t)
+        precision[:means] = 0.0 if self.flat_levels else self.am
+        return np.linalg.cholesky(moments + np.diag(precision))
+
+    def degrees(self, slopes: Any, rows: Any) -> Any:
+        """Of freedom, in the posterior of a regression."""
+        return self.freedom + slopes + 1 + rows
+
+    def log_constant(self, slopes: Any, rows: float) -> Any:
+        """A regression's log evidence, but for the determinants of the updated factor."""
+        before, after = self.degrees(slopes, 0), self.degrees(slopes, rows)
+        rest = (before + slopes) * np.log(self.t) - np.log1p(rows / self.am) - rows * np.log(np.pi)
+        return gammaln(after / 2) - gammaln(before / 2) + rest / 2
+
 
 @dataclass(frozen=True, eq=False)
 class Regression(LocalPosterior):
@@ -68,22 +87,19 @@ class Regression(LocalPosterior):
         weights: Floats,
         priors: Sequence[NormalWishart],
     ) -> "Regression":
-        """The posterior under whichever of the priors has the most evidence."""
+        """The posterior under whichever of the priors has the most evidence, or a flat one."""
         features = features_of((*terms, response), values)
         moments = (features.T * weights) @ features
+        if not priors:
+            return cls._least_squares(response, terms, moments)
         fits = (cls._updated(response, terms, moments, prior) for prior in priors)
         return max(fits, key=lambda fit: fit.log_evidence)
 
     @classmethod
-    def least_squares(
-        cls, response: Number, terms: tuple[Term, ...], values: Values, weights: Floats
+    def _least_squares(
+        cls, response: Number, terms: tuple[Term, ...], moments: Floats
     ) -> "Regression":
-        """The posterior under a flat prior, whose intervals are the classical ones.
-
-        It has no evidence, so BIC stands in.
-        """
-        features = features_of((*terms, response), values)
-        moments = (features.T * weights) @ features
+        """Its intervals are the classical ones. It has no evidence, so BIC stands in."""
         spreads, directions = np.linalg.eigh(moments[:-1, :-1])
         is_varied, rows = spreads > 1e-11 * spreads.max(), max(moments[0, 0], 1.0)
         root = directions[:, is_varied] / np.sqrt(spreads[is_varied])
@@ -96,22 +112,13 @@ class Regression(LocalPosterior):
     def _updated(
         cls, response: Number, terms: tuple[Term, ...], moments: Floats, prior: NormalWishart
     ) -> "Regression":
-        """The Cholesky factor of prior plus moments holds the whole conjugate update."""
         basis, means = _basis(terms, moments, prior.flat_levels)
         slopes, rows = basis.shape[1] - means - 1, max(moments[0, 0] - max(means - 1, 0), 0.0)
-        precision = [0.0 if prior.flat_levels else prior.am] * means + [prior.t] * (slopes + 1)
-        lower = np.linalg.cholesky(basis.T @ moments @ basis + np.diag(precision))
+        lower = prior.updated(basis.T @ moments @ basis, means)
         root = basis[:-1, :-1] @ np.linalg.inv(lower[:-1, :-1]).T
-        prior_freedom = prior.freedom + slopes + 1
-        freedom, squares = prior_freedom + rows, lower[-1, -1] ** 2
-        log_evidence = (
-            gammaln(freedom / 2)
-            - gammaln(prior_freedom / 2)
-            + (prior_freedom * np.log(prior.t) - freedom * np.log(squares)) / 2
-            - np.log1p(rows / prior.am) / 2
-            + np.log(np.sqrt(prior.t) / lower.diagonal()[means:-1]).sum()
-            - rows * (np.log(np.pi) / 2 + np.log(response.scale))
-        )
+        freedom, squares = prior.degrees(slopes, rows), lower[-1, -1] ** 2
+        log_evidence = prior.log_constant(slopes, rows) - rows * np.log(response.scale)
+        log_evidence -= np.log(lower.diagonal()[means:-1]).sum() + freedom * np.log(squares) / 2
         mean = root @ lower[-1, :-1]
         return cls(response, terms, mean, root, squares / freedom, freedom, moments, log_evidence)
 
@@ -147,12 +154,10 @@ class Regression(LocalPosterior):
 
     def _predictive(self, values: Values) -> tuple[Floats, Floats]:
         features = features_of(self.terms, values)
-        flat = features.reshape(-1, features.shape[-1])
+        flat, shape = features.reshape(-1, features.shape[-1]), features.shape[:-1]
         spread = flat @ self.root
         variance = self.variance * (1 + np.einsum("rf,rf->r", spread, spread))
-        return (flat @ self.mean).reshape(features.shape[:-1]), variance.reshape(
-            features.shape[:-1]
-        )
+        return (flat @ self.mean).reshape(shape), variance.reshape(shape)
 
 
 def log_student(values: Floats, freedom: float) -> Floats:

@@ -12,13 +12,12 @@ import numpy as np
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
-from ordermcmc.models.gaussian import posterior
 from ordermcmc.models.gaussian.coding import Coding, gaussian_coding
 from ordermcmc.models.gaussian.collinear import collinearity_warnings
-from ordermcmc.models.gaussian.design import grouping_of
 from ordermcmc.models.gaussian.determinants import DeterminantScorer, Terms
-from ordermcmc.models.gaussian.regression import Regression
-from ordermcmc.models.gaussian.terms import Indicators, Number, Term
+from ordermcmc.models.gaussian.posterior import Regression
+from ordermcmc.models.gaussian.scatter import scatter_given
+from ordermcmc.models.gaussian.terms import term_of
 from ordermcmc.models.gaussian.tilted import TiltedLevels
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.rows import RowSummaries
@@ -38,69 +37,56 @@ class GaussianScorer(DeterminantScorer):
         coding: Coding | None = None,
     ) -> None:
         super().__init__(design, options)
-        dataset, self.name = design.dataset, score
-        self.coding = coding = coding or gaussian_coding(dataset, options)
-        numeric = [column for column in dataset.covariates if column.name in coding.axes]
-        self.adjusters = len(numeric)
-        self.numbers = coding.numbers([*numeric, *dataset.columns])
-        self.groupings = [grouping_of(c) for c in dataset.covariates if c.name not in coding.axes]
-        self.log_scales = np.log([coding.axes[name].scale for name in dataset.names])
+        self.name, self.coding = score, coding or gaussian_coding(design.dataset, options)
+        self.numbers, self.categories = self.coding.numbers, self.coding.categories(design.dataset)
+        self.adjusters = len(self.numbers) - self.variables
+        self.log_scales = np.log([self.numbers[node].scale for node in range(self.variables)])
 
     def with_data(self, dataset: Dataset) -> "GaussianScorer":
         return GaussianScorer(self.design.with_data(dataset), self.options, self.name, self.coding)
 
     def warnings(self) -> tuple[str, ...]:
-        dataset = self.design.dataset
-        columns = [c for c in (*dataset.covariates, *dataset.columns) if c.name in self.coding.axes]
-        return collinearity_warnings(columns, self.coding.numbers(columns))
+        columns = [self.design.columns[variable] for variable in self.numbers]
+        return collinearity_warnings(columns, self.coding.lines(self.design.dataset))
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         if self.name != "bge":
             raise no_prior(self.name)
-        values, weights = self.design.values, self.design.dataset.row_weights(child)
-        response, priors = self._term(child), [self.coding.prior]
-        assert isinstance(response, Number)
-        terms = tuple(map(self._term, self.design.regressors(child, parents)))
-        adjusted = [self.coding.prior._replace(flat_levels=bool(self.groupings))]
-        fit = posterior.Regression.fitted(response, terms, values, weights, adjusted)
-        if not (levels := len(self.design.columns[child].levels)):
+        design, prior, response = self.design, self.coding.prior, self.numbers[child]
+        values, weights = design.values, design.dataset.row_weights(child)
+        given = design.regressors(child, parents)
+        terms = tuple(term_of(variable, self.numbers, design.columns) for variable in given)
+        adjusted = prior._replace(flat_levels=bool(self.categories))
+        fit = Regression.fitted(response, terms, values, weights, [adjusted])
+        if not (levels := len(design.columns[child].levels)):
             return fit
-        alone = posterior.Regression.fitted(response, (), values, weights, priors)
-        return TiltedLevels.of(
-            fit, alone, np.bincount(values[child], weights, levels).astype(float)
-        )
+        alone = Regression.fitted(response, (), values, weights, [prior])
+        return TiltedLevels.of(fit, alone, np.bincount(values[child], weights, levels))
 
     def summarise(self) -> RowSummaries[Terms]:
         summary = self._marginal_terms if self.name == "bge" else self._likelihood_terms
         return RowSummaries(self.design.dataset, summary)
 
-    def _term(self, variable: int) -> Term:
-        column = self.design.columns[variable]
-        if (axis := self.coding.axes.get(column.name)) is None:
-            return Indicators(variable, len(column.levels))
-        return Number(variable, axis.centre, axis.scale, axis.points)
+    def _scatter(self, weights: Floats, am: float) -> tuple[Floats, int]:
+        return scatter_given(self.coding.lines(self.design.dataset), self.categories, weights, am)
 
     def _marginal_terms(self, weights: Floats) -> Terms:
         """A covariate's levels have a flat prior: each but the first takes up one row."""
-        prior, rows = self.coding.prior, float(weights.sum())
-        fit = Regression(self.numbers, self.groupings, weights, 0 if self.groupings else prior.am)
-        rows = max(rows - max(fit.rank - 1, 0), 0.0)
-        scatter, log_det = _partial_out(fit.scatter, self.adjusters, prior.t)
-        sizes = np.arange(self.adjusters + self.variables + 2)
-        freedom = prior.freedom + sizes
-        gammas = [math.lgamma((f + rows) / 2) - math.lgamma(f / 2) for f in freedom[1:].tolist()]
-        each = freedom * math.log(prior.t) - rows * math.log(math.pi) - math.log1p(rows / prior.am)
-        slope = -(freedom + rows) / 2
-        base = np.cumsum([0.0, *gammas]) + sizes * each / 2 + slope * log_det
+        prior = self.coding.prior
+        scatter, rank = self._scatter(weights, 0 if self.categories else prior.am)
+        rows = max(float(weights.sum()) - max(rank - 1, 0), 0.0)
+        scatter, log_det = _partial_out(scatter, self.adjusters, prior.t)
+        slopes = np.arange(len(self.numbers) + 2) - 1  # Of a set's last member on the others.
+        slope = -prior.degrees(slopes, rows) / 2
+        base = np.cumsum([0.0, *prior.log_constant(slopes[1:], rows)]) + slope * log_det
         kept = slice(self.adjusters, None)
         return Terms(scatter, prior.t, base[kept], slope[kept], -rows * self.log_scales)
 
     def _likelihood_terms(self, weights: Floats) -> Terms:
-        rows = float(weights.sum())
-        fit = Regression(self.numbers, self.groupings, weights, am=0.0)
-        variances, _ = _partial_out(fit.scatter / (rows or 1.0), self.adjusters, LIKELIHOOD_RIDGE)
+        rows, (scatter, rank) = float(weights.sum()), self._scatter(weights, am=0.0)
+        variances, _ = _partial_out(scatter / (rows or 1.0), self.adjusters, LIKELIHOOD_RIDGE)
         sizes = np.arange(self.variables + 2)
-        parameters = (1 + fit.rank + self.adjusters) * sizes + sizes * (sizes - 1) / 2
+        parameters = (1 + rank + self.adjusters) * sizes + sizes * (sizes - 1) / 2
         penalty = {"loglik": 0.0, "aic": 1.0, "bic": math.log(max(rows, 1.0)) / 2}[self.name]
         base = -sizes * rows / 2 * math.log(2 * math.pi * math.e) - penalty * parameters
         slope = np.full(len(sizes), -rows / 2)

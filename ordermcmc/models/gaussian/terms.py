@@ -1,6 +1,6 @@
 """Variables as the numbers that linear models take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Protocol
@@ -40,12 +40,9 @@ class Number:
     width = 1
 
     @classmethod
-    def standardised(
-        cls, variable: int, column: Column, weights: Floats, points: Floats | None = None
-    ) -> "Number":
+    def standardised(cls, variable: int, column: Column, weights: Floats) -> "Number":
         """With mean 0 and variance 1 in the cells that were seen."""
-        points = level_values(column) if points is None else points
-        seen = ~column.gaps & (weights > 0)
+        points, seen = level_values(column), ~column.gaps & (weights > 0)
         if not seen.any():
             return cls(variable, points=points)
         values = column.values[seen] if points is None else points[column.values[seen]]
@@ -82,6 +79,11 @@ class Indicators:
 
 
 Term = Number | Indicators
+
+
+def term_of(variable: int, numbers: Mapping[int, Number], columns: Sequence[Column]) -> Term:
+    """What is not among the numbers counts as a category."""
+    return numbers.get(variable) or Indicators(variable, len(columns[variable].levels))
 
 
 def features_of(terms: Sequence[Regressor], values: Values) -> Floats:

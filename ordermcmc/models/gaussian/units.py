@@ -11,39 +11,38 @@ from collections.abc import Sequence
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.models.gaussian.design import MOST_INDICATORS, Grouping, weighted_gram
+from ordermcmc.data.clusters import Clusters
+from ordermcmc.data.dataset import Column
+from ordermcmc.models.gaussian.scatter import weighted_gram
 
 COLLINEAR_SHARE = 1e-6
 """A column that keeps less of its variance than this is a function of the others."""
 
 ORDINARY_SHARE = 0.25
 SMALLEST_UNIT = 1e-4
-MOST_PREDICTORS = 8
+MOST_PREDICTORS, MOST_INDICATORS = 8, 32
 
 
-def squared_units(numbers: Floats, groupings: Sequence[Grouping], weights: Floats) -> Floats:
+def squared_units(numbers: Floats, categories: Sequence[Column], weights: Floats) -> Floats:
     """For each standardised line, its unit squared: 1, unless it keeps under a quarter of that."""
     numbers = np.nan_to_num(numbers)
-    narrow = [grouping for grouping in groupings if grouping.groups <= MOST_INDICATORS]
-    gram = weighted_gram(np.vstack([np.ones(len(weights)), numbers]), narrow, weights)
+    narrow = [column for column in categories if len(column.levels) <= MOST_INDICATORS]
+    gram = weighted_gram(numbers, narrow, weights)
     rows = gram[0, 0]
     scatter = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:] / rows)
     spread = np.sqrt(np.maximum(scatter.diagonal(), 1e-9 * rows))
     correlation = scatter / spread / spread[:, None]
     shares = np.array([_unexplained(correlation, line, rows) for line in range(len(numbers))])
-    for grouping in groupings:
-        if grouping.groups > MOST_PREDICTORS:
-            shares = np.minimum(shares, _within_groups(numbers, grouping, weights))
+    for column in categories:
+        if len(column.levels) > MOST_PREDICTORS:  # Gaps make a group of their own.
+            shares = np.minimum(shares, _within_groups(numbers, Clusters(column.values, weights)))
     return np.clip(shares / ORDINARY_SHARE, SMALLEST_UNIT, 1.0)
 
 
-def _within_groups(numbers: Floats, grouping: Grouping, weights: Floats) -> Floats:
+def _within_groups(numbers: Floats, groups: Clusters) -> Floats:
     """Each line's variance within the groups; 1 where there is none, or too few rows to tell."""
-    codes = grouping.codes + 1  # Gaps make a group of their own.
-    counts = np.bincount(codes, weights)
-    sums = np.array([np.bincount(codes, line * weights) for line in numbers])[:, counts > 0]
-    spare = counts.sum() - sums.shape[1]
-    within = (numbers**2 @ weights - sums**2 @ (1 / counts[counts > 0])) / max(spare, 1.0)
+    spare = groups.sizes.sum() - np.count_nonzero(groups.sizes)
+    within = groups.within(numbers) ** 2 @ groups.weights / max(spare, 1.0)
     return np.where((within > COLLINEAR_SHARE) & (spare > MOST_PREDICTORS), within, 1.0)
 
 

@@ -44,16 +44,16 @@ class GaussianImputer(Imputer):
     def __init__(self, model: Model, gaps: Gaps, coding: Coding) -> None:
         super().__init__(model, gaps)
         self.prior = coding.prior
-        axes = [coding.axes[column.name] for column in gaps.columns]
+        axes = [coding.numbers[place] for place in range(len(gaps.columns))]
         points, background = np.zeros((2, len(axes), max(2, gaps.arity.max())))
         for place, (axis, each) in enumerate(zip(axes, gaps.backgrounds, strict=True)):
             if levels := gaps.arity[place]:
-                points[place, :levels] = axis.numbers(np.arange(levels))
+                points[place, :levels] = axis.numbers({place: np.arange(levels)})
                 background[place, :levels] = np.log(each.shares)
             else:
                 centre = (each.centre - axis.centre) / axis.scale
                 background[place, :2] = centre, (axis.scale / each.spread) ** 2
-        numbers, weights = coding.numbers(gaps.columns), np.array(gaps.weights, float)
+        numbers, weights = coding.lines(gaps.dataset)[np.argsort([*coding.numbers])], gaps.weights
         self.table = Table(
             numbers, gaps.arity, points, weights, gaps.is_outside, gaps.start, gaps.rows, background
         )
@@ -88,10 +88,8 @@ class GaussianImputer(Imputer):
         size = members.shape[1] + 1
         gram = np.zeros((len(members), size, size))
         _sum_products(table, members, np.empty(table.numbers.shape[1]), gram)
-        gram += np.diag([self.prior.am, *[self.prior.t] * (size - 1)])
-        lower = np.linalg.cholesky(gram)
-        rows = self.counted[members[:, -1]]
-        freedom = self.prior.freedom + (members != NO_PARENT).sum(axis=1) + rows
+        lower, slopes = self.prior.updated(gram), (members != NO_PARENT).sum(axis=1) - 1
+        freedom = self.prior.degrees(slopes, self.counted[members[:, -1]])
         # By Bartlett's decomposition, this is one row of a factor of a Wishart precision matrix.
         white = rng.standard_normal((len(members), size, 1))
         white[:, -1, 0] = np.sqrt(rng.chisquare(freedom))

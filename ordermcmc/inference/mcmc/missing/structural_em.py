@@ -103,7 +103,7 @@ def new_imputer(model: Model, gaps: Gaps) -> Imputer:
     scorer = model.bound
     if isinstance(scorer, CategoricalScorer):
         return CountImputer(model, gaps, scorer)
-    if isinstance(scorer, GaussianScorer) and scorer.name == "bge" and not scorer.groupings:
+    if isinstance(scorer, GaussianScorer) and scorer.name == "bge" and not scorer.categories:
         return GaussianImputer(model, gaps, scorer.coding)
     return MetropolisImputer(model, gaps)
 
