@@ -28,7 +28,6 @@ OPTIONS = """## Options
 The commands that read DATA share these. In Python they are keywords with underscores: one that may
 be repeated takes a list, and `--no-X` is `X=False`.
 """
-OWNERS = ("self", "cls")
 SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 ENTRY = re.compile(r"^(\S.*)\n((?: +.*\n?)+)", re.MULTILINE)
 
@@ -77,7 +76,8 @@ def _entry(name: str, thing: Any) -> list[str]:
     if inspect.isfunction(thing):
         return [f"### `{name}{_signature(thing)}`", *_docstring(thing)]
     members = {
-        member + (_signature(own) if inspect.isfunction(own) else ""): inspect.getdoc(own) or ""
+        member + (_signature(own, skip=1) if inspect.isfunction(own) else ""): inspect.getdoc(own)
+        or ""
         for base in reversed(thing.__mro__)
         if base.__module__.startswith("ordermcmc")
         for member, held in vars(base).items()
@@ -92,9 +92,9 @@ def _entry(name: str, thing: Any) -> list[str]:
     return [f"### `{name}`", *described, listed, _table("Member", list(members.items()))]
 
 
-def _signature(function: Any) -> str:
-    parameters = inspect.signature(function).parameters.values()
-    bare = [own.replace(annotation=own.empty) for own in parameters if own.name not in OWNERS]
+def _signature(function: Any, skip: int = 0) -> str:
+    parameters = [*inspect.signature(function).parameters.values()][skip:]
+    bare = [own.replace(annotation=own.empty) for own in parameters]
     return str(inspect.Signature(bare))
 
 

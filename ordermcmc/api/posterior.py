@@ -10,16 +10,15 @@ import pandas as pd
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.core.graphs.separation import d_separated
-from ordermcmc.effects import adjustment, experiments, over_time, total
+from ordermcmc.effects import adjustment, direct, experiments, over_time, total
 from ordermcmc.effects import tables as effect_tables
 from ordermcmc.inference.counting import Estimate
 from ordermcmc.io import folder as run_folder
 from ordermcmc.io import jkl
 from ordermcmc.io.tree import to_tree
-from ordermcmc.networks.network import Network
 from ordermcmc.prediction.averaged import AveragedPredictor
 from ordermcmc.queries import tables
-from ordermcmc.queries.accuracy import Accuracy, accuracy_of
+from ordermcmc.queries.accuracy import accuracy_of
 from ordermcmc.queries.consensus import Consensus, consensus
 from ordermcmc.queries.given_order import GivenOrder, closed_forms
 from ordermcmc.queries.parameters import fitted_network
@@ -182,94 +181,17 @@ class Posterior(Result):
         """
         return consensus(self, threshold, fdr=fdr, direction=direction)
 
-    def accuracy(self, truth: Any, *, threshold: float = 0.5) -> Accuracy:
-        """AUROC, average precision and structural Hamming distance against a known graph.
-
-        `shd` is None if that graph has a cycle. `left_out` counts its edges at columns set aside.
-        """
-        return accuracy_of(self, truth, threshold)
-
-    def effects(self, *, min_probability: float = 0.05, interval: float = 0.95) -> pd.DataFrame:
-        """The model-averaged direct effect along each edge, given that it is there."""
-        from ordermcmc.effects.direct import direct_effects
-
-        return direct_effects(self, min_probability, interval)
-
-    def effect(
-        self, source: Any, target: Hashable, contrast: Any = None, **options: Any
-    ) -> total.Effect:
-        """The total effect of setting `source` to the contrast's second value, and not its first.
-
-        Options: `level`, `scale`, `given`, `interval`, `draws`, `seed` and `weak_parents`.
-        """
-        return total.effect(self, source, target, contrast, **options)
-
-    def total_effects(self, targets: Any = None, **options: Any) -> pd.DataFrame:
-        """Every effect on the `targets` or the run's outcomes, or else those with a likely path.
-
-        Likely is `min_probability` (0.25). Each of a column's 12 commonest labels is set against
-        its first. It uses 100 to 250 draws, so take a figure for a paper from `effect`.
-        """
-        return effect_tables.total_effects(self, targets, **options)
-
-    def dose_response(
-        self, source: Hashable, target: Hashable, values: Any = None, **options: Any
-    ) -> pd.DataFrame:
-        """The total effect of each of the source's `values`, against a `reference` value.
-
-        By default they are every label, or nine quantiles from 5% to 95%, against the first. It
-        takes the options of `effect`.
-        """
-        return effect_tables.dose_response(self, source, target, values, **options)
-
-    def effect_over_time(
-        self, source: Any, target: Hashable, contrast: Any = None, **options: Any
-    ) -> pd.DataFrame:
-        """In a dynamic network, the effect at each of the `steps` after the source was set.
-
-        It is set once or, if `sustained`, at each of the 5 steps. Lagged parents are those of
-        probability over 0.5, so intervals leave out any doubt of them. Covariates stay as they
-        were.
-        """
-        return over_time.effect_over_time(self, source, target, contrast, **options)
-
-    def mediation(
-        self, source: Hashable, target: Hashable, contrast: Any = None, **options: Any
-    ) -> pd.DataFrame:
-        """A total effect, and its direct and indirect parts.
-
-        In the direct part, all mediators are as at the contrast's first value. It takes the options
-        of `effect`.
-        """
-        return effect_tables.mediation(self, source, target, contrast, **options)
-
-    def adjustment_sets(self, source: Any, target: Hashable, top: int = 10) -> pd.DataFrame:
-        """Sets of variables to `adjust` for, with the `probability` that each is valid."""
-        return adjustment.adjustment_sets(self, source, target, top)
-
-    def bad_controls(
-        self, source: Any, target: Hashable, min_probability: float = 0.1
-    ) -> pd.DataFrame:
-        """The variables that must not be adjusted for.
-
-        Each is a mediator, a descendant of one or of the target, or a collider.
-        """
-        return adjustment.bad_controls(self, source, target, min_probability)
-
-    def next_experiment(
-        self, source: Any = None, target: Hashable | None = None, **options: Any
-    ) -> pd.DataFrame:
-        """The variables, by what setting each would teach about the graph or about one effect.
-
-        `expected_information` is in bits, of an experiment large enough to direct the variable's
-        likely links. Setting the source also measures the effect, in a two-armed trial of `rows`
-        rows: by default the table's. Add such rows as `interventions`, and run again.
-        """
-        return experiments.next_experiment(self, source, target, **options)
-
-    def fit(self, dag: Any = None, *, prior: Any = None, ess: float | str | None = None) -> Network:
-        """A DAG with parameters: the consensus DAG and the score's own prior, unless given."""
-        return fitted_network(self, dag, prior, ess)
+    accuracy = accuracy_of
+    fit = fitted_network
+    effects = direct.direct_effects
+    effect = total.effect
+    total_effects = effect_tables.total_effects
+    dose_response = effect_tables.dose_response
+    effect_over_time = over_time.effect_over_time
+    mediation = effect_tables.mediation
+    adjustment_sets = adjustment.adjustment_sets
+    bad_controls = adjustment.bad_controls
+    next_experiment = experiments.next_experiment
 
     def predictor(self, *, draws: int | None = None, over: str = "auto") -> AveragedPredictor:
         """Model averaging over at most `draws` "dags" or "orders". Keep it to use it again."""

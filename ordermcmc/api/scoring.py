@@ -8,13 +8,12 @@ import numpy as np
 from scipy.special import entr
 
 from ordermcmc.api.inference import run_options
-from ordermcmc.core.arrays import pack_parents
+from ordermcmc.core.arrays import distinct, pack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import numbered
 from ordermcmc.core.text import listed
 from ordermcmc.data import Column, Dataset, read_dataset
 from ordermcmc.families.model import Model, build_model
-from ordermcmc.networks.queries.summing import distinct
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.options.fields import names
 

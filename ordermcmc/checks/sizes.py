@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ordermcmc.data.design import Design
 from ordermcmc.queries.consensus import consensus
 from ordermcmc.result import Result
 from ordermcmc.result.lagged import by_lagged_column
+from ordermcmc.result.record import kept
 
 PROBABLE, CERTAIN = 0.5 - 1e-9, 0.95 - 1e-9
 WEAKEST = 0.05
@@ -52,17 +52,9 @@ class Sized(NamedTuple):
     terms: Terms
 
 
-_SIZED: WeakKeyDictionary[Result, Sized] = WeakKeyDictionary()
-
-
+@kept
 def sized_links(post: Result) -> Sized:
     """The links of probability 0.05 or more. Every view takes its arrowheads from these."""
-    if post not in _SIZED:
-        _SIZED[post] = _sized_links(post)
-    return _SIZED[post]
-
-
-def _sized_links(post: Result) -> Sized:
     dataset, n = post.dataset, len(post.labels)
     number = {label: place for place, label in enumerate(post.labels)}
     found: dict[frozenset[int], Link] = {}

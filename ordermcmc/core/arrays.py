@@ -38,6 +38,21 @@ def unpack_parents(parents: Parents) -> list[tuple[int, ...]]:
     return [tuple(member for member in row if member != NO_PARENT) for row in parents.tolist()]
 
 
+def distinct(table: NDArray[Any]) -> tuple[Ints, Ints]:
+    """The first of each kind of row, in the order of their bytes, and the kind of each row."""
+    table = np.ascontiguousarray(table)
+    whole_rows = table.view(f"V{table.shape[1] * table.itemsize}").ravel()
+    return np.unique(whole_rows, return_index=True, return_inverse=True)[1:]
+
+
+def heaviest_rows(table: NDArray[Any], weights: Floats) -> tuple[Ints, Floats]:
+    """The first of each kind of row, heaviest kind first, and each kind's weight."""
+    first, kind = distinct(table)
+    totals = np.bincount(kind, weights)
+    ranked = np.lexsort((first, -totals))
+    return first[ranked], totals[ranked]
+
+
 def subset_sums(values: NDArray[Any]) -> NDArray[Any]:
     """The sum of each subset, by its bits."""
     sums = np.zeros(1, values.dtype)

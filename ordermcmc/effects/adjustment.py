@@ -1,13 +1,12 @@
 """What to adjust for in an analysis of one's own, by Shpitser's adjustment criterion."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordermcmc.core.arrays import NO_PARENT, Bools
+from ordermcmc.core.arrays import NO_PARENT, Bools, heaviest_rows
 from ordermcmc.core.graphs.separation import d_separated
 from ordermcmc.effects.networks import DrawnDags, drawn_dags
 from ordermcmc.effects.questions import sources_and_target
@@ -60,10 +59,7 @@ class Criterion:
         second = self.parents_of(self.on_path | (variables == self.target))
         sets: list[tuple[int, ...]] = [()]
         for members in first, second, first | second:
-            mass: Counter[bytes] = Counter()
-            for row, weight in zip(members, self.weights, strict=True):
-                mass[row.tobytes()] += weight
-            rows = [np.frombuffer(row, bool) for row, _ in mass.most_common(SETS_OF_A_KIND)]
+            rows = [*members[heaviest_rows(members, self.weights)[0][:SETS_OF_A_KIND]]]
             rows += [self.weights @ members > share for share in SHARES]
             sets += [tuple(np.flatnonzero(row).tolist()) for row in rows]
         sets.sort(key=self._rank)
@@ -81,7 +77,10 @@ class Criterion:
 
 
 def adjustment_sets(post: Result, source: Any, target: Hashable, top: int = 10) -> pd.DataFrame:
-    """`adjust`, the `probability` that it is valid, and its `mcse`. Covariates are in every set."""
+    """Sets of variables to `adjust` for, with the `probability` that each is valid, and its `mcse`.
+
+    Covariates are in every set.
+    """
     criterion = Criterion(drawn_dags(post), *sources_and_target(post.dataset, source, target))
     always = [column.label for column in post.dataset.covariates]
     rows = [

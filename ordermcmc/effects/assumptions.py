@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats, unpack_parents
+from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.data.dataset import Column
-from ordermcmc.effects.distribution import Size, contrasts, mixture_size, without_noise
-from ordermcmc.effects.g_formula import Arms, outcome_of_values
+from ordermcmc.effects.distribution import (
+    Distribution,
+    contrasts,
+    mixture_size,
+    without_noise,
+)
 from ordermcmc.effects.networks import Family
 from ordermcmc.effects.questions import Change, Outcome
 from ordermcmc.effects.sampling import Sampler
-from ordermcmc.models.gaussian.terms import Number
 
 DAGS, ROWS, DRAWS = 8, 256, 400
 LEAST_CHANCE = 0.01
@@ -26,10 +29,8 @@ def overlap(sampler: Sampler, change: Change, among: np.ndarray) -> float:
     for place in sampler.dags.spread(among, DAGS, rng):
         table = int(sampler.networks.table_of[place])
         [parents] = unpack_parents(sampler.dags.dags[place, [source]])
-        local, population = (
-            sampler.networks.fit(Family(table, source, parents)),
-            sampler.populations[table],
-        )
+        local = sampler.networks.fit(Family(table, source, parents))
+        population = sampler.populations[table]
         rows = population.sample(ROWS, rng)
         given = {parent: population.values[parent][rows, None] for parent in local.parents}
         if column.is_continuous:
@@ -51,24 +52,13 @@ def is_outside(column: Column, value: float) -> bool:
     return not seen.min() <= value <= seen.max()
 
 
-def e_values(
-    sampler: Sampler, outcome: Outcome, arms: Arms, probability: float
-) -> tuple[float, float]:
+def e_values(sampler: Sampler, outcome: Outcome, effect: Distribution) -> tuple[float, float]:
     """Of the mean, and of the interval's end nearer to no effect (VanderWeele and Ding 2017)."""
-    log_ratios: Floats = without_noise(
-        *contrasts(arms, "difference" if outcome.level is None else "ratio")
-    )
+    scale = "difference" if outcome.level is None else "ratio"
+    log_ratios = without_noise(*contrasts(effect.arms, scale))
     if outcome.level is None:
-        log_ratios = log_ratios * LOG_RATIO_PER_SD / spread_of(sampler, outcome)
-    size: Size = mixture_size(log_ratios, probability, sampler.tails)
+        log_ratios = log_ratios * LOG_RATIO_PER_SD / sampler.spread_of(outcome)
+    size = mixture_size(log_ratios, effect.probability, sampler.tails)
     ratios = np.exp(np.minimum([abs(size.mean), max(size.lower, -size.upper, 0)], 300))
     first, second = (ratios + np.sqrt(ratios * (ratios - 1))).tolist()
     return first, second
-
-
-def spread_of(sampler: Sampler, outcome: Outcome) -> float:
-    """The outcome's standard deviation in the table."""
-    dataset = sampler.networks.scorers[0].design.dataset
-    column, weights = dataset.columns[outcome.variable], dataset.row_weights()
-    values = outcome_of_values(column, outcome.level, column.values)
-    return Number.standardised(0, Column(column.name, "continuous", values), weights).scale

@@ -8,8 +8,9 @@ import numpy as np
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.effects.g_formula import Arms
-from ordermcmc.effects.sampling import Drawn, Sampler
-from ordermcmc.inference.counting import Estimate
+from ordermcmc.effects.questions import Question
+from ordermcmc.effects.sampling import Effort, Sampler
+from ordermcmc.inference.counting import batch_means
 
 SCALES = ("difference", "ratio", "odds")
 
@@ -26,42 +27,18 @@ class Size(NamedTuple):
 class Distribution:
     """`values` are given a path, which has the `probability`, and of the run's draws `places`.
 
-    `path` and `weights` are by draw of the run. Ratios are held as their logarithms.
+    `path` and `weights` are by draw of the run, and `arms` by simulated draw. The values of ratios
+    are their logarithms, but the `size` and its `mcse` are on the scale that was asked for.
     """
 
+    size: Size
+    mcse: float
+    probability: float
     values: Floats
     places: Ints
-    probability: Estimate
-    mcse: float
     path: Bools
     weights: Floats
-
-    @classmethod
-    def of(
-        cls,
-        sampler: Sampler,
-        drawn: Drawn,
-        question: int,
-        path: Bools,
-        among: Bools,
-        scale: str,
-        spread: float = 0.0,
-    ) -> "Distribution":
-        """`path` and `among` mark the run's draws that have a path, and those that count."""
-        weights = sampler.dags.weights if among.all() else sampler.dags.weights * among
-        chance = float(np.clip(weights @ path / weights.sum(), 0, 1))
-        error = sampler.error_of(path, among)
-        own = path[drawn.places]
-        places, arms = drawn.places[own], Arms(*(part[own, question] for part in drawn.arms))
-        values, noise = contrasts(arms, scale) if own.any() else np.zeros((2, 1))
-        # Without a draw, all that is known of the size is the outcome's own spread.
-        of_size = error_of_mean(values, drawn.batches[own]) if own.any() else spread
-        mcse = np.hypot(chance * of_size, values.mean() * error)
-        values = without_noise(values, noise)
-        return cls(values, places, Estimate(chance, error), float(mcse), path, weights)
-
-    def size(self, tails: tuple[float, float]) -> Size:
-        return mixture_size(self.values, self.probability.value, tails)
+    arms: Arms
 
     def moments_given(self, holds: Bools) -> tuple[float, float]:
         """The mean and the variance within some of the run's draws."""
@@ -70,6 +47,63 @@ class Distribution:
             return 0.0, 0.0
         chance = self.weights @ (holds & self.path) / (self.weights @ holds)
         return chance * own.mean(), chance * (own.var() + (1 - chance) * own.mean() ** 2)
+
+
+def distributions(
+    sampler: Sampler,
+    questions: list[Question],
+    effort: Effort,
+    scale: str = "difference",
+    edge: Bools | None = None,
+) -> list[Distribution]:
+    """Only the run's draws with a path are simulated or, if it marks them, those with an `edge`."""
+    if not questions:
+        return []
+    check_scale(scale, questions[0])
+    dags, among = sampler.dags, sampler.admissible(questions[0].sources)
+    paths = [
+        among & (dags.has_path(own.sources, own.outcome.variable) if edge is None else edge)
+        for own in questions
+    ]
+    any_path = np.any(paths, axis=0)
+    drawn = sampler.from_posterior(
+        questions, any_path if dags.weights @ any_path else among, effort
+    )
+    weights, found = dags.weights * among, []
+    for place, (question, path) in enumerate(zip(questions, paths, strict=True)):
+        chance, own = float(np.clip(weights @ path / weights.sum(), 0, 1)), path[drawn.places]
+        if own.any():
+            values, noise = contrasts(drawn.arms.at(own, place), scale)
+            of_size = error_of_mean(values, drawn.batches[own])
+        else:  # Then all that is known of the size is the outcome's own spread.
+            (values, noise), of_size = np.zeros((2, 1)), sampler.spread_of(question.outcome)
+        mcse = float(np.hypot(chance * of_size, values.mean() * sampler.error_of(path, among)))
+        values, arms = without_noise(values, noise), drawn.arms.at(slice(None), place)
+        size = mixture_size(values, chance, sampler.tails, scale)
+        figures = size, error_on_scale(mcse, size, scale), chance
+        found.append(Distribution(*figures, values, drawn.places[own], path, weights, arms))
+    return found
+
+
+def check_scale(scale: str, question: Question) -> None:
+    if scale not in SCALES:
+        raise InputError(f"The scale is {scale!r}. Use one of: {', '.join(SCALES)}.")
+    if scale == "odds" and question.outcome.level is None:
+        raise InputError(
+            "Odds need an event. Give the level that the target is to reach or exceed."
+        )
+
+
+def error_on_scale(error: float, size: Size, scale: str) -> float:
+    """A ratio's is first known for its logarithm."""
+    return error if scale == "difference" else error * size.mean
+
+
+def size_of(arms: Arms, scale: str, tails: tuple[float, float]) -> Size:
+    """From arms by draw, which are NaN where no path leads to the outcome."""
+    path = ~np.isnan(arms.means[:, 0])
+    values = without_noise(*contrasts(arms.at(path), scale)) if path.any() else np.zeros(1)
+    return mixture_size(values, float(path.mean()), tails, scale)
 
 
 def contrasts(arms: Arms, scale: str) -> tuple[Floats, Floats]:
@@ -96,7 +130,9 @@ def without_noise(values: Floats, noise: Floats) -> Floats:
     return values.mean() + np.sqrt(min(share, 1)) * (values - values.mean())
 
 
-def mixture_size(values: Floats, probability: float, tails: tuple[float, float]) -> Size:
+def mixture_size(
+    values: Floats, probability: float, tails: tuple[float, float], scale: str = "difference"
+) -> Size:
     """Of the values, with this probability, and otherwise of 0."""
     below = probability * np.mean(values < 0)
 
@@ -106,14 +142,14 @@ def mixture_size(values: Floats, probability: float, tails: tuple[float, float])
         own = (share if share < below else share - 1 + probability) / probability
         return float(np.quantile(values, np.clip(own, 0, 1), method="median_unbiased"))
 
-    return Size(float(probability * values.mean()), *map(quantile, tails))
+    size = Size(float(probability * values.mean()), *map(quantile, tails))
+    return size if scale == "difference" else Size(*np.exp(size).tolist())
 
 
 def error_of_mean(values: Floats, batch: Ints) -> float:
     """Draws in one batch may share a DAG, or be neighbours in a chain."""
     if len(values) < 2:
         return float(abs(values[0]))
-    residuals = values - values.mean()
-    sums = np.bincount(np.unique(batch, return_inverse=True)[1], residuals)
-    squares = max(residuals @ residuals, sums @ sums * len(sums) / max(len(sums) - 1, 1))
-    return float(np.sqrt(squares) / len(values))
+    batch = np.unique(batch, return_inverse=True)[1]
+    totals = np.bincount(batch, values - values.mean()), np.bincount(batch)
+    return float(np.sqrt(max(values.var() / len(values), batch_means([totals])[2])))

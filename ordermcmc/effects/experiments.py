@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.arrays import Ints, distinct
 from ordermcmc.core.errors import InputError
-from ordermcmc.effects.assumptions import spread_of
+from ordermcmc.effects.distribution import distributions
 from ordermcmc.effects.networks import DrawnDags, drawn_dags
 from ordermcmc.effects.questions import question_of
-from ordermcmc.effects.sampling import Sampler
-from ordermcmc.effects.total import distribution_of
-from ordermcmc.networks.queries.summing import distinct
+from ordermcmc.effects.sampling import ONE_EFFECT, Sampler
 from ordermcmc.options.fields import whole
 from ordermcmc.result import Result
 
@@ -25,16 +23,18 @@ LEAST_LINK = 0.5
 def next_experiment(
     post: Result, source: Any = None, target: Hashable | None = None, **options: Any
 ) -> pd.DataFrame:
-    """Each `variable` and its `expected_information` in bits, about the graph or one effect."""
+    """The variables, by what setting each would teach about the graph or about one effect.
+
+    `expected_information` is in bits, of an experiment large enough to direct the variable's
+    likely links. Setting the source also measures the effect, in a two-armed trial of `rows`
+    rows: by default the table's. Add such rows as `interventions`, and run again.
+    """
     if (source is None) != (target is None) or (source is None and options):
         raise InputError("To learn about one effect, give both its source and its target.")
     bits = _about_graph(post) if source is None else _about_effect(post, source, target, **options)
-    table = pd.DataFrame(
-        {"variable": post.labels, "expected_information": np.round(bits, 9).clip(0)}
-    )
-    return table.sort_values(
-        "expected_information", ascending=False, kind="stable", ignore_index=True
-    )
+    name = "expected_information"
+    table = pd.DataFrame({"variable": post.labels, name: np.round(bits, 9).clip(0)})
+    return table.sort_values(name, ascending=False, kind="stable", ignore_index=True)
 
 
 def _about_graph(post: Result) -> list[float]:
@@ -61,25 +61,20 @@ def _about_effect(
 
     Setting the source also measures the effect, in `rows` new rows split between the two arms.
     """
-    sampler, question = (
-        Sampler(post, **options),
-        question_of(post.dataset, source, target, contrast, level),
-    )
-    effect = distribution_of(sampler, question, "difference")[0]
+    sampler = Sampler(post, **options)
+    question = question_of(post.dataset, source, target, contrast, level)
+    [effect] = distributions(sampler, [question], ONE_EFFECT)
     _, variance = effect.moments_given(np.ones(len(effect.path), bool))
     rows = post.dataset.rows if rows is None else whole("rows", rows, least=2)
-    of_trial, bits = 4 * spread_of(sampler, question.outcome) ** 2 / rows, []
+    of_trial, bits = 4 * sampler.spread_of(question.outcome) ** 2 / rows, []
     for variable in range(len(post.labels)):
         result = distinct(_directions(post, sampler.dags, variable))[1]
         shares = np.bincount(result, effect.weights) / effect.weights.sum()
-        left: Floats = np.array(
-            [effect.moments_given(result == own)[1] for own in range(len(shares))]
-        )
+        left = np.array([effect.moments_given(result == own)[1] for own in range(len(shares))])
         if question.sources == (variable,) and of_trial:
             left = left * of_trial / (left + of_trial)
-        bits.append(
-            np.log2(variance / max(shares @ left, 1e-12 * variance)) / 2 if variance else 0.0
-        )
+        expected = max(shares @ left, 1e-12 * variance)
+        bits.append(np.log2(variance / expected) / 2 if variance else 0.0)
     return bits
 
 

@@ -5,7 +5,7 @@ arms, with the same parameters and the same noise, so the arms differ by the exp
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,13 @@ class Arms(NamedTuple):
 
     means: Floats
     noise: Floats
+
+    def at(self, *index: Any) -> "Arms":
+        return Arms(self.means[index], self.noise[index])
+
+    @classmethod
+    def stacked(cls, parts: Iterable["Arms"]) -> "Arms":
+        return cls(*map(np.array, zip(*parts, strict=True)))
 
 
 class Experiments:

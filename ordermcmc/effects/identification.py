@@ -11,11 +11,8 @@ from ordermcmc.core.graphs.equivalence import compelled_parents
 from ordermcmc.effects.distribution import (
     Distribution,
     Size,
-    contrasts,
-    mixture_size,
-    without_noise,
+    size_of,
 )
-from ordermcmc.effects.g_formula import Arms
 from ordermcmc.effects.questions import Question
 from ordermcmc.effects.sampling import ONE_READING, Sampler
 from ordermcmc.queries.consensus import oriented
@@ -119,10 +116,7 @@ class Directions:
         packed = packed.reshape(-1, len(self._edge), packed.shape[1])
         tables = sampler.networks.table_of[places[[dag is not None for dag in members]]]
         arms = sampler.from_dags([question], packed, tables, ONE_READING).arms
-        if not (path := ~np.isnan(arms.means[:, 0, 0])).any():
-            return Size(0.0, 0.0, 0.0)
-        values = without_noise(*contrasts(Arms(*(part[path, 0] for part in arms)), scale))
-        return mixture_size(values, float(path.mean()), sampler.tails)
+        return size_of(arms.at(slice(None), 0), scale, sampler.tails)
 
     def _classes_of(self, places: np.ndarray) -> list[EquivalenceClass]:
         dags = self.sampler.dags.dags[places]

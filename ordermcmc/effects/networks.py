@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.queries.parameters import paired_draws, scorers_by_table
 from ordermcmc.result import Result
 from ordermcmc.result.drawn import dags_of
+from ordermcmc.result.record import kept
 
 FITS_KEPT, EDGES_KEPT = 4096, 1024
 
@@ -69,17 +69,9 @@ class Networks:
         return self.scorers[family.table].fit_within(family.child, family.parents)
 
 
-_DAGS: WeakKeyDictionary[Result, DrawnDags] = WeakKeyDictionary()
-_NETWORKS: WeakKeyDictionary[Result, Networks] = WeakKeyDictionary()
-
-
+@kept
 def drawn_dags(post: Result) -> DrawnDags:
-    if post not in _DAGS:
-        _DAGS[post] = DrawnDags(dags_of(post.estimates.draws), post.dag_weights)
-    return _DAGS[post]
+    return DrawnDags(dags_of(post.estimates.draws), post.dag_weights)
 
 
-def networks_of(post: Result) -> Networks:
-    if post not in _NETWORKS:
-        _NETWORKS[post] = Networks(post)
-    return _NETWORKS[post]
+networks_of = kept(Networks)

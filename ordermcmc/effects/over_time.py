@@ -12,17 +12,17 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import parents_first
 from ordermcmc.effects.distribution import (
     Size,
+    check_scale,
     contrasts,
     error_of_mean,
-    mixture_size,
-    without_noise,
+    error_on_scale,
+    size_of,
 )
 from ordermcmc.effects.g_formula import Arms, outcome_of_values
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.networks import Family
 from ordermcmc.effects.questions import Question, question_of
 from ordermcmc.effects.sampling import FEWEST_DAGS, Sampler
-from ordermcmc.effects.total import check_scale, on_scale
 from ordermcmc.models.interface import Conditional
 from ordermcmc.options.fields import whole
 from ordermcmc.result import Result
@@ -42,7 +42,11 @@ def effect_over_time(
     scale: str = "difference",
     **options: Any,
 ) -> pd.DataFrame:
-    """By `step`, from 0, at which the source is set."""
+    """In a dynamic network, the effect at each of the `steps` after the source was set.
+
+    It is set once or, if `sustained`, at every step. Lagged parents are those of probability over
+    0.5, so intervals leave out any doubt of them. Covariates stay as they were.
+    """
     if not post.dataset.lags:
         raise InputError("This run has no lags. Run it with `time`, or ask for `effect`.")
     sampler = Sampler(post, **options)
@@ -51,19 +55,16 @@ def effect_over_time(
     among, steps = sampler.admissible(question.sources), whole("steps", steps, least=0)
     chosen = sampler.dags.spread(among, sampler.draws or 2 * FEWEST_DAGS, sampler.rng)
     batches = np.arange(sampler.draws or DRAWS) % len(chosen)
-    drawn = [
+    drawn = Arms.stacked(
         _Unrolled(sampler, question, sampler.dags.dags[place], place).run(steps, sustained)
         for place in chosen[batches]
-    ]
-    means, noise = map(np.array, zip(*drawn, strict=True))
+    )
     is_identified, rows = not Directions(sampler).are_loose(question.sources), []
     for step in range(steps + 1):
-        values, variances = contrasts(Arms(means[:, step], noise[:, step]), scale)
-        mcse, path = error_of_mean(values, batches), ~np.isnan(means[:, step, 0])
-        values = without_noise(values[path], variances[path]) if path.any() else values
-        size = on_scale(mixture_size(values, float(path.mean()), sampler.tails), scale)
-        mcse *= 1 if scale == "difference" else size.mean
-        rows.append((step, *size, mcse, path.mean(), is_identified))
+        arms = drawn.at(slice(None), step)
+        size = size_of(arms, scale, sampler.tails)
+        mcse = error_on_scale(error_of_mean(contrasts(arms, scale)[0], batches), size, scale)
+        rows.append((step, *size, mcse, np.mean(~np.isnan(arms.means[:, 0])), is_identified))
     return pd.DataFrame(rows, columns=["step", *Size._fields, "mcse", "probability", "identified"])
 
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bools, Ints, Parents
 from ordermcmc.core.errors import InputError
+from ordermcmc.data.dataset import Column
 from ordermcmc.data.values import column_number
-from ordermcmc.effects.g_formula import Arms, Experiments, Step
+from ordermcmc.effects.g_formula import Arms, Experiments, Step, outcome_of_values
 from ordermcmc.effects.networks import Family, drawn_dags, networks_of
 from ordermcmc.effects.population import Population
-from ordermcmc.effects.questions import Question
+from ordermcmc.effects.questions import Outcome, Question
 from ordermcmc.inference.counting import BATCHES
 from ordermcmc.models.flexible.scorer import FlexibleScorer
+from ordermcmc.models.gaussian.terms import Number
 from ordermcmc.models.registry import has_ess
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.options.fields import whole
@@ -54,6 +57,16 @@ class Drawn(NamedTuple):
     arms: Arms
 
 
+class _Plan(NamedTuple):
+    """The `steps` by the place of each DAG that is used, and the work that they take."""
+
+    experiments: Experiments
+    steps: dict[int, list[Step]]
+    fits: float
+    per_draw: float
+    per_row: float
+
+
 @dataclass(eq=False)
 class Sampler:
     """The options that all questions about effects share."""
@@ -80,6 +93,14 @@ class Sampler:
         has_weak = is_flexible if self.weak_parents is None else self.weak_parents
         self.weak = self.networks.weak_parents if has_weak else None
         self._errors: dict[bytes, float] = {}
+        self.spread_of = cache(self._spread_of)
+
+    def _spread_of(self, outcome: Outcome) -> float:
+        """The outcome's standard deviation in the table."""
+        dataset = self.networks.scorers[0].design.dataset
+        column, weights = dataset.columns[outcome.variable], dataset.row_weights()
+        values = outcome_of_values(column, outcome.level, column.values)
+        return Number.standardised(0, Column(column.name, "continuous", values), weights).scale
 
     def admissible(self, sources: Sequence[int]) -> Bools:
         """The draws in which the subgroup is no result of the sources. Only there is it one."""
@@ -117,34 +138,28 @@ class Sampler:
         self, questions: Sequence[Question], dags: Parents, tables: Ints, effort: Effort
     ) -> Drawn:
         """Where fits are costly, a random few of the DAGs serve for several draws each."""
-        design = self.networks.scorers[0].design
-        experiments = Experiments(questions, design.columns, design.nodes)
-        plans, _ = self._plans(experiments, dags, tables, effort)
-        per_draw, per_row = np.mean([self._work(steps) for steps in plans.values()], axis=0)
+        experiments, plans, _, per_draw, per_row = self._plan(questions, dags, tables, effort)
         affordable = max(effort.work / effort.fewest / per_row, effort.rows // 32)
         wanted = np.clip(2 * self.populations[0].size, effort.rows // 4, effort.rows)
         rows = int(min(wanted, affordable))
         count = effort.work / (per_draw + rows * per_row)
         count = self.draws or int(np.clip(count, effort.fewest, effort.most))
         places = np.sort(np.resize(list(plans), count))
-        parts = [self._run(experiments, plans[place], int(tables[place]), rows) for place in places]
-        return Drawn(places, places, Arms(*map(np.array, zip(*parts, strict=True))))
+        parts = (self._run(experiments, plans[place], int(tables[place]), rows) for place in places)
+        return Drawn(places, places, Arms.stacked(parts))
 
     def expected_work(self, questions: Sequence[Question], effort: Effort) -> float:
         """It passes twice the effort's own where the fewest DAGs, draws and rows need more."""
-        design = self.networks.scorers[0].design
         chosen = self.dags.spread(self.dags.weights > 0, effort.most, self.rng)
-        experiments = Experiments(questions, design.columns, design.nodes)
-        dags, tables = self.dags.dags[chosen], self.networks.table_of[chosen]
-        plans, fits = self._plans(experiments, dags, tables, effort)
-        per_draw, per_row = np.mean([self._work(steps) for steps in plans.values()], axis=0)
-        least = effort.fewest * (per_draw + effort.rows // 32 * per_row)
-        return float(fits + max(effort.work, least))
+        plan = self._plan(questions, self.dags.dags[chosen], self.networks.table_of[chosen], effort)
+        least = effort.fewest * (plan.per_draw + effort.rows // 32 * plan.per_row)
+        return float(plan.fits + max(effort.work, least))
 
-    def _plans(
-        self, experiments: Experiments, dags: Parents, tables: Ints, effort: Effort
-    ) -> tuple[dict[int, list[Step]], float]:
-        """By the place of each DAG that is used. Also the work of their fits."""
+    def _plan(
+        self, questions: Sequence[Question], dags: Parents, tables: Ints, effort: Effort
+    ) -> _Plan:
+        design = self.networks.scorers[0].design
+        experiments = Experiments(questions, design.columns, design.nodes)
         plans: dict[int, list[Step]] = {}
         fitted: set[Family] = set()
         known, work = {}, 0.0
@@ -157,7 +172,7 @@ class Sampler:
                 work += len(steps) / 5 + sum(map(self._fit_work, new))
                 fitted |= new
             plans[place] = known[key]
-        return plans, work
+        return _Plan(experiments, plans, work, *np.mean([*map(self._work, plans.values())], axis=0))
 
     def _fit_work(self, family: Family) -> float:
         """A regression's categories have a term for each contrast."""

@@ -7,17 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordermcmc.core.arrays import Bools
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
 from ordermcmc.data.values import decoded, encoded
 from ordermcmc.effects import questions as ask
-from ordermcmc.effects.assumptions import spread_of
-from ordermcmc.effects.distribution import Distribution, Size
+from ordermcmc.effects.distribution import Size, distributions
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.questions import Change, Experiment, Question
 from ordermcmc.effects.sampling import MANY_EFFECTS, ONE_EFFECT, Effort, Sampler
-from ordermcmc.effects.total import check_scale, on_scale
 from ordermcmc.result import Result
 
 COLUMNS = ("source", "target", "from", "to", "level", *Size._fields, "mcse", "probability")
@@ -45,38 +42,35 @@ def is_worth_writing(post: Result) -> bool:
 
 
 def total_effects(
-    post: Result,
-    targets: Any = None,
-    *,
-    min_probability: float | None = None,
-    **options: Any,
+    post: Result, targets: Any = None, *, min_probability: float | None = None, **options: Any
 ) -> pd.DataFrame:
-    """Every effect on the `targets` or the run's outcomes, or else those with a likely path."""
+    """Every effect on the `targets` or the run's outcomes, or else those with a likely path.
+
+    Likely is `min_probability` (0.25). Each of a column's 12 commonest labels is set against
+    its first. It uses 100 to 250 draws, so take a figure for a paper from `effect`.
+    """
     if "given" in options:
         raise InputError("A subgroup belongs to one source. Ask for it with `effect`.")
     dataset, labels, sampler = post.dataset, post.labels, Sampler(post, **options)
     named = _outcomes(post) if targets is None else list(map(dataset.index, as_names(targets)))
     least = PROBABLE_PATH * (not named) if min_probability is None else min_probability
     questions = _questions(post, named, least)
-    paths = [sampler.dags.has_path(own.sources, own.outcome.variable) for own in questions]
     directions, rows = Directions(sampler), []
     effort = MANY_EFFECTS._replace(work=min(MANY_EFFECTS.work, 300 + 8 * len(questions)))
-    every = distributions(sampler, questions, paths, effort=effort)
+    every = distributions(sampler, questions, effort)
     rare = [
         place
         for place, own in enumerate(every)
-        if own.probability.value > sampler.tails[0] and len(set(own.places)) < FEWEST_PATHS
+        if own.probability > sampler.tails[0] and len(set(own.places)) < FEWEST_PATHS
     ]
-    again = distributions(
-        sampler, [questions[n] for n in rare], [paths[n] for n in rare], effort=RARE_EFFECTS
-    )
+    again = distributions(sampler, [questions[place] for place in rare], RARE_EFFECTS)
     for place, own in zip(rare, again, strict=True):
         every[place] = max(every[place], own, key=lambda found: len(set(found.places)))
     for question, found in zip(questions, every, strict=True):
         [change], outcome = question.experiment.changes, question.outcome
         ends = labels[change.variable], labels[outcome.variable]
         words = *ask.spelt_change(dataset, change), ask.spelt_level(dataset, outcome)
-        numbers = *found.size(sampler.tails), found.mcse, found.probability.value
+        numbers = *found.size, found.mcse, found.probability
         rows.append((*ends, *words, *numbers, not directions.unsettled(question, found)))
     table = pd.DataFrame(rows, columns=[*COLUMNS, "identified"])
     return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
@@ -93,7 +87,11 @@ def dose_response(
     scale: str = "difference",
     **options: Any,
 ) -> pd.DataFrame:
-    """The effect of each value against the `reference`, which is otherwise the first of them."""
+    """The total effect of each of the source's `values`, against a `reference` value.
+
+    By default they are every label, or nine quantiles from 5% to 95%, against the first. It
+    takes the options of `effect`.
+    """
     dataset, sampler = post.dataset, Sampler(post, **options)
     (variable, *_), measured = ask.sources_and_target(dataset, [source], target)
     column, outcome = dataset.columns[variable], ask.outcome_of(dataset, measured, level)
@@ -107,9 +105,7 @@ def dose_response(
         raise InputError(f"Give at least one value of {column.name!r}.")
     start = doses[0] if reference is None else encoded(column, reference)
     questions = [Question(Experiment((Change(variable, start, dose),)), outcome) for dose in doses]
-    check_scale(scale, questions[0])
-    paths = [sampler.dags.has_path([variable], measured)] * len(doses)
-    table = _sizes(sampler, questions, paths, scale)
+    table = _sizes(sampler, questions, scale)
     table.insert(0, "value", [decoded(column, dose) for dose in doses])
     return table
 
@@ -124,15 +120,18 @@ def mediation(
     scale: str = "difference",
     **options: Any,
 ) -> pd.DataFrame:
-    """The total effect, and its natural direct and indirect parts (Pearl 2001)."""
+    """A total effect, and its natural direct and indirect parts (Pearl 2001).
+
+    In the direct part, all mediators are as at the contrast's first value. It takes the options
+    of `effect`.
+    """
     sampler = Sampler(post, **options)
     total = ask.question_of(post.dataset, [source], target, contrast, level)
-    check_scale(scale, total)
     [change], measured, dags = total.experiment.changes, total.outcome.variable, sampler.dags
     before, after = (Change(change.variable, value, value) for value in change[1:])
     parts = Experiment((before,), (change,), measured), Experiment((change,), (after,), measured)
     questions = [total, *(Question(part, total.outcome) for part in parts)]
-    table = _sizes(sampler, questions, [dags.has_path(total.sources, measured)] * 3, scale)
+    table = _sizes(sampler, questions, scale)
     is_mediator = np.pad(dags.has_path(total.sources), ((0, 0), (0, 1)))  # The last is no parent.
     is_mediated = np.take_along_axis(is_mediator, dags.dags[:, measured], axis=1).any(axis=1)
     weights = dags.weights * sampler.admissible(total.sources)
@@ -141,38 +140,14 @@ def mediation(
     return table.set_axis(pd.Index(["total", "direct", "indirect"], name="part"))
 
 
-def distributions(
-    sampler: Sampler,
-    questions: list[Question],
-    paths: list[Bools],
-    scale: str = "difference",
-    effort: Effort = MANY_EFFECTS,
-) -> list[Distribution]:
-    """`paths` marks, for each question, the run's draws in which its effect may not be nil."""
-    if not questions:
-        return []
-    among = sampler.admissible(questions[0].sources)
-    any_path = np.any(paths, axis=0) & among
-    drawn = sampler.from_posterior(
-        questions, any_path if sampler.dags.weights @ any_path else among, effort
-    )
-    spread = cache(partial(spread_of, sampler))
-    return [
-        Distribution.of(sampler, drawn, place, path & among, among, scale, spread(own.outcome))
-        for place, (own, path) in enumerate(zip(questions, paths, strict=True))
-    ]
-
-
 def _questions(post: Result, named: list[int], least: float) -> list[Question]:
     """Of the pairs whose path is that probable, and whose target is among any that are named."""
     dataset, labels = post.dataset, post.labels
     wanted = (post.feature("path").probability >= least) & ~np.eye(len(labels), dtype=bool)
     if named:
         wanted &= np.isin(np.arange(len(labels)), named)
-    changes, outcomes = (
-        cache(partial(ask.usual_changes, dataset)),
-        cache(partial(ask.usual_outcomes, dataset)),
-    )
+    changes = cache(partial(ask.usual_changes, dataset))
+    outcomes = cache(partial(ask.usual_outcomes, dataset))
     return [
         Question(Experiment((change,)), outcome)
         for source, target in np.argwhere(wanted).tolist()
@@ -181,17 +156,11 @@ def _questions(post: Result, named: list[int], least: float) -> list[Question]:
     ]
 
 
-def _sizes(
-    sampler: Sampler, questions: list[Question], paths: list[Bools], scale: str
-) -> pd.DataFrame:
-    effort = ONE_EFFECT._replace(work=ONE_EFFECT.work * 3)
-    directions, rows = Directions(sampler), []
-    found = distributions(sampler, questions, paths, scale, effort)
+def _sizes(sampler: Sampler, questions: list[Question], scale: str) -> pd.DataFrame:
+    directions = Directions(sampler)
+    found = distributions(sampler, questions, ONE_EFFECT._replace(work=ONE_EFFECT.work * 3), scale)
     is_identified = not any(map(directions.unsettled, questions, found))
-    for own in found:
-        size = on_scale(own.size(sampler.tails), scale)
-        mcse = own.mcse * (1 if scale == "difference" else size.mean)
-        rows.append((*size, mcse, own.probability.value, is_identified))
+    rows = [(*own.size, own.mcse, own.probability, is_identified) for own in found]
     return pd.DataFrame(rows, columns=[*COLUMNS[5:], "identified"])
 
 

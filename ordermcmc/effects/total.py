@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
 from ordermcmc.data.values import as_number
 from ordermcmc.effects import assumptions, wording
-from ordermcmc.effects.distribution import SCALES, Distribution, Size, mixture_size
-from ordermcmc.effects.g_formula import Arms
+from ordermcmc.effects.distribution import Size, distributions, mixture_size
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.questions import Question, question_of, spelt_change, spelt_level
 from ordermcmc.effects.sampling import ONE_EFFECT, Sampler
@@ -90,22 +88,24 @@ def effect(
     scale: str = "difference",
     **options: Any,
 ) -> Effect:
-    """The total effect of one source, or of several set at once. `options` are `Sampler`'s."""
+    """The total effect of setting `source` to the contrast's second value, and not its first.
+
+    Further options: `given`, `interval`, `draws`, `seed` and `weak_parents`.
+    """
     dataset, labels, sampler = post.dataset, post.labels, Sampler(post, **options)
     question = question_of(dataset, source, target, contrast, level)
-    check_scale(scale, question)
-    found, arms = distribution_of(sampler, question, scale)
+    [found] = distributions(sampler, [question], ONE_EFFECT, scale)
     among, directions = found.weights > 0, Directions(sampler)
     unsettled = directions.unsettled(question, found)
     readings = [
-        (labels[edge[0]], labels[edge[1]], *on_scale(size, scale))
+        (labels[edge[0]], labels[edge[1]], *size)
         for pair in unsettled[:MOST_EDGES_READ]
         for edge in (pair, pair[::-1])
         if (size := directions.reading(question, edge, scale))
     ]
-    size, pairs = on_scale(found.size(sampler.tails), scale), _spelt(post, question, contrast)
-    chance = found.probability.value
-    given_path = mixture_size(found.values, 1, sampler.tails) if chance else Size(*[np.nan] * 3)
+    pairs, given_path = _spelt(post, question, contrast), Size(*[np.nan] * 3)
+    if found.probability:
+        given_path = mixture_size(found.values, 1, sampler.tails, scale)
     changes = question.experiment.changes
     return Effect(
         {labels[variable]: pair for variable, pair in pairs.items()},
@@ -114,10 +114,10 @@ def effect(
         scale,
         dict(sampler.given or {}),
         sampler.interval,
-        *size,
-        found.mcse * (1 if scale == "difference" else size.mean),
-        chance,
-        on_scale(given_path, scale),
+        *found.size,
+        found.mcse,
+        found.probability,
+        given_path,
         [(labels[one], labels[other]) for one, other in unsettled],
         pd.DataFrame(readings, columns=["parent", "child", *Size._fields]),
         min(assumptions.overlap(sampler, change, among) for change in changes),
@@ -127,34 +127,10 @@ def effect(
             for value in pair
             if assumptions.is_outside(dataset.columns[variable], value)
         ],
-        *assumptions.e_values(sampler, question.outcome, arms, chance),
+        *assumptions.e_values(sampler, question.outcome, found),
         float(found.weights.sum()),
         post.converged,
     )
-
-
-def distribution_of(sampler: Sampler, question: Question, scale: str) -> tuple[Distribution, Arms]:
-    """Only the networks with a path are simulated. The arms are theirs, by draw."""
-    among = sampler.admissible(question.sources)
-    path = sampler.dags.has_path(question.sources, question.outcome.variable) & among
-    drawn = sampler.from_posterior(
-        [question], path if sampler.dags.weights @ path else among, ONE_EFFECT
-    )
-    arms = Arms(*(part[:, 0] for part in drawn.arms))
-    return Distribution.of(sampler, drawn, 0, path, among, scale), arms
-
-
-def check_scale(scale: str, question: Question) -> None:
-    if scale not in SCALES:
-        raise InputError(f"The scale is {scale!r}. Use one of: {', '.join(SCALES)}.")
-    if scale == "odds" and question.outcome.level is None:
-        raise InputError(
-            "Odds need an event. Give the level that the target is to reach or exceed."
-        )
-
-
-def on_scale(size: Size, scale: str) -> Size:
-    return size if scale == "difference" else Size(*np.exp(size).tolist())
 
 
 def _spelt(post: Result, question: Question, contrast: Any) -> dict[int, tuple[Any, Any]]:

@@ -36,14 +36,16 @@ def average(draws: Draws, values: ArrayLike) -> Estimate:
         return Estimate(float(np.average(series, weights=draws.weights)), 0.0)
     variance = series.var() / series.size
     if not draws.independent:
-        totals = ((series[batch].sum(), series[batch].size) for batch in batches(draws))
-        variance = max(variance, _batch_means(totals)[2])
+        sums, sizes = np.transpose(
+            [(series[own].sum(), series[own].size) for own in batches(draws)]
+        )
+        variance = max(variance, batch_means([(sums, sizes)])[2])
     return Estimate(float(series.mean()), float(np.sqrt(variance)))
 
 
 def share(draws: Draws, counts: Iterable[tuple[Floats, Floats]]) -> Feature:
     """The share of chances that were hits, from the counts of both in each of the `batches`."""
-    hits, chances, batch_variance = _batch_means(counts)
+    hits, chances, batch_variance = batch_means((a[None], b[None]) for a, b in counts)
     proportion = np.clip(_divide(hits, chances), 0, 1)
     if draws.weights is not None:
         return Feature(proportion, np.zeros_like(proportion))
@@ -55,18 +57,17 @@ def share(draws: Draws, counts: Iterable[tuple[Floats, Floats]]) -> Feature:
     return Feature(proportion, np.sqrt(variance))
 
 
-def _batch_means(totals: Iterable[tuple[Floats, Floats | int]]) -> tuple[Floats, Floats, Floats]:
+def batch_means(totals: Iterable[tuple[Floats, Any]]) -> tuple[Floats, Floats, Floats]:
     """Σa, Σb and the variance of r = Σa/Σb, which is B/(B−1) · Σ(a − rb)² / (Σb)² for B batches.
 
-    Batches are compared with the mean of all chains, so chains that disagree widen the error.
+    The totals come by [batch, ...], some batches at a time. They are compared with the mean of
+    all chains, so chains that disagree widen the error.
     """
-    count = 0
-    sums: list[Any] = [0.0] * 5
+    count, sums = 0, [0.0] * 5
     for a, b in totals:
-        count += 1
-        factors: list[tuple[Any, Any]] = [(a, 1), (b, 1), (a, a), (a, b), (b, b)]
-        for place, (one, other) in enumerate(factors):
-            sums[place] += one * other
+        count += len(a)
+        for place, (one, other) in enumerate([(a, 1), (b, 1), (a, a), (a, b), (b, b)]):
+            sums[place] += np.multiply(one, other).sum(axis=0)
     a, b, aa, ab, bb = map(np.asarray, sums)
     ratio = _divide(a, b)
     scatter = np.maximum(aa - 2 * ratio * ab + ratio**2 * bb, 0)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Floats, distinct
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
 from ordermcmc.core.text import printable
@@ -19,7 +19,7 @@ from ordermcmc.data import Column, Dataset, read_like
 from ordermcmc.data.values import encoded_cells
 from ordermcmc.networks.queries.mixture import DRAWS_FOR_GAPS, Mixture, log_sum
 from ordermcmc.networks.queries.simulation import simulate_given
-from ordermcmc.networks.queries.summing import Rows, distinct
+from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.options.fields import whole
 from ordermcmc.options.reading import FILE_FORM, ReadOptions
 

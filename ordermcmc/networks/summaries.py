@@ -1,6 +1,6 @@
 """A family's parameters as labelled tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import numpy as np
@@ -67,9 +67,12 @@ def _dirichlet(columns: Sequence[Column], table: Table, tails: tuple[float, floa
         shares = np.broadcast_to(table.shares, table.counts.shape)[cell]
         own = counts + table.strengths.values[:, None, None] * shares
         rest = own.sum(axis=2, keepdims=True) - own
-        parts["lower"], parts["upper"] = (
-            _quantile(own, rest, table.strengths.weights, p) for p in tails
-        )
+        for name, tail in zip(("lower", "upper"), tails, strict=True):
+            parts[name] = mixture_quantile(
+                lambda value: np.tensordot(table.strengths.weights, betainc(own, rest, value), 1),
+                betaincinv(own, rest, tail),
+                tail,
+            )
         with np.errstate(invalid="ignore"):
             parts["mle"] = counts / counts.sum(axis=1, keepdims=True)
         parts |= {"count": counts, "alpha": _one_dirichlet(own, table.strengths.weights)}
@@ -77,13 +80,11 @@ def _dirichlet(columns: Sequence[Column], table: Table, tails: tuple[float, floa
     return pd.DataFrame({name: part.ravel() for name, part in parts.items()}, index)
 
 
-def _quantile(first: Floats, second: Floats, weights: Floats, share: float) -> Floats:
-    """Of mixtures of betas along the first axis. It lies between those of their parts."""
-    own = betaincinv(first, second, share)
-    low, high = own.min(axis=0), own.max(axis=0)
-    for _ in range(40 if len(weights) > 1 else 0):
-        middle = (low + high) / 2
-        is_below = np.tensordot(weights, betainc(first, second, middle), 1) < share
+def mixture_quantile(below: Callable[[Floats], Floats], of_parts: Floats, share: float) -> Floats:
+    """Given the mixture's distribution function, and its parts' quantiles along the first axis."""
+    low, high = of_parts.min(axis=0), of_parts.max(axis=0)
+    for _ in range(40 if len(of_parts) > 1 else 0):
+        is_below = below(middle := (low + high) / 2) < share
         low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
     return (low + high) / 2
 

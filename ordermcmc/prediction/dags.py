@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.arrays import Floats, Ints, Parents, heaviest_rows, unpack_parents
 from ordermcmc.core.subsampling import subsample
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.models.interface import Conditional
 from ordermcmc.networks.queries.mixture import Mixture
-from ordermcmc.networks.queries.summing import distinct
 
 FitFamily = Callable[[int, tuple[int, ...]], Conditional]
 
@@ -39,7 +38,6 @@ def dag_mixture(
 
 def thinned(draws: Ints, weights: Floats, most: int) -> tuple[Ints, Floats]:
     """At most `most` distinct rows of `draws`, and weights that give any average without bias."""
-    first, kind = distinct(draws)
-    weights = np.bincount(first[kind], weights) / weights.sum()
+    first, weights = heaviest_rows(draws, weights / weights.sum())
     chosen, chances = subsample(weights, most)
-    return chosen, weights[chosen] / chances
+    return first[chosen], weights[chosen] / chances

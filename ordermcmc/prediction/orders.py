@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, unpack_parents
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, distinct, unpack_parents
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.models.interface import Conditional, Values
 from ordermcmc.networks.queries.mixture import log_sum
-from ordermcmc.networks.queries.summing import Rows, distinct
+from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.prediction.dags import FitFamily
 
 SETS_PER_ORDER = 64

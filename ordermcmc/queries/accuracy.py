@@ -12,11 +12,7 @@ from ordermcmc.result import Result
 
 
 class Accuracy(NamedTuple):
-    """Links ignore direction and edges do not.
-
-    `shd` is between the equivalence classes of the known graph and of the consensus DAG; it is
-    None if the known graph has a cycle. `left_out` counts known edges at columns set aside.
-    """
+    """Links ignore direction. `shd` is between the classes of the known and the consensus DAG."""
 
     link_auroc: float
     link_average_precision: float
@@ -26,7 +22,11 @@ class Accuracy(NamedTuple):
     left_out: int
 
 
-def accuracy_of(post: Result, truth: Any, threshold: float) -> Accuracy:
+def accuracy_of(post: Result, truth: Any, *, threshold: float = 0.5) -> Accuracy:
+    """AUROC, average precision and structural Hamming distance against a known graph.
+
+    `shd` is None if that graph has a cycle. `left_out` counts its edges at columns set aside.
+    """
     dataset, variables = post.dataset, len(post.labels)
     unused = {*dataset.set_aside, *(column.name for column in dataset.covariates)}
     known = nodes_and_edges(truth)[1]

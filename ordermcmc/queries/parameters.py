@@ -82,7 +82,10 @@ def paired_draws(post: Result, tables: int) -> tuple[Parents, np.ndarray]:
     return dags, np.arange(len(dags)) * tables // len(dags)
 
 
-def fitted_network(post: Result, dag: Any, prior: Any, ess: float | str | None) -> Network:
+def fitted_network(
+    post: Result, dag: Any = None, *, prior: Any = None, ess: float | str | None = None
+) -> Network:
+    """A DAG with parameters: the consensus DAG and the score's own prior, unless given."""
     scorer, tables = plain_scorers(post)[0], tables_of(post)
     if len(tables) > 1:
         scorer = scorer.with_data(stacked(tables, 1 / len(tables)))

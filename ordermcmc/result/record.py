@@ -1,10 +1,11 @@
 """The record of a run. Queries, views and files are functions of it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from warnings import warn
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from ordermcmc.options import Options
 from ordermcmc.result.account import Account
 from ordermcmc.result.drawn import weights_of
 from ordermcmc.result.lagged import by_lagged_column
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,3 +143,9 @@ class Result:
                 "Run with `missing='drop'` or `missing='category'`."
             )
         return self.family_table
+
+
+def kept(derive: Callable[[Result], Derived]) -> Callable[[Result], Derived]:
+    """What the function makes of a result is made once, and goes when the result does."""
+    known: WeakKeyDictionary[Result, Derived] = WeakKeyDictionary()
+    return lambda post: known[post] if post in known else known.setdefault(post, derive(post))

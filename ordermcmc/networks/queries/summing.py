@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.arrays import Bools, Floats, Ints, distinct
 from ordermcmc.core.errors import TooLargeError
 from ordermcmc.core.graphs.named import parents_first
 from ordermcmc.data.dataset import Column
@@ -64,13 +64,6 @@ class Rows:
         if local not in self.known:
             self.known[local] = local.log_density(self.values)
         return self.known[local]
-
-
-def distinct(table: NDArray[Any]) -> tuple[Ints, Ints]:
-    """The first of each kind of row, in the order of their bytes, and the kind of each row."""
-    table = np.ascontiguousarray(table)
-    whole_rows = table.view(f"V{table.shape[1] * table.itemsize}").ravel()
-    return np.unique(whole_rows, return_index=True, return_inverse=True)[1:]
 
 
 def relevance(families: Sequence[Conditional], gaps: Bools, keep: Sequence[int]) -> Bools:
