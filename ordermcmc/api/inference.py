@@ -13,6 +13,7 @@ from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.machine import memory_limit
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.workers import SERIAL, Workers
+from ordermcmc.data import Dataset
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
@@ -80,7 +81,7 @@ def infer(
     """Score the model, unless its `table` is given, and run the method. The seed must be set."""
     dataset, sampling = model.dataset, options.sampling
     seconds = Stopwatch() if seconds is None else seconds
-    forbidden, completions = model.forbidden, []
+    completions: list[Dataset] = []
     method, context = method_of(sampling), Context(workers, progress, checkpoint, model)
     with time_limit(sampling.max_time):
         with seconds.stage("scoring"):
@@ -96,6 +97,7 @@ def infer(
         estimates = replace(
             estimates, converged=False, diagnostics=estimates.diagnostics | {"doubts": doubts}
         )
+    forbidden = model.forbidden
     if model.rebuildable:
         forbidden = forbidden | (scored.scorer.opposed() & ~model.required)
         if dataset.has_gaps and not completions:

@@ -7,6 +7,7 @@ import numpy as np
 from ordermcmc.checks.sizes import Link
 from ordermcmc.checks.terms import MOST_LEVELS, Terms, residuals
 from ordermcmc.core.arrays import Floats
+from ordermcmc.core.subsampling import systematic
 from ordermcmc.effects.g_formula import outcome_of_values
 from ordermcmc.effects.networks import Family, networks_of
 from ordermcmc.effects.questions import has_mean
@@ -88,10 +89,7 @@ def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
         knots = np.linspace(knots[0], knots[-1], KNOTS)
     # Spread along the target, so that few rows give the table's mean.
     order = np.argsort(design.values[link.target], kind="stable")
-    weights = design.dataset.row_weights()[order].cumsum()
-    rows = order[
-        weights.searchsorted((np.arange(ROWS_AVERAGED) + 0.5) / ROWS_AVERAGED * weights[-1])
-    ]
+    rows = order[systematic(design.dataset.row_weights()[order], ROWS_AVERAGED)]
     values = {v: design.values[v][rows] for v in local.parents} | {link.source: knots[:, None]}
     if target.is_continuous:
         drawn = np.hstack([local.sample(values, len(rows), rng) for _ in range(DRAWS)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Ints
 from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.panel import lagged_name
 
 SHARE_KEPT = 0.632
 """The share of distinct rows in a bootstrap sample. Its repeats would count as fresh evidence."""
@@ -39,7 +40,7 @@ def with_decoys(dataset: Dataset, copied: list[int], rng: np.random.Generator) -
         taken.add(name)
         decoys.append(replace(original.take(rows), name=name, numbered=False))
         pasts += [
-            replace(own.take(rows), name=f"{name}[t-{own.past[1]}]", past=(name, own.past[1]))
+            replace(own.take(rows), name=lagged_name(name, own.past[1]), past=(name, own.past[1]))
             for own in dataset.lagged
             if own.past[0] == original.name
         ]

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from ordermcmc.checks.resampling import subsample
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.panel import rank_scores
 
 MOST_LEVELS = 12
 
@@ -80,13 +80,11 @@ def residuals(values: Floats, given: Floats) -> Floats:
 
 def _scores(column: Column) -> Floats:
     """Normal scores of the ranks; for a survival time, log-rank scores, which rise with it too."""
-    values = pd.Series(np.where(column.gaps, np.nan, column.values))
-    if column.is_survival:
-        is_event = column.sides == 0
-        jumps = is_event / values.rank(ascending=False, method="max")
-        scores = values.map(jumps.groupby(values).sum().cumsum()) - is_event
-    else:
-        scores = ndtri((values.rank() - 0.5) / max(values.count(), 1))
+    if not column.is_survival:
+        return rank_scores(column)
+    values, is_event = pd.Series(column.values), column.sides == 0
+    jumps = is_event / values.rank(ascending=False, method="max")
+    scores = values.map(jumps.groupby(values).sum().cumsum()) - is_event
     return np.nan_to_num((scores - scores.mean()) / (scores.std() or 1.0))
 
 

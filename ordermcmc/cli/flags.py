@@ -41,7 +41,7 @@ def library_flags(*groups: type, without: Collection[str] = ()) -> Callable[[Any
 
     def decorate(command: Any) -> Any:
         for spec in reversed([spec for group in groups or SECTIONS for spec in fields(group)]):
-            if spec.name not in without and not spec.metadata["python_only"]:
+            if spec.name not in without:
                 command = _flag_for(spec)(command)
         return command
 

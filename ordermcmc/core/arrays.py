@@ -48,7 +48,7 @@ def distinct(table: NDArray[Any]) -> tuple[Ints, Ints]:
 def heaviest_rows(table: NDArray[Any], weights: Floats) -> tuple[Ints, Floats]:
     """The first of each kind of row, heaviest kind first, and each kind's weight."""
     first, kind = distinct(table)
-    totals = np.bincount(kind, weights)
+    totals = np.bincount(kind, weights).astype(float)
     ranked = np.lexsort((first, -totals))
     return first[ranked], totals[ranked]
 

@@ -235,7 +235,7 @@ class Dataset:
         groups = (self.columns, self.covariates)
         outline = [[(c.name, c.kind, c.levels) for c in group] for group in groups]
         digest = hashlib.sha256(json.dumps(outline).encode())
-        for array in (*(c.values for g in groups for c in g), self.weights, self.intervened):
+        for array in (*(c.values for c in self.all_columns), self.weights, self.intervened):
             digest.update(b"|" if array is None else np.ascontiguousarray(array).data)
         digest.update(b"" if self.subjects is None else self.subjects.astype(np.int64).tobytes())
         for column in self.all_columns:

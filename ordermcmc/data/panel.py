@@ -81,14 +81,12 @@ def in_time(dataset: Dataset, clock: Clock, lags: int | str) -> Dataset | None:
 
     It is None if neither clock nor lags were named, and the rows do not depend on their past.
     """
-    subjects = dataset.subjects
-    is_kept = np.array([column.name not in clock.names for column in dataset.columns])
-    columns = tuple(own for own, kept in zip(dataset.columns, is_kept, strict=True) if kept)
+    subjects, rest = dataset.subjects, dataset.without(clock.names)
     clusters = Clusters(np.zeros(dataset.rows, int) if subjects is None else subjects)
-    varying = [column for column in columns if not clusters.is_constant(column)]
+    varying = [column for column in rest.columns if not clusters.is_constant(column)]
     is_present = ~np.all([column.gaps for column in varying], axis=0) & ~np.isnan(clock.times)
     before = _rows_before(clock.times, subjects, is_present)
-    if len(columns) < 2 or not varying:
+    if len(rest.columns) < 2 or not varying:
         return None
     scores = clusters.within(np.array([rank_scores(column) for column in varying]))
     past = [np.where(is_present, np.arange(dataset.rows), NO_ROW)]
@@ -122,13 +120,9 @@ def in_time(dataset: Dataset, clock: Clock, lags: int | str) -> Dataset | None:
         for lag in range(1, count + 1)
         for own in varying
     ]
-    covariates = [own for own in dataset.covariates if own.name not in clock.names]
     return replace(
-        dataset,
-        columns=columns,
-        covariates=(*lagged, trend, *seasons, *covariates),
-        intervened=None if dataset.intervened is None else dataset.intervened[is_kept],
-        set_aside={n: why for n, why in dataset.set_aside.items() if n not in clock.names},
+        rest,
+        covariates=(*lagged, trend, *seasons, *rest.covariates),
         time=clock.names,
         dates=clock.dates,
         stamps=clock.stamps,

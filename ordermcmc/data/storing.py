@@ -1,6 +1,7 @@
 """A Dataset as JSON and plain arrays, which any file format can hold without pickle."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 
 from ordermcmc.data.dataset import Column, Dataset, Event
 
-_KEY_NAMES = ("subject_labels", "time", "dates")
-_KEY_ARRAYS = {"subjects": np.int64, "stamps": np.float64, "steps": np.int64}
+_NOTES = ("source", "rows_read", "missing_cells", "set_aside", "warnings")
+_KEYS = ("cluster", "subject_labels", "time", "dates")  # Format 1 has none.
+_BY_ROW = {"weights": float, "intervened": bool, "subjects": int, "stamps": float, "steps": int}
+_TRAITS = [spec.name for spec in fields(Column) if spec.name != "values"]
 
 
 def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
@@ -23,13 +26,7 @@ def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArr
     description = {
         "columns": [_describe(column) for column in columns],
         "variables": len(dataset.columns),
-        "source": dataset.source,
-        "rows_read": dataset.rows_read,
-        "missing_cells": dataset.missing_cells,
-        "set_aside": dataset.set_aside,
-        "warnings": list(dataset.warnings),
-        "cluster": dataset.cluster,
-        **{name: list(getattr(dataset, name)) for name in _KEY_NAMES},
+        **{name: getattr(dataset, name) for name in _NOTES + _KEYS},
     }
     knots = [column.knots for column in columns if column.knots is not None]
     arrays = {
@@ -37,8 +34,7 @@ def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArr
         "measurements": np.array([column.values for column in columns if column.is_continuous]),
         "censored": np.array([c.censored for c in columns if c.censored is not None]),
         "knots": np.hstack(knots) if knots else None,
-        "weights": dataset.weights,
-        **{name: getattr(dataset, name) for name in _KEY_ARRAYS},
+        **{name: getattr(dataset, name) for name in _BY_ROW},
         "intervened": None if dataset.intervened is None else dataset.intervened.astype(np.int8),
     }
     return description, {name: a for name, a in arrays.items() if a is not None and a.size}
@@ -51,59 +47,31 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
     censored = iter(np.array(arrays.get("censored", ()), np.int8, order="C"))
     ends = np.cumsum([entry["knots"] for entry in description["columns"]])
     knots = np.split(np.array(arrays.get("knots", ()), np.float64), ends[:-1], axis=-1)
-    columns = tuple(
-        Column(
-            name=entry["name"],
-            kind=entry["kind"],
-            values=next(measurements if entry["kind"] == "continuous" else codes),
-            levels=tuple(entry["levels"]),
-            numbered=entry["numbered"],
-            gap_level=entry["gap_level"],
-            gap_labels=tuple(entry["gap_labels"]),
-            cuts=None if entry["cuts"] is None else np.array(entry["cuts"], np.float64),
-            knots=own_knots if entry["knots"] else None,
-            censored=next(censored) if entry.get("censored") else None,
-            is_survival=entry.get("is_survival", False),
-            event=_event(*entry["event"]) if entry.get("event") else None,
-            is_duration=entry.get("is_duration", False),
-            past=tuple(entry.get("past", ("", 0))),
-        )
-        for entry, own_knots in zip(description["columns"], knots, strict=True)
-    )
-    keys: dict[str, Any] = {name: tuple(description.get(name, ())) for name in _KEY_NAMES}
-    keys |= {n: np.array(arrays[n], kind) for n, kind in _KEY_ARRAYS.items() if n in arrays}
-    return Dataset(
-        columns=columns[: description["variables"]],
-        covariates=columns[description["variables"] :],
-        weights=np.array(arrays["weights"], np.float64) if "weights" in arrays else None,
-        intervened=np.array(arrays["intervened"], np.bool_) if "intervened" in arrays else None,
-        source=description["source"],
-        rows_read=description["rows_read"],
-        missing_cells=dict(description["missing_cells"]),
-        set_aside=dict(description["set_aside"]),
-        warnings=tuple(description["warnings"]),
-        cluster=description.get("cluster"),
-        **keys,
-    )
+    columns = []
+    for entry, own_knots in zip(description["columns"], knots, strict=True):
+        traits = {name: _as_tuples(entry[name]) for name in _TRAITS if name in entry}
+        traits |= {
+            "values": next(measurements if entry["kind"] == "continuous" else codes),
+            "cuts": None if entry["cuts"] is None else np.array(entry["cuts"], np.float64),
+            "knots": own_knots if entry["knots"] else None,
+            "censored": next(censored) if entry.get("censored") else None,
+            "event": Event(*_as_tuples(entry["event"])) if entry.get("event") else None,
+        }
+        columns.append(Column(**traits))
+    rest = {name: _as_tuples(description[name]) for name in _NOTES}
+    rest |= {name: _as_tuples(description[name]) for name in _KEYS if name in description}
+    rest |= {n: np.array(arrays[n], kind) for n, kind in _BY_ROW.items() if n in arrays}
+    count = description["variables"]
+    return Dataset(tuple(columns[:count]), tuple(columns[count:]), **rest)
 
 
 def _describe(column: Column) -> dict[str, Any]:
-    return {
-        "name": column.name,
-        "kind": column.kind,
-        "levels": list(column.levels),
-        "numbered": column.numbered,
-        "gap_level": column.gap_level,
-        "gap_labels": list(column.gap_labels),
+    return {name: getattr(column, name) for name in _TRAITS} | {
         "cuts": None if column.cuts is None else column.cuts.tolist(),
         "knots": 0 if column.knots is None else column.knots.shape[1],
         "censored": column.censored is not None,
-        "is_survival": column.is_survival,
-        "event": column.event,
-        "is_duration": column.is_duration,
-        "past": column.past,
     }
 
 
-def _event(name: str, levels: list[str], labels: list[str]) -> Event:
-    return Event(name, tuple(levels), tuple(labels))
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value

@@ -45,19 +45,10 @@ def build_table(
     time limit as its `time_share`, it makes do with the sets scored by then. If it
     `may_scout`, a dense table of middling width is scored as a `plus_one` instead.
     """
-    if model.dataset.lags:
-        table = build_table(
-            unrolled(model),
-            prune=prune,
-            keep_subsets=keep_subsets,
-            workers=workers,
-            progress=progress,
-            budget=budget,
-            time_share=time_share,
-        )
-        return summed_over_past(table, model.design.nodes)
+    nodes, has_past = model.design.nodes, bool(model.dataset.lags)
+    model = unrolled(model) if has_past else model
     prune = model.options.prune if prune is None else prune
-    scouts = may_scout and _has_lattice(model)
+    scouts = may_scout and not has_past and _has_lattice(model)
     search = Search(model, prune, SCOUTING if scouts else budget, workers, progress)
     try:
         with cut_off(time_share):
@@ -86,6 +77,8 @@ def build_table(
     if model.scorer.is_cut_short:
         account["bound_decided_by"] = "time"
     table = FamilyTable(start, *join(found), search.bound, moved, account, warnings)
+    if has_past:
+        return summed_over_past(table, nodes)
     is_dense = scouts and search.rounds and not table.is_cut_short
     return _with_plus_one(model, table) if is_dense else table
 

@@ -7,7 +7,7 @@ subsets. They depend on the weights alone: not on the run's seed, nor on the ord
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
 from ordermcmc.core.compiled import kernel, lowest_bit
 from ordermcmc.core.orders import annealing
 from ordermcmc.core.streams import new_stream
@@ -66,11 +66,14 @@ def table_shares(table: FamilyTable, workers: Workers) -> Floats:
     )
 
 
+def preceding(positions: Ints, child: int) -> Bools:
+    """By [order, variable], whether it stands before the child. Padding, the last, always does."""
+    return np.column_stack([positions < positions[:, [child]], np.ones(len(positions), bool)])
+
+
 def fitting_orders(positions: Ints, child: int) -> Ints:
-    """For each variable, a bit for each order that has it before the child. Padding fits all."""
-    orders, before = len(positions), np.zeros((positions.shape[1] + 1, 64), bool)
-    before[:-1, :orders], before[-1, :orders] = positions[:, child] > positions.T, True
-    return np.packbits(before, bitorder="little").view("<i8")
+    """For each variable and the padding, a bit for each order that has it before the child."""
+    return (1 << np.arange(len(positions))) @ preceding(positions, child)
 
 
 def set_shares(sets: Sets, fits: Ints) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.lattice_space import Candidates, PlusOne
 from ordermcmc.families.model import Model
 from ordermcmc.families.pilot import table_shares
+from ordermcmc.families.sets import by_member
 from ordermcmc.families.table import FamilyTable
 
 MOST_ENTRIES = 24_000_000
@@ -30,9 +31,8 @@ def listed_in(
         # A set that beats its subsets matters in some order, though the pilot may not have seen it.
         anywhere = np.exp(np.minimum(sets.log_ratio, 0))
         use = shares + 0.1 * anywhere / anywhere.sum()
-        by_member = np.sum([np.bincount(own + 1, use, n + 1)[1:] for own in sets.parents.T], 0)
-        by_member += 0 if hints is None else hints[child]
-        ranked[child] = ranked[child, np.argsort(-by_member[ranked[child]], kind="stable")]
+        uses = by_member(sets.parents, use, n) + (0 if hints is None else hints[child])
+        ranked[child] = ranked[child, np.argsort(-uses[ranked[child]], kind="stable")]
         is_outside = np.isin(np.arange(n + 1), ranked[child, size:])
         lost = max(lost, shares[is_outside[sets.parents].sum(axis=1) > 1].sum())
     candidates = Candidates(size, ranked)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
+from ordermcmc.core.errors import InputError
 
 # A set's key is the sum of its members' keys, so the key of a subset is one subtraction away.
 # Two of a child's million sets share a key with probability 3e-8. The last entry is the padding's.
@@ -65,6 +66,18 @@ def with_members(parents: Parents, members: Ints) -> Parents:
     return tidy(np.hstack([parents, np.tile(members, (len(parents), 1))]))
 
 
+def by_member(parents: Parents, shares: Floats, variables: int) -> Floats:
+    """For each variable, the total share of the sets that hold it."""
+    return np.sum([np.bincount(own + 1, shares, variables + 1)[1:] for own in parents.T], axis=0)
+
+
+def require_a_dag(exists: bool) -> None:
+    if not exists:
+        raise InputError(
+            "No DAG can be made of the allowed parent sets. Require or forbid fewer edges."
+        )
+
+
 def keys_of(parents: Parents) -> Bits:
     keys = np.zeros(len(parents), np.uint64)
     for column in parents.T:
@@ -73,10 +86,10 @@ def keys_of(parents: Parents) -> Bits:
 
 
 class Index:
-    """Finds sets by their keys."""
+    """Finds sets by their keys, to which one for each set's owner may be added."""
 
-    def __init__(self, parents: Parents) -> None:
-        keys = keys_of(parents)
+    def __init__(self, parents: Parents, owners: Bits | int = 0) -> None:
+        keys = keys_of(parents) + owners
         self.rows = np.argsort(keys)
         self.keys = keys[self.rows]
 

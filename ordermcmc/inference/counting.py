@@ -57,7 +57,7 @@ def share(draws: Draws, counts: Iterable[tuple[Floats, Floats]]) -> Feature:
     return Feature(proportion, np.sqrt(variance))
 
 
-def batch_means(totals: Iterable[tuple[Floats, Any]]) -> tuple[Floats, Floats, Floats]:
+def batch_means(totals: Iterable[tuple[Any, Any]]) -> tuple[Floats, Floats, Floats]:
     """Σa, Σb and the variance of r = Σa/Σb, which is B/(B−1) · Σ(a − rb)² / (Σb)² for B batches.
 
     The totals come by [batch, ...], some batches at a time. They are compared with the mean of
@@ -66,8 +66,9 @@ def batch_means(totals: Iterable[tuple[Floats, Any]]) -> tuple[Floats, Floats, F
     count, sums = 0, [0.0] * 5
     for a, b in totals:
         count += len(a)
-        for place, (one, other) in enumerate([(a, 1), (b, 1), (a, a), (a, b), (b, b)]):
-            sums[place] += np.multiply(one, other).sum(axis=0)
+        products = (np.einsum("b...,b...", *pair) for pair in ((a, a), (a, b), (b, b)))
+        for place, term in enumerate([a.sum(axis=0), b.sum(axis=0), *products]):
+            sums[place] += term
     a, b, aa, ab, bb = map(np.asarray, sums)
     ratio = _divide(a, b)
     scatter = np.maximum(aa - 2 * ratio * ab + ratio**2 * bb, 0)

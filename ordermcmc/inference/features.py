@@ -13,7 +13,7 @@ from ordermcmc.inference.estimates import Draws, Feature
 
 
 def derive_feature(
-    name: str, draws: Draws, knowledge: Knowledge, known: Callable[[str], Feature]
+    name: str, draws: Draws, knowledge: Knowledge | None, known: Callable[[str], Feature]
 ) -> Feature:
     """A feature from the draws, and from the `known` features that bound it."""
     if name in ("markov", "path"):
@@ -53,7 +53,7 @@ def beyond_links(name: str, draws: Draws, known: Callable[[str], Feature]) -> Fe
 
 
 def _in_class(
-    name: str, draws: Draws, knowledge: Knowledge, known: Callable[[str], Feature]
+    name: str, draws: Draws, knowledge: Knowledge | None, known: Callable[[str], Feature]
 ) -> Feature:
     """A plain count, kept within the features that imply it and that it implies."""
     counts = ((count(name), size) for count, size in _counters(draws, knowledge))

@@ -1,25 +1,19 @@
 """Declaring an option, and checking what users give for it."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import field, fields
 from numbers import Integral, Real
 from typing import Any
 
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import as_names
 
 
 def option(
-    default: Any,
-    help: str,
-    *,
-    choices: tuple[str, ...] = (),
-    metavar: str | None = None,
-    python_only: bool = False,
+    default: Any, help: str, *, choices: tuple[str, ...] = (), metavar: str | None = None
 ) -> Any:
     """A dataclass field that carries its help text. A tuple option may be repeated."""
-    metadata = {"help": help, "choices": choices, "metavar": metavar, "python_only": python_only}
-    return field(default=default, metadata=metadata)
+    return field(default=default, metadata={"help": help, "choices": choices, "metavar": metavar})
 
 
 def settle(options: Any, name: str, value: Any) -> None:
@@ -48,8 +42,4 @@ def whole(name: str, value: Any, least: int) -> int:
 
 def names(value: Any) -> tuple[str, ...]:
     """One column name or several, as text: the column called 2 is "2", never the third."""
-    if value is None:
-        return ()
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        return (str(value),)
-    return tuple(str(name) for name in value)
+    return () if value is None else tuple(map(str, as_names(value)))

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, distinct, unpack_parents
+from ordermcmc.core.arrays import Floats, Ints, Parents, distinct, unpack_parents
+from ordermcmc.families.pilot import preceding
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.models.interface import Conditional, Values
 from ordermcmc.networks.queries.mixture import log_sum
@@ -47,13 +48,8 @@ class OrderMixture:
         positions, rng = np.argsort(orders, axis=1), np.random.default_rng(0)
         log_totals, self._children = np.zeros(len(orders)), []
         for child in range(table.variables):
-            own = table.rows_of(child)
-            sets, log_weight = table.parents[own], table.log_weight[own]
-            # A last column stands for NO_PARENT.
-            before = np.column_stack(
-                [positions < positions[:, [child]], np.ones(len(orders), bool)]
-            )
-            used, logs = _priority_sample(sets, log_weight, before, rng)
+            sets, log_weight, _ = table.sets_of(child)
+            used, logs = _priority_sample(sets, log_weight, preceding(positions, child), rng)
             log_total = log_sum(logs, axis=1)
             log_totals += log_total
             logs -= np.nan_to_num(log_total, neginf=0)[:, None]
@@ -93,7 +89,7 @@ def _priority_sample(
     """
     priority = log_weight + rng.exponential(size=len(sets))
     ranked = np.argsort(-priority)
-    members = np.where(sets == NO_PARENT, before.shape[1] - 1, sets)[ranked].T.copy()
+    members = sets[ranked].T.copy()
     taken, floors = [], []
     for allowed in before:
         fitting, reach = ranked[:0], 0

@@ -183,9 +183,8 @@ def test_every_option_has_a_flag_and_is_documented():
     )
     listed = command("run", "--help").stdout
     for spec, _ in Options().items():
-        if not spec.metadata["python_only"]:
-            assert flag(spec.name) in listed
-            assert flag(spec.name) in manual
+        assert flag(spec.name) in listed
+        assert flag(spec.name) in manual
 
 
 def test_the_bar_ends_by_saying_that_it_converged():

@@ -42,9 +42,8 @@ def holds_dates(field: Field) -> bool:
     labels = field.labels(field.counts > 0, most=100)
 
     def mostly(pattern: str | re.Pattern[str]) -> bool:
-        return sum(bool(re.fullmatch(pattern, text.lower())) for text in labels) >= 0.8 * len(
-            labels
-        )
+        matches = sum(bool(re.fullmatch(pattern, text.lower())) for text in labels)
+        return matches >= 0.8 * len(labels)
 
     if field.is_duration:  # A clock never runs back.
         return mostly(_TIME) and bool(np.mean(np.diff(field.values()) < 0) < 0.05)

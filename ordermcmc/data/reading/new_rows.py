@@ -8,6 +8,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.text import listed
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
 from ordermcmc.data.reading import naming
@@ -66,8 +67,7 @@ def read_like(
         read = in_time_like(dataset, subjects, fields, read) | read
     read = {name: column for name, column in read.items() if name not in skipped}
     if absent := [name for name in models if name not in read and name not in skipped]:
-        listed = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")
-        grid.warnings.append(f"The new rows lack {listed}: those cells count as missing.")
+        grid.warnings.append(f"The new rows lack {listed(absent)}: those cells count as missing.")
     columns = [read.get(name) or model.all_gaps(grid.rows) for name, model in models.items()]
     return Dataset(
         columns=tuple(columns[: len(dataset.columns)]),

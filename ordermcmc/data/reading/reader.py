@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bools
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import listed
 from ordermcmc.data import transforms
@@ -125,12 +125,8 @@ def _encode_columns(
 
 def _with_keys(dataset: Dataset, keys: Keys, options: ReadOptions, warns: bool) -> Dataset:
     """With its clusters and its past. What was said of those columns as variables is withdrawn."""
-    is_other = np.array([name != keys.cluster for name in dataset.names])
     clustered = replace(
-        dataset,
-        columns=tuple(own for own in dataset.columns if own.name != keys.cluster),
-        intervened=None if dataset.intervened is None else dataset.intervened[is_other],
-        set_aside={name: why for name, why in dataset.set_aside.items() if name != keys.cluster},
+        dataset.without([keys.cluster]),
         cluster=keys.cluster,
         subjects=keys.subjects,
         subject_labels=keys.subject_labels,
@@ -196,15 +192,8 @@ def _without_constants(dataset: Dataset, options: ReadOptions) -> Dataset:
         for column in dataset.all_columns
         if _is_constant(column, options)
     }
-    keep = [place for place, name in enumerate(dataset.names) if name not in constant]
-    dataset = replace(
-        dataset,
-        columns=tuple(dataset.columns[place] for place in keep),
-        covariates=tuple(c for c in dataset.covariates if c.name not in constant),
-        intervened=None if dataset.intervened is None else dataset.intervened[keep],
-        set_aside=dataset.set_aside | constant,
-    )
-    if len(keep) < 2:
+    dataset = replace(dataset.without(constant), set_aside=dataset.set_aside | constant)
+    if len(dataset.columns) < 2:
         raise InputError(_too_few_columns(dataset))
     return dataset
 
@@ -224,7 +213,7 @@ def _without_unused_rows(dataset: Dataset, declared: set[str], options: ReadOpti
     keep = np.ones(dataset.rows, np.bool_) if dataset.weights is None else dataset.weights > 0
     warnings = dataset.warnings
     if options.missing == "drop" and dataset.has_gaps:
-        complete = _complete_rows(dataset)
+        complete = ~reduce(np.logical_or, (column.gaps for column in dataset.all_columns))
         keep &= complete
         if keep.sum() < 2:
             worst = max(dataset.missing_cells, key=dataset.missing_cells.__getitem__)
@@ -235,23 +224,8 @@ def _without_unused_rows(dataset: Dataset, declared: set[str], options: ReadOpti
         warnings += (f"Dropped {(~complete).sum():,} of {dataset.rows:,} rows for their gaps.",)
     if keep.all():
         return dataset
-
-    def kept(columns: tuple[Column, ...]) -> tuple[Column, ...]:
-        return tuple(transforms.keep_rows(c, keep, c.name in declared) for c in columns)
-
-    return replace(
-        dataset.take(keep),
-        columns=kept(dataset.columns),
-        covariates=kept(dataset.covariates),
-        warnings=warnings,
-    )
-
-
-def _complete_rows(dataset: Dataset) -> Bools:
-    complete = np.ones(dataset.rows, np.bool_)
-    for column in dataset.all_columns:
-        complete &= ~column.gaps
-    return complete
+    columns = (transforms.keep_rows(c, keep, c.name in declared) for c in dataset.all_columns)
+    return dataset.take(keep).with_columns(columns, warnings=warnings)
 
 
 def _transformed(dataset: Dataset, options: ReadOptions) -> Dataset:
@@ -262,8 +236,4 @@ def _transformed(dataset: Dataset, options: ReadOptions) -> Dataset:
             column = transforms.rank_normal(column, dataset.weights)
         return transforms.with_gap_level(column) if options.missing == "category" else column
 
-    return replace(
-        dataset,
-        columns=tuple(map(transformed, dataset.columns)),
-        covariates=tuple(map(transformed, dataset.covariates)),
-    )
+    return dataset.with_columns(map(transformed, dataset.all_columns))

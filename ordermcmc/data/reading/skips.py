@@ -1,11 +1,11 @@
 """Gaps that mean "does not apply", as after a survey's skip. They follow from other columns."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bools, Ints
+from ordermcmc.core.text import listed
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.transforms import with_gap_level
 
@@ -23,7 +23,7 @@ def with_skips_as_levels(dataset: Dataset) -> Dataset:
     gapped = [c.name for c in dataset.all_columns if not c.is_continuous and c.gaps.any()]
     skipped = [name for name in gapped if name in gates]
     warnings = [
-        f"The gaps in {name!r} follow from {_listed(gates[name])}. They are averaged over as "
+        f"The gaps in {name!r} follow from {listed(gates[name])}. They are averaged over as "
         "missing. If they mean 'does not apply', fill them in, or use `missing='category'` "
         "with `bins`."
         for name in gates
@@ -34,18 +34,12 @@ def with_skips_as_levels(dataset: Dataset) -> Dataset:
         if len(skipped) > 2 / 3 * len(gapped):  # Then that is what a gap means in this table.
             skipped = gapped
         warnings.append(
-            f"Read the gaps in {_listed(skipped)} as a level that means 'does not apply', since "
-            f"those in {example!r} follow from {_listed(gates[example])}. If they are missing "
+            f"Read the gaps in {listed(skipped)} as a level that means 'does not apply', since "
+            f"those in {example!r} follow from {listed(gates[example])}. If they are missing "
             "answers, use `missing='impute'`."
         )
-
-    def read(columns: tuple[Column, ...]) -> tuple[Column, ...]:
-        return tuple(with_gap_level(c) if c.name in skipped else c for c in columns)
-
-    return replace(
-        dataset,
-        columns=read(dataset.columns),
-        covariates=read(dataset.covariates),
+    return dataset.with_columns(
+        (with_gap_level(own) if own.name in skipped else own for own in dataset.all_columns),
         missing_cells={n: count for n, count in dataset.missing_cells.items() if n not in skipped},
         warnings=(*dataset.warnings, *warnings),
     )
@@ -106,8 +100,3 @@ def _counts(codes: Ints, width: int) -> Ints:
     """How often each row of `codes` holds each number below `width`."""
     places = codes + int(width) * np.arange(len(codes))[:, None]
     return np.bincount(places.ravel(), minlength=int(width) * len(codes)).reshape(len(codes), -1)
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(map(repr, names[:3])) + more

@@ -1,20 +1,21 @@
 """From a table of parent sets to the exact `Estimates`."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
-from ordermcmc.core.arrays import NO_PARENT, Floats
+from ordermcmc.core.arrays import Floats
 from ordermcmc.core.deadline import OutOfTimeError, cut_off, time_limit
-from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.machine import usable_cores
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.workers import SERIAL, Workers, open_workers
+from ordermcmc.families.sets import by_member, require_a_dag
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.estimates import Draws, Estimates, Feature
 from ordermcmc.inference.exact.best import best_rows
@@ -25,6 +26,7 @@ from ordermcmc.inference.exact.evidence import log_prior_total
 from ordermcmc.inference.exact.lattice import Lattice, new_lattice
 from ordermcmc.inference.exact.marginals import family_probabilities
 from ordermcmc.inference.exact.wide import Wides, to_log
+from ordermcmc.inference.features import derive_feature
 from ordermcmc.inference.method import Context
 from ordermcmc.options import SamplingOptions
 
@@ -37,19 +39,29 @@ UNLISTED_MASS = 1e-12
 MOST_LISTED = 200_000
 
 
+class Job(NamedTuple):
+    table: FamilyTable
+    lattice: Lattice
+    threads: Workers
+    progress: Progress
+
+
 def solve(
-    way: Callable[..., tuple[Estimates, float]],
+    way: Callable[[Job, SamplingOptions], tuple[Estimates, float]],
     table: FamilyTable,
     options: SamplingOptions,
     context: Context,
 ) -> Estimates:
     """The answer `by_enumeration` or `by_recursion`, with the evidence if the model is known."""
     weighting, model, progress = str(options.weighting), context.model, context.progress
-    lattice = new_lattice(table, weighting)
-    with _within(options), _threads(context.workers) as threads:
-        estimates, log_total = way(table, lattice, options, threads, progress)
-        log_total += float(table.log_weight[table.start[:-1]].sum())
-        log_prior = log_prior_total(model, table, weighting, threads, progress) if model else None
+    try:
+        with time_limit(options.max_time), cut_off(), _threads(context.workers) as own:
+            job = Job(table, new_lattice(table, weighting), own, progress)
+            estimates, log_total = way(job, options)
+            log_prior = log_prior_total(model, table, weighting, own, progress) if model else None
+    except OutOfTimeError as error:
+        raise OutOfTimeError(f"{error} `method='order'` needs far less time.") from None
+    log_total += float(table.log_weight[table.start[:-1]].sum())
     return replace(
         estimates,
         diagnostics={**estimates.diagnostics, "log_total_weight": log_total},
@@ -61,18 +73,8 @@ def exact_edges(
     table: FamilyTable, weighting: str, *, workers: Workers = SERIAL, progress: Progress = SILENT
 ) -> Floats:
     """Edge probabilities alone, by [source, target]."""
-    lattice = new_lattice(table, weighting)
     with _threads(workers) as threads:
-        return _edges(table, lattice, _completions(lattice, threads, progress), threads, progress)
-
-
-@contextmanager
-def _within(options: SamplingOptions) -> Iterator[None]:
-    try:
-        with time_limit(options.max_time), cut_off():
-            yield
-    except OutOfTimeError as error:
-        raise OutOfTimeError(f"{error} `method='order'` needs far less time.") from None
+        return _edges(Job(table, new_lattice(table, weighting), threads, progress))[0]
 
 
 def _threads(workers: Workers) -> AbstractContextManager[Workers]:
@@ -80,16 +82,11 @@ def _threads(workers: Workers) -> AbstractContextManager[Workers]:
     return open_workers(min(workers.jobs, usable_cores()))
 
 
-def by_enumeration(
-    table: FamilyTable,
-    lattice: Lattice,
-    options: SamplingOptions,
-    threads: Workers,
-    progress: Progress,
-) -> tuple[Estimates, float]:
+def by_enumeration(job: Job, options: SamplingOptions) -> tuple[Estimates, float]:
+    table, lattice, _, progress = job
     progress.stage("Visiting every DAG")
     rows, log_weight = every_dag(lattice)
-    _require_a_dag(len(rows) > 0)
+    require_a_dag(len(rows) > 0)
     log_total = float(logsumexp(log_weight))
     lightest_first = np.argsort(log_weight)
     weights = np.exp(log_weight[lightest_first] - log_total)
@@ -114,66 +111,35 @@ def by_enumeration(
     return estimates, log_total
 
 
-def by_recursion(
-    table: FamilyTable,
-    lattice: Lattice,
-    options: SamplingOptions,
-    threads: Workers,
-    progress: Progress,
-) -> tuple[Estimates, float]:
-    rest = _completions(lattice, threads, progress)
-    edge = _edges(table, lattice, rest, threads, progress)
-    draws = _draws(table, lattice, rest, options, threads, progress)
+def by_recursion(job: Job, options: SamplingOptions) -> tuple[Estimates, float]:
+    table, lattice, threads, progress = job
+    edge, rest = _edges(job)
+    progress.stage("Drawing DAGs")
+    draw = draw_by_layers if lattice.dag_weighting else draw_by_order
+    rows, orders = draw(lattice, rest, _draw_count(options), options.seed or 0, threads, progress)
+    draws = Draws(table.parents[rows][None], orders, independent=True)
     log_total = float(to_log(rest[0]))
     del rest  # The next step needs the memory.
     progress.stage("Finding the best DAG")
     best = table.parents[best_rows(lattice, threads, progress)]
-    link = _exactly(edge + edge.T)
-    estimates = Estimates(
-        {"edge": _exactly(edge), "link": link, "markov": _markov(link.probability, draws)},
-        draws,
-        converged=True,
-        diagnostics={"independent_draws": draws.dags.shape[1]},
-        best_dag=best,
-    )
-    return estimates, log_total
+    features = {"edge": _exactly(edge), "link": _exactly(edge + edge.T)}
+    features["markov"] = derive_feature("markov", draws, None, features.__getitem__)
+    diagnostics = {"independent_draws": len(rows)}
+    return Estimates(features, draws, True, diagnostics=diagnostics, best_dag=best), log_total
 
 
-def _completions(lattice: Lattice, threads: Workers, progress: Progress) -> Wides:
+def _edges(job: Job) -> tuple[Floats, Wides]:
+    """Their probabilities, and the weights R(U) that those come from."""
+    table, lattice, threads, progress = job
     progress.stage(f"Summing over {1 << lattice.variables:,} subsets")
     rest = completion_weights(lattice, threads, progress)
-    _require_a_dag(rest[0].real > 0)
-    return rest
-
-
-def _edges(
-    table: FamilyTable, lattice: Lattice, rest: Wides, threads: Workers, progress: Progress
-) -> Floats:
+    require_a_dag(rest[0].real > 0)
     progress.stage("Weighing the edges")
-    probability = family_probabilities(lattice, rest, threads, progress)
-    children = np.repeat(np.arange(table.variables), np.diff(table.start))
-    rows, slots = np.nonzero(table.parents != NO_PARENT)
-    edge = np.zeros((table.variables, table.variables))
-    np.add.at(edge, (table.parents[rows, slots], children[rows]), probability[rows])
-    # Each total is 1 but for rounding. Dividing by it makes a required edge exactly 1.
-    return edge / np.bincount(children, probability)
-
-
-def _draws(
-    table: FamilyTable,
-    lattice: Lattice,
-    rest: Wides,
-    options: SamplingOptions,
-    threads: Workers,
-    progress: Progress,
-) -> Draws:
-    count, seed = _draw_count(options), options.seed or 0
-    progress.stage("Drawing DAGs")
-    if lattice.dag_weighting:
-        rows = draw_by_layers(lattice, rest, count, seed, threads, progress)
-        return Draws(table.parents[rows][None], independent=True)
-    rows, orders = draw_by_order(lattice, rest, count, seed, threads, progress)
-    return Draws(table.parents[rows][None], orders[None], independent=True)
+    shares = np.split(family_probabilities(lattice, rest, threads, progress), table.start[1:-1])
+    n, sets = table.variables, np.split(table.parents, table.start[1:-1])
+    edge = np.transpose([by_member(*own, n) for own in zip(sets, shares, strict=True)])
+    # Each total is 1 but for rounding. Dividing by it makes a required edge 1.
+    return edge / [own.sum() for own in shares], rest
 
 
 def _draw_count(options: SamplingOptions) -> int:
@@ -182,26 +148,7 @@ def _draw_count(options: SamplingOptions) -> int:
     return min(max(math.ceil(wanted), FEWEST_DRAWS), MOST_DRAWS)
 
 
-def _markov(link: Floats, draws: Draws) -> Feature:
-    """The link is exact. Only the chance that an unlinked pair shares a child is counted."""
-    dags = draws.dags[0]
-    linked = count_feature(dags, "link")
-    spouses, unlinked = count_feature(dags, "markov") - linked, len(dags) - linked
-    # Never seeing a thing does not make it impossible: half a hit and half a miss are added.
-    softened = (spouses + 0.5) / (unlinked + 1)
-    error = (1 - link) * np.sqrt(softened * (1 - softened) / (unlinked + 1))
-    np.fill_diagonal(error, 0)
-    return Feature(link + (1 - link) * spouses / np.maximum(unlinked, 1), error)
-
-
 def _exactly(probability: Floats) -> Feature:
     """What is certain but for rounding becomes certain."""
     probability = np.where(probability > 1 - UNLISTED_MASS, 1.0, probability)
     return Feature(probability, np.zeros_like(probability))
-
-
-def _require_a_dag(exists: bool) -> None:
-    if not exists:
-        raise InputError(
-            "No DAG can be made of the allowed parent sets. Require or forbid fewer edges."
-        )

@@ -30,7 +30,7 @@ FAINT = 45.0
 def draw_by_order(
     lattice: Lattice, rest: Wides, count: int, seed: int, threads: Workers, progress: Progress
 ) -> tuple[Ints, Ints]:
-    """Rows of the table by [draw, variable], and the orders."""
+    """Rows of the table by [draw, variable], and the orders as one chain."""
     rows = np.empty((count, lattice.variables), np.int64)
     orders = np.empty((count, lattice.variables), np.int16)
 
@@ -41,7 +41,7 @@ def draw_by_order(
 
     for first in threads.map(draw, None, range(0, count, DRAWS_PER_TASK)):
         progress.advance(first / count)
-    return rows, orders
+    return rows, orders[None]
 
 
 @kernel
@@ -75,7 +75,7 @@ class Growing(NamedTuple):
 
 def draw_by_layers(
     lattice: Lattice, rest: Wides, count: int, seed: int, threads: Workers, progress: Progress
-) -> Ints:
+) -> tuple[Ints, None]:
     """Rows of the table by [draw, variable]. Draws that have placed the same set share the work."""
     n = lattice.variables
     dags = Growing(np.zeros(count, np.int64), np.full(count, ANY), np.zeros((count, n), np.int64))
@@ -94,7 +94,7 @@ def draw_by_layers(
         list(threads.map(grow, size, filter(len, tasks)))
         progress.advance((size + 1) / n)
     # Rounding can give an impossible layer a chance of some 1e-12. Such a draw never finishes.
-    return dags.rows[dags.placed == len(rest) - 1]
+    return dags.rows[dags.placed == len(rest) - 1], None
 
 
 @kernel

@@ -1,6 +1,8 @@
 """What an exact method would cost, known from the number of columns alone."""
 
+from collections.abc import Sequence
 from decimal import Decimal
+from fractions import Fraction
 from math import comb
 
 from ordermcmc.core.errors import TooLargeError
@@ -14,13 +16,21 @@ MOST_COLUMNS = {"order": 32, "dag": 23}
 BYTES_PER_SUBSET = {"order": 20, "dag": 160}
 
 
+def total_by_size(n: int, weights: Sequence[Fraction | int], weighting: str) -> Fraction | int:
+    """The subset recursion when a parent set's size gives its weight, which is Robinson's."""
+    rest: dict[int, Fraction | int] = {n: 1}
+    for placed in reversed(range(n)):
+        sets = sum(comb(placed, size) * weight for size, weight in enumerate(weights))
+        most_roots = n - placed if weighting == "dag" else 1
+        rest[placed] = -sum(
+            comb(n - placed, roots) * (-sets) ** roots * rest[placed + roots]
+            for roots in range(1, most_roots + 1)
+        )
+    return rest[0]
+
+
 def count_dags(variables: int) -> int:
-    """Robinson's recursion."""
-    counts = [1]
-    for n in range(1, variables + 1):
-        terms = (comb(n, k) * 2 ** (k * (n - k)) * counts[n - k] for k in range(1, n + 1))
-        counts.append(sum(term if k % 2 == 0 else -term for k, term in enumerate(terms)))
-    return counts[-1]
+    return int(total_by_size(variables, [1] * variables, "dag"))
 
 
 def memory_needed(variables: int, weighting: str) -> int:

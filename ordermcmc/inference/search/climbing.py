@@ -19,7 +19,6 @@ from ordermcmc.inference.search.neighbours import (
     leads_to,
     link_families,
     new_trail,
-    random_keys,
     toggle,
 )
 from ordermcmc.inference.search.starts import HEAVIEST, starting_dag
@@ -52,7 +51,8 @@ def new_landscape(links: Neighbours) -> Landscape:
     linked = np.flatnonzero(np.diff(links.first))
     heaviest = np.full(len(links.size), -np.inf)
     heaviest[linked] = np.maximum.reduceat(links.log_weight[links.target], links.first[linked])
-    return Landscape(links, heaviest - links.log_weight, random_keys(len(links.size)))
+    keys = np.random.default_rng(0).integers(2**64, size=len(links.size), dtype=np.uint64)
+    return Landscape(links, heaviest - links.log_weight, keys)
 
 
 def greedy_dag(table: FamilyTable, stream: Bits) -> Parents:

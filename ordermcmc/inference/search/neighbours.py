@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
 from ordermcmc.core.compiled import inner
+from ordermcmc.families.sets import MEMBER_KEYS, Index, keys_of
 from ordermcmc.families.table import FamilyTable
 
 NO_ROW = -1
@@ -29,11 +30,8 @@ class Neighbours(NamedTuple):
 
 def link_families(table: FamilyTable) -> Neighbours:
     parents = np.require(table.parents, np.int16, ["C", "W"])
-    # A set's key is the XOR of its members' keys. The last is that of the padding.
-    keys = random_keys(table.variables + 1)
-    keys[NO_PARENT] = 0
     children = range(table.variables)
-    parts = [_links(parents[table.rows_of(j)], table.start[j], keys) for j in children]
+    parts = [_links(parents[table.rows_of(j)], table.start[j]) for j in children]
     degree, toggled, target = map(np.concatenate, zip(*parts, strict=True))
     return Neighbours(
         start=table.start.astype(np.int64),
@@ -54,23 +52,16 @@ def is_connected(links: Neighbours) -> bool:
     return np.count_nonzero(~can_shrink) == len(links.start) - 1
 
 
-def random_keys(count: int) -> Bits:
-    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64)
-
-
-def _links(parents: Parents, offset: int, keys: Bits) -> tuple[Ints, Ints, Ints]:
-    own = np.bitwise_xor.reduce(keys[parents], axis=1)
-    by_key = np.argsort(own)
+def _links(parents: Parents, offset: int) -> tuple[Ints, Ints, Ints]:
     larger, slot = np.nonzero(parents != NO_PARENT)
     toggled = parents[larger, slot]
-    wanted = own[larger] ^ keys[toggled]
-    smaller = by_key[np.searchsorted(own[by_key], wanted).clip(max=len(own) - 1)]
-    found = own[smaller] == wanted
+    smaller = Index(parents).find(keys_of(parents)[larger] - MEMBER_KEYS[toggled])
+    found = smaller >= 0
     source = np.append(larger[found], smaller[found])
     target = np.append(smaller[found], larger[found])
     toggled = np.tile(toggled[found], 2)
-    order = np.argsort(source * len(keys) + toggled)
-    degree = np.bincount(source, minlength=len(own))
+    order = np.argsort(source * len(MEMBER_KEYS) + toggled)
+    degree = np.bincount(source, minlength=len(parents))
     return degree, toggled[order], (offset + target[order]).astype(np.int32)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Bools, Ints
 from ordermcmc.core.compiled import inner, kernel
-from ordermcmc.core.errors import InputError
 from ordermcmc.core.streams import below
+from ordermcmc.families.sets import require_a_dag
 from ordermcmc.inference.search.neighbours import NO_ROW, Neighbours
 
 HEAVIEST, SMALLEST, ANY = range(3)
@@ -19,10 +19,7 @@ def starting_dag(links: Neighbours, choice: int, stream: Bits, kept: Ints | None
     """
     n = len(links.start) - 1
     dag = np.full(n, NO_ROW, np.int64) if kept is None else kept.copy()
-    if not _fill(links, choice, stream, dag, np.arange(n), np.zeros(n, bool)):
-        raise InputError(
-            "No DAG can be made of the allowed parent sets. Require or forbid fewer edges."
-        )
+    require_a_dag(_fill(links, choice, stream, dag, np.arange(n), np.zeros(n, bool)))
     return dag
 
 

@@ -40,7 +40,7 @@ class NormalWishart(NamedTuple):
         """
         precision = np.full(moments.shape[-1], self.t)
         precision[:means] = 0.0 if self.flat_levels else self.am
-        return np.linalg.cholesky(moments + np.diag(precision))
+        return np.asarray(np.linalg.cholesky(moments + np.diag(precision)), float)
 
     def degrees(self, slopes: Any, rows: Any) -> Any:
         """Of freedom, in the posterior of a regression."""

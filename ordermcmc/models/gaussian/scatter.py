@@ -29,7 +29,7 @@ def scatter_given(
     lines, absorbed = _lines(numbers, finest_first[1:], slice(None)), 0
     if categories:  # The finest is absorbed through its means, so it may have a level a row.
         groups = Clusters(finest_first[0].values, weights)
-        lines, absorbed = groups.within(lines), np.count_nonzero(groups.sizes)
+        lines, absorbed = groups.within(lines), int(np.count_nonzero(groups.sizes))
     gram = lines * weights @ lines.T
     gram[0, 0] += am
     own, given = slice(1, 1 + len(numbers)), np.r_[0, 1 + len(numbers) : len(gram)]

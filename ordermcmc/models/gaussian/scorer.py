@@ -61,7 +61,8 @@ class GaussianScorer(DeterminantScorer):
         if not (levels := len(design.columns[child].levels)):
             return fit
         alone = Regression.fitted(response, (), values, weights, [prior])
-        return TiltedLevels.of(fit, alone, np.bincount(values[child], weights, levels))
+        counts = np.bincount(values[child], weights, levels).astype(float)
+        return TiltedLevels.of(fit, alone, counts)
 
     def summarise(self) -> RowSummaries[Terms]:
         summary = self._marginal_terms if self.name == "bge" else self._likelihood_terms

@@ -69,8 +69,9 @@ class CountImputer(Imputer):
         scorer, (children, parents), whole = self._scorer(completions[0]), rivals, []
         for rival, child in enumerate(children.tolist()):
             pair = stack([dag[[child]], parents[[rival]]])
-            has_gap = self.table.is_gap[:, self.members(np.full(2, child), pair).ravel()]
-            whole.append(np.diff(scorer.score_among(~has_gap.any(axis=1), child, pair))[0])
+            gaps = self.table.is_gap[:, self.members(np.full(2, child), pair).ravel()]
+            old, new = scorer.score_among(gaps.sum(axis=1) == 0, child, pair)
+            whole.append(new - old)
         return gappy + whole
 
     def move(

@@ -17,7 +17,7 @@ from ordermcmc.core.workers import Workers
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
 from ordermcmc.families.pilot import table_shares
-from ordermcmc.families.sets import MEMBER_KEYS, keys_of
+from ordermcmc.families.sets import MEMBER_KEYS, Index
 from ordermcmc.inference.mcmc.missing.chances import log_chances
 from ordermcmc.models.scorer import Scorer
 
@@ -43,13 +43,11 @@ class Shortlist:
         self, table: FamilyTable, completed: Model, has_gaps: Bools, workers: Workers
     ) -> None:
         self.table, self.child = table, table.children
-        keys = _family_keys(self.child, table.parents)
-        self.by_key = np.argsort(keys)
-        self.keys = keys[self.by_key]
+        self.index, count = Index(table.parents, _child_keys(self.child)), len(self.child)
         in_sets = np.append(has_gaps[: table.variables], False)
         self.is_touched = in_sets[self.child] | in_sets[table.parents].any(axis=1)
         self.is_touched |= has_gaps[table.variables :].any()
-        parts = np.array_split(np.arange(len(keys)), 1 + len(keys) // ROWS_AT_ONCE)
+        parts = np.array_split(np.arange(count), 1 + count // ROWS_AT_ONCE)
         self.log_prior = np.concatenate(
             [completed.log_prior(self.child[rows], table.parents[rows]) for rows in parts]
         )
@@ -57,7 +55,7 @@ class Shortlist:
         self.rank = np.argsort(np.lexsort(np.sort(table.parents, axis=1).T))
         self.set_chances(log_chances(table, workers))
         self.usual = np.flatnonzero(self.is_touched & (table_shares(table, workers) > USUAL_SHARE))
-        self.fixed = np.zeros(len(keys))
+        self.fixed = np.zeros(count)
         fixed = np.flatnonzero(~self.is_touched)
         self.fixed[fixed] = self._scored(fixed, completed.scorer)
 
@@ -112,7 +110,7 @@ class Shortlist:
     def rows_of(self, dags: Parents) -> Ints:
         """The row of each family of (..., variables, width), all of which must be listed."""
         keys = MEMBER_KEYS[dags].sum(axis=-1) + _child_keys(np.arange(dags.shape[-2]))
-        return self.by_key[self.keys.searchsorted(keys)]
+        return self.index.find(keys)
 
 
 def _distinct(ascending: Ints) -> Ints:
@@ -123,7 +121,3 @@ def _distinct(ascending: Ints) -> Ints:
 
 def _child_keys(children: Ints) -> Bits:
     return MEMBER_KEYS[children] * MEMBER_KEYS[-2]
-
-
-def _family_keys(children: Ints, parents: Parents) -> Bits:
-    return keys_of(parents) + _child_keys(children)
