@@ -8,7 +8,9 @@ NAMES_LISTED = 5
 
 def printable(text: object) -> str:
     """Text with its control characters spelled out, so that it cannot steer a terminal."""
-    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in str(text))
+    if (own := str(text)).isprintable():
+        return own
+    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in own)
 
 
 def short(name: object) -> str:

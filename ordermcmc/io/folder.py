@@ -23,7 +23,7 @@ from ordermcmc.io.ownership import (
 )
 from ordermcmc.io.sheets import write_csv
 from ordermcmc.io.tree import Kind
-from ordermcmc.queries.tables import feature_table, lagged_table, link_table
+from ordermcmc.queries.tables import feature_parts, lagged_table, link_parts
 from ordermcmc.result import Result
 from ordermcmc.views.findings import effect_table
 from ordermcmc.views.summary import CHAINS_SAVED_IN, facts
@@ -151,8 +151,8 @@ def _write_files(post: Result, folder: Path, report: bool, kept: set[str]) -> No
 
     started = time.perf_counter()
     for name in TABLES:
-        write_csv(feature_table(post, name), folder / f"{name}.csv")
-    write_csv(link_table(post), folder / "links.csv")
+        write_csv(feature_parts(post, name), folder / f"{name}.csv")
+    write_csv(link_parts(post), folder / "links.csv")
     if post.dataset.lags:
         write_csv(lagged_table(post), folder / "lagged.csv")
     if is_worth_writing(post):

@@ -33,8 +33,7 @@ def to_networkx(source: Any, *, min_probability: float = 0.01) -> nx.DiGraph:
     if isinstance(source, Result):
         graph.graph["weighting"] = source.options.sampling.weighting
         graph.add_nodes_from(source.labels)
-        table = feature_table(source, "edge")
-        for row in table[table["probability"] >= min_probability].to_dict("records"):
+        for row in feature_table(source, "edge", min_probability).to_dict("records"):
             graph.add_edge(row.pop("source"), row.pop("target"), **row)
         lagged = lagged_table(source)
         add_lagged(graph, lagged[lagged["probability"] >= min_probability])

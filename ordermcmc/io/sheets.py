@@ -1,9 +1,11 @@
 """CSV files that are safe to open in a spreadsheet."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,18 +25,26 @@ def inert(cell: Any) -> Any:
     return cell
 
 
-def write_csv(frame: pd.DataFrame, path: Path, float_format: str = "%.8f") -> None:
-    """Write UTF-8 with no live formula, replacing `path` only once all is written."""
+def write_csv(
+    table: pd.DataFrame | Iterable[pd.DataFrame], path: Path, float_format: str = "%.8f"
+) -> None:
+    """Write UTF-8 with no live formula, replacing `path` only once all is written.
+
+    A long table may come in parts.
+    """
+    if isinstance(table, pd.DataFrame):
+        firsts = range(0, len(table) or 1, ROWS_AT_ONCE)
+        table = [table.iloc[first : first + ROWS_AT_ONCE] for first in firsts]
     with replacing(path) as draft, draft.open("wb") as file:
-        file.write(",".join(map(_field, frame.columns)).encode() + b"\r\n")
-        for first in range(0, len(frame), ROWS_AT_ONCE):
-            part = frame.iloc[first : first + ROWS_AT_ONCE]
+        for part in table:
+            if not file.tell():
+                file.write(",".join(map(_field, part.columns)).encode() + b"\r\n")
             columns = [_fields(column, float_format) for _, column in part.items()]
             lines = pc.binary_join_element_wise(*columns, b",")
             if len(columns) == 1:  # A blank line would be no row.
                 lines = pc.replace_substring_regex(lines, b"^$", b'""')
             text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), b"\r\n")
-            file.write(text[0].as_py() + b"\r\n")
+            file.writelines([text[0].as_buffer(), b"\r\n"] if len(part) else [])
 
 
 def _field(cell: Any) -> str:
@@ -48,4 +58,4 @@ def _fields(column: pd.Series, float_format: str) -> pa.Array:
     codes, values = pd.factorize(column)
     spell = float_format.__mod__ if pd.api.types.is_float_dtype(column) else _field
     spelt = pa.array([*map(spell, values.tolist()), ""], pa.binary())
-    return spelt.take(codes % len(spelt))  # A gap has the code -1.
+    return spelt.take(np.where(codes < 0, len(values), codes))

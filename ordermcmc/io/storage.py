@@ -11,7 +11,7 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.io.tree import FORMAT_VERSION, Array, Kind, Tree, digest, from_tree, to_tree
 from ordermcmc.result import Result
 
-PACKED = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
+PACKED = {"compression": "gzip", "compression_opts": 1}
 
 
 def store(post: Result, path: Path) -> None:

@@ -1,13 +1,14 @@
 """Probabilities with their Monte Carlo errors: the likeliest, and one run against another."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.options.fields import whole
 from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain, unbox
-from ordermcmc.queries.tables import feature_table
+from ordermcmc.queries.tables import feature_parts
 from ordermcmc.result import Result
 from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, PALETTE, text_width
 from ordermcmc.views.names import distinct_labels
@@ -24,12 +25,12 @@ def likeliest(
     Without `top`, those of probability 0.1 or more: at least 10, and at most 60.
     With `below`, such as 0.99, the pairs that are at least that certain are passed over.
     """
-    table = feature_table(post, feature)
-    if below is not None:
-        table = table[table["probability"] < below]
+    most = 60 if top is None else whole("top", top, least=1)
+    bound = np.inf if below is None else below
+    parts = (part[part["probability"] < bound].head(most) for part in feature_parts(post, feature))
+    table = pd.concat(parts).head(most)
     if top is None:
-        top = int(np.clip((table["probability"] >= 0.1).sum(), 10, 60))
-    table = table.head(whole("top", top, least=1))
+        table = table.head(max((table["probability"] >= 0.1).sum(), 10))
     what, sign = FEATURE_WORDS[feature]
     pairs = zip(table["source"], table["target"], strict=True)
     label = dict(zip(post.labels, distinct_labels(post.labels), strict=True))

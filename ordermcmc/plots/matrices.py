@@ -18,7 +18,8 @@ from ordermcmc.result import Result
 from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, text_width
 from ordermcmc.views.names import distinct_labels
 
-MOST_NUMBERED = 14
+MOST_NUMBERED, MOST_NAMED = 14, 500
+FAINTEST = 0.01
 BLUES = LinearSegmentedColormap.from_list("blues", ["#ffffff", "#a9cce6", "#2f86bf", "#08355f"])
 
 
@@ -27,7 +28,8 @@ def heatmap(
 ) -> Figure:
     """A feature's probability for every pair, or for the pairs of some `variables`.
 
-    Unless they are given, variables are ordered so that linked ones stand together.
+    Unless they are given, variables are ordered so that linked ones stand together. Over 500 are
+    not named.
     """
     probability = post.feature(feature).probability
     shown = _clustered(post) if variables is None else _numbers(post, variables)
@@ -63,10 +65,16 @@ def _numbers(post: Result, variables: Sequence[Hashable]) -> list[int]:
 
 def _clustered(post: Result) -> list[int]:
     from scipy.cluster.hierarchy import leaves_list, linkage
+    from scipy.sparse import csr_array
+    from scipy.spatial.distance import squareform
 
     link = post.feature("link").probability
-    near = link + np.eye(len(link))
-    return leaves_list(linkage(near @ near, "average", metric="cosine")).tolist()
+    near = csr_array(link * (link >= FAINTEST) + np.eye(len(link)))
+    within_two = near @ near
+    cosines = (within_two @ within_two).toarray()
+    lengths = np.sqrt(cosines.diagonal())
+    distances = squareform(1 - cosines / lengths / lengths[:, None], checks=False)
+    return leaves_list(linkage(distances.clip(0), "average")).tolist()
 
 
 def _grid(
@@ -74,13 +82,16 @@ def _grid(
 ) -> tuple[Figure, Axes]:
     """Sized in inches from the cells and the names, so that every name has room."""
     cell = float(np.clip(7 / values.shape[1], 0.095, 0.5))
+    is_square = bool(columns)
+    if len(rows) > MOST_NAMED:
+        cell, rows, columns = cell * MOST_NAMED / len(rows), [], []
     points = min(10, 72 * cell * 0.8)
 
     def room(labels: list[str]) -> float:
         return 0.55 + max(map(text_width, labels), default=10) / FONT_SIZE * points / 72
 
-    left, bottom, wide, high = room(rows), room(columns), cell * values.shape[1], cell * len(rows)
-    if not columns:
+    left, bottom, wide, high = room(rows), room(columns), cell * values.shape[1], cell * len(values)
+    if not is_square:
         wide = min(wide, max(high / 2, 7))
     zoom = max(1, wide / 12)  # Headings must be readable when a huge figure is seen whole.
     left, bottom, top = left + 0.3 * (zoom - 1), bottom + 0.4 * (zoom - 1), 0.5 * zoom
@@ -103,13 +114,13 @@ def _grid(
     for axis in (axes.xaxis, axes.yaxis):
         axis.label.set_fontsize(10 * zoom)
     axes.set_yticks(range(len(rows)), rows, size=points, **plain())
-    if columns:
+    if is_square:
         axes.set_xticks(range(len(columns)), columns, size=points, rotation=90, **plain())
     axes.tick_params(length=0)
     axes.spines[:].set_color("#c5ced6")
-    step = 1 if len(rows) <= 60 else 10
+    step = 1 if len(values) <= 60 else 10 if rows else 100
     lines: dict[str, Any] = {"color": "#000000", "alpha": 0.07, "lw": 0.5}
-    axes.hlines(np.arange(step, len(rows), step) - 0.5, *axes.get_xlim(), **lines)
+    axes.hlines(np.arange(step, len(values), step) - 0.5, *axes.get_xlim(), **lines)
     axes.vlines(np.arange(step, values.shape[1], step) - 0.5, *axes.get_ylim(), **lines)
     if values.shape[1] <= MOST_NUMBERED:
         for row, column in np.argwhere(values >= 0.05):

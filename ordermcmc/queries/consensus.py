@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from heapq import heapify, heappop, heappush
 from itertools import combinations
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.core.text import printable
@@ -115,19 +116,33 @@ def consensus_of(
     The second is needed since equivalent DAGs can favour one direction by their number alone.
     """
     _check_share("direction", direction, least=0.5)
-    link = np.minimum(edge + edge.T, 1)
-    least = _least_strength(link[np.triu_indices(len(link), 1)], threshold, fdr)
-    chosen = np.triu(link >= least) & (link > 0)
-    settled = (edge >= direction * link - _ROUNDING) & (class_edge > link / 2 + _ROUNDING)
-    directed, dropped = _without_cycles((chosen | chosen.T) & settled, edge)
-    loose = [(a, b) for a, b in np.argwhere(chosen & ~settled & ~settled.T).tolist()]
+    least = 0.0 if fdr is not None else _least_strength(np.zeros(0), threshold, None)
+    # One of a link's two edges has at least half of its strength.
+    ends = np.divmod(np.flatnonzero(edge > max(least / 2 - _ROUNDING, 0)), len(edge))
+    low, high = np.divmod(np.unique(np.minimum(*ends) * len(edge) + np.maximum(*ends)), len(edge))
+
+    def strength(at: Any) -> Floats:
+        return np.minimum(edge[at] + edge.T[at], 1)
+
+    def is_settled(at: Any) -> Any:
+        link = strength(at)
+        return (edge[at] >= direction * link - _ROUNDING) & (class_edge[at] > link / 2 + _ROUNDING)
+
+    def listed(at: Any, is_wanted: Any) -> list[Pair]:
+        return [(a, b) for a, b in np.transpose(at)[is_wanted].tolist()]
+
+    forward, backward = (low, high), (high, low)
+    chosen = strength(forward) >= _least_strength(strength(forward), threshold, fdr)
+    wanted = [pair for at in (forward, backward) for pair in listed(at, chosen & is_settled(at))]
+    directed, dropped = _without_cycles(sorted(wanted), edge)
+    loose = listed(forward, chosen & ~is_settled(forward) & ~is_settled(backward))
     turned = oriented(directed, loose, edge)
 
     def table(pairs: list[Pair]) -> pd.DataFrame:
         sources, targets = at = tuple(np.array(sorted(pairs), int).reshape(-1, 2).T)
-        names = pd.Index(labels)
-        columns = {"source": names[sources], "target": names[targets], "strength": link[at]}
-        frame = pd.DataFrame(columns | {"direction": edge[at] / link[at], "directed": settled[at]})
+        names, link = pd.Index(labels), strength(at)
+        columns = {"source": names[sources], "target": names[targets], "strength": link}
+        frame = pd.DataFrame(columns | {"direction": edge[at] / link, "directed": is_settled(at)})
         return frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
 
     dag: NamedDag = dict.fromkeys(labels, ())
@@ -155,12 +170,12 @@ def _check_share(name: str, value: Any, least: float = 0) -> float:
     return float(value)
 
 
-def _without_cycles(wanted: Bools, edge: Floats) -> tuple[list[Pair], list[Pair]]:
+def _without_cycles(wanted: list[Pair], edge: Floats) -> tuple[list[Pair], list[Pair]]:
     """The edges kept and dropped, when the likeliest are taken first."""
     reaches = np.eye(len(edge), dtype=bool)
     kept: list[Pair] = []
     dropped: list[Pair] = []
-    for source, target in sorted(np.argwhere(wanted).tolist(), key=lambda at: -edge[at[0], at[1]]):
+    for source, target in sorted(wanted, key=lambda at: -edge[at]):
         if reaches[target, source]:
             dropped.append((source, target))
         else:
@@ -189,13 +204,17 @@ def oriented(directed: list[Pair], loose: list[Pair], edge: Floats) -> list[Pair
         return has_child, colliders, sum(edge[sink, other] - edge[other, sink] for other in free)
 
     costs = {variable: cost(variable) for variable in range(len(edge))}
+    heapify(waiting := [(own, variable) for variable, own in costs.items()])
     pairs = []
     while costs:
-        sink = min(costs, key=costs.__getitem__)
+        own, sink = heappop(waiting)
+        if costs.get(sink) != own:
+            continue
         del costs[sink]
         for other in around[sink]:
             around[other].remove(sink)
             costs[other] = cost(other)
+            heappush(waiting, (costs[other], other))
             if (other, sink) not in fixed:
                 pairs.append((other, sink))
     return pairs

@@ -1,15 +1,17 @@
 """Numbers about numbered variables, as labelled tables."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.result import Result, drawn
 from ordermcmc.result.lagged import by_lagged_column
+
+PAIRS_AT_ONCE = 1 << 18
 
 
 def label_index(dataset: Dataset, name: str | None = None) -> pd.Index:
@@ -23,13 +25,29 @@ def matrix(dataset: Dataset, values: Floats) -> pd.DataFrame:
     )
 
 
-def feature_table(post: Result, name: str) -> pd.DataFrame:
-    """A row for each pair, most probable first. A symmetric feature's pairs stand once."""
-    dataset, feature, symmetric = post.dataset, post.feature(name), name in SYMMETRIC_FEATURES
-    pairs = ~np.eye(len(dataset.columns), dtype=bool)
-    sources, targets = np.nonzero(np.triu(pairs) if symmetric else pairs)
-    table = _pair_table(dataset, sources, targets, feature._asdict())
-    return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+def ranked_pairs(post: Result, name: str, least: float = 0) -> Iterator[tuple[Ints, Ints]]:
+    """Sources and targets in parts, most probable first. A symmetric feature's pairs stand once."""
+    probability = post.feature(name).probability
+    n = len(probability)
+    pairs = ~(np.tri if name in SYMMETRIC_FEATURES else np.eye)(n, dtype=bool)
+    pairs &= probability >= least
+    is_possible = probability > 0  # Most of a wide run's pairs need no sorting.
+    possible = np.flatnonzero(pairs & is_possible)
+    ranks = np.argsort(-probability[np.divmod(possible, n)], kind="stable")
+    ranked = np.append(possible[ranks], np.flatnonzero(pairs & ~is_possible))
+    for first in range(0, len(ranked) or 1, PAIRS_AT_ONCE):
+        yield np.divmod(ranked[first : first + PAIRS_AT_ONCE], n)
+
+
+def feature_table(post: Result, name: str, least: float = 0) -> pd.DataFrame:
+    """A row for each pair of at least this probability, most probable first."""
+    return _joined(feature_parts(post, name, least))
+
+
+def feature_parts(post: Result, name: str, least: float = 0) -> Iterator[pd.DataFrame]:
+    (probability, mcse), labels = post.feature(name), label_index(post.dataset)
+    for at in ranked_pairs(post, name, least):
+        yield _part(labels, *at, probability=probability[at], mcse=mcse[at])
 
 
 def lagged_table(post: Result) -> pd.DataFrame:
@@ -47,16 +65,25 @@ def lagged_table(post: Result) -> pd.DataFrame:
 
 def link_table(post: Result) -> pd.DataFrame:
     """bnlearn's form: both ways round, the chance of a link and of this direction given one."""
-    dataset, edge, link = post.dataset, post.feature("edge"), post.feature("link")
-    either = edge.probability + edge.probability.T
-    direction = np.divide(edge.probability, either, out=np.zeros_like(either), where=either > 0)
-    first, second = np.triu_indices(len(either), 1)
-    pairs = np.column_stack([first, second])
-    backward = direction[second, first] > direction[first, second] + 1e-9
-    pairs[backward] = pairs[backward, ::-1]
-    columns = {"strength": link.probability, "direction": direction}
-    table = _pair_table(dataset, pairs.ravel(), pairs[:, ::-1].ravel(), columns)
-    return table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+    return _joined(link_parts(post))
+
+
+def link_parts(post: Result) -> Iterator[pd.DataFrame]:
+    edge, link = (post.feature(name).probability for name in ("edge", "link"))
+    labels = label_index(post.dataset)
+    for first, second in ranked_pairs(post, "link"):
+        ends = np.array([first, second])
+        edges = edge[ends, ends[::-1]]
+        shares = np.divide(edges, edges.sum(axis=0), out=np.zeros_like(edges), where=edges > 0)
+        backward = shares[1] > shares[0] + 1e-9
+        ends, shares = (np.where(backward, own[::-1], own).T for own in (ends, shares))
+        values = {"strength": link[first, second].repeat(2), "direction": shares.ravel()}
+        yield _part(labels, ends.ravel(), ends[:, ::-1].ravel(), **values)
+
+
+def link_strengths(post: Result) -> Floats:
+    """Of each pair once."""
+    return post.feature("link").probability[~np.tri(len(post.labels), dtype=bool)]
 
 
 def parent_sets(post: Result, variable: Hashable, top: int) -> pd.DataFrame:
@@ -81,9 +108,14 @@ def positions(post: Result) -> pd.DataFrame:
     return pd.DataFrame(drawn.position_shares(post.estimates.draws), label_index(post.dataset))
 
 
-def _pair_table(
-    dataset: Dataset, sources: np.ndarray, targets: np.ndarray, columns: dict[str, Floats]
-) -> pd.DataFrame:
-    labels = label_index(dataset)
-    values = {name: column[sources, targets] for name, column in columns.items()}
-    return pd.DataFrame({"source": labels[sources], "target": labels[targets], **values})
+def _part(labels: pd.Index, sources: Ints, targets: Ints, **values: Floats) -> pd.DataFrame:
+    """Its names are categories, which are quick to make and to write."""
+    kind, ends = pd.CategoricalDtype(labels), {"source": sources, "target": targets}
+    names = {name: pd.Categorical.from_codes(own, dtype=kind) for name, own in ends.items()}
+    return pd.DataFrame(names | values, copy=False)
+
+
+def _joined(parts: Iterator[pd.DataFrame]) -> pd.DataFrame:
+    table = pd.concat(parts, ignore_index=True)
+    names = {end: table[end].cat for end in ("source", "target")}
+    return table.assign(**{end: own.categories[own.codes] for end, own in names.items()})

@@ -12,6 +12,7 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
 from ordermcmc.effects.adjustment import adjustment_sets
 from ordermcmc.effects.tables import is_worth_writing, total_effects
+from ordermcmc.queries.tables import link_strengths
 from ordermcmc.result import Result
 from ordermcmc.views.names import counted, distinct_labels, some
 
@@ -75,7 +76,7 @@ def findings(post: Result) -> list[Finding]:
 
 
 def tally(post: Result) -> str:
-    strengths = post.feature("link").probability[np.triu_indices(len(post.labels), 1)]
+    strengths = link_strengths(post)
     sure, likely, possible = (int((strengths >= p).sum()) for p in (CERTAIN, PROBABLE, DOUBTFUL))
     return (
         f"Of {counted(len(strengths), 'possible link')}: {sure:,} nearly certain (probability 0.95 "

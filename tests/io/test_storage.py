@@ -179,3 +179,14 @@ def test_a_failed_write_leaves_the_earlier_result(folder, monkeypatch):
     with pytest.raises(om.InputError, match="No space left"):
         enumerated().save(folder, overwrite=True)
     assert contents(folder) == before
+
+
+def test_tables_of_pairs_are_the_same_however_they_are_cut_up(tmp_path, monkeypatch):
+    post = sampled()
+    post.save(tmp_path / "whole", report=False)
+    tables = post.table("path"), post.link_table()
+    monkeypatch.setattr("ordermcmc.queries.tables.PAIRS_AT_ONCE", 5)
+    post.save(tmp_path / "parts", report=False)
+    assert tables[0].equals(post.table("path")) and tables[1].equals(post.link_table())
+    for name in ("edge.csv", "markov.csv", "links.csv"):
+        assert (tmp_path / "whole" / name).read_bytes() == (tmp_path / "parts" / name).read_bytes()

@@ -116,3 +116,11 @@ def test_the_command_saves_svg_and_pdf_and_replaces_nothing_unasked(tmp_path):
     assert refused.exit_code == 2 and "--overwrite" in refused.output
     assert (figures / "network.svg").read_text() == "edited"
     assert "no format 'gif'" in command("plot", tmp_path, "--format", "gif").output
+
+
+@pytest.mark.parametrize("plot", [om.plots.heatmap, om.plots.positions])
+def test_a_map_of_very_many_variables_names_none(plot, monkeypatch):
+    monkeypatch.setattr("ordermcmc.plots.matrices.MOST_NAMED", 3)
+    axes = plot(sampled()).axes[0]
+    assert axes.images[0].get_array().shape == (4, 4)
+    assert not axes.get_yticklabels()

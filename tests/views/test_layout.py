@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from ordermcmc.views.diagram import crossings, placing
 from ordermcmc.views.diagram.layers import assign_layers
 from ordermcmc.views.diagram.layout import lay_out
+from ordermcmc.views.diagram.stress import lay_out_by_stress
 
 
 def random_graph(nodes, edges, seed, *, cycles=False):
@@ -77,3 +78,9 @@ def test_a_shuffled_grid_is_untangled(seed):
 def test_many_lone_variables_fill_a_block_and_not_a_line():
     width, height = lay_out(*random_graph(441, 0, seed=0)).size
     assert 1 < width / height < 2
+
+
+def test_a_long_chain_is_laid_out_by_stress_with_neighbours_close():
+    edges = np.column_stack([np.arange(299), np.arange(1, 300)])
+    centres = lay_out_by_stress(np.full((300, 2), 30.0), edges, np.full(299, 0.4)).centres
+    assert np.linalg.norm(np.diff(centres, axis=0), axis=1).max() < 0.02 * np.ptp(centres)

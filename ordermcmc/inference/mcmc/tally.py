@@ -123,31 +123,33 @@ class Tally:
         return by_place.astype(np.float32).take(self.place).reshape(self.shape)
 
     def features(self) -> dict[str, Feature]:
-        probability = self.moments[0].astype(float) / self.all_steps
-        variance = (self.moments[1] / self.all_steps - probability**2).clip(0) / (self.blocks - 1)
-        error, batches = np.sqrt(variance, out=variance), self._batches()
-        probability[self.tracked] = self.chain_means().mean(axis=0)[1:]
-        error[self.tracked] = standard_error(batches)[1:]
-        edge, markov = probability.reshape(self.shape)
-        edge_error, markov_error = error.reshape(self.shape)
+        n, batches = self.shape[1], self._batches()
+        is_seen = (self.moments[0] != 0).reshape(self.shape).any(axis=0)
+        low, high = np.divmod(np.flatnonzero(np.triu(is_seen | is_seen.T)), n)
+        both_ways = np.array([low * n + high, high * n + low])
+        at = np.array([both_ways, both_ways + n * n])
+        place, probability = self.place[at], self.moments[0][at].astype(float) / self.all_steps
+        variance = (self.moments[1][at] / self.all_steps - probability**2).clip(0)
+        error = np.sqrt(variance / (self.blocks - 1))
+        edge, markov = np.where(place, self.chain_means().mean(axis=0)[place], probability)
+        edge_error, markov_error = np.where(place, standard_error(batches)[place], error)
 
-        link_error, forward = (
-            np.hypot(edge_error, edge_error.T),
-            self.tracked[self.tracked < edge.size],
-        )
-        source, target = np.divmod(forward, len(edge))
-        both = (
-            batches[..., self.place[forward]]
-            + batches[..., self.place[target * len(edge) + source]]
-        )
-        link_error[source, target] = link_error[target, source] = standard_error(both)
-        link, markov, markov_error = edge + edge.T, markov + markov.T, markov_error + markov_error.T
+        link_error, is_tracked = np.hypot(*edge_error), place[EDGE].any(axis=0)
+        forward, backward = place[EDGE][:, is_tracked]
+        link_error[is_tracked] = standard_error(batches[..., forward] + batches[..., backward])
+        link, markov, markov_error = edge.sum(axis=0), markov.sum(axis=0), markov_error.sum(axis=0)
         # The two are measured at different moments, but a link is always a Markov edge.
         np.maximum(markov_error, link_error, out=markov_error, where=link > markov + ROUNDING)
+
+        def feature(probability: Floats, error: Floats) -> Feature:
+            matrices = np.zeros((2, n * n))
+            matrices[0][both_ways], matrices[1][both_ways] = _rounded(probability), error
+            return Feature(*matrices.reshape(2, n, n))
+
         return {
-            "edge": Feature(_rounded(edge), edge_error.copy()),
-            "link": Feature(_rounded(link), link_error),
-            "markov": Feature(_rounded(np.maximum(markov, link)), markov_error),
+            "edge": feature(edge, edge_error),
+            "link": feature(link, link_error),
+            "markov": feature(np.maximum(markov, link), markov_error),
         }
 
     def to_arrays(self) -> Arrays:

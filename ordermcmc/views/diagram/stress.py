@@ -3,7 +3,9 @@
 from itertools import count
 
 import numpy as np
-from scipy.sparse.csgraph import shortest_path
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.linalg import eigsh
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
@@ -11,6 +13,7 @@ from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.views.diagram.placing import Layout
 
 ROUNDS, SPREAD_EVERY = 120, 10
+ROWS_AT_ONCE = 128
 SPACE = np.array([26.0, 26.0])
 TIER_GAP = 90.0
 BENDS = np.array([0, 18, -18, 36, -36, 56, -56, 80, -80])
@@ -29,18 +32,20 @@ def lay_out_by_stress(
     """
     n = len(sizes)
     unit = (0.6 * sizes[:, 0].mean() + 50) * np.clip(np.count_nonzero(closeness) / n, 1, 2) ** 0.5
-    lengths = np.zeros((n, n))
     close = np.quantile(closeness[closeness > 0], 0.8) if closeness.any() else 1.0
-    lengths[tuple(edges.T)] = np.where(closeness > 0, 1.3 / (closeness / close + 0.3), 0)
-    distances = shortest_path(lengths, directed=False)
+    lengths, ends = 1.3 / (closeness / close + 0.3), edges.astype(np.int32)
+    graph = coo_array((lengths[closeness > 0], tuple(ends[closeness > 0].T)), shape=(n, n))
+    distances = dijkstra(graph.tocsr(), directed=False)
     # Parts with no link between them lie about as far apart as most other pairs.
-    apart = np.quantile(distances[np.isfinite(distances)], 0.8) + 1
-    distances = unit * np.where(np.isfinite(distances), distances, apart)
+    is_joined = np.isfinite(distances)
+    distances[~is_joined] = np.quantile(distances[is_joined], 0.8, overwrite_input=True) + 1
+    distances *= unit
     bounds = _bands(sizes, tiers)
     centres = _majorised(distances, bounds)
     if tiers is not None:  # Edges between bands run side by side, and need the height.
         centres[:, 1] *= np.clip(0.55 * np.ptp(bounds) / (np.ptp(centres[:, 1]) + 1), 1, 2)
     centres = _without_overlap(centres, sizes, bounds)
+    centres, sizes = np.asfortranarray(centres), np.asfortranarray(sizes)  # Read by columns.
     routes = [_route(centres, sizes, source, target) for source, target in edges]
     drawn = [centres - sizes / 2, centres + sizes / 2, *(_along(route) for route in routes)]
     corner, end = np.vstack(drawn).min(axis=0), np.vstack(drawn).max(axis=0)
@@ -59,20 +64,30 @@ def _bands(sizes: Floats, tiers: Ints | None) -> Floats:
 
 
 def _majorised(distances: Floats, bounds: Floats) -> Floats:
-    """From classical scaling, each node moves to where the others would have it."""
-    n, squared = len(distances), distances**2
-    centred = squared - squared.mean(axis=0) - squared.mean(axis=1)[:, None] + squared.mean()
-    values, vectors = np.linalg.eigh(-centred / 2)
-    centres = np.random.default_rng(0).normal(size=(n, 2))
+    """From classical scaling, each node moves to where the others would have it.
+
+    The distances are overwritten.
+    """
+    n, rng = len(distances), np.random.default_rng(0)
+    centres, products = rng.normal(size=(n, 2)), distances**2 / -2
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1)[:, None]
+    if n <= ROWS_AT_ONCE:
+        values, vectors = np.linalg.eigh(products)
+    else:
+        values, vectors = eigsh(products, 2, which="LA", v0=centres[:, 0], tol=1e-3)
     centres[:, : min(n, 2)] += (vectors * np.sqrt(values.clip(0)))[:, :-3:-1]
     if np.isfinite(bounds).all():
         centres = np.column_stack([bounds.mean(axis=0) + centres[:, 1] / 9, centres[:, 0]])
-    weights = np.divide(1, squared, out=np.zeros((n, n)), where=squared > 0)
-    totals, pulls = weights.sum(axis=1)[:, None].clip(1e-12), weights * distances
+    pulls = np.divide(1, distances, out=distances, where=distances > 0)
+    weights = np.square(pulls, out=products)
+    totals = weights.sum(axis=1)[:, None].clip(1e-12)
     for _ in range(int(np.clip(ROUNDS * (200 / n) ** 2, 15, ROUNDS))):
-        push = pulls / cdist(centres, centres).clip(1e-3)
-        wanted = (weights @ centres + push.sum(axis=1)[:, None] * centres - push @ centres) / totals
-        centres += 0.8 * (wanted - centres)
+        wanted = weights @ centres
+        for rows in (slice(first, first + ROWS_AT_ONCE) for first in range(0, n, ROWS_AT_ONCE)):
+            push = pulls[rows] / cdist(centres[rows], centres).clip(1e-3)
+            wanted[rows] += push.sum(axis=1)[:, None] * centres[rows] - push @ centres
+        centres += 0.8 * (wanted / totals - centres)
         centres[:, 0] = centres[:, 0].clip(*bounds)
     return centres
 
@@ -106,8 +121,9 @@ def _route(centres: Floats, sizes: Floats, source: int, target: int) -> Floats:
     low, high = curves.min(axis=(0, 1)), curves.max(axis=(0, 1))
     is_near = ((centres + sizes > low) & (centres - sizes < high)).all(axis=1)
     is_near[[source, target]] = False
-    inside = np.abs(curves[:, :, None] - centres[is_near]) < sizes[is_near] / 2 + 4
-    middle = middles[(inside[..., 0] & inside[..., 1]).any(axis=1).sum(axis=1).argmin()]
+    boxes = zip(curves.T, centres[is_near].T, sizes[is_near].T / 2 + 4, strict=True)
+    across, down = (np.abs(own[..., None] - centre) < reach for own, centre, reach in boxes)
+    middle = middles[(across & down).any(axis=0).sum(axis=1).argmin()]
     first, last = (
         centres[node] + way / max((np.abs(way) / (sizes[node] / 2 + 1)).max(), 1)
         for node in (source, target)

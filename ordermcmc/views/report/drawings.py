@@ -11,6 +11,7 @@ from ordermcmc.checks.sizes import PROBABLE, Link, sized_links
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
+from ordermcmc.queries.tables import link_strengths
 from ordermcmc.result import Result
 from ordermcmc.views.diagram.scene import MOST_LINKS_IN_LAYERS, Scene
 from ordermcmc.views.diagram.shapes import Diagram, diagram_of
@@ -49,7 +50,7 @@ def points(values: ArrayLike) -> str:
 
 def network_stages(post: Result) -> list[Stage]:
     """Weak links get layouts of their own, so that they do not bend the consensus out of shape."""
-    strengths = post.feature("link").probability[np.triu_indices(len(post.labels), 1)]
+    strengths = link_strengths(post)
     most = np.clip(MOST_LINKS_PER_VARIABLE * len(post.labels), LINKS_ALWAYS_DRAWN, MOST_LINKS)
     thresholds = [0.5]
     for threshold in WEAK_THRESHOLDS:

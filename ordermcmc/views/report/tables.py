@@ -9,6 +9,7 @@ from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.core.text import short
 from ordermcmc.data.dataset import Column
 from ordermcmc.inference.mcmc.convergence import INFINITE_RHAT, LARGEST_RHAT, LEAST_ESS
+from ordermcmc.queries.tables import ranked_pairs
 from ordermcmc.result import Result
 from ordermcmc.views.names import ARROWS, size_text
 
@@ -49,19 +50,12 @@ def feature_tables(post: Result) -> list[dict[str, Any]]:
 
 def _feature_table(post: Result, name: str) -> dict[str, Any]:
     probability, mcse = post.feature(name)
-    edge = post.feature("edge").probability
-    pairs = ~np.eye(len(edge), dtype=bool)
-    if name in SYMMETRIC_FEATURES:
-        pairs = np.triu(pairs)
+    total = len(mcse) * (len(mcse) - 1) // (1 + (name in SYMMETRIC_FEATURES))
+    ranked = next(ranked_pairs(post, name, LEAST_PROBABILITY * (total > MOST_ROWS)))
+    at = ranked[0][:MOST_ROWS], ranked[1][:MOST_ROWS]
     if name == "link":  # Each stands its likelier way round.
-        turned = pairs & (edge + 1e-9 < edge.T)
-        pairs = pairs & ~turned | turned.T
-    total = int(pairs.sum())
-    if total > MOST_ROWS:
-        pairs &= probability >= LEAST_PROBABILITY
-    sources, targets = np.nonzero(pairs)
-    likeliest = np.argsort(-probability[sources, targets], kind="stable")[:MOST_ROWS]
-    at = sources[likeliest], targets[likeliest]
+        edge = post.feature("edge").probability
+        at = tuple(np.where(edge[at] + 1e-9 < edge.T[at], at[::-1], at))
     columns = [probability[at], mcse[at]]
     numbers = np.column_stack(columns).round(4)
     cells = np.where(np.isnan(numbers), np.array(None), numbers).tolist()
