@@ -132,7 +132,7 @@ def run(
     # The scores in a file hold their prior already.
     options = run_options(**({"prior": "uniform"} if is_jkl(data) else {}) | keywords)
     if resume and out is None:
-        raise InputError("There is no run to resume. Give its folder as out.")
+        raise InputError("There is no run to resume. Give its folder as `out`.")
     started, seconds = time.perf_counter(), Stopwatch()
     method = method_of(options.sampling)
     chains = method.kind == "mcmc"

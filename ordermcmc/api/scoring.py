@@ -68,7 +68,7 @@ def _entropy(dataset: Dataset, columns: list[Column]) -> float:
 def _options(keywords: dict[str, Any]) -> Options:
     for spec in fields(SamplingOptions):
         if spec.name in keywords:
-            raise InputError(f"The option {spec.name} has no bearing on a score. Leave it out.")
+            raise InputError(f"`{spec.name}` has no bearing on a score. Leave it out.")
     return run_options(**keywords)
 
 
@@ -84,7 +84,7 @@ def _numbers(dataset: Dataset, columns: Columns) -> list[int]:
 def _categories(dataset: Dataset, columns: Columns) -> list[Column]:
     chosen = [dataset.columns[number] for number in _numbers(dataset, columns)]
     if continuous := [column.name for column in chosen if column.is_continuous]:
-        raise InputError(f"These columns are continuous: {listed(continuous)}. Cut them with bins.")
+        raise InputError(f"These columns are continuous: {listed(continuous)}. Use `bins`.")
     if with_gaps := [column.name for column in chosen if column.gaps.any()]:
         raise InputError(
             f"These columns have missing cells: {listed(with_gaps)}. "

@@ -82,7 +82,7 @@ class Sampler:
         if not isinstance(self.given or {}, Mapping):
             raise InputError("Give the subgroup as a dictionary, as in {'sex': 'f'}.")
         if self.weak_parents and has_ess(self.post.account.score):
-            raise InputError("A probability table cannot take weak parents. Use the score mixed.")
+            raise InputError("A probability table takes no weak parents. Use `score='mixed'`.")
         if self.draws is not None:
             whole("draws", self.draws, least=2)
         self.tails, self.rng = tails_of(self.interval), np.random.default_rng(self.seed or 0)

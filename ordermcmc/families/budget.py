@@ -20,7 +20,7 @@ class Budget:
     asked_for: float = 150e6
     cheap: float = 1e6
     widening: float = 40e6
-    scouting: float = 12e6
+    probing: float = 12e6
     kept: float = 5e6
     kept_if_asked_for: float = 20e6
     kept_by_candidates: float = 3e6

@@ -20,8 +20,8 @@ from ordermcmc.families.sets import Sets, join
 from ordermcmc.families.table import FamilyTable
 
 BUDGET = Budget()
-SCOUTING = Budget(
-    larger=5e5, asked_for=5e6, widening=1e5, scouting=1e4, kept_by_candidates=1e5, rounds=3
+PILOT_BUDGET = Budget(
+    larger=5e5, asked_for=5e6, widening=1e5, probing=1e4, kept_by_candidates=1e5, rounds=3
 )
 LATTICE_WIDTHS = range(18, 33)
 """A narrower table has few sets in all. A wider one would get too few candidates."""
@@ -36,20 +36,20 @@ def build_table(
     progress: Progress = SILENT,
     budget: Budget = BUDGET,
     time_share: float = 1.0,
-    may_scout: bool = False,
+    takes_plus_one: bool = False,
 ) -> FamilyTable:
     """Score the parent sets within the bound, and drop the weakest.
 
     `prune` overrides the model's option. It changes neither the bound nor the candidates. With
     `keep_subsets`, every allowed subset of a kept set is kept too. Given less than the whole
-    time limit as its `time_share`, it makes do with the sets scored by then. If it
-    `may_scout`, a dense table of middling width is scored as a `plus_one` instead.
+    time limit as its `time_share`, it makes do with the sets scored by then. If the method
+    `takes_plus_one`, a dense table of middling width is only a pilot for its `plus_one`.
     """
     nodes, has_past = model.design.nodes, bool(model.dataset.lags)
     model = unrolled(model) if has_past else model
     prune = model.options.prune if prune is None else prune
-    scouts = may_scout and not has_past and _has_lattice(model)
-    search = Search(model, prune, SCOUTING if scouts else budget, workers, progress)
+    is_pilot = takes_plus_one and not has_past and _has_lattice(model)
+    search = Search(model, prune, PILOT_BUDGET if is_pilot else budget, workers, progress)
     try:
         with cut_off(time_share):
             _find_sets(search)
@@ -79,7 +79,7 @@ def build_table(
     table = FamilyTable(start, *join(found), search.bound, moved, account, warnings)
     if has_past:
         return summed_over_past(table, nodes)
-    is_dense = scouts and search.rounds and not table.is_cut_short
+    is_dense = is_pilot and search.rounds and not table.is_cut_short
     return _with_plus_one(model, table) if is_dense else table
 
 
@@ -88,10 +88,10 @@ def _has_lattice(model: Model) -> bool:
     return is_plain and model.design.nodes in LATTICE_WIDTHS and model.scorer.has_subsets
 
 
-def _with_plus_one(model: Model, scouted: FamilyTable) -> FamilyTable:
+def _with_plus_one(model: Model, pilot: FamilyTable) -> FamilyTable:
     is_auto = model.options.max_parents == "auto"
-    bound = model.design.nodes - 1 if is_auto else scouted.max_parents
-    space = scored_by(model, scouted, bound)
+    bound = model.design.nodes - 1 if is_auto else pilot.max_parents
+    space = scored_by(model, pilot, bound)
     size = space.candidates.size
     account = {
         "bound_decided_by": "columns" if is_auto else "user",
@@ -100,7 +100,7 @@ def _with_plus_one(model: Model, scouted: FamilyTable) -> FamilyTable:
     }
     bound = min(bound, size + 1)
     return replace(
-        scouted, max_parents=bound, pruned_mass=0.0, account=account, warnings=(), plus_one=space
+        pilot, max_parents=bound, pruned_mass=0.0, account=account, warnings=(), plus_one=space
     )
 
 

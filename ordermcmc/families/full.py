@@ -15,7 +15,7 @@ from ordermcmc.families.choices import Choices
 from ordermcmc.families.colex import Batch, all_sets, binomials, joint_differences, sift
 from ordermcmc.families.model import Model
 from ordermcmc.families.sets import Sets, with_members
-from ordermcmc.models.scorer import Scorer
+from ordermcmc.models.scorer import Scorer, extras_below
 
 SHARD = 1 << 18
 MOST_JOINT_VALUES = 170_000_000  # 1.4 GB: the triples of 1,000 variables.
@@ -132,14 +132,9 @@ class FullScoring:
         return values
 
 
-def _extras(bases: Parents, items: int) -> Ints:
-    """How many sets extend each base."""
-    return bases[:, 0].astype(np.int64) if bases.shape[1] else np.full(len(bases), items)
-
-
 def _cuts(bases: Parents, items: int, sets_per_shard: float) -> list[tuple[int, int]]:
     """Where shards begin: the rank of the first base, and the number of sets before it."""
-    extras = _extras(bases, items)
+    extras = extras_below(bases, items)
     before = extras.cumsum() - extras
     marks = np.arange(0, before[-1] + 1, max(int(sets_per_shard), 1))
     return [(first, int(before[first])) for first in sorted({*before.searchsorted(marks).tolist()})]
@@ -173,7 +168,7 @@ def _score_shard(level: Level, task: tuple[Shard, float]) -> tuple[Sets, float, 
 
 def _scores_by_rectangles(model: Model, own: Choices, bases: Parents) -> tuple[Ints, Floats]:
     """`extend` gives all bases the same extras, so bases that need about as many go together."""
-    extras = _extras(bases, len(own.pool))
+    extras = extras_below(bases, len(own.pool))
     groups = (extras * RECTANGLES - 1) // max(extras.max(), 1)
     starts, parts, done = np.zeros(len(bases), np.int64), [np.empty(0)], 0
     for group in range(RECTANGLES):

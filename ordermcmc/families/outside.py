@@ -1,4 +1,4 @@
-"""Scouting one step outside the table: how much probability lies there, and where."""
+"""Probing one step outside the table: how much probability lies there, and where."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from ordermcmc.families.sets import MEMBER_KEYS, Index, Sets, keys_of
 LOG_MASS_RANGE = -18.0, 30.0
 
 
-class Scouting(NamedTuple):
+class Probing(NamedTuple):
     """One child's task: extend about `probes` of its sets whose size is in `sizes`."""
 
     choices: Choices
@@ -25,7 +25,7 @@ class Scouting(NamedTuple):
     probes: int
 
 
-def scout(model: Model, task: Scouting) -> tuple[float, dict[Members, float]]:
+def mass_outside(model: Model, task: Probing) -> tuple[float, dict[Members, float]]:
     """Estimate the probability of the sets that the table lacks, and name the heaviest met.
 
     This is importance sampling. A missing set can be reached from each of its subsets in the
@@ -38,7 +38,7 @@ def scout(model: Model, task: Scouting) -> tuple[float, dict[Members, float]]:
     shares[(sizes < task.sizes.start) | (sizes >= task.sizes.stop)] = 0
     if not shares.any() or not len(own.pool):
         return 0.0, {}
-    # Roots favour weak sets, which hide surprises.
+    # Roots favour light sets, which hide surprises.
     probes, chances = subsample(np.sqrt(shares), task.probes)
     index, rng = Index(sets.parents), np.random.default_rng(0)
     odds, finds = 0.0, {}

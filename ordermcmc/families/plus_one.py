@@ -39,18 +39,18 @@ def listed_in(
     return PlusOne(candidates, partial(_listed, table, size, candidates.bits), lost)
 
 
-def scored_by(model: Model, scouted: FamilyTable, bound: int) -> PlusOne:
+def scored_by(model: Model, pilot: FamilyTable, bound: int) -> PlusOne:
     """Every set within the bound, straight from the scorer. The table only ranks the parents."""
-    n = scouted.variables
+    n = pilot.variables
     hints = np.zeros((n, n))
-    for child in range(n):  # A scout misses large sets, but a parent shows beside all the others.
+    for child in range(n):  # A pilot misses large sets, but a parent shows beside all the others.
         others = np.delete(np.arange(n), child)
         sets = pack_parents([others, *(others[others != own] for own in others)])
         whole, *without = model.scorer.score(np.full(n, child), sets)
         gains = whole - np.array(without)
         hints[child, others] = np.minimum((gains - gains.min()) / CLEAR_GAIN, 1)
     hints += 2 * model.required.T - 3 * model.forbidden.T
-    candidates = listed_in(scouted, hints=hints).candidates
+    candidates = listed_in(pilot, hints=hints).candidates
     return PlusOne(candidates, partial(_scored, model, *candidates, bound))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.families.budget import COUNTED
 from ordermcmc.families.candidates import Members, Widening, choose_bases, widen
-from ordermcmc.families.outside import Scouting, scout
+from ordermcmc.families.outside import Probing, mass_outside
 from ordermcmc.families.pilot import set_shares
 from ordermcmc.families.pruning import early_floor
 from ordermcmc.families.search import Search
@@ -26,7 +26,7 @@ class Rounds:
         self.variables = len(search.choices)
         self.likely: list[dict[Members, float]] = [{} for _ in search.choices]
         self.bases: dict[int, list[list[Members]]] = {}
-        self.to_scout = set(range(self.variables))
+        self.to_probe = set(range(self.variables))
         search.mass_outside = [0.0] * self.variables
         self.screened = [Index(search.sets_of(own.child, 0).parents) for own in search.choices]
 
@@ -37,7 +37,7 @@ class Rounds:
             new_mass = max(map(self._note_likely, range(self.variables)))
             is_last = search.rounds == search.budget.rounds
             if is_last or (search.rounds and new_mass < SETTLED):
-                heaviest_find = self._scout()
+                heaviest_find = self._probe()
                 if is_last or heaviest_find < SETTLED:
                     break
             search.rounds += 1
@@ -63,7 +63,7 @@ class Rounds:
         ]
         return sum(self._note(child, dict(zip(keys, shares[rows], strict=True))))
 
-    def _scout(self) -> float:
+    def _probe(self) -> float:
         """Estimate the mass outside. Return the probability of the heaviest new set met there.
 
         A child whose sets have not changed since keeps its estimate.
@@ -71,13 +71,15 @@ class Rounds:
         search = self.search
         search.progress.stage("Estimating what the candidates leave out")
         sizes = range(search.full_size, search.bound)
-        probes = self._per_child(search.budget.scouting, 12, search.budget.probes)
-        children, self.to_scout, heaviest = sorted(self.to_scout), set(), 0.0
+        probes = self._per_child(search.budget.probing, 12, search.budget.probes)
+        children, self.to_probe, heaviest = sorted(self.to_probe), set(), 0.0
         tasks = (
-            Scouting(search.choices[j], search.sets_of(j, COUNTED), search.fits(j), sizes, probes)
+            Probing(search.choices[j], search.sets_of(j, COUNTED), search.fits(j), sizes, probes)
             for j in children
         )
-        for number, (mass, finds) in enumerate(search.workers.map(scout, search.model, tasks)):
+        for number, (mass, finds) in enumerate(
+            search.workers.map(mass_outside, search.model, tasks)
+        ):
             search.mass_outside[children[number]] = mass
             heaviest = max([heaviest, *self._note(children[number], finds)])
             search.progress.advance((number + 1) / len(children))
@@ -94,7 +96,7 @@ class Rounds:
             search.widened[child] = result._replace(sets=result.sets.pick(is_new))
             search.scored += result.scored
             self.bases[child] = task.bases
-            self.to_scout.add(child)
+            self.to_probe.add(child)
             search.progress.advance((number + 1) / len(tasks))
 
     def _widenings(self) -> list[Widening]:

@@ -1,5 +1,8 @@
 """The search for parent sets: every set of each size, while it pays and the budget lasts."""
 
+from itertools import groupby
+from operator import itemgetter
+
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
@@ -115,7 +118,7 @@ class Search:
         return full.count(size) <= self.budget.to_score(size, self.is_auto, self.model.scorer.cost)
 
     def _score_size(self, full: FullScoring, size: int, is_last: bool, room: float) -> bool:
-        """Score all sets of one size. If too many matter, keep the strong ones and say False."""
+        """Score all sets of one size. If too many matter, say False and keep the undominated."""
         count = full.count(size)
         floor = early_floor(self.prune, size, count)
         found: list[tuple[int, Sets]] = []
@@ -136,11 +139,8 @@ class Search:
         if counted <= room:
             self.full_size, self.counted = size, counted
             self.dropped += dropped
-        by_child: dict[int, list[Sets]] = {}
-        for child, sets in found:
-            by_child.setdefault(child, []).append(sets)
-        for child, parts in by_child.items():
-            self.parts[child].append(join(parts))
+        for child, pairs in groupby(found, key=itemgetter(0)):
+            self.parts[child].append(join([sets for _, sets in pairs]))
         return counted <= room
 
     def look(self) -> None:

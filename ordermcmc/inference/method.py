@@ -85,6 +85,6 @@ class Method:
             keep_subsets=self.needs_subsets,
             workers=context.workers,
             progress=context.progress,
-            may_scout=options is not None and self.takes_plus_one(options),
+            takes_plus_one=options is not None and self.takes_plus_one(options),
             time_share=1.0 if self.kind == "exact" else SCORING_SHARE,
         )

@@ -44,6 +44,6 @@ def check_roles(dataset: Dataset, score: str) -> None:
     }
     for name in filter(given.get, given):
         raise InputError(
-            f"The option {name} cannot reach your own score. Allow for it inside your function, "
-            "and name its column with ignore."
+            f"`{name}` cannot reach your own score. Allow for it inside your function, "
+            "and name its column with `ignore`."
         )

@@ -92,14 +92,9 @@ class Henderson:
 
     def __init__(self, terms: Sequence[Regressor], values: Values, clusters: Clusters) -> None:
         """The last term is `parents_means`."""
-        self.x, self.clusters, self.subject = (
-            features_of(terms, values).T,
-            clusters,
-            terms[-1].variable,
-        )
-        self.firsts = np.array(
-            [own.start for own in places(terms[:-1]) if own.stop > own.start], int
-        )
+        self.x, self.subject = features_of(terms, values).T, terms[-1].variable
+        firsts = [own.start for own in places(terms[:-1]) if own.stop > own.start]
+        self.clusters, self.firsts = clusters, np.array(firsts, int)
         self.places, self.variances = np.zeros(1, int), np.ones(1)
         self.means = np.zeros((len(clusters.sizes), 1))
 

@@ -110,11 +110,16 @@ class Scorer(ABC):
 
     def joined(self, bases: Parents) -> Parents:
         """The sets whose values `joint` gives, each with its largest member first."""
-        counts = bases[:, 0].astype(int) if bases.shape[1] else np.full(len(bases), self.variables)
+        counts = extras_below(bases, self.variables)
         sets = np.empty((counts.sum(), bases.shape[1] + 1), np.int16)
         sets[:, :-1] = np.repeat(bases[:, ::-1], counts, axis=0)
         sets[:, -1] = np.arange(len(sets)) - np.repeat(np.cumsum(counts) - counts, counts)
         return sets
+
+
+def extras_below(bases: Parents, items: int) -> Ints:
+    """How many of the items can join each base as its smallest member."""
+    return bases[:, 0].astype(np.int64) if bases.shape[1] else np.full(len(bases), items)
 
 
 def no_prior(score: str) -> InputError:

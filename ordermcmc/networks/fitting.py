@@ -35,7 +35,7 @@ def fit(
     if incomplete := [column.name for column in dataset.all_columns if column.gaps.any()]:
         raise InputError(
             f"The column {incomplete[0]!r} has missing cells. Average over them with "
-            "`sample(data).fit(dag)`, or pass missing='drop' or missing='category'."
+            "`sample(data).fit(dag)`, or pass `missing='drop'` or `missing='category'`."
         )
     parents = numbered(dag, dataset.index, len(dataset.columns))
     dirichlet = dirichlet_prior(dataset, prior, ModelOptions(ess=ess).ess)

@@ -134,7 +134,7 @@ class ModelOptions:
         settle(self, "edge_odds", str(odds) if is_file else as_odds(odds) or None)
         symmetric = (self.symmetric_odds, entries.get("symmetric_odds", False))
         if any(value not in (True, False) for value in symmetric):
-            raise InputError("symmetric_odds must be true or false.")
+            raise InputError("`symmetric_odds` must be true or false.")
         settle(self, "symmetric_odds", any(symmetric))
         settle(self, "knowledge", None)
 

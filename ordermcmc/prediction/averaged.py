@@ -8,8 +8,9 @@ from itertools import permutations
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Floats, Ints, heaviest_rows, unpack_parents
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.subsampling import subsample
 from ordermcmc.data.design import Design
 from ordermcmc.families import build_table
 from ordermcmc.models.dirichlet.prior import STRENGTHS
@@ -20,7 +21,6 @@ from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.options.fields import whole
-from ordermcmc.prediction.dags import dag_mixture, thinned
 from ordermcmc.prediction.orders import OrderMixture
 from ordermcmc.queries.parameters import paired_draws, predictive_scorers
 from ordermcmc.result import Result
@@ -68,8 +68,14 @@ class AveragedPredictor(Predictor):
     def _drawn(self, is_within: bool) -> Mixture:
         dags, fit_of = paired_draws(self._post, len(self._scorers))
         fits = [cache(partial(_fit, scorer, is_within)) for scorer in self._scorers]
-        weights = self._post.dag_weights
-        return dag_mixture(dags, weights, fits, fit_of, self.dataset, self._draws, is_within)
+        described = np.column_stack([fit_of.astype(dags.dtype), dags.reshape(len(dags), -1)])
+        chosen, weights = thinned(described, self._post.dag_weights, self._draws)
+        covariates = [()] * len(self.dataset.covariates)
+        networks = [
+            [fits[fit_of[d]](*family) for family in enumerate(unpack_parents(dags[d]) + covariates)]
+            for d in chosen
+        ]
+        return Mixture.of(self.dataset, networks, weights, is_within)
 
     @cached_property
     def _closed_form(self) -> OrderMixture:
@@ -103,6 +109,13 @@ class AveragedPredictor(Predictor):
         if gaps[: len(self.dataset.all_columns)].all():
             return np.zeros(1)
         return super()._log_joint(replace(rows, gaps=gaps), ())
+
+
+def thinned(draws: Ints, weights: Floats, most: int) -> tuple[Ints, Floats]:
+    """At most `most` distinct rows of `draws`, and weights that give any average without bias."""
+    first, weights = heaviest_rows(draws, weights / weights.sum())
+    chosen, chances = subsample(weights, most)
+    return first[chosen], weights[chosen] / chances
 
 
 def _fit(scorer: Scorer, is_within: bool, child: int, parents: tuple[int, ...]) -> Conditional:

@@ -5,7 +5,7 @@ Given an order the parent sets are independent, so the sum over all DAGs that fi
     P(x | order, D) = Π_j Σ_S P(S | order, D) · P(x_j | x_S, D).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from ordermcmc.families.table import FamilyTable
 from ordermcmc.models.interface import Conditional, Values
 from ordermcmc.networks.queries.mixture import log_sum
 from ordermcmc.networks.queries.summing import Rows
-from ordermcmc.prediction.dags import FitFamily
 
 SETS_PER_ORDER = 64
 _SMALLEST_SAFE = 1e-280
@@ -42,7 +41,7 @@ class OrderMixture:
         table: FamilyTable,
         orders: Ints,
         weights: Floats | None,
-        fit: FitFamily,
+        fit: Callable[[int, tuple[int, ...]], Conditional],
         negligible: float,
     ) -> None:
         positions, rng = np.argsort(orders, axis=1), np.random.default_rng(0)

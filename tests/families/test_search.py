@@ -13,7 +13,7 @@ from ordermcmc.families import FamilyTable, build_table, pilot
 from ordermcmc.families.budget import COUNTED, Budget
 from ordermcmc.families.choices import choices_of
 from ordermcmc.families.model import build_model
-from ordermcmc.families.outside import Scouting, scout
+from ordermcmc.families.outside import Probing, mass_outside
 from ordermcmc.options.model import ModelOptions
 from tests import naive
 from tests.families.test_full_scoring import KNOWLEDGE, assert_part_of, every_set, families_of
@@ -133,8 +133,8 @@ def test_mass_outside_agrees_with_full_scoring(probes, error):
     is_inside = whole.sizes < 3
     inside = pilot.set_shares(whole.pick(is_inside), fits)[1]
     odds = np.exp(pilot.set_shares(whole, fits)[1] - inside).mean() - 1
-    task = Scouting(choices_of(model)[0], whole.pick(is_inside), fits, range(2, 3), probes)
-    assert scout(model, task)[0] == pytest.approx(odds / (1 + odds), rel=error)
+    task = Probing(choices_of(model)[0], whole.pick(is_inside), fits, range(2, 3), probes)
+    assert mass_outside(model, task)[0] == pytest.approx(odds / (1 + odds), rel=error)
 
 
 def test_much_mass_outside_is_warned_of():

@@ -247,3 +247,15 @@ def test_scores_of_other_programs(shared):
             parents = [dataset.index(name) for name in row.parents.split(";") if name]
             found = score_of(scorer, dataset.index(row.child), parents)
             assert found == pytest.approx(row.log_score, abs=1e-8, rel=0), row
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("score", ["bdeu", "bds", "k2", "bic"])
+def test_scores_among_some_rows_are_those_with_no_weight_on_the_rest(kind, score):
+    dataset = awkward_table(kind)
+    scorer, rows = scorer_of(dataset, score), np.arange(dataset.rows) % 3 > 0
+    lighter = scorer.with_data(replace(dataset, weights=dataset.row_weights() * rows))
+    parents = pack_parents([(), (0,), (0, 3)])
+    for child in (1, 2, 4):
+        expected = lighter.score(np.full(3, child), parents)
+        np.testing.assert_allclose(scorer.score_among(rows, child, parents), expected)

@@ -99,7 +99,7 @@ def test_a_python_score_must_return_a_log_score(value):
 
 
 def test_a_python_score_cannot_lose_row_weights():
-    with pytest.raises(om.InputError, match="weights cannot reach"):
+    with pytest.raises(om.InputError, match="`weights` cannot reach"):
         model_of(measurements().assign(w=2), weights="w", score=lambda child, parents: 0)
 
 

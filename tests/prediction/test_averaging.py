@@ -12,7 +12,7 @@ from ordermcmc.data.stacking import stacked
 from ordermcmc.families import build_table
 from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.prediction import orders
-from ordermcmc.prediction.dags import thinned
+from ordermcmc.prediction.averaged import thinned
 from tests import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

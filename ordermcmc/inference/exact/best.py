@@ -1,4 +1,7 @@
-"""The heaviest DAG, by the order recursion with maxima in place of sums."""
+"""The heaviest DAG, by the order recursion with maxima in place of sums.
+
+This is the search of Silander and Myllymäki (2006).
+"""
 
 import numpy as np
 

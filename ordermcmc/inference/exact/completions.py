@@ -30,7 +30,7 @@ from ordermcmc.inference.exact.wide import (
 )
 
 
-class Terms(NamedTuple):
+class SignedTerms(NamedTuple):
     """Room for one entry per set T outside U. Bit k of an entry's place is the k-th outsider."""
 
     subset: Bits
@@ -38,12 +38,12 @@ class Terms(NamedTuple):
     value: Floats
 
 
-def new_terms(outsiders: int) -> Terms:
+def new_terms(outsiders: int) -> SignedTerms:
     size = 1 << outsiders
-    return Terms(np.empty(size, np.uint64), np.empty(size, complex), np.empty(size))
+    return SignedTerms(np.empty(size, np.uint64), np.empty(size, complex), np.empty(size))
 
 
-def terms_for_block(lattice: Lattice, base: int) -> Terms:
+def terms_for_block(lattice: Lattice, base: int) -> SignedTerms:
     return new_terms(lattice.variables - base.bit_count() if lattice.dag_weighting else 0)
 
 
@@ -60,7 +60,7 @@ def _fill(lattice: Lattice, base: int, rest: Wides) -> None:
 
 
 @kernel
-def _fill_block(lattice: Lattice, base: int, rest: Wides, sums: Wides, terms: Terms) -> None:
+def _fill_block(lattice: Lattice, base: int, rest: Wides, sums: Wides, terms: SignedTerms) -> None:
     n = lattice.variables
     sum_families(lattice, base, sums)
     for low in range((1 << lattice.low) - 1, -1, -1):
@@ -85,7 +85,7 @@ def outsiders(variables: int, placed: int) -> np.uint64:
 
 
 @inner
-def signed_terms(placed: int, sums: Wides, rest: Wides, scale: Wide, terms: Terms) -> int:
+def signed_terms(placed: int, sums: Wides, rest: Wides, scale: Wide, terms: SignedTerms) -> int:
     """Write each U + T and (−1)^(|T|+1) Π_{j ∈ T} A_j(U) R(U + T) / scale, and return how many.
 
     The value of the empty set, at place 0, is not written.

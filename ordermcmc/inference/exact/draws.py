@@ -14,7 +14,7 @@ from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.streams import new_stream, uniform
 from ordermcmc.core.workers import Workers
-from ordermcmc.inference.exact.completions import Terms, new_terms, signed_terms
+from ordermcmc.inference.exact.completions import SignedTerms, new_terms, signed_terms
 from ordermcmc.inference.exact.lattice import Lattice
 from ordermcmc.inference.exact.wide import ZERO, Wide, Wides, over, times, to_float
 
@@ -105,7 +105,7 @@ def _grow(
     dags: Growing,
     stream: Bits,
     sums: Wides,
-    terms: Terms,
+    terms: SignedTerms,
     cumulative: Floats,
 ) -> None:
     """Add a layer to each of the draws, which are sorted by placed set and last layer."""
@@ -132,7 +132,7 @@ def _grow(
 
 
 @inner
-def _root_chances(placed: int, sums: Wides, rest: Wides, terms: Terms) -> None:
+def _root_chances(placed: int, sums: Wides, rest: Wides, terms: SignedTerms) -> None:
     """Leave ±P(T is exactly the outsiders whose parents are all in U) in the terms."""
     count = signed_terms(placed, sums, rest, rest[placed], terms)
     terms.value[0] = -1.0

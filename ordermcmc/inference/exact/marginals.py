@@ -18,7 +18,7 @@ from ordermcmc.core.compiled import inner, kernel, lowest_bit, popcount
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
 from ordermcmc.inference.exact.completions import (
-    Terms,
+    SignedTerms,
     outsiders,
     signed_terms,
     sum_of,
@@ -89,7 +89,7 @@ def _flow_block(
     negligible: float,
     sums: Wides,
     shares: Wides,
-    terms: Terms,
+    terms: SignedTerms,
     flow: Flow,
 ) -> None:
     """`shares` is laid out like `sums`, and receives m_j(U) / A_j(U)."""
@@ -129,7 +129,7 @@ def _flow_to_next(placed: int, rest: Wides, sums: Wides, shares: Wides, reached:
 
 @inner
 def _flow_to_sets(
-    placed: int, rest: Wides, sums: Wides, shares: Wides, terms: Terms, reached: Floats
+    placed: int, rest: Wides, sums: Wides, shares: Wides, terms: SignedTerms, reached: Floats
 ) -> None:
     low_mask = reached.shape[1] - 1
     low = placed & low_mask

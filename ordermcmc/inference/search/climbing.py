@@ -1,4 +1,4 @@
-"""Steepest ascent over DAGs by adding, deleting and reversing edges.
+"""Tabu search over DAGs: steepest ascent by adding, deleting and reversing edges.
 
 The climb never returns to a DAG, and goes on past a peak. That carries it across the plateaus of
 equivalent DAGs, where a plain climb stops, and makes it list the good DAGs around each peak.

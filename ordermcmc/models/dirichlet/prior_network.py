@@ -20,7 +20,7 @@ from ordermcmc.models.interface import Conditional
 UNKNOWN = -1
 
 
-class Network(Protocol):
+class PriorNetwork(Protocol):
     """What BDe needs of its prior network."""
 
     columns: tuple[Column, ...]
@@ -39,7 +39,7 @@ class PriorJoint:
     The network may have more variables and more levels than the table.
     """
 
-    def __init__(self, dataset: Dataset, network: Network) -> None:
+    def __init__(self, dataset: Dataset, network: PriorNetwork) -> None:
         self.network, known = network, [column.name for column in network.columns]
         columns = dataset.all_columns
         self.names = [column.name for column in columns]
@@ -98,7 +98,7 @@ def _matched_levels(column: Column, declared: Column) -> Ints:
 
 
 @lru_cache(maxsize=2)
-def _circuit(network: Network, variables: tuple[int, ...]) -> Circuit:
+def _circuit(network: PriorNetwork, variables: tuple[int, ...]) -> Circuit:
     families: dict[int, tuple[Sequence[int], Floats]] = {}
     waiting = list(variables)
     while waiting:

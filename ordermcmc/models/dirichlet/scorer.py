@@ -20,7 +20,7 @@ from ordermcmc.models.dirichlet.prior import DirichletPrior, weights_by_size
 from ordermcmc.models.dirichlet.prior_network import PriorJoint
 from ordermcmc.models.dirichlet.sparse_table import SparseTable
 from ordermcmc.models.dirichlet.table import DirichletTable, is_large
-from ordermcmc.models.scorer import Scorer, no_prior
+from ordermcmc.models.scorer import Scorer, extras_below, no_prior
 from ordermcmc.options.model import ModelOptions
 
 LIKELIHOODS = ("loglik", "bic", "aic")
@@ -59,9 +59,8 @@ class CategoricalScorer(Scorer):
         self.most_parents = int(math.log2(max(dataset.rows, self.counted[-1], 1)))  # A row a cell.
 
     def with_data(self, dataset: Dataset) -> "CategoricalScorer":
-        return CategoricalScorer(
-            self.design.with_data(dataset), self.options, self.name, self.prior
-        )
+        design = self.design.with_data(dataset)
+        return CategoricalScorer(design, self.options, self.name, self.prior)
 
     def fit(self, child: int, parents: Sequence[int]) -> DirichletTable | SparseTable:
         if self.is_likelihood:
@@ -96,9 +95,8 @@ class CategoricalScorer(Scorer):
         return scores
 
     def joint(self, bases: Parents) -> Floats:
-        stop = bases[:, 0].astype(np.int64) if bases.size else np.full(len(bases), self.variables)
-        first = np.zeros_like(stop)
-        sums = self._sums(self._sorted, -1, bases, first, stop, self._alpha(1.0))
+        stop = extras_below(bases, self.variables)
+        sums = self._sums(self._sorted, -1, bases, np.zeros_like(stop), stop, self._alpha(1.0))
         if self.name in ("bic", "aic"):
             extras = np.arange(len(sums)) - np.repeat(stop.cumsum() - stop, stop)
             sums -= self._penalty(-1) * self._cells(bases).repeat(stop) * self.arity[extras]

@@ -1,6 +1,7 @@
 """Predictions of a weighted list of networks. One network is a list of one."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,20 +23,17 @@ _SIMULATED_ROWS = 4096
 _NETWORKS_SIMULATED = 16
 
 
+@dataclass(eq=False)
 class Mixture:
     """Each network is its families, by child. Continuous gaps are drawn with fixed seeds.
 
     The last variable may be a known `subject`, whose traits guide those draws.
     """
 
-    def __init__(
-        self,
-        levels: Sequence[int],
-        networks: Sequence[Sequence[Conditional]],
-        weights: Floats,
-        subject: Traits | None = None,
-    ) -> None:
-        self.levels, self.networks, self.weights, self.subject = levels, networks, weights, subject
+    levels: Sequence[int]
+    networks: Sequence[Sequence[Conditional]]
+    weights: Floats
+    subject: Traits | None = None
 
     @classmethod
     def of(
@@ -51,8 +49,8 @@ class Mixture:
             return cls(levels, networks, weights)
         scores = np.array([rank_scores(column) for column in dataset.all_columns])
         traits = Traits(len(levels), Clusters(dataset.subjects).means(scores).T)
-        subject = Subject(len(levels), len(traits.table))
-        return cls([*levels, subject.count], [[*own, subject] for own in networks], weights, traits)
+        with_subject = [[*own, Subject(len(levels), len(traits.table))] for own in networks]
+        return cls([*levels, len(traits.table)], with_subject, weights, traits)
 
     def log_joint(self, rows: Rows, targets: Sequence[int]) -> Floats:
         """log P(row, targets' levels) by [combination, row]. Without a target there is one."""

@@ -96,17 +96,14 @@ class Proposal:
         ]
 
     def _residuals(self, child: int, parents: tuple[int, ...]) -> Floats:
-        if (child, parents) not in self._known:
-            self._known[child, parents] = self._whitened_residuals(child, parents)
-        return self._known[child, parents]
-
-    def _whitened_residuals(self, child: int, parents: tuple[int, ...]) -> Floats:
+        if (child, parents) in self._known:
+            return self._known[child, parents]
         every = np.arange(len(self.moments))
         members = np.concatenate([[0], *(every[self.place[v]] for v in (*parents, child))])
         whitening = np.linalg.inv(np.linalg.cholesky(self.moments[np.ix_(members, members)]))
         residuals = np.zeros((len(every[self.place[child]]), len(every)))
         residuals[:, members] = whitening[len(members) - len(residuals) :]
-        return residuals
+        return self._known.setdefault((child, parents), residuals)
 
 
 def _standardised(variable: int, values: Floats) -> Number:

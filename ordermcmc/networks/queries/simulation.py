@@ -31,19 +31,11 @@ class Fixed(Conditional):
         return np.full(rows, self.value)
 
 
-@dataclass(frozen=True, eq=False)
-class Subject(Conditional):
-    """The code of one of so many known subjects. It adds nothing to a row's density."""
-
-    child: int
-    count: int
-    parents: tuple[int, ...] = ()
-
-    def log_density(self, values: Values) -> Floats:
-        return np.zeros(np.shape(values[self.child]))
+class Subject(Fixed):
+    """The code of one of as many known subjects as its `value`."""
 
     def sample(self, values: Values, rows: int, rng: np.random.Generator) -> NDArray[Any]:
-        return rng.integers(self.count, size=rows)
+        return rng.integers(int(self.value), size=rows)
 
 
 def simulate(

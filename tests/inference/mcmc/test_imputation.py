@@ -45,7 +45,7 @@ def with_every_role(kinds):
     return with_roles(small_table(kinds, COVARIATE_HOLES, covariates=1), WEIGHTS, SET_ROWS)
 
 
-def assert_cells_follow_their_posterior(model, draws):
+def assert_cells_follow_their_posterior(model, draws, drawn_under=None):
     """Compare each fill's mean and mean square, given one DAG, by batch means."""
     imputed, log_weights = zip(
         *(
@@ -60,7 +60,7 @@ def assert_cells_follow_their_posterior(model, draws):
     def moments(imputed):
         return np.hstack([imputed - centre, (imputed - centre) ** 2])
 
-    imputer, stream = new_imputer(model, gaps.Gaps(model.dataset)), new_stream(1)
+    imputer, stream = new_imputer(drawn_under or model, gaps.Gaps(model.dataset)), new_stream(1)
     values, drawn = imputed[shares.argmax()].astype(float), []
     for _ in range(draws):
         scores = imputer.scorer(values).score(np.arange(3), COLLIDER)
@@ -74,7 +74,7 @@ def assert_cells_follow_their_posterior(model, draws):
     )
     # A chain that hardly moves must not pass by its wide errors: 30 draws are worth at least one.
     assert (error <= np.sqrt(30 / draws) * spread + 1e-9).all()
-    assert (np.abs(miss) <= 4.5 * error + 1 / draws).all()
+    assert (np.abs(miss) <= 4.5 * error + 1 / draws).all(), "another target"
 
 
 @pytest.mark.parametrize(
@@ -92,6 +92,17 @@ def assert_cells_follow_their_posterior(model, draws):
 )
 def test_cells_follow_their_posterior_given_a_dag(dataset, score, draws):
     assert_cells_follow_their_posterior(build_model(dataset, exactly(score)), draws)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "score", "wrong"),
+    [(LEVELS, "bdeu", {"ess": 6}), (NUMBERS, "bge", {"bge_aw": 12})],
+)
+def test_cells_drawn_under_another_prior_are_told_apart(dataset, score, wrong):
+    right = exactly(score)
+    models = build_model(dataset, right), build_model(dataset, replace(right, **wrong))
+    with pytest.raises(AssertionError, match="another target"):
+        assert_cells_follow_their_posterior(models[0], 2000, drawn_under=models[1])
 
 
 def test_cells_follow_a_prior_network():
@@ -163,7 +174,7 @@ def test_numbers_match_quadrature():
 @pytest.mark.parametrize("options", [{}, {"weighting": "dag"}, {"method": "structure"}])
 def test_scoring_few_sets_leaves_the_posterior_as_it_is(options, monkeypatch):
     monkeypatch.setattr(chances, "FEWEST_EXTRAS", 0)
-    monkeypatch.setattr(chances, "STRONG", 1.0)
+    monkeypatch.setattr(chances, "UNDOMINATED", 1.0)
     assert_matches_exact(small_table("cccc", HOLES[1:4], rows=20), tolerance=0.01, **options)
 
 

@@ -7,29 +7,31 @@ from ordermcmc.core.workers import Workers
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.pilot import plausible_positions
 
-STRONG = 0.1
-MOST_STRONG_PER_CHILD, AFFORDABLE_STRONG = 150, 20_000
+UNDOMINATED = 0.1
+MOST_SURE_PER_CHILD, AFFORDABLE_SURE = 150, 20_000
 FEWEST_EXTRAS = 300
 POWERS = np.linspace(0.5, 1, 6)
 ORDER_SPACING = 4
 
 
 def log_chances(table: FamilyTable, workers: Workers) -> Floats:
-    """A set that weighs `STRONG` times its best subset is always scored.
+    """A set that weighs `UNDOMINATED` times its best subset is always scored.
 
     Another completion moves that ratio by several nats, so the others get a power of theirs: the
     flattest that no more than doubles the work.
     """
-    shortfall = np.minimum(table.log_ratio - np.log(STRONG), 0)
-    strong, weak = np.flatnonzero(shortfall == 0), shortfall[shortfall < 0]
-    if len(weak) <= FEWEST_EXTRAS and len(strong) <= FEWEST_EXTRAS:
+    shortfall = np.minimum(table.log_ratio - np.log(UNDOMINATED), 0)
+    undominated, dominated = np.flatnonzero(shortfall == 0), shortfall[shortfall < 0]
+    if len(dominated) <= FEWEST_EXTRAS and len(undominated) <= FEWEST_EXTRAS:
         return np.zeros(len(shortfall))
-    extras = max(FEWEST_EXTRAS, len(strong))
-    log_chance = shortfall * next((p for p in POWERS if np.exp(p * weak).sum() <= extras), 1.0)
-    most = MOST_STRONG_PER_CHILD * table.variables
-    if len(strong) > max(2 * most, AFFORDABLE_STRONG):
+    extras = max(FEWEST_EXTRAS, len(undominated))
+    log_chance = shortfall * next((p for p in POWERS if np.exp(p * dominated).sum() <= extras), 1.0)
+    most = MOST_SURE_PER_CHILD * table.variables
+    if len(undominated) > max(2 * most, AFFORDABLE_SURE):
         log_chance += np.log(most / np.exp(log_chance).sum())
-        log_chance[strong[np.argsort(-_leads(table, strong, workers), kind="stable")[:most]]] = 0
+        log_chance[
+            undominated[np.argsort(-_leads(table, undominated, workers), kind="stable")[:most]]
+        ] = 0
         log_chance[np.isposinf(table.log_ratio)] = 0
     return log_chance
 

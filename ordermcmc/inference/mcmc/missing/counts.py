@@ -19,7 +19,7 @@ from ordermcmc.inference.mcmc.missing.level_moves import (
     Scratch,
     move_levels,
 )
-from ordermcmc.inference.mcmc.missing.tallies import TINY, Table, Tallies
+from ordermcmc.inference.mcmc.missing.tallies import TINY, Codes, Tallies
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 
 ALWAYS_DENSE = 256
@@ -39,7 +39,7 @@ class CountImputer(Imputer):
         rows, columns = gaps.sequence
         codes = np.zeros((gaps.dataset.rows, len(columns) + 1), np.int16)
         codes[:, :-1] = np.transpose([column.values for column in gaps.columns])
-        self.table = Table(
+        self.table = Codes(
             codes,
             np.append(gaps.arity, 1),
             gaps.weights,

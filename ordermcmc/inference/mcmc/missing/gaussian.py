@@ -13,7 +13,7 @@ from ordermcmc.inference.mcmc.missing.imputer import Imputer, generator
 from ordermcmc.models.gaussian.coding import Coding
 
 
-class Table(NamedTuple):
+class Numbers(NamedTuple):
     """Coded numbers by [column, row], and what `Gaps` says of them.
 
     A column with levels takes one of its `points`. `background` is the log share of each, or for a
@@ -30,7 +30,7 @@ class Table(NamedTuple):
     background: Floats
 
 
-class Regressions(NamedTuple):
+class Equations(NamedTuple):
     """`intercept` + `slopes` · members is standard normal. The child is the last member."""
 
     members: Ints
@@ -54,7 +54,7 @@ class GaussianImputer(Imputer):
                 centre = (each.centre - axis.centre) / axis.scale
                 background[place, :2] = centre, (axis.scale / each.spread) ** 2
         numbers, weights = coding.lines(gaps.dataset)[np.argsort([*coding.numbers])], gaps.weights
-        self.table = Table(
+        self.table = Numbers(
             numbers, gaps.arity, points, weights, gaps.is_outside, gaps.start, gaps.rows, background
         )
         self.centre, self.scale = np.array([(a.centre, a.scale) for a in axes])[self.gaps.column].T
@@ -82,8 +82,8 @@ class GaussianImputer(Imputer):
         imputed[:] = np.where(coded, numbers, self.centre + self.scale * numbers)
 
     def _draw_regressions(
-        self, table: Table, members: Ints, rng: np.random.Generator
-    ) -> Regressions:
+        self, table: Numbers, members: Ints, rng: np.random.Generator
+    ) -> Equations:
         """From their normal-inverse-gamma posteriors. The padding is a column of zeros."""
         size = members.shape[1] + 1
         gram = np.zeros((len(members), size, size))
@@ -94,11 +94,11 @@ class GaussianImputer(Imputer):
         white = rng.standard_normal((len(members), size, 1))
         white[:, -1, 0] = np.sqrt(rng.chisquare(freedom))
         drawn = np.linalg.solve(lower.transpose(0, 2, 1), white)[:, :, 0].astype(np.float64)
-        return Regressions(members, drawn[:, 1:].copy(), drawn[:, 0].copy())
+        return Equations(members, drawn[:, 1:].copy(), drawn[:, 0].copy())
 
 
 @kernel
-def _sum_products(table: Table, members: Ints, weighted: Floats, gram: Floats) -> None:
+def _sum_products(table: Numbers, members: Ints, weighted: Floats, gram: Floats) -> None:
     """The lower triangle for a constant and then each family's members."""
     width = members.shape[1]
     for family in range(len(members)):
@@ -123,7 +123,7 @@ def _sum_products(table: Table, members: Ints, weighted: Floats, gram: Floats) -
 
 @kernel
 def _redraw(
-    table: Table, fits: Regressions, noise: Floats, terms: Floats, odds: Floats, drawn: Floats
+    table: Numbers, fits: Equations, noise: Floats, terms: Floats, odds: Floats, drawn: Floats
 ) -> None:
     """A cell's log density is -precision × x² / 2 + pull × x. `drawn` gets x, or its level."""
     precision, pull = terms[0], terms[1]
@@ -156,8 +156,8 @@ def _redraw(
 
 @inner
 def _add_family(
-    table: Table,
-    fits: Regressions,
+    table: Numbers,
+    fits: Equations,
     family: int,
     slot: int,
     rows: Ints,

@@ -16,7 +16,7 @@ from ordermcmc.core.arrays import Bits, Floats, Ints, Whole
 from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.streams import uniform
 from ordermcmc.inference.mcmc.missing.tallies import (
-    Table,
+    Codes,
     Tallies,
     add,
     child_of,
@@ -60,7 +60,7 @@ class Scratch(NamedTuple):
 
 @kernel
 def move_levels(
-    table: Table, tallies: Tallies, sweeps: int, rivals: Rivals, work: Scratch, stream: Bits
+    table: Codes, tallies: Tallies, sweeps: int, rivals: Rivals, work: Scratch, stream: Bits
 ) -> None:
     """Gibbs sweeps, in which a gap moves with those of its parents, and then the rivals' turns."""
     n = len(work.family)
@@ -81,7 +81,7 @@ def move_levels(
 
 @inner
 def _try_rival(
-    table: Table, tallies: Tallies, rivals: Rivals, rival: int, work: Scratch, stream: Bits
+    table: Codes, tallies: Tallies, rivals: Rivals, rival: int, work: Scratch, stream: Bits
 ) -> None:
     new = len(work.family) + rival
     old, rows = work.family[child_of(tallies, new)], table.gappy_rows
@@ -114,7 +114,7 @@ def _try_rival(
 
 @inner
 def _redraw_row(
-    table: Table,
+    table: Codes,
     tallies: Tallies,
     row: int,
     size: int,
@@ -155,7 +155,7 @@ def _redraw_row(
 
 
 @inner
-def _put(table: Table, row: int, cells: int, combination: int, work: Scratch) -> float:
+def _put(table: Codes, row: int, cells: int, combination: int, work: Scratch) -> float:
     """Write one combination of levels, and return the prior of those that no family explains."""
     prior, rest = 1.0, np.uint32(combination)
     for column in work.cells[:cells]:
@@ -166,7 +166,7 @@ def _put(table: Table, row: int, cells: int, combination: int, work: Scratch) ->
 
 
 @inner
-def _list_cells(table: Table, row: int, size: int, work: Scratch) -> tuple[int, int]:
+def _list_cells(table: Codes, row: int, size: int, work: Scratch) -> tuple[int, int]:
     cells, combinations = 0, 1
     for column in work.block[:size]:
         more = combinations * table.arity[column]

@@ -1,6 +1,7 @@
 """The parent sets that may matter under some completion, and the few that one iteration scores.
 
-Each set has a fixed chance of being picked, and a picked set's weight is divided by that chance.
+Each set has a fixed chance of being picked, and a picked set's weight is divided by that chance:
+Horvitz and Thompson's rule under Poisson sampling, in which one set's pick is free of another's.
 Given a DAG, picking again while keeping its own sets is a Gibbs step, so the chances decide how
 well a chain mixes and not what it converges to.
 
@@ -63,7 +64,7 @@ class Shortlist:
         self.log_chance = log_chance
         is_sure = log_chance >= 0
         self.sure, self.others = np.flatnonzero(is_sure), np.flatnonzero(~is_sure)
-        # A set is picked if a Poisson process of rate 1 has a point in its stretch of the line.
+        # A set is picked if a Poisson process of rate 1 has a point in its interval.
         self.reach = np.append(0, np.cumsum(-np.log(-np.expm1(log_chance[self.others]))))
         touched = np.exp(log_chance) * self.is_touched
         self.rescored_by_child = np.bincount(self.child, touched)

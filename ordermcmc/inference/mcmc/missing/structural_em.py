@@ -16,7 +16,7 @@ from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.data.stacking import stacked
 from ordermcmc.families import build_table
-from ordermcmc.families.build import SCOUTING
+from ordermcmc.families.build import PILOT_BUDGET
 from ordermcmc.families.model import Model
 from ordermcmc.families.pilot import heaviest_dag
 from ordermcmc.families.sets import tidy
@@ -61,7 +61,7 @@ def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = S
     def pilot(scored: Model) -> Parents:
         options = replace(model.options, max_parents=bound)
         small = replace(scored, design=replace(scored.design, allowed=allowed), options=options)
-        table = build_table(small, workers=workers, budget=SCOUTING, time_share=TIME_SHARE)
+        table = build_table(small, workers=workers, budget=PILOT_BUDGET, time_share=TIME_SHARE)
         return heaviest_dag(table, workers)
 
     def settled(dag: Parents, turn: int) -> list[Floats]:

@@ -16,7 +16,7 @@ TINY = 1e-100
 MULTIPLIER = 0x61C8864680B583EB
 
 
-class Table(NamedTuple):
+class Codes(NamedTuple):
     """The codes by [row, column], and what `Gaps` says of them. A last column pads families."""
 
     codes: NDArray[np.int16]
@@ -54,7 +54,7 @@ def child_of(tallies: Tallies, family: Whole) -> int:
 
 
 @inner
-def count_rows(table: Table, tallies: Tallies, family: int) -> None:
+def count_rows(table: Codes, tallies: Tallies, family: int) -> None:
     for at in range(tallies.base[family], tallies.base[family + 1]):
         tallies.counts[at] = 0
     for at in range(tallies.first_key[family], tallies.first_key[family + 1]):
@@ -64,7 +64,7 @@ def count_rows(table: Table, tallies: Tallies, family: int) -> None:
 
 
 @inlined
-def add(table: Table, tallies: Tallies, family: Whole, row: int, sign: float) -> None:
+def add(table: Codes, tallies: Tallies, family: Whole, row: int, sign: float) -> None:
     """Count a row, or take it out. A hashed key keeps its place until the next full count."""
     if not table.is_outside[np.uint64(row), np.uint64(child_of(tallies, family))]:
         key, place, entry, total = _find(table, tallies, family, row)
@@ -75,7 +75,7 @@ def add(table: Table, tallies: Tallies, family: Whole, row: int, sign: float) ->
 
 
 @inlined
-def predict(table: Table, tallies: Tallies, family: Whole, row: int) -> float:
+def predict(table: Codes, tallies: Tallies, family: Whole, row: int) -> float:
     """The factor by which a row that is not counted would change the family's score."""
     if table.is_outside[np.uint64(row), np.uint64(child_of(tallies, family))]:
         return 1.0
@@ -86,7 +86,7 @@ def predict(table: Table, tallies: Tallies, family: Whole, row: int) -> float:
 
 
 @inner
-def log_evidence(table: Table, tallies: Tallies, family: int) -> float:
+def log_evidence(table: Codes, tallies: Tallies, family: int) -> float:
     """The Dirichlet marginal likelihood of the rows that are counted."""
     width, total = table.arity[child_of(tallies, family)] + 1, 0.0
     for at in range(tallies.base[family], tallies.base[family + 1]):
@@ -98,7 +98,7 @@ def log_evidence(table: Table, tallies: Tallies, family: int) -> float:
 
 
 @inlined
-def _find(table: Table, tallies: Tallies, family: Whole, row: int) -> tuple[int, int, Whole, Whole]:
+def _find(table: Codes, tallies: Tallies, family: Whole, row: int) -> tuple[int, int, Whole, Whole]:
     """The row's key, its place, and where its entry and its total are counted."""
     own, line, key = np.uint64(family), np.uint64(row), 0
     for slot in range(tallies.members.shape[1] - 1):
