@@ -1,4 +1,9 @@
-"""A Dask cluster of two local processes beside two threads: result, time and what is sent."""
+"""A Dask cluster of two local processes beside two threads: result, time and what is sent.
+
+`columns sent` is the most times that one of the first 20 columns went to the cluster; labels also
+go once in the scorer's own layout. `shared MB` is all that the stages share: the table, its
+completions and, by far the most, the scores.
+"""
 
 import pickle
 import time
@@ -11,36 +16,37 @@ from distributed import LocalCluster
 import ordermcmc as om
 from benchmarks.common import new_parser, show
 from benchmarks.simulated_tables import simulate
-from ordermcmc.core.workers import DaskWorkers
+from ordermcmc.core.shipping import Shipper
 
 
 def compare(name: str, frame: object, address: str) -> dict[str, object]:
-    sent, send = [], DaskWorkers.send
+    sent, send = [], Shipper.send
 
-    def noting(self: DaskWorkers, shared: object) -> object:
-        sent.append(len(pickle.dumps(shared)))
-        return send(self, shared)
+    def noting(self: Shipper, content: object) -> object:
+        sent.append(pickle.dumps(content))
+        return send(self, content)
 
     posts, seconds = [], []
     for where in ({"jobs": 2}, {"scheduler": address}):
         om.sample(frame.iloc[:80, :5], quiet=True, **where)  # Loads the kernels.
-        with patch.object(DaskWorkers, "send", noting):
+        with patch.object(Shipper, "send", noting):
             began = time.perf_counter()
             posts.append(om.sample(frame, seed=1, quiet=True, **where))
             seconds.append(time.perf_counter() - began)
+    some = [column.values.tobytes() for column in posts[1].dataset.columns[:20]]
     return {
         "table": name,
         "same bytes": posts[0].edges.to_numpy().tobytes() == posts[1].edges.to_numpy().tobytes(),
         "threads s": seconds[0],
         "Dask s": seconds[1],
-        "objects sent": len(sent),
-        "their MB": sum(sent) / 1e6,
+        "columns sent": max(sum(own.count(column) for own in sent) for column in some),
+        "shared MB": sum(map(len, sent)) / 1e6,
     }
 
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--columns", type=int, default=1000, help="of the wide table")
+    parser.add_argument("--columns", type=int, default=300, help="of the wide table")
     columns = parser.parse_args().columns
     warnings.simplefilter("ignore")
     labels = om.examples.random_network(30, seed=1).simulate(1000, seed=1)

@@ -1,17 +1,19 @@
 """Where work runs: in this thread, on a pool of threads, or on the user's executor."""
 
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from ordermcmc.core.deadline import check
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.machine import usable_cores
 from ordermcmc.core.progress import SILENT, Progress
+from ordermcmc.core.shipping import Parcel, Shipper, unpacked
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -20,6 +22,7 @@ Result = TypeVar("Result")
 CONNECT_SECONDS = 5
 SECONDS_WITHOUT_WORKERS = 30
 SHARED_KEPT = 3  # The rounds of scoring alternate between that many.
+GROUP_SECONDS = 0.1  # Dask spends some milliseconds on each task.
 
 
 class Workers:
@@ -66,19 +69,24 @@ class Workers:
 
 
 class DaskWorkers(Workers):
-    """Sends the shared argument to a cluster once, not with every task."""
+    """Sends the shared argument to a cluster once, and quick tasks in groups."""
 
     def __init__(self, client: Any, progress: Progress) -> None:
         threads = sum(client.nthreads().values())
         super().__init__(client.get_executor(pure=False), max(threads, 1))
         self.client, self.progress, self.address = client, progress, client.scheduler.address
-        self.sent: deque[tuple[Any, Any]] = deque(maxlen=SHARED_KEPT)
+        self.shipper = Shipper(client)
+        self.sent: deque[tuple[Any, list[Any]]] = deque(maxlen=SHARED_KEPT)
 
     def map(
         self, task: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
     ) -> Iterator[Result]:
+        rest, size = iter(items), 1
+        groups = iter(lambda: [*islice(rest, size)], [])
         try:
-            yield from super().map(task, shared, items)
+            for seconds, results in super().map(partial(_each, task), shared, groups):
+                size = int(max(min(GROUP_SECONDS / (seconds + 1e-4), 4) * len(results), 1))
+                yield from results
         except Exception as error:
             if not isinstance(error, CancelledError) and self.client.status == "running":
                 raise
@@ -111,29 +119,19 @@ class DaskWorkers(Workers):
     def _submit(self, task: Callable[[Any, Any], Result], shared: Any, item: Any) -> Future[Result]:
         known = next((own for own in self.sent if own[0] is shared), None)
         if known is None or self.sent[-1] is not known:
-            self.sent.append(known or (shared, self.send(shared)))
-        return super()._submit(_call, self.sent[-1][1], _Parcel((task, item)))
-
-    def send(self, shared: Any) -> Any:
-        """As a task's result, unlike scattered data, it outlives the worker that holds it."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(_Parcel(shared), pure=False)
+            self.sent.append(known or (shared, self.shipper.ship(shared)))
+        assert self.executor is not None
+        return self.executor.submit(_call, Parcel((task, item)), *self.sent[-1][1])
 
 
-class _Parcel:
-    """Keeps Dask from searching a value's lists and tuples for tasks."""
-
-    def __init__(self, content: Any) -> None:
-        self.content = content
-
-    def __call__(self) -> Any:
-        return self.content
+def _call(parcel: Parcel, *shipped: Parcel) -> Any:
+    task, item = parcel.content
+    return task(unpacked(*shipped), item)
 
 
-def _call(shared: Any, parcel: _Parcel) -> Any:
-    task, item = parcel()
-    return task(shared, item)
+def _each(task: Callable[[Any, Any], Any], shared: Any, items: list[Any]) -> tuple[float, Any]:
+    began, results = time.perf_counter(), [task(shared, item) for item in items]
+    return time.perf_counter() - began, results
 
 
 SERIAL = Workers()
