@@ -24,7 +24,7 @@ def family_score(data: Any, child: Hashable, parents: Columns = (), **options: A
     """The log marginal likelihood of `child` given `parents`, without the structure prior.
 
     `data` and the options are as for `sample`. The score is the one that `sample` would use on
-    the whole table.
+    the whole table, but a `cluster` or a `time` counts only if it is named.
     """
     model = _model(data, options)
     number, members = model.dataset.index(child), _numbers(model.dataset, parents)

@@ -116,20 +116,19 @@ class ModelOptions:
             both = as_edges(name, getattr(self, name)) + as_edges(name, entries.get(name))
             settle(self, name, as_edges(name, both))
         for name in NAME_LISTS:
-            settle(
-                self, name, tuple(sorted({*names(getattr(self, name)), *names(entries.get(name))}))
-            )
-        self._settle_allow_list(entries.get("allow_list"))
-        tiers, more_tiers = as_tiers(self.tiers), as_tiers(entries.get("tiers"))
-        if tiers and more_tiers:
-            raise InputError("Both `tiers` and `knowledge` give tiers. Keep them in one place.")
-        settle(self, "tiers", tiers or more_tiers)
+            named = {*names(getattr(self, name)), *names(entries.get(name))}
+            settle(self, name, tuple(sorted(named)))
+        # A file is read with the table. Edges that are given as they are join `allow`.
+        listed = _either("allow_list", self.allow_list, entries.get("allow_list"))
+        settle(self, "allow_list", str(listed) if isinstance(listed, str | PathLike) else None)
+        if self.allow_list is None:
+            settle(self, "allow", as_edges("allow", self.allow + as_edges("allow_list", listed)))
+        tiers = (as_tiers(own) or None for own in (self.tiers, entries.get("tiers")))
+        settle(self, "tiers", _either("tiers", *tiers) or ())
         closed = self.forbid_within_tier, entries.get("forbid_within_tier")
         numbers = set().union(*(as_tier_numbers(value, len(self.tiers)) for value in closed))
         settle(self, "forbid_within_tier", tuple(sorted(numbers)))
-        if self.edge_odds is not None and "edge_odds" in entries:
-            raise InputError("Both `edge_odds` and `knowledge` give odds. Keep them in one place.")
-        odds = entries.get("edge_odds", self.edge_odds)
+        odds = _either("edge_odds", self.edge_odds, entries.get("edge_odds"))
         is_file = isinstance(odds, str | PathLike)
         settle(self, "edge_odds", str(odds) if is_file else as_odds(odds) or None)
         symmetric = (self.symmetric_odds, entries.get("symmetric_odds", False))
@@ -138,15 +137,11 @@ class ModelOptions:
         settle(self, "symmetric_odds", any(symmetric))
         settle(self, "knowledge", None)
 
-    def _settle_allow_list(self, in_knowledge: Any) -> None:
-        """A file is read with the table. Edges that are given as they are join `allow`."""
-        if self.allow_list is not None and in_knowledge is not None:
-            raise InputError("Both `allow_list` and `knowledge` give a list. Keep it in one place.")
-        given = in_knowledge if self.allow_list is None else self.allow_list
-        is_file = isinstance(given, str | PathLike)
-        settle(self, "allow_list", str(given) if is_file else None)
-        if not is_file:
-            settle(self, "allow", as_edges("allow", self.allow + as_edges("allow_list", given)))
+
+def _either(name: str, own: Any, in_knowledge: Any) -> Any:
+    if own is not None and in_knowledge is not None:
+        raise InputError(f"`{name}` is also given in `knowledge`. Keep it in one place.")
+    return in_knowledge if own is None else own
 
 
 def split_prior(prior: str) -> tuple[str, float]:

@@ -1,11 +1,13 @@
 """Friedman and Koller's closed forms: what follows once the order of the variables is given."""
 
 from collections.abc import Hashable, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ordermcmc.core.arrays import NO_PARENT, Floats, Parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.pilot import fitting_orders, set_shares
@@ -43,13 +45,9 @@ def closed_forms(table: FamilyTable, dataset: Dataset, order: Sequence[Hashable]
             )
         sets, probability = own.parents[probability > 0], probability[probability > 0]
         edges[:, child] = by_member(sets, probability, variables).clip(0, 1)
-        for parent in np.flatnonzero(edges[:, child]):
-            holds = (sets == parent).any(axis=1)
-            together = by_member(sets[holds], probability[holds], variables)
-            no_common_child[parent] *= np.maximum(1 - together, 0)
+        _exclude_spouses(no_common_child, sets, probability)
         log_weight += log_total
-    markov = 1 - (1 - edges - edges.T) * no_common_child
-    np.fill_diagonal(markov, 0)
+    markov = 1 - (1 - edges - edges.T) * no_common_child * no_common_child.T
     return GivenOrder(matrix(dataset, edges), matrix(dataset, markov), float(log_weight))
 
 
@@ -60,3 +58,12 @@ def _positions(dataset: Dataset, order: Sequence[Hashable]) -> np.ndarray:
         odd = ", ".join(repr(dataset.names[variable]) for variable in np.flatnonzero(times != 1))
         raise InputError(f"The order repeats or leaves out {odd}. Name every variable once.")
     return np.argsort(numbers)
+
+
+def _exclude_spouses(no_common_child: Floats, sets: Parents, probability: Floats) -> None:
+    """Multiply [u, v], for u < v, by the chance that they are not both in this child's set."""
+    together = np.zeros_like(no_common_child)
+    for first, second in combinations(range(sets.shape[1]), 2):
+        held = sets[:, second] != NO_PARENT
+        np.add.at(together, (sets[held, first], sets[held, second]), probability[held])
+    no_common_child *= np.maximum(1 - together, 0)
