@@ -1,15 +1,17 @@
-"""Every feature's seconds, through Python and the command, and its growth at ten times the rows.
+"""Every feature's seconds, through Python and the command, and its growth at ten times the size.
 
-The baseline of reading is `pandas.read_csv`. That of a run, and of all that repeats runs, is the
-default run on labels of the same shape. That of a query is the run that it is put to.
+The large tables have ten times the rows, or for `columns` the columns. Ratios and growth are of CPU
+seconds in Python. The baseline of reading is `pandas.read_csv`. That of a run, and of all that
+repeats runs, is the default run on labels. That of a query is the `mixed` run that it is put to.
+A command also starts Python, and a run's command writes its folder and report.
 """
 
-import sys
 import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,26 +19,30 @@ import numpy as np
 import pandas as pd
 
 import ordermcmc as om
-from benchmarks.common import command_usage, new_parser, show
+from benchmarks.common import command_usage, cpu_seconds, new_parser
 from benchmarks.simulated_tables import simulate
 from ordermcmc.data import read_dataset
 
 COLUMNS, SEED = 12, 2000
 RUNS = {
-    "bdeu, the default": ("labels", {}),
+    "bdeu": ("labels", {}),
+    "columns": ("wide", {}),
     "k2": ("labels", {"score": "k2"}),
+    "bds": ("labels", {"score": "bds"}),
     "bic": ("labels", {"score": "bic"}),
     "bge": ("numbers", {"score": "bge"}),
     "mixed": ("mixed", {}),
-    "DAG weighting": ("labels", {"weighting": "dag"}),
-    "structure-MCMC": ("labels", {"method": "structure"}),
+    "dag-weighting": ("labels", {"weighting": "dag"}),
+    "structure": ("labels", {"method": "structure"}),
     "exact": ("labels", {"method": "exact"}),
-    "hill-climbing": ("labels", {"method": "hillclimb"}),
-    "gaps in labels": ("gappy-labels", {}),
-    "gaps in mixed": ("gappy-mixed", {}),
+    "hillclimb": ("labels", {"method": "hillclimb"}),
+    "gaps-labels": ("gappy-labels", {}),
+    "gaps-mixed": ("gappy-mixed", {}),
     "clusters": ("clustered", {"cluster": "site"}),
     "lags": ("series", {"time": "day", "lags": 1}),
 }
+REPEATING = ("check", "difference", "sensitivity")
+HEADINGS = ("Seconds: small, large", "CPU seconds", "Over baseline", "Growth", "Command's seconds")
 
 
 class Feature(NamedTuple):
@@ -46,13 +52,16 @@ class Feature(NamedTuple):
     command: tuple[object, ...] = ()
 
 
-def tables(rows: int) -> dict[str, pd.DataFrame]:
+def tables(rows: int, scale: int) -> dict[str, pd.DataFrame]:
+    wide = om.examples.random_network(COLUMNS * scale, seed=SEED + 1).simulate(rows, seed=SEED)
+    rows *= scale
     rng, mixed = np.random.default_rng(SEED), simulate("mixed", rows, COLUMNS, SEED)[0]
     labels = om.examples.random_network(COLUMNS, seed=SEED).simulate(rows, seed=SEED)
     numbers, is_gap = simulate("linear", rows, COLUMNS, SEED)[0], rng.random(labels.shape) < 0.1
     site = np.arange(rows) // 10
     return {
         "labels": labels,
+        "wide": wide,
         "numbers": numbers,
         "mixed": mixed,
         "gappy-labels": labels.mask(is_gap),
@@ -63,8 +72,9 @@ def tables(rows: int) -> dict[str, pd.DataFrame]:
     }
 
 
-def features(rows: int, folder: Path) -> Iterator[Feature]:
-    frames, out = tables(rows), ("--out", folder / "out", "--overwrite")
+def features(rows: int, scale: int, folder: Path) -> Iterator[Feature]:
+    frames, out = tables(rows, scale), ("--out", folder / "out", "--overwrite")
+    folder.mkdir()
     files = {name: folder / f"{name}.csv" for name in frames}
     for name, frame in frames.items():
         frame.to_csv(files[name], index=False)
@@ -79,17 +89,24 @@ def features(rows: int, folder: Path) -> Iterator[Feature]:
     yield Feature("difference", usual, call, ("difference", files["groups"], "--by=arm", "-q"))
     call = partial(om.check, files["mixed"], resamples=4, **quiet)
     yield Feature("check", usual, call, ("check", files["mixed"], "--resamples=4", "-q"))
+    call = partial(om.sensitivity, files["labels"], **quiet)
+    yield Feature("sensitivity", usual, call, ("sensitivity", files["labels"], "--seed=1", "-q"))
 
     run, new = folder / "run", frames["mixed"]
-    post = om.sample(new, out=run, overwrite=True, **quiet)
-    source, target = post.table("path").iloc[0, :2]
+    post = om.sample(new, out=run, report=False, **quiet)
+    ends = _, target = tuple(post.table("path").iloc[0, :2])
     queries = {
-        "one effect": (lambda own: own.effect(source, target), ("effect", run, source, target)),
-        "all effects": (lambda own: own.total_effects(), ()),
+        "effect": (lambda own: own.effect(*ends), ("effect", run, *ends)),
+        "all-effects": (lambda own: own.total_effects(), ()),
+        "dose-response": (lambda own: own.dose_response(*ends), ()),
+        "adjustment": (lambda own: own.adjustment_sets(*ends), ()),
+        "experiment": (lambda own: own.next_experiment(), ()),
+        "simulation": (lambda own: own.simulate(len(new), seed=1), ()),
         "prediction": (
             lambda own: own.predict(new, target),
             ("predict", run, files["mixed"], "--target", target, "--out", folder / "p.csv", out[2]),
         ),
+        "prediction-gaps": (lambda own: own.predict(frames["gappy-mixed"], target), ()),
         "saving": (lambda own: own.save(folder / "copy", overwrite=True, report=False), ()),
         "loading": (lambda _: om.load(run), ()),
         "report": (lambda own: own.write_report(folder / "report.html"), ()),
@@ -99,35 +116,47 @@ def features(rows: int, folder: Path) -> Iterator[Feature]:
         ),
     }
     for name, (query, command) in queries.items():
-        yield Feature(name, "mixed", partial(query, om.sample(new, **quiet)), command)
+        yield Feature(name, "mixed", lambda query=query: query(_afresh(post)), command)
 
 
-def seconds(call: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    call()
-    return time.perf_counter() - began
+def _afresh(post: om.Posterior) -> om.Posterior:
+    """As it was when its run ended, but for what its model remembers."""
+    return replace(post, used=(post.model, None))
 
 
 def main() -> None:
     parser = new_parser(__doc__)
+    parser.add_argument("features", nargs="*", help="only these")
     parser.add_argument("--rows", type=int, default=500, help="of the small tables")
     parser.add_argument("--no-commands", action="store_true")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
-    found: dict[str, dict[str, object]] = {}
     with tempfile.TemporaryDirectory() as folder:
-        for feature in features(60, Path(folder)):
-            if feature.name != "check":
-                feature.call()  # Loads the kernels.
-        for size, rows in (("small", given.rows), ("large", 10 * given.rows)):
-            for name, baseline, call, command in features(rows, Path(folder)):
-                row = found.setdefault(name, {"feature": name})
-                row[size] = seconds(call)
-                row[f"{size} / baseline"] = row[size] / found[baseline][size]
-                if command and not given.no_commands:
-                    row[f"{size} command"] = command_usage("-m", "ordermcmc", *command)[0]
-                print(row, file=sys.stderr)
-    show([row | {"growth": row["large"] / row["small"]} for row in found.values()])
+        warm, *sizes = (
+            {own.name: own for own in features(rows, scale, Path(folder, f"{rows}x{scale}"))}
+            for rows, scale in ((given.rows // 5, 1), (given.rows, 1), (given.rows, 10))
+        )
+
+        @cache
+        def timed(name: str) -> np.ndarray:
+            """Wall and CPU seconds, by size."""
+            if name not in REPEATING:
+                warm[name].call()  # Loads the kernels and the modules.
+            return np.transpose([_seconds(own[name].call) for own in sizes])
+
+        print(f"| Feature | {' | '.join(HEADINGS)} |\n{'|---' * (1 + len(HEADINGS))}|")
+        for name in given.features or warm:
+            baseline, (wall, cpu) = timed(warm[name].baseline)[1], timed(name)
+            commands = [own[name].command for own in sizes if not given.no_commands]
+            waits = [command_usage("-m", "ordermcmc", *own)[0] for own in commands if own]
+            cells = (wall, cpu, cpu / baseline, [cpu[1] / cpu[0]], waits)
+            texts = (", ".join(f"{float(f'{value:.2g}'):g}" for value in own) for own in cells)
+            print(f"| `{name}` | {' | '.join(texts)} |", flush=True)
+
+
+def _seconds(call: Callable[[], object]) -> tuple[float, float]:
+    began, (cpu, _) = time.perf_counter(), cpu_seconds(call)
+    return time.perf_counter() - began, cpu
 
 
 if __name__ == "__main__":

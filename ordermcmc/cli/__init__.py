@@ -43,7 +43,7 @@ class _Program(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         # Importing makes a million objects that are never garbage. Scanning them, then and again at
         # exit, took a fifth of a small run.
-        gc.set_threshold(200_000)
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
         with exit_statuses():
             return super().invoke(ctx)
