@@ -10,6 +10,7 @@ from pathlib import Path
 from secrets import randbelow
 from typing import Any
 
+from ordermcmc.api.first_run import preparing
 from ordermcmc.api.inference import Stopwatch, check_method, check_width, infer, run_options
 from ordermcmc.api.posterior import Posterior
 from ordermcmc.api.resuming import checkpoint_in, identity_of, notes_on_resuming, saved_run
@@ -139,7 +140,7 @@ def run(
     with (
         nullcontext() if out is None else claim(out, reuse=overwrite or resume) as folder,
         open_workers(options.sampling.jobs, executor, scheduler, progress) as workers,
-        method.preparing(options.sampling) if workers.jobs > 1 else nullcontext(),
+        preparing(method, str(options.sampling.weighting), workers.jobs),
         time_limit(options.sampling.max_time),
     ):
         saved = saved_run(folder) if folder and resume else None

@@ -18,19 +18,21 @@ class OutOfTimeError(TooLargeError):
 
 
 class Clock:
-    """Seconds, but for those between `stop` and `start`."""
+    """Seconds, but for those between `stop` and `start`, which may be nested."""
 
     def __init__(self) -> None:
-        self.lost, self.stopped_at = 0.0, math.inf
+        self.lost, self.stopped_at, self.stops = 0.0, math.inf, 0
 
     def now(self) -> float:
         return min(time.monotonic(), self.stopped_at) - self.lost
 
     def stop(self) -> None:
-        self.stopped_at = time.monotonic()
+        self.stops, self.stopped_at = self.stops + 1, min(self.stopped_at, time.monotonic())
 
     def start(self) -> None:
-        self.lost, self.stopped_at = self.lost + time.monotonic() - self.stopped_at, math.inf
+        self.stops -= 1
+        if not self.stops:
+            self.lost, self.stopped_at = self.lost + time.monotonic() - self.stopped_at, math.inf
 
     @contextmanager
     def stopped(self) -> Iterator[None]:

@@ -10,7 +10,6 @@ from functools import cache, cached_property
 from numbers import Number
 from pathlib import Path
 from secrets import token_hex
-from subprocess import Popen
 from types import CodeType
 from typing import Any
 
@@ -21,20 +20,13 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-from ordermcmc.core.deadline import CLOCK
-
 _PACKAGE = __name__.partition(".")[0]
 _COMPILER = [Path(__file__).with_stem(name) for name in ("compiled", "lowering", "steps")]
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 
 
 class KernelCache(FunctionCache):
-    """Numba's own notices a change only in a kernel's own file, and trusts what it reads.
-
-    While a `filler` process compiles the kernel, loading waits for it.
-    """
-
-    filler: Popen[bytes] | None = None
+    """Numba's own notices a change only in a kernel's own file, and trusts what it reads."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -44,10 +36,11 @@ class KernelCache(FunctionCache):
     def is_empty(self) -> bool:
         return not any(Path(self.cache_path).glob(f"{self._cache_file.prefix}.*"))
 
+    def wait(self) -> None:
+        """Replaced while another process is compiling the kernel."""
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if self.filler:
-            with CLOCK.stopped():
-                self.filler.wait()
+        self.wait()
         # Numba would first import all that compiling needs, which is a tenth of a small run.
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():

@@ -1,7 +1,6 @@
 """What a method of inference must offer. `registry.py` lists them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -57,8 +56,8 @@ class Method:
         Runs on a pooled model's table, and draws the missing cells of the context's model too.
     anytime
         For comparisons: after each block of work, the edge probabilities and whether it is done.
-    preparing
-        Surrounds a run that has cores to spare while it reads and scores.
+    largest_kernel
+        For a first run to compile ahead: it, and a function that calls it under a weighting.
     """
 
     name: str
@@ -72,7 +71,7 @@ class Method:
     most_pruned: float = 1.0
     impute: Callable[[Model, FamilyTable, SamplingOptions, Context], Imputed] | None = None
     anytime: Callable[[FamilyTable, SamplingOptions], Iterator[tuple[Floats, bool]]] | None = None
-    preparing: Callable[[SamplingOptions], AbstractContextManager[Any]] = nullcontext
+    largest_kernel: tuple[Any, Callable[[str], None]] | None = None
     takes_plus_one: Callable[[SamplingOptions], bool] = lambda options: False
 
     def table(

@@ -72,10 +72,11 @@ def test_bounds_are_checked_on_request(tmp_path):
 
 FIRST_RUN = """
 import sys
+from functools import partial
 from ordermcmc.core.compiling_ahead import compiling_ahead
 from tiny import double, use
 
-with compiling_ahead(double, use, sys.argv[1]):
+with compiling_ahead(double, partial(use, sys.argv[1])):
     print(double(2), len(double.stats.cache_hits), len(double.stats.cache_misses))
 """
 TINY = """
@@ -97,3 +98,34 @@ def test_a_second_process_compiles_a_kernel_unless_it_fails(argument, printed, t
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (done.stdout.strip(), done.stderr) == (printed, "")
+
+
+SPARE_TIME = """
+from functools import partial
+from pathlib import Path
+import psutil
+from ordermcmc.core.compiling_ahead import compiling_ahead
+from tiny import double, use_after
+
+meanwhile, beside = [Path("go").touch], [partial(use_after, "never")]
+with compiling_ahead(double, partial(use_after, "go"), meanwhile, beside):
+    print(double(2), len(double.stats.cache_hits), len(psutil.Process().children()))
+print(len(psutil.Process().children()))
+"""
+USE_AFTER = """
+import os, time
+
+def use_after(file):
+    for _ in range(600):
+        if os.path.exists(file):
+            return double(1)
+        time.sleep(0.1)
+"""
+
+
+def test_a_wait_is_put_to_use_and_no_process_outlives_the_run(tmp_path):
+    (tmp_path / "tiny.py").write_text(TINY + USE_AFTER)
+    command = [sys.executable, "-c", SPARE_TIME]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["4", "1", "1", "0"], "")

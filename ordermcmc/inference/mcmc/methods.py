@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.core.compiling_ahead import compiling_ahead
 from ordermcmc.core.deadline import OutOfTimeError
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.families import FamilyTable
@@ -124,7 +123,7 @@ ORDER_MCMC = mcmc_method(
     OrderSampler,
     OrderEngine,
     LatticeSampler.if_dense,
-    preparing=lambda own: compiling_ahead(run_steps, compile_steps, str(own.weighting)),
+    largest_kernel=(run_steps, compile_steps),
     takes_plus_one=LatticeSampler.serves,
     check=lambda _, own: check_moves(own.move_mix),
 )
