@@ -46,4 +46,5 @@ def save_all(
         for path in own:
             with replacing(path) as draft:
                 figure.savefig(draft)
+            figure.set_layout_engine("none")  # The first format's layout serves the others.
     return paths

@@ -30,7 +30,7 @@ from ordermcmc.inference.features import derive_feature
 from ordermcmc.inference.method import Context
 from ordermcmc.options import SamplingOptions
 
-FEWEST_DRAWS = 20_000
+FEWEST_DRAWS, ROUGH_DRAWS, ROUGH_TOLERANCE = 20_000, 2000, 0.05
 MOST_DRAWS = 1_000_000
 
 # Enumeration lists the heaviest DAGs that hold all but this much of the posterior. If they are
@@ -145,7 +145,8 @@ def _edges(job: Job) -> tuple[Floats, Wides]:
 def _draw_count(options: SamplingOptions) -> int:
     """Enough for a standard error within the tolerance, even at a probability of one half."""
     wanted = 0.25 / max(options.tolerance, 1e-9) ** 2
-    return min(max(math.ceil(wanted), FEWEST_DRAWS), MOST_DRAWS)
+    fewest = FEWEST_DRAWS if options.tolerance < ROUGH_TOLERANCE else ROUGH_DRAWS
+    return min(max(math.ceil(wanted), fewest), MOST_DRAWS)
 
 
 def _exactly(probability: Floats) -> Feature:

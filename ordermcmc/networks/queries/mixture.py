@@ -19,6 +19,7 @@ from ordermcmc.networks.queries.tabled import Tables, log_joint_of_tables, table
 
 DRAWS_FOR_GAPS = 2048
 _WORTH_COMPILING = 20_000
+_WORTH_SETTING_APART = 200  # Rows with nothing to draw, from rows that are repeated for each draw.
 _SIMULATED_ROWS = 4096
 _NETWORKS_SIMULATED = 16
 
@@ -67,6 +68,10 @@ class Mixture:
         return tables_of(self.networks, self.weights, self.levels)
 
     def _eliminated(self, rows: Rows, targets: Sequence[int]) -> Floats:
+        is_drawn = rows.gaps[np.equal(self.levels, 0)].any(axis=0)
+        if is_drawn.any() and (~is_drawn).sum() >= _WORTH_SETTING_APART:
+            parts = [self._eliminated(rows[own], targets) for own in (~is_drawn, is_drawn)]
+            return np.hstack(parts)[:, np.argsort(np.argsort(is_drawn, kind="stable"))]
         total = np.full((1, len(rows)), -np.inf)
         for _, logs in self._weighted(rows, targets, DRAWS_FOR_GAPS):
             total = np.logaddexp(total, log_sum(logs, axis=-1).reshape(-1, len(rows)))
