@@ -27,7 +27,7 @@ from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.result.account import Account
 from ordermcmc.result.lagged import lagged_features
 
-BYTES_A_PAIR, BYTES_A_PAIR_AND_CHAIN = 100, 96
+BYTES_A_PAIR, BYTES_A_PAIR_AND_CHAIN = 130, 20
 CUT_SHORT = "there was no time to score all the parent sets that may matter"
 
 

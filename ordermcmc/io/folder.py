@@ -13,6 +13,7 @@ from typing import Any
 from ordermcmc.core.drafts import STAGING, staging_in
 from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.core.interrupts import uninterrupted
+from ordermcmc.core.workers import open_workers
 from ordermcmc.effects.tables import is_worth_writing
 from ordermcmc.io.jkl import write_scores
 from ordermcmc.io.ownership import (
@@ -30,7 +31,7 @@ from ordermcmc.views.summary import CHAINS_SAVED_IN, facts
 
 POSTERIOR_FILE = "posterior.nc"
 SCORES_FILE = "scores.jkl"
-TABLES = ("edge", "markov", "path")
+TABLES = ("path", "edge", "links", "markov")
 VIEWS = ("report.html", "trace.png")
 
 
@@ -85,7 +86,7 @@ def check_run_fits(
 ) -> None:
     """Refuse at the start a run that could not be written at the end."""
     names = [
-        *(f"{name}.csv" for name in (*TABLES, "links", "effect", "lagged")),
+        *(f"{name}.csv" for name in (*TABLES, "effect", "lagged")),
         POSTERIOR_FILE,
         SUMMARY_FILE,
     ]
@@ -150,9 +151,8 @@ def _write_files(post: Result, folder: Path, report: bool, kept: set[str]) -> No
     from ordermcmc.io.storage import store
 
     started = time.perf_counter()
-    for name in TABLES:
-        write_csv(feature_parts(post, name), folder / f"{name}.csv")
-    write_csv(link_parts(post), folder / "links.csv")
+    with open_workers(post.options.sampling.jobs) as threads:
+        list(threads.map(_write_pairs, post, (folder / f"{name}.csv" for name in TABLES)))
     if post.dataset.lags:
         write_csv(lagged_table(post), folder / "lagged.csv")
     if is_worth_writing(post):
@@ -165,6 +165,10 @@ def _write_files(post: Result, folder: Path, report: bool, kept: set[str]) -> No
     summary["files"] = sorted({SUMMARY_FILE, *kept, *(path.name for path in folder.iterdir())})
     text = json.dumps(summary, indent=2, ensure_ascii=False)
     (folder / SUMMARY_FILE).write_text(text + "\n", "utf-8", "backslashreplace")
+
+
+def _write_pairs(post: Result, path: Path) -> None:
+    write_csv(link_parts(post) if path.stem == "links" else feature_parts(post, path.stem), path)
 
 
 def _write_views(post: Result, folder: Path) -> None:

@@ -120,7 +120,9 @@ class Tally:
 
     def spread_out(self, by_place: Floats) -> NDArray[Any]:
         """By [edge or markov, source, target], with 0 for rare features."""
-        return by_place.astype(np.float32).take(self.place).reshape(self.shape)
+        values = np.zeros(len(self.place), np.float32)
+        values[self.tracked] = by_place[1:]
+        return values.reshape(self.shape)
 
     def features(self) -> dict[str, Feature]:
         n, batches = self.shape[1], self._batches()
