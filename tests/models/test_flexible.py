@@ -174,3 +174,29 @@ def test_a_series_multiplies_as_its_features_do_beyond_the_table_too(rng):
         slopes = rng.normal(size=(term.width, 2))
         assert np.allclose(term.times(values, slopes), term.features(values) @ slopes)
         assert np.allclose(term.times(values, slopes[:, :1]), term.features(values) @ slopes[:, :1])
+
+
+def test_a_sibling_does_not_stand_in_for_a_slope_that_two_labels_set_together(rng):
+    links = []
+    for _ in range(6):
+        (g, h), x = rng.choice([-1, 1], (2, ROWS)), rng.normal(size=ROWS)
+        a = (2 + g + h / 2 + g * h) * x + g - h + rng.normal(0, 0.2, ROWS)
+        b = (2 - g / 2 + h + g * h) * x + g + h + rng.normal(0, 0.2, ROWS)
+        links.append(found(run({"g": g > 0, "h": h > 0, "x": x, "a": a, "b": b})))
+    assert links.count("ag ah ax bg bh bx") >= 5
+
+
+def test_a_sum_says_nothing_of_the_label_that_sets_how_its_parts_go_together(rng):
+    """The two roots may be linked by chance."""
+    links = []
+    for b, d in zip(rng.integers(3, size=(6, 3000)), rng.normal(size=(6, 3000)), strict=True):
+        e = np.array([1.5, 0.9, 0.3])[b] * d + np.array([0, 1, -1])[b] + rng.normal(0, 0.2, 3000)
+        g = d + e + rng.normal(0, 0.3, 3000)
+        links.append(found(run({"b": np.array(list("xyz"))[b], "d": d, "e": e, "g": g})))
+    assert {own.removeprefix("bd ") for own in links} == {"be de dg eg"}
+
+
+def test_two_products_of_silent_factors_are_both_found(rng):
+    a, b, c, d, noise = rng.normal(size=(5, ROWS))
+    columns = {"a": a, "b": b, "c": c, "d": d, "y": a * b + 0.6 * c * d + noise}
+    assert found(run(columns)) == "ay by cy dy"

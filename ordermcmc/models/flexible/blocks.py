@@ -9,6 +9,7 @@ from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.compiled import inner
 
 NOTHING_LEFT = 1e-9
+STRATA = 128
 ZERO = cast(int, np.int64(0))
 """A literal 0 would have Numba compile each step that it is passed to twice."""
 
@@ -27,7 +28,7 @@ class Moments(NamedTuple):
     main: Ints
     responses: Ints
     lags: Ints
-    block_of_pair: Ints
+    partners: Ints
     moves_spread: Bools
     seen: Floats
     overlap: Floats
@@ -45,13 +46,31 @@ class Work(NamedTuple):
     line: Floats
     slopes: Floats
     by_row: Floats
+    strata: Floats
+
+
+class Side(NamedTuple):
+    """Where a column's main, curved and product terms begin in the work's matrix, and end.
+
+    `known` is the share of its variance that the controls explain, and `misfit` the share of the
+    rest that may be their doing too.
+    """
+
+    column: int
+    main: int
+    curved: int
+    products: int
+    end: int
+    known: float
+    misfit: float
 
 
 def new_work(terms: int, rows: int) -> Work:
     index, picked = np.empty((2, terms), np.int64)
     matrix, part = np.empty((2, terms, terms))
     line, slopes = np.empty((2, terms + 1))
-    return Work(index, matrix, picked, part, line, slopes, np.empty((3, rows)))
+    by_row, strata = np.empty((3, rows)), np.empty((2, STRATA))
+    return Work(index, matrix, picked, part, line, slopes, by_row, strata)
 
 
 @inner
@@ -63,9 +82,14 @@ def append(index: Ints, size: int, begin: int, end: int) -> int:
 
 @inner
 def append_products(moments: Moments, index: Ints, size: int, column: int, others: Ints) -> int:
-    for other in others:
-        block = moments.block_of_pair[column, other]
-        if block > 0:
+    for place in range(moments.partners.shape[1]):
+        block, has_one, has_other = moments.partners[column, place, 0], False, False
+        if block == 0:
+            break
+        for other in others:
+            has_one |= other == moments.partners[column, place, 1]
+            has_other |= other == moments.partners[column, place, 2]
+        if has_one and has_other:
             size = append(index, size, moments.first[block], moments.first[block + 1])
     return size
 
@@ -127,52 +151,3 @@ def log_ratios(work: Work, to: int, responses: int, at: int, end: int, freedom: 
                 spare = (freedom - count - (responses - 1) / 2) * (freedom > count + responses)
                 pivot = line[count - 1] + spare / 2 * math.log(pivot / line[count])
             line[count] = pivot
-
-
-@inner
-def variance_inflation(
-    moments: Moments, work: Work, controls: int, at: int, end: int, to: int, to_end: int
-) -> float:
-    """White's variance of the products of two blocks' residuals, over that under normal noise.
-
-    It is large if both are noisy in the same rows, as counts and rare events are.
-    """
-    by_row, shares, matrix = work.by_row, moments.shares, work.matrix
-    _squared_residuals(moments, work, controls, at, end, by_row[0])
-    _squared_residuals(moments, work, controls, to, to_end, by_row[1])
-    one = other = both = shared = 0.0
-    for row in range(len(shares)):
-        one += shares[row] * by_row[0, row]
-        other += shares[row] * by_row[1, row]
-        both += shares[row] * by_row[0, row] * by_row[1, row]
-    for term in range(at, end):
-        for response in range(to, to_end):
-            entry = matrix[min(term, response), max(term, response)]
-            shared += entry * entry / max(matrix[term, term] * matrix[response, response], 1e-18)
-    return both / max(one * other + 2 * shared, 1e-12)
-
-
-@inner
-def _squared_residuals(
-    moments: Moments, work: Work, controls: int, begin: int, end: int, squares: Floats
-) -> None:
-    matrix, slopes, residual = work.matrix, work.slopes, work.by_row[2]
-    for row in range(len(squares)):
-        squares[row] = 0.0
-    for term in range(begin, end):
-        if matrix[term, term] <= NOTHING_LEFT:
-            continue
-        source = moments.sample[work.terms[term]]
-        for row in range(len(squares)):
-            residual[row] = source[row]
-        for control in range(controls - 1, -1, -1):
-            slope, pivot = matrix[control, term], matrix[control, control]
-            for later in range(control + 1, controls):
-                slope -= matrix[control, later] * slopes[later]
-            slopes[control] = slope = slope / pivot if pivot > NOTHING_LEFT else 0.0
-            source = moments.sample[work.terms[control]]
-            for row in range(len(squares)):
-                residual[row] -= slope * source[row]
-        scale = 1 / matrix[term, term]
-        for row in range(len(squares)):
-            squares[row] += scale * residual[row] * residual[row]

@@ -14,6 +14,7 @@ from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.models.flexible.blocks import (
     ZERO,
     Moments,
+    Side,
     Work,
     append,
     append_columns,
@@ -21,9 +22,9 @@ from ordermcmc.models.flexible.blocks import (
     eliminate,
     gather,
     log_ratios,
-    variance_inflation,
 )
 from ordermcmc.models.flexible.evidence import log_bayes_factor
+from ordermcmc.models.flexible.residuals import own_curves, own_products, variance_inflation
 
 LOG_EXTRA_ODDS = math.log(0.25)
 """The prior odds of a curve, of products, and of a change of spread."""
@@ -31,8 +32,8 @@ LOG_EXTRA_ODDS = math.log(0.25)
 MISFIT = 0.1
 """A series is taken to miss this share of the variance that its curved terms explain."""
 
-OWN_NOISE = 10.0
-"""A column's own noise leaves up to this many times as much in its first curve as in its value."""
+WELL_KNOWN = 0.5
+"""If the controls explain more of a column, its curves and products may stand in for theirs."""
 
 SPREAD_SHARE = 0.3
 """A U-shaped effect, read backwards, changes a spread. So a spread counts for less in a fit."""
@@ -44,29 +45,14 @@ CHANCE_INFLATION, MILD_INFLATION, LARGE_OVERLAP = 0.1, 1.5, 5.0
 NO_EVIDENCE = -3.0
 
 
-class Side(NamedTuple):
-    """Where a column's main, curved and product terms begin in the work's matrix, and end.
+class Test(NamedTuple):
+    """The given `columns` have so many `plain` terms, and so many `controls` in all.
 
-    `known` is the share of its variance that the controls explain, and `misfit` the share of the
-    rest that may be their doing too. If they all but fix the column, its curves or its products
-    may be mere functions of them, and stand in for any interaction of theirs that was left out.
-    Only those that are its own are tested.
+    Without `is_checked`, the noise is taken to be even, which needs no pass over the rows.
     """
 
-    column: int
-    main: int
-    curved: int
-    products: int
-    end: int
-    known: float
-    misfit: float
-    owns_curves: bool
-    owns_products: bool
-
-
-class Test(NamedTuple):
-    """Without `is_checked`, the noise is taken to be even, which needs no pass over the rows."""
-
+    columns: int
+    plain: int
     controls: int
     freedom: float
     rows: float
@@ -136,7 +122,9 @@ def _dependence(
 
     factor, seen = 0.0, moments.seen[x, y]
     for attempt in range(1 + is_checked):
-        test = Test(x_at, moments.rows - 1 - rank, moments.rows, seen, attempt > 0)
+        test = Test(
+            len(given), plain, x_at, moments.rows - 1 - rank, moments.rows, seen, attempt > 0
+        )
         # Curves of a persistent series fit any other one's past, so time runs only forwards.
         earlier = moments.lags[x] - moments.lags[y]
         there = _acts(moments, work, test, one, other) if earlier >= 0 else -np.inf
@@ -162,13 +150,8 @@ def _side(
 ) -> Side:
     left = _variance(matrix, at, moments.main[column])
     missed = MISFIT * max(plain - left, 0.0)
-    curved = at + moments.main[column]
-    owns_curves = products > curved and matrix[curved, curved] < OWN_NOISE * left
-    owns_products = (
-        end > products and _variance(matrix, products, end - products) < OWN_NOISE * left
-    )
-    misfit = missed / (left + missed)
-    return Side(column, at, curved, products, end, 1 - left, misfit, owns_curves, owns_products)
+    curved, misfit = at + moments.main[column], missed / (left + missed)
+    return Side(column, at, curved, products, end, 1 - left, misfit)
 
 
 @inner
@@ -176,7 +159,7 @@ def _commonest(side: Side, most: int) -> Side:
     if side.curved - side.main <= most:
         return side
     end = side.main + most
-    return Side(side.column, side.main, end, end, end, side.known, side.misfit, False, False)
+    return Side(side.column, side.main, end, end, end, side.known, side.misfit)
 
 
 @inner
@@ -186,25 +169,34 @@ def _acts(moments: Moments, work: Work, test: Test, source: Side, target: Side) 
     to, higher = target.main, target.curved
     # What the controls' series miss of the target, the source's terms could stand in for.
     both_missed, one_missed = source.misfit * target.misfit, source.known * target.misfit
-    factor = _block(moments, work, test, at, at, curved, curved, to, higher, both_missed)
-    for begin, least, stop, is_own in (
-        (curved, curved + 1, products, source.owns_curves),
-        (products, end, end, source.owns_products),
-    ):
-        if is_own:
-            extra = _block(moments, work, test, at, begin, least, stop, to, higher, one_missed)
+    factor = _block(moments, work, test, at, at, curved, curved, to, higher, both_missed, 1.0)
+    may_borrow = test.columns > 1 and factor < CLEAR_RATIO
+    for begin, least, stop in (curved, curved + 1, products), (products, end, end):
+        if stop > begin:
+            spans = at, begin, least, stop, to, higher
+            extra = _block(moments, work, test, *spans, one_missed, 1.0)
+            if extra > 0 and may_borrow and source.known > WELL_KNOWN:
+                if stop == products:
+                    own = own_curves(moments, work, test.controls, at, stop, to, higher)
+                else:
+                    own = own_products(moments, work, test.controls, test.plain, source, to, higher)
+                extra = _block(moments, work, test, *spans, one_missed, own)
             factor += _log_add(0.0, extra + LOG_EXTRA_ODDS)
-    last = to + moments.responses[target.column]
+    last = min(to + moments.responses[target.column], target.products)
     if moments.responses[source.column] <= 2:  # A measurement shows a code's contrasts itself.
         last = min(last, higher + 1)
-    if moments.moves_spread[source.column, target.column] and last > higher and target.owns_curves:
+    if moments.moves_spread[source.column, target.column] and last > higher:
         # No series was made long enough for these responses, so each may be partly missed.
         kept = 1.0
         for response in range(higher, last):
             left = _variance(work.matrix, response, ZERO + 1)
             kept *= left / (left + source.known * MISFIT * (1 - left))
         misfit = min(1 - kept, 0.999)
-        spread = _block(moments, work, test, at, at, curved, products, higher, last, misfit)
+        spans = at, at, curved, products, higher, last
+        spread = _block(moments, work, test, *spans, misfit, 1.0)
+        if spread > max(factor, 0) and may_borrow and target.known > WELL_KNOWN:
+            own = own_curves(moments, work, test.controls, to, last, at, min(curved + 1, products))
+            spread = _block(moments, work, test, *spans, misfit, own)
         factor = _log_add(factor, spread + LOG_EXTRA_ODDS)
     return factor
 
@@ -221,10 +213,12 @@ def _block(
     to: int,
     to_end: int,
     misfit: float,
+    own: float,
 ) -> float:
     """The log Bayes factor of the predictors from `begin` on, after those from `at` on.
 
     The responses run from `to` to `to_end`. The series may stop anywhere from `least` to `end`.
+    Only the `own` share of what the predictors explain counts.
     """
     inflation = 1.0
     log_ratios(work, to, to_end - to, at, end, test.freedom)
@@ -235,7 +229,9 @@ def _block(
     best = -np.inf
     for stop in range(least, end + 1):
         terms, ratio = float((stop - begin) * (to_end - to)), work.line[stop - at]
-        ratio = _deflated(ratio - work.line[begin - at], terms, inflation, test.rows)
+        ratio = _deflated(
+            ratio - work.line[begin - at], terms, inflation / max(own, 1e-9), test.rows
+        )
         ratio = max(ratio + test.rows * math.log1p(-misfit) / 2, min(ratio, terms / 2))
         factor = log_bayes_factor(ratio * test.seen, terms, test.rows)
         best = max(best, factor - math.log(stop - least + 1.0))

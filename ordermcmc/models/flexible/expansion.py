@@ -1,8 +1,8 @@
-"""The terms of a whole table: each column's series, and some products of pairs of columns."""
+"""The terms of a whole table: each column's series, and some products of columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 
 import numpy as np
@@ -11,13 +11,18 @@ from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.flexible.margins import Margin
 
+Factors = tuple[int, ...]
+"""The columns of a product, in rising order."""
+
+MOST_PRODUCT_TERMS = 16
+
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """A *block* is a column's series or, after all those, the products of a pair's main terms."""
+    """A *block* is a column's series or, after all those, the products of some main terms."""
 
     margins: tuple[Margin, ...]
-    pairs: tuple[tuple[int, int], ...] = ()
+    crossed: tuple[Factors, ...] = ()
 
     @cached_property
     def main(self) -> Ints:
@@ -26,29 +31,39 @@ class Expansion:
     @cached_property
     def first(self) -> Ints:
         """Where each block's terms begin, and then where the last one ends."""
-        products = [self.main[a] * self.main[b] for a, b in self.pairs]
+        products = [self.main[list(own)].prod() for own in self.crossed]
         return np.cumsum([0, *(len(margin.terms) for margin in self.margins), *products])
 
     @cached_property
-    def block_of_pair(self) -> Ints:
-        """By [column, column]. It is 0 for a pair without products."""
-        blocks = np.zeros((len(self.margins), len(self.margins)), np.int32)
-        for block, (a, b) in enumerate(self.pairs, len(self.margins)):
-            blocks[a, b] = blocks[b, a] = block
-        return blocks
+    def block_of(self) -> dict[Factors, int]:
+        return {own: block for block, own in enumerate(self.crossed, len(self.margins))}
+
+    @cached_property
+    def partners(self) -> Ints:
+        """By [column, place]: a block of its products, and two other factors or one twice.
+
+        Zeros end a column's list.
+        """
+        lists: list[list[Factors]] = [[] for _ in self.margins]
+        for own, block in self.block_of.items():
+            for column in own:
+                others = [other for other in own if other != column]
+                lists[column].append((block, others[0], others[-1]))
+        places = max(map(len, lists)) + 1
+        return np.array([own + [(0, 0, 0)] * (places - len(own)) for own in lists], np.int64)
 
     def as_plain(self, column: int) -> "Expansion":
         """With all that column's terms as main ones. What a trend misses is for lags to explain."""
         margins, terms = list(self.margins), len(self.margins[column].terms)
         margins[column] = replace(margins[column], main=terms, responses=terms)
-        return Expansion(tuple(margins), tuple(pair for pair in self.pairs if column not in pair))
+        return Expansion(tuple(margins), tuple(own for own in self.crossed if column not in own))
 
     def of_block(self, block: int) -> Ints:
         return np.arange(self.first[block], self.first[block + 1])
 
     def of_pair(self, first: int, second: int) -> Ints:
         """Their products, with the second's terms changing fastest."""
-        block = self.of_block(self.block_of_pair[first, second])
+        block = self.of_block(self.block_of[min(first, second), max(first, second)])
         return block if first < second else block.reshape(self.main[second], -1).T.ravel()
 
     def main_terms(self, columns: Sequence[int]) -> Ints:
@@ -56,7 +71,7 @@ class Expansion:
 
     def all_terms(self, columns: Sequence[int]) -> Ints:
         """Their series, and the products among them."""
-        products = filter(None, (self.block_of_pair[pair] for pair in combinations(columns, 2)))
+        products = filter(None, map(self.block_of.get, factors_among(columns)))
         return _joined([self.of_block(block) for block in (*columns, *products)])
 
     def terms(self, columns: Sequence[Column]) -> Floats:
@@ -64,9 +79,16 @@ class Expansion:
         terms = np.empty((self.first[-1], len(columns[0].values)))
         for block, (margin, column) in enumerate(zip(self.margins, columns, strict=True)):
             terms[self.of_block(block)] = margin.at(column.values, column.censored)
-        for block, pair in enumerate(self.pairs, len(columns)):
-            terms[self.of_block(block)] = products(*(terms[self.main_terms([c])] for c in pair))
+        for own, block in self.block_of.items():
+            terms[self.of_block(block)] = self.product(own, terms)
         return terms
+
+    def product(self, factors: Factors, terms: Floats) -> Floats:
+        return reduce(products, (terms[self.main_terms([column])] for column in factors))
+
+
+def factors_among(columns: Sequence[int]) -> list[Factors]:
+    return [own for size in (2, 3) for own in combinations(sorted(columns), size)]
 
 
 def products(first: Floats, second: Floats) -> Floats:

@@ -140,7 +140,9 @@ class Families:
         regressions, expansion = self.regressions, self.regressions.expansion
         plain = [expansion.main_terms([parent]) for parent in given]
         curved = [expansion.of_block(parent)[expansion.main[parent] :] for parent in given]
-        pairs = [pair for pair in combinations(given, 2) if expansion.block_of_pair[pair]]
+        pairs = [
+            pair for pair in combinations(given, 2) if tuple(sorted(pair)) in expansion.block_of
+        ]
         crossed = [expansion.of_pair(*pair) for pair in pairs]
         variances = np.zeros(len(regressions.terms))
         noise = 1.0

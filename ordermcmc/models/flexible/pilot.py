@@ -13,6 +13,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bools
 from ordermcmc.core.deadline import has_spent
+from ordermcmc.models.flexible.expansion import Factors
 from ordermcmc.models.flexible.regressions import Regressions
 
 ROWS_A_PARENT = 10
@@ -33,8 +34,11 @@ RESTARTS, WORK_A_COLUMN, SEARCH_SHARE = 4, 1.5e9, 0.4
 
 
 class Pilot(NamedTuple):
+    """Its families need these `products`, beside those that the screen kept."""
+
     order: list[int]
     parents: list[tuple[int, ...]]
+    products: tuple[Factors, ...] = ()
 
 
 def is_hurried() -> bool:
@@ -84,6 +88,16 @@ def _neighbours(regressions: Regressions) -> Bools:
     return near | near.T
 
 
+class _Family(NamedTuple):
+    """The bit of the `worst` parent, if it should go, and those of the `wanted`, best first."""
+
+    evidence: list[float]
+    gain: float
+    worst: int
+    wanted: list[int]
+    clearness: list[tuple[int, float]]
+
+
 class _Search:
     """A set of a child's `neighbours` is a mask, in which `bit[child][other]` stands for each."""
 
@@ -103,7 +117,7 @@ class _Search:
         self.multiplicity = math.log(max(len(near) / 4, 1))  # The prior odds against an edge.
         self.most_parents = max(int(regressions.weights.sum() / ROWS_A_PARENT), 1)
         self.is_checked = False
-        self._weighed: dict[tuple[int, int], tuple[list[float], float]] = {}
+        self._weighed: dict[tuple[int, int], _Family] = {}
         self._chosen: dict[tuple[int, int], tuple[float, int]] = {}
 
     def shuffled(self, rng: np.random.Generator) -> list[int]:
@@ -111,8 +125,8 @@ class _Search:
         return sorted(rng.permutation(self.nodes).tolist(), key=lambda node: -self.lag[node])
 
     def doubt_separable_pairs(self) -> None:
-        for (child, _), (evidence, _) in self._weighed.items():
-            for other, own in zip(self.neighbours[child], evidence, strict=True):
+        for (child, _), family in self._weighed.items():
+            for other, own in zip(self.neighbours[child], family.evidence, strict=True):
                 cost = 1 + (SEPARABLE_EDGE - 1) * math.exp(-max(own, 0) / CLEAR_EDGE)
                 self.costs[child][other] = self.costs[other][child] = max(
                     cost, self.costs[child][other]
@@ -180,36 +194,37 @@ class _Search:
     def _choose(self, child: int, allowed: int) -> tuple[float, int]:
         """The value of the child's parents among those allowed, and their mask."""
         if (child, allowed) not in self._chosen:
-            places = [k for k in range(len(self.neighbours[child])) if allowed >> k & 1]
-            mask = self.first_tried[child] & allowed
-            tried = {mask}
+            tried = {mask := self.first_tried[child] & allowed}
             while True:
-                evidence, gain = self._weigh(child, mask)
-                inside = [(evidence[k], k) for k in places if mask >> k & 1]
-                outside = [(-evidence[k], k) for k in places if not mask >> k & 1]
-                has_room = len(inside) < self.most_parents
-                steps = (min(own) for own in (inside, outside * has_room) if own)
-                masks = (mask ^ 1 << k for harm, k in steps if harm < 0)
-                if (following := next((m for m in masks if m not in tried), None)) is None:
+                family = self._weigh(child, mask)
+                if mask ^ (step := family.worst) in tried:
+                    step = next((bit for bit in family.wanted if bit & allowed), 0)
+                if mask ^ step in tried:
                     break
-                tried.add(mask := following)
-            costs, others = self.costs[child], self.neighbours[child]
-            edges = -sum(costs[others[k]] * math.expm1(-max(e, 0) / CLEAR_EDGE) for e, k in inside)
-            self._chosen[child, allowed] = gain / EDGE_WORTH - edges, mask
+                tried.add(mask := mask ^ step)
+            edges = sum(self.costs[child][parent] * own for parent, own in family.clearness)
+            self._chosen[child, allowed] = family.gain / EDGE_WORTH - edges, mask
         return self._chosen[child, allowed]
 
-    def _weigh(self, child: int, mask: int) -> tuple[list[float], float]:
+    def _weigh(self, child: int, mask: int) -> _Family:
         if (child, mask) not in self._weighed:
             regressions, others = self.regressions, self.neighbours[child]
-            evidence, gain = regressions.weigh(
-                child, self._members(child, mask), others, self.is_checked
-            )
+            parents = self._members(child, mask)
+            found, gain = regressions.weigh(child, parents, others, self.is_checked)
             # A normal likelihood can credit a column of few values with more than its entropy.
             entropy = regressions.expansion.margins[child].entropy + 1e-9
             gain = -entropy * math.expm1(min(-gain / entropy, 1.0))
             share = regressions.level_of(child).moments.of(child).rows / regressions.weights.sum()
-            evidence -= self.multiplicity
-            self._weighed[child, mask] = evidence.round(6).tolist(), gain * share
+            evidence = (found - self.multiplicity).round(6).tolist()
+            inside = sorted((own, k) for k, own in enumerate(evidence) if mask >> k & 1)
+            outside = [(-own, k) for k, own in enumerate(evidence) if own > 0 and ~mask >> k & 1]
+            self._weighed[child, mask] = _Family(
+                evidence,
+                gain * share,
+                sum(1 << k for own, k in inside[:1] if own < 0),
+                [1 << k for _, k in sorted(outside)] * (len(parents) < self.most_parents),
+                [(others[k], -math.expm1(-max(own, 0) / CLEAR_EDGE)) for own, k in inside],
+            )
         return self._weighed[child, mask]
 
     def _members(self, child: int, mask: int) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """A complete table, expanded into terms, on which any column can be regressed on any others."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,7 +11,7 @@ from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.blocks import Moments, new_work
 from ordermcmc.models.flexible.dependence import weigh
-from ordermcmc.models.flexible.expansion import Expansion, covariance
+from ordermcmc.models.flexible.expansion import Expansion, Factors, covariance
 from ordermcmc.models.flexible.intercepts import kept_of_means
 from ordermcmc.models.flexible.margins import standardised
 from ordermcmc.models.flexible.screen import Screen, spread_rows
@@ -57,7 +58,7 @@ class Level:
             expansion.main,
             responses,
             np.array([column.past[1] for column in self.of.design.columns]),
-            expansion.block_of_pair,
+            expansion.partners,
             self.of.moves_spread,
             self.of.seen,
             leverage * shares @ leverage.T,
@@ -76,9 +77,13 @@ class Regressions:
     """
 
     def __init__(
-        self, design: Design, seen: Floats | None = None, like: "Regressions | None" = None
+        self,
+        design: Design,
+        seen: Floats | None = None,
+        like: "Regressions | None" = None,
+        added: tuple[Factors, ...] = (),
     ) -> None:
-        """The terms are chosen afresh, unless they are to be `like` those of other rows."""
+        """The terms are chosen afresh, unless they are `like` others, but for `added` products."""
         self.design, self.weights = design, design.dataset.row_weights()
         screen = like or Screen(
             design.columns, self.weights, design.dataset.subjects, design.dataset.time
@@ -86,6 +91,7 @@ class Regressions:
         self.expansion: Expansion = (
             screen.expansion() if isinstance(screen, Screen) else screen.expansion
         )
+        self.expansion = replace(self.expansion, crossed=self.expansion.crossed + added)
         if design.dataset.time:
             names = [column.name for column in design.columns]
             self.expansion = self.expansion.as_plain(names.index(design.dataset.time[0]))
@@ -111,6 +117,9 @@ class Regressions:
         worth = max(1 - (1 - kept).sum() / self.weights.sum(), 0.0)
         self.within = Level(self, within, np.asarray, worth)
         self.between = Level(self, between, partial(_has_rows, clusters.codes))
+
+    def with_products(self, added: tuple[Factors, ...]) -> "Regressions":
+        return Regressions(self.design, self.seen, self, added) if added else self
 
     def level_of(self, child: int) -> Level:
         return self.between if self.is_constant[child] else self.within
@@ -160,7 +169,7 @@ class Regressions:
     ) -> tuple[Floats, float]:
         moments = level.moments.of(child)
         given = np.array(self.controls(level, child, parents), np.int64)
-        widest = 2 * self._widest * (len(given) + 1) + self._products(len(given) + 2)
+        widest = self._most_terms[min(len(given) + 1, len(self._most_terms) - 1)]
         work = new_work(min(widest, len(moments.gram)), len(moments.shares))
         found, rest = np.empty(len(others)), np.empty(len(given), np.int64)
         gain, controls = weigh(moments, work, int(child), given, others, is_checked, rest, found)
@@ -168,12 +177,12 @@ class Regressions:
         return found, gain
 
     @cached_property
-    def _widest(self) -> int:
-        return int(np.diff(self.expansion.first).max())
-
-    def _products(self, columns: int) -> int:
-        sizes = np.diff(self.expansion.first[len(self.expansion.main) :])
-        return int(sizes.max(initial=0)) * columns**2
+    def _most_terms(self) -> list[int]:
+        """A bound on the terms of 1, 2, ... columns, with all the products that they are in."""
+        expansion = self.expansion
+        sizes, blocks = np.diff(expansion.first), expansion.partners[..., 0]
+        widths = sizes[: len(blocks)] + (sizes[blocks] * (blocks > 0)).sum(axis=1)
+        return np.sort(widths)[::-1].cumsum().tolist()
 
 
 def _standardise(terms: Floats, weights: Floats) -> tuple[Floats, Floats]:

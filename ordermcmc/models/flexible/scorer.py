@@ -35,13 +35,13 @@ class FlexibleScorer(DeterminantScorer):
         from threadpoolctl import threadpool_limits
 
         with threadpool_limits(1):  # Thousands of small products stall if a thread lacks a core.
-            (order, parents), nodes = self.study.pilot, self.variables
+            (order, parents, products), nodes = self.study.pilot, self.variables
         self.is_cut_short = is_hurried()
         pilot = Pilot(
             [node for node in order if node < nodes],
             [tuple(parent for parent in own if parent < nodes) for own in parents[:nodes]],
         )
-        regressions = self.regressions
+        regressions = self.regressions.with_products(products)
         return RowSummaries(regressions.design.dataset, Linearised(regressions, pilot).terms)
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:

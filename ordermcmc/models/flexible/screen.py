@@ -13,7 +13,7 @@ from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.flexible.evidence import log_bayes_factors
-from ordermcmc.models.flexible.expansion import Expansion, covariance
+from ordermcmc.models.flexible.expansion import MOST_PRODUCT_TERMS, Expansion, covariance
 from ordermcmc.models.flexible.margins import Margin, margin_of
 from ordermcmc.models.flexible.selection import Selected, select
 
@@ -27,7 +27,6 @@ ROWS_A_TERM = 60
 """The trend and a variable's own past are in each of its families, so with fewer rows than this
 for each term they blunt every test. A curve must then be clearer."""
 
-MOST_PRODUCT_TERMS = 16
 PRODUCT_Z, PRODUCTS_A_COLUMN = 3.5, 3
 PRODUCT_WORK = 4e9
 """Products are sought among all pairs while that takes no more multiplications than this."""
@@ -39,7 +38,8 @@ class Screen:
     `residuals` is what forward selection leaves of them, and `affinity[a, b]` what it found each
     of two columns to say of the other. `moves_spread[a, b]` says that a shows in b's spread, or in
     the contrasts of its codes, more than in its mean. `by_product[a, b]` says that a shows in b
-    as a factor of a product. With `subjects`, only what varies within them counts.
+    as a factor of a product: its clearest, or one of which neither factor shows alone. With
+    `subjects`, only what varies within them counts.
 
     Persistent series go together by chance, in any shape. So where columns have a past, only what
     is new at each step counts as a response.
@@ -85,7 +85,7 @@ class Screen:
             for last in pasts[:1]:  # Beside the same terms of its past, a column's add only news.
                 length = min(self.lengths[column], len(self.margins[last].terms))
                 self.lengths[last] = max(self.lengths[last], length)
-        return replace(self._expansion(), pairs=self._interacting(residuals))
+        return replace(self._expansion(), crossed=self._interacting(residuals))
 
     def predicted(self, columns: Sequence[Column]) -> tuple[Floats, Floats]:
         """The main terms in all the rows, and what forward selection predicts of them."""
@@ -210,10 +210,14 @@ class Screen:
                 sums = factors * (response * weights) @ factors.T - known - known.T
                 squares = factors**2 * (response**2 * weights) @ factors.T**2
                 z = np.abs(sums) / np.sqrt(squares + 1e-9)
-                a, b = owner[near[np.argwhere(z > least).T]]
-                np.maximum.at(clearest, (a, b), z[z > least].round(6))
+                z = z.round(6) * (z > least) * (owner[near] != owner[near, None])
+                a, b = owner[near[np.argwhere(z).T]]
+                np.maximum.at(clearest, (a, b), z[z > 0])
                 if response is not own_term:
-                    self.by_product[a[a != b], column] = True
+                    # Where noise is small, nearly every product shows. Most need no head start.
+                    is_silent = own**2 * self.rows < least**2
+                    is_first = (z == z.max(initial=0)) | (is_silent & is_silent[:, None])
+                    self.by_product[a[is_first[z > 0]], column] = True
         clearest = np.triu(clearest, 1) * (np.outer(sizes, sizes) <= MOST_PRODUCT_TERMS)
         is_kept = clearest > np.sort(clearest, axis=None)[: -PRODUCTS_A_COLUMN * len(sizes)].max(
             initial=0

@@ -10,6 +10,7 @@ from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fitting import Families
 from ordermcmc.models.flexible.imputation import Imputation
+from ordermcmc.models.flexible.interactions import with_its_products
 from ordermcmc.models.flexible.pilot import Pilot, find_pilot, is_hurried
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.flexible.shapes import shape_penalties
@@ -43,7 +44,9 @@ class Study:
 
     @cached_property
     def pilot(self) -> Pilot:
-        return self.like.pilot if self.like else find_pilot(self.regressions, self._completed[2])
+        if self.like:
+            return self.like.pilot
+        return with_its_products(self.regressions, find_pilot(self.regressions, self._completed[2]))
 
     @cached_property
     def penalties(self) -> Floats:
