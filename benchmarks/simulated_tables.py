@@ -63,6 +63,7 @@ KINDS = {
     "by group": Kind(forms=("binary", "nominal", "by group", "by group"), noise_size=0.25),
     "conditional Gaussian": Kind(noise_size=0.15, is_conditional_gaussian=True),
 }
+WORLDS = ("sparse", "hidden causes", "selection", "dense", "faint effects everywhere")
 
 
 def simulate(kind: str, rows: int, columns: int, seed: int) -> tuple[pd.DataFrame, Edges]:
@@ -82,6 +83,27 @@ def simulate(kind: str, rows: int, columns: int, seed: int) -> tuple[pd.DataFram
             wild = rng.random(rows) < spec.wild_share
             values[wild] += values.std() * _signed(rng, 8, 60, wild.sum())
     return pd.DataFrame({f"v{place}": table[f"v{place}"] for place in range(columns)}), edges
+
+
+def simulate_world(
+    world: str, rows: int, columns: int, seed: int
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """A linear table that may break what directions rest on, and its causes by [cause, effect]."""
+    rng = np.random.default_rng([seed, rows, columns, WORLDS.index(world)])
+    nodes = columns + {"hidden causes": 4, "selection": 1}.get(world, 0)
+    values, causes = np.zeros((2 * rows, nodes)), np.zeros((nodes, nodes), bool)
+    for child in range(nodes):
+        size = rng.choice(4, p=[0.15, 0.4, 0.35, 0.1]) + 2 * (world == "dense")
+        parents = rng.permutation(child)[: 4 if world == "selection" and child == columns else size]
+        slopes = rng.normal(0, 0.06 * (world == "faint effects everywhere"), child)
+        slopes[parents] += _signed(rng, 0.15, 0.6, len(parents))
+        values[:, child] = _standard(values[:, :child] @ slopes + rng.normal(size=2 * rows))
+        causes[:child, child] = slopes != 0
+        causes[:, child] |= causes[:, causes[:, child]].any(axis=1)
+    seen = rng.permutation(columns if world == "selection" else nodes)[:columns]
+    kept = values[:, -1].argsort()[:rows] if world == "selection" else np.arange(rows)
+    frame = pd.DataFrame(values[np.ix_(np.sort(kept), seen)]).add_prefix("v")
+    return frame, causes[np.ix_(seen, seen)]
 
 
 def _conditional_gaussian(
