@@ -186,12 +186,15 @@ def test_a_sibling_does_not_stand_in_for_a_slope_that_two_labels_set_together(rn
     assert links.count("ag ah ax bg bh bx") >= 5
 
 
-def test_a_sum_says_nothing_of_the_label_that_sets_how_its_parts_go_together(rng):
+@pytest.mark.parametrize(
+    ("slopes", "means"), [([1.5, -1, 0.3], [0, 1, -1]), ([1.5, 0.9, 0.3], [0, 0, 0])]
+)
+def test_a_sum_says_nothing_of_the_label_that_sets_how_its_parts_go_together(rng, slopes, means):
     """The two roots may be linked by chance."""
     links = []
-    for b, d in zip(rng.integers(3, size=(6, 3000)), rng.normal(size=(6, 3000)), strict=True):
-        e = np.array([1.5, 0.9, 0.3])[b] * d + np.array([0, 1, -1])[b] + rng.normal(0, 0.2, 3000)
-        g = d + e + rng.normal(0, 0.3, 3000)
+    for b, d in zip(rng.integers(3, size=(4, 2000)), rng.normal(size=(4, 2000)), strict=True):
+        e = np.array(slopes)[b] * d + np.array(means)[b] + rng.normal(0, 0.15, 2000)
+        g = d + e + rng.normal(0, 0.35, 2000)
         links.append(found(run({"b": np.array(list("xyz"))[b], "d": d, "e": e, "g": g})))
     assert {own.removeprefix("bd ") for own in links} == {"be de dg eg"}
 

@@ -53,7 +53,8 @@ class Side(NamedTuple):
     """Where a column's main, curved and product terms begin in the work's matrix, and end.
 
     `known` is the share of its variance that the controls explain, and `misfit` the share of the
-    rest that may be their doing too.
+    rest that may be their doing too. If they all but fix the column, its curves or its products
+    may be mere functions of them, and are not its own at all.
     """
 
     column: int
@@ -63,6 +64,8 @@ class Side(NamedTuple):
     end: int
     known: float
     misfit: float
+    owns_curves: bool
+    owns_products: bool
 
 
 def new_work(terms: int, rows: int) -> Work:

@@ -32,6 +32,9 @@ LOG_EXTRA_ODDS = math.log(0.25)
 MISFIT = 0.1
 """A series is taken to miss this share of the variance that its curved terms explain."""
 
+OWN_NOISE = 10.0
+"""A column's own noise leaves up to this many times as much in its first curve as in its value."""
+
 WELL_KNOWN = 0.5
 """If the controls explain more of a column, its curves and products may stand in for theirs."""
 
@@ -93,7 +96,9 @@ def weigh(
     eliminate(work.matrix, controls, size, size)
     gain, unbiased = 0.0, max(moments.rows - 1, 1.0) / max(moments.rows - 1 - rank, 1.0)
     for term in range(controls, size):
-        share = 1.0 if term < controls + moments.main[child] else SPREAD_SHARE
+        # As far as the mean fixes a column it fixes its square too, which is no change of spread.
+        is_main = term < controls + moments.main[child]
+        share = 1.0 if is_main else SPREAD_SHARE * work.matrix[controls, controls]
         gain -= share * math.log(max(work.matrix[term, term], 1e-4) * unbiased) / 2
     return gain, controls
 
@@ -150,8 +155,13 @@ def _side(
 ) -> Side:
     left = _variance(matrix, at, moments.main[column])
     missed = MISFIT * max(plain - left, 0.0)
-    curved, misfit = at + moments.main[column], missed / (left + missed)
-    return Side(column, at, curved, products, end, 1 - left, misfit)
+    curved = at + moments.main[column]
+    owns_curves = products > curved and matrix[curved, curved] < OWN_NOISE * left
+    owns_products = (
+        end > products and _variance(matrix, products, end - products) < OWN_NOISE * left
+    )
+    misfit = missed / (left + missed)
+    return Side(column, at, curved, products, end, 1 - left, misfit, owns_curves, owns_products)
 
 
 @inner
@@ -159,7 +169,7 @@ def _commonest(side: Side, most: int) -> Side:
     if side.curved - side.main <= most:
         return side
     end = side.main + most
-    return Side(side.column, side.main, end, end, end, side.known, side.misfit)
+    return Side(side.column, side.main, end, end, end, side.known, side.misfit, False, False)
 
 
 @inner
@@ -171,8 +181,11 @@ def _acts(moments: Moments, work: Work, test: Test, source: Side, target: Side) 
     both_missed, one_missed = source.misfit * target.misfit, source.known * target.misfit
     factor = _block(moments, work, test, at, at, curved, curved, to, higher, both_missed, 1.0)
     may_borrow = test.columns > 1 and factor < CLEAR_RATIO
-    for begin, least, stop in (curved, curved + 1, products), (products, end, end):
-        if stop > begin:
+    for begin, least, stop, is_own in (
+        (curved, curved + 1, products, source.owns_curves),
+        (products, end, end, source.owns_products),
+    ):
+        if is_own:
             spans = at, begin, least, stop, to, higher
             extra = _block(moments, work, test, *spans, one_missed, 1.0)
             if extra > 0 and may_borrow and source.known > WELL_KNOWN:
@@ -182,10 +195,10 @@ def _acts(moments: Moments, work: Work, test: Test, source: Side, target: Side) 
                     own = own_products(moments, work, test.controls, test.plain, source, to, higher)
                 extra = _block(moments, work, test, *spans, one_missed, own)
             factor += _log_add(0.0, extra + LOG_EXTRA_ODDS)
-    last = min(to + moments.responses[target.column], target.products)
+    last = to + moments.responses[target.column]
     if moments.responses[source.column] <= 2:  # A measurement shows a code's contrasts itself.
         last = min(last, higher + 1)
-    if moments.moves_spread[source.column, target.column] and last > higher:
+    if moments.moves_spread[source.column, target.column] and last > higher and target.owns_curves:
         # No series was made long enough for these responses, so each may be partly missed.
         kept = 1.0
         for response in range(higher, last):

@@ -14,6 +14,7 @@ import numpy as np
 from ordermcmc.core.arrays import Bools
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.models.flexible.expansion import Factors
+from ordermcmc.models.flexible.margins import MOST_CODES
 from ordermcmc.models.flexible.regressions import Regressions
 
 ROWS_A_PARENT = 10
@@ -212,8 +213,11 @@ class _Search:
             parents = self._members(child, mask)
             found, gain = regressions.weigh(child, parents, others, self.is_checked)
             # A normal likelihood can credit a column of few values with more than its entropy.
-            entropy = regressions.expansion.margins[child].entropy + 1e-9
-            gain = -entropy * math.expm1(min(-gain / entropy, 1.0))
+            # A bound on other columns would favour orders that share the gain out evenly.
+            margin = regressions.expansion.margins[child]
+            if margin.main > 1 or margin.shares.max() * MOST_CODES >= 1:
+                entropy = margin.entropy + 1e-9
+                gain = -entropy * math.expm1(min(-gain / entropy, 1.0))
             share = regressions.level_of(child).moments.of(child).rows / regressions.weights.sum()
             evidence = (found - self.multiplicity).round(6).tolist()
             inside = sorted((own, k) for k, own in enumerate(evidence) if mask >> k & 1)
