@@ -3,7 +3,8 @@
 The large tables have ten times the rows, or for `columns` the columns. Ratios and growth are of CPU
 seconds in Python. The baseline of reading is `pandas.read_csv`. That of a run, and of all that
 repeats runs, is the default run on labels. That of a query is the `mixed` run that it is put to.
-A command also starts Python, and a run's command writes its folder and report.
+A command also starts Python, and a run's command writes its folder and report. Prediction
+takes as many rows as the run did, or with a tenth of their cells missing, a fifth as many.
 """
 
 import tempfile
@@ -21,6 +22,7 @@ import pandas as pd
 import ordermcmc as om
 from benchmarks.common import command_usage, cpu_seconds, new_parser
 from benchmarks.simulated_tables import simulate
+from ordermcmc.api.first_run import use_score
 from ordermcmc.data import read_dataset
 
 COLUMNS, SEED = 12, 2000
@@ -41,7 +43,6 @@ RUNS = {
     "clusters": ("clustered", {"cluster": "site"}),
     "lags": ("series", {"time": "day", "lags": 1}),
 }
-REPEATING = ("check", "difference", "sensitivity")
 HEADINGS = ("Seconds: small, large", "CPU seconds", "Over baseline", "Growth", "Command's seconds")
 
 
@@ -106,7 +107,7 @@ def features(rows: int, scale: int, folder: Path) -> Iterator[Feature]:
             lambda own: own.predict(new, target),
             ("predict", run, files["mixed"], "--target", target, "--out", folder / "p.csv", out[2]),
         ),
-        "prediction-gaps": (lambda own: own.predict(frames["gappy-mixed"], target), ()),
+        "prediction-gaps": (lambda own: own.predict(frames["gappy-mixed"][::5], target), ()),
         "saving": (lambda own: own.save(folder / "copy", overwrite=True, report=False), ()),
         "loading": (lambda _: om.load(run), ()),
         "report": (lambda own: own.write_report(folder / "report.html"), ()),
@@ -124,6 +125,15 @@ def _afresh(post: om.Posterior) -> om.Posterior:
     return replace(post, used=(post.model, None))
 
 
+def warm_up(rows: int, folder: Path) -> None:
+    """Load the kernels and the modules."""
+    frames, rough = tables(rows, 1), {"seed": 1, "quiet": True, "tolerance": 0.1}
+    for table, options in RUNS.values():
+        om.sample(frames[table].head(rows // 5), **rough, **options)
+    use_score(float)
+    om.sample(frames["labels"], out=folder, **rough).plot_trace()
+
+
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("features", nargs="*", help="only these")
@@ -132,21 +142,20 @@ def main() -> None:
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
-        warm, *sizes = (
-            {own.name: own for own in features(rows, scale, Path(folder, f"{rows}x{scale}"))}
-            for rows, scale in ((given.rows // 5, 1), (given.rows, 1), (given.rows, 10))
-        )
+        warm_up(given.rows, Path(folder, "warm"))
+        sizes = [
+            {own.name: own for own in features(given.rows, scale, Path(folder, str(scale)))}
+            for scale in (1, 10)
+        ]
 
         @cache
         def timed(name: str) -> np.ndarray:
             """Wall and CPU seconds, by size."""
-            if name not in REPEATING:
-                warm[name].call()  # Loads the kernels and the modules.
             return np.transpose([_seconds(own[name].call) for own in sizes])
 
         print(f"| Feature | {' | '.join(HEADINGS)} |\n{'|---' * (1 + len(HEADINGS))}|")
-        for name in given.features or warm:
-            baseline, (wall, cpu) = timed(warm[name].baseline)[1], timed(name)
+        for name in given.features or sizes[0]:
+            baseline, (wall, cpu) = timed(sizes[0][name].baseline)[1], timed(name)
             commands = [own[name].command for own in sizes if not given.no_commands]
             waits = [command_usage("-m", "ordermcmc", *own)[0] for own in commands if own]
             cells = (wall, cpu, cpu / baseline, [cpu[1] / cpu[0]], waits)
