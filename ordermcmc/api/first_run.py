@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ordermcmc.core.compiling_ahead import compiling_ahead
+from ordermcmc.core.compiling_ahead import Job, compiling_ahead
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.machine import usable_cores
 from ordermcmc.data import read_dataset
@@ -24,9 +24,11 @@ def preparing(method: Method, weighting: str, jobs: int) -> Iterator[None]:
         yield
         return
     kernel, use = method.largest_kernel
-    others = [use_gaps, *(partial(use, own) for own in method.weightings if own != weighting)]
-    meanwhile = [use_features, partial(use_score, float), partial(use_score, str), use_gaps]
-    with compiling_ahead(kernel, partial(use, weighting), meanwhile, others[: cores - 2]):
+    others = [partial(use, own) for own in method.weightings if own != weighting]
+    beside: list[Job] = [use_gaps, *others]
+    scores = [partial(use_score, kind) for kind in (float, str)]
+    meanwhile: list[Job] = [use_features, *scores, use_gaps]
+    with compiling_ahead(kernel, partial(use, weighting), meanwhile, beside[: cores - 2]):
         yield
 
 

@@ -35,7 +35,7 @@ def compiling_ahead(
     with ExitStack() as stack:
         filler, *_ = (stack.enter_context(_process(own)) for own in (job, *beside))
         cache.wait = partial(_wait, filler, iter(meanwhile))
-        stack.callback(delattr, cache, "wait")
+        stack.callback(setattr, cache, "wait", None)
         yield
 
 

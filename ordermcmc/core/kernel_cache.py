@@ -28,6 +28,8 @@ _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 class KernelCache(FunctionCache):
     """Numba's own notices a change only in a kernel's own file, and trusts what it reads."""
 
+    wait: Callable[[], None] | None = None  # For another process, which is compiling the kernel.
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         stem = Path(self.cache_path, self._impl.filename_base)
@@ -36,11 +38,9 @@ class KernelCache(FunctionCache):
     def is_empty(self) -> bool:
         return not any(Path(self.cache_path).glob(f"{self._cache_file.prefix}.*"))
 
-    def wait(self) -> None:
-        """Replaced while another process is compiling the kernel."""
-
     def load_overload(self, signature: Any, context: Any) -> Any:
-        self.wait()
+        if wait := self.wait:
+            wait()
         # Numba would first import all that compiling needs, which is a tenth of a small run.
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():

@@ -55,7 +55,7 @@ class Shipper:
         pickled = cloudpickle.dumps(shared, 5, is_left_in)
         digests = [hashlib.sha256(own).digest() for own in buffers]
         for digest, own in zip(digests, buffers, strict=True):
-            owner = own.obj
+            owner: Any = own.obj
             while isinstance(owner, np.ndarray) and isinstance(owner.base, np.ndarray):
                 owner = owner.base
             with suppress(TypeError):  # Not everything can be weakly referred to.

@@ -17,7 +17,7 @@ from ordermcmc.views.summary import trace_title
 PANELS = 6
 FEWEST_DRAWS = 40
 WINDOWS = 15
-MOST_RANKED = 400  # Draws of a chain. The envelope is simulated, which is slow for more.
+MOST_RANKED = 150  # Draws of a chain. The envelope is simulated, which is slow for more.
 
 
 def traces(post: Result) -> Figure:

@@ -68,7 +68,7 @@ class Mixture:
         return tables_of(self.networks, self.weights, self.levels)
 
     def _eliminated(self, rows: Rows, targets: Sequence[int]) -> Floats:
-        is_drawn = rows.gaps[np.equal(self.levels, 0)].any(axis=0)
+        is_drawn = rows.gaps[np.equal(self.levels, 0)].sum(axis=0) > 0
         if is_drawn.any() and (~is_drawn).sum() >= _WORTH_SETTING_APART:
             parts = [self._eliminated(rows[own], targets) for own in (~is_drawn, is_drawn)]
             return np.hstack(parts)[:, np.argsort(np.argsort(is_drawn, kind="stable"))]
