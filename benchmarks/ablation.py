@@ -20,12 +20,13 @@ from scipy.optimize import nnls
 import ordermcmc as om
 from benchmarks.common import cpu_seconds, new_parser, show
 from ordermcmc.core.arrays import Floats
+from ordermcmc.core.vectors import LANES
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.data import read_dataset
 from ordermcmc.families import FamilyTable, build_table
 from ordermcmc.families.model import build_model
 from ordermcmc.inference.exact.answers import exact_edges
-from ordermcmc.inference.mcmc.order.adaptation.costs import MICROSECONDS, Costs, Visits, Work
+from ordermcmc.inference.mcmc.order.adaptation.costs import MICROSECONDS, Costs, Work
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler
 from ordermcmc.inference.mcmc.order.settings import Mechanisms
 from ordermcmc.inference.mcmc.run import Run
@@ -127,12 +128,12 @@ def outcome(name: str, options: SamplingOptions, uses: Mechanisms) -> Outcome:
     return Outcome(cost or cost_so_far(), is_wrong, run.converged, seconds)
 
 
-def fitted_microseconds(names: list[str]) -> dict[str, float]:
+def fitted_microseconds(names: list[str], weighting: str) -> dict[str, float]:
     """By least squares on the relative errors, over plain and restricted steps and jumps."""
     work = []
-    for name, weighting, restricts in product(names, ("order", "dag"), (False, True)):
+    for name, restricts in product(names, (False, True)):
         options = SamplingOptions(weighting=weighting, seed=0)
-        uses = Mechanisms(restricted_sweeps=restricts, adaptive_scan=False)
+        uses = Mechanisms(restricted_sweeps=restricts)
         sampler = OrderSampler(case(name, "order")[0], options, uses)
         run = Run(sampler, options)
         while run.window < 2:
@@ -141,16 +142,19 @@ def fitted_microseconds(names: list[str]) -> dict[str, float]:
         plan = chain.params.plan
         costs = Costs(sampler.target, plan.active, options) if plan.full_period > 1 else None
         costs = costs or adaptation.full_costs
-        step = costs.step(Visits(plan.visits, plan.dag_pairs, np.ones(len(plan.dag_pairs), int)))
-        full = np.multiply(adaptation.full_sweep, (plan.full_period > 1) / plan.full_period)
-        for times in (0, 8):
-            rate = times * plan.jumps.rate
-            own = chain.params._replace(plan=plan._replace(jumps=plan.jumps._replace(rate=rate)))
-            steps = int(max(5e4 / chain.params.cost, 32))
-            seconds, _ = cpu_seconds(partial(sampler.advanced, chain._replace(params=own), steps))
-            work.append((full + step + rate.sum() * np.array(costs.jump)) * steps / seconds / 1e6)
+        full = adaptation.full_costs.sweep(plan.moves, period=1)
+        blocks = np.split(plan.jumps.variables, plan.jumps.start[1:-1])
+        full = np.multiply(full, (plan.full_period > 1) / plan.full_period)
+        for times, period in ((0, 1), (0, 32), (8, 32)):
+            sweep = costs.sweep(plan.moves, period)
+            jumps = plan.jumps._replace(rate=times * plan.jumps.rate)
+            own = chain.params._replace(plan=plan._replace(jumps=jumps, subsample_period=period))
+            sweeps = int(max(2e4 / chain.params.cost, 32))
+            job = partial(sampler.advanced, chain._replace(params=own), sweeps * LANES)
+            planned = full + sweep + jumps.rate @ [*map(costs.jump, blocks)]
+            work.append(planned * sweeps / cpu_seconds(job)[0] / 1e6)
     fit = nnls(np.array(work), np.ones(len(work)))[0]
-    low, high = np.percentile(np.array(work) @ MICROSECONDS, [0, 100])
+    low, high = np.percentile(np.array(work) @ MICROSECONDS[weighting], [0, 100])
     return Work(*fit)._asdict() | {"planned / measured: from": low, "to": high}
 
 
@@ -179,10 +183,8 @@ def main() -> None:
         for name in given.tables:
             whole, own = runs(name, weighting, Mechanisms()), cells.setdefault(name, {})
             for mechanism in given.without:
-                if mechanism != "edge_reversals" or weighting == "dag":
-                    less = runs(name, weighting, Mechanisms()._replace(**{mechanism: False}))
-                    ratio = np.exp(np.log(less.cost / whole.cost).mean())
-                    own[mechanism] = f"{ratio:.3g}{stars(less)}"
+                less = runs(name, weighting, Mechanisms()._replace(**{mechanism: False}))
+                own[mechanism] = f"{np.exp(np.log(less.cost / whole.cost).mean()):.3g}{stars(less)}"
             own["with all: seconds"] = f"{whole.seconds.mean():.2f}{stars(whole)}"
             own["converged"] = f"{whole.converged.sum()} of {len(whole)}"
             print(weighting, name, own, file=sys.stderr)
@@ -192,7 +194,7 @@ def main() -> None:
             .reset_index()
             .to_dict("records")
         )
-    show([fitted_microseconds(given.tables)])
+    show([fitted_microseconds(given.tables, weighting) for weighting in given.weightings])
 
 
 if __name__ == "__main__":

@@ -124,10 +124,3 @@ lowest_bit = _instruction(
     types.int64(types.uint64), lambda builder, word: builder.cttz(word, ir.IntType(1)(0))
 )
 """The place of a word's lowest set bit; 64 if there is none."""
-
-float_from_bits = _instruction(
-    types.float64(types.int64), lambda builder, bits: builder.bitcast(bits, ir.DoubleType())
-)
-bits_of_float = _instruction(
-    types.int64(types.float64), lambda builder, value: builder.bitcast(value, ir.IntType(64))
-)

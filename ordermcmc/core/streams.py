@@ -10,6 +10,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.compiled import inner
+from ordermcmc.core.vectors import LANES, Lanes, at, put
 
 
 def new_stream(seed: int, *key: int) -> Bits:
@@ -18,18 +19,23 @@ def new_stream(seed: int, *key: int) -> Bits:
     return cast(Bits, state)
 
 
+def lane_streams(stream: Bits) -> Bits:
+    """An independent stream for each lane of a vector, by [word, lane]."""
+    return np.random.SeedSequence(stream).generate_state(4 * LANES, np.uint64).reshape(4, LANES)
+
+
 @inner
-def uniform(stream: Bits) -> float:
-    """A draw from [0, 1)."""
-    s0, s1, s2, s3 = stream[0], stream[1], stream[2], stream[3]
+def uniform(stream: Bits) -> Lanes:
+    """A draw from [0, 1), in each of the stream's lanes."""
+    s0, s1, s2, s3 = at(stream, 0), at(stream, 1), at(stream, 2), at(stream, 3)
     result = s0 + s3
     s2 ^= s0
     s3 ^= s1
-    stream[0] = s0 ^ s3
-    stream[1] = s1 ^ s2
-    stream[2] = s2 ^ (s1 << np.uint64(17))
-    stream[3] = (s3 << np.uint64(45)) | (s3 >> np.uint64(19))
-    return np.int64(result >> np.uint64(11)) * 2.0**-53
+    put(stream, 0, s0 ^ s3)
+    put(stream, 1, s1 ^ s2)
+    put(stream, 2, s2 ^ (s1 << np.uint64(17)))
+    put(stream, 3, (s3 << np.uint64(45)) | (s3 >> np.uint64(19)))
+    return (result >> np.uint64(11)) * 2.0**-53
 
 
 @inner

@@ -7,15 +7,17 @@ subsets. They depend on the weights alone: not on the run's seed, nor on the ord
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
 from ordermcmc.core.compiled import kernel, lowest_bit
 from ordermcmc.core.orders import annealing
-from ordermcmc.core.streams import new_stream
+from ordermcmc.core.streams import lane_streams, new_stream
+from ordermcmc.core.vectors import LANES
 from ordermcmc.core.workers import Workers
 from ordermcmc.families.sets import Sets, join
 from ordermcmc.families.table import FamilyTable
 
-CHAINS, DRAWS = 4, 8
+CHAINS, DRAWS = 2, 2
+SWEEPS_A_DRAW = 3
 FIRST_COOLING = np.geomspace(0.003, 1, 40)
 LATER_COOLING = np.geomspace(0.05, 1, 10)
 MOST_SETS = 400_000
@@ -39,12 +41,14 @@ class Pilot:
         lists = _heaviest_first(strong_sets)
         start, (parents, weight, _) = np.cumsum([0, *(len(s.parents) for s in lists)]), join(lists)
         if not self.orders:
-            self.orders = [np.lexsort(weight[[start[:-1], start[1:] - 2]].round(5))] * CHAINS
-        betas = np.append(LATER_COOLING if self.looks else FIRST_COOLING, np.ones(DRAWS - 1))
+            order = np.lexsort(weight[[start[:-1], start[1:] - 2]].round(5))
+            self.orders = [np.tile(order, (LANES, 1))] * CHAINS
+        betas = LATER_COOLING if self.looks else FIRST_COOLING
         tasks = [(order, betas, new_stream(self.looks, k)) for k, order in enumerate(self.orders)]
         shared = annealing.landscape(start, parents, weight)
-        orders, rows = np.concatenate(list(self.workers.map(_chain, shared, tasks)), axis=1)
-        self.orders, self.looks = list(orders[DRAWS - 1 :: DRAWS]), self.looks + 1
+        draws = np.array(list(self.workers.map(_chain, shared, tasks)))
+        self.orders, self.looks = list(draws[:, -1, 0]), self.looks + 1
+        orders, rows = np.moveaxis(draws, 2, 0).reshape(2, -1, len(lists))
         return orders, parents[rows], weight[rows].sum(axis=1)
 
 
@@ -123,6 +127,11 @@ def _heaviest_first(strong_sets: list[Sets]) -> list[Sets]:
     return lists
 
 
-def _chain(sets: annealing.Sets, task: tuple[Ints, Floats, Ints]) -> tuple[Ints, Ints]:
-    order, betas, stream = task
-    return annealing.anneal(sets, order, betas, stream.astype(np.uint64))
+def _chain(sets: annealing.Sets, task: tuple[Ints, Floats, Bits]) -> list[tuple[Ints, Ints]]:
+    """The orders of every lane, with their heaviest rows, once cool and after further sweeps."""
+    orders, betas, stream = task
+    streams = lane_streams(stream)
+    draws = [annealing.anneal(sets, orders, betas, streams)]
+    while len(draws) < DRAWS:
+        draws.append(annealing.anneal(sets, draws[-1][0], np.ones(SWEEPS_A_DRAW), streams))
+    return [*draws]

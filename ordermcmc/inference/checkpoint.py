@@ -14,7 +14,7 @@ from ordermcmc.core.errors import InputError
 Arrays = dict[str, NDArray[Any]]
 
 # Raised whenever a sampler's state changes its meaning.
-FORMAT = 3
+FORMAT = 4
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""An order with its sums over parent sets, and the relocation that samples and anneals it."""
+"""Orders with their sums over parent sets, and the relocation that samples and anneals them."""

@@ -1,35 +1,37 @@
-"""Simulated annealing of an order (Kirkpatrick, Gelatt and Vecchi 1983), to find heavy ones."""
+"""Simulated annealing of orders (Kirkpatrick, Gelatt and Vecchi 1983), to find heavy ones."""
 
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
 from ordermcmc.core.compiled import kernel
-from ordermcmc.core.orders.intervals import Intervals, new_intervals
-from ordermcmc.core.orders.ordering import Ordering, new_ordering, sum_afresh
+from ordermcmc.core.orders.intervals import Intervals, Neighbours, new_intervals
 from ordermcmc.core.orders.relocation import relocate
+from ordermcmc.core.orders.replicas import Order, Replicas, draw_parents, new_replicas, sum_afresh
 from ordermcmc.core.orders.sets import (
     InvertedIndex,
     Rows,
     Sets,
     as_members,
     empty_index,
-    first_fitting,
     index_by_parent,
 )
 from ordermcmc.core.orders.weights import weights_from_logs
+from ordermcmc.core.vectors import EVERY_LANE, LANES
 
 BITS_AT_THE_TOP = 24
 """At the hottest, no variable's parents are worth more."""
 
 SWEEPS_A_HALVING = 3
 
+SHUFFLE = np.array([1e-7])
+"""So hot that a sweep gives any order that some sets fit."""
+
 
 def landscape(start: Ints, parents: Parents, log_weight: Floats) -> Sets:
     """Each child's sets must come heaviest first."""
-    relative = log_weight - np.repeat(log_weight[start[:-1]], np.diff(start))
-    return Sets(
-        start.astype(np.int64), as_members(parents, len(start) - 1), weights_from_logs(relative)
-    )
+    weight = weights_from_logs(log_weight - np.repeat(log_weight[start[:-1]], np.diff(start)))
+    members, lanes = as_members(parents, len(start) - 1), np.full(len(weight), EVERY_LANE, np.uint8)
+    return Sets(start.astype(np.int64), members, weight, lanes, np.arange(len(weight)))
 
 
 def cooling(span: float) -> Floats:
@@ -38,33 +40,28 @@ def cooling(span: float) -> Floats:
     return np.exp2(np.linspace(-halvings, 0, round(SWEEPS_A_HALVING * halvings) + 2))
 
 
-def anneal(sets: Sets, order: Ints, betas: Floats, stream: Bits) -> tuple[Rows, Rows]:
-    """Sweep at each beta. After each that is 1, give the order and its heaviest rows."""
-    orders, rows = np.empty((2, np.count_nonzero(betas == 1), len(order)), np.int64)
-    inverted, ordering = empty_index(sets), new_ordering(order.astype(np.int32))
-    _anneal(sets, inverted, ordering, new_intervals(sets), betas, stream, orders, rows)
-    return orders, rows
+def anneal(sets: Sets, orders: Ints, betas: Floats, streams: Bits) -> tuple[Order, Rows]:
+    """Sweep `LANES` orders at each beta. Give each one's last order, and its heaviest rows."""
+    n = orders.shape[1]
+    replicas = new_replicas(orders, np.empty((n, LANES), np.int64), streams)
+    # The sequence of movers follows the first order rather than the columns.
+    _anneal(sets, empty_index(sets), replicas, *new_intervals(n), orders[0].astype(np.int16), betas)
+    return replicas.position[:-1].T.argsort().astype(np.int16, order="C"), replicas.dag.T
 
 
 @kernel
 def _anneal(
     sets: Sets,
     inverted: InvertedIndex,
-    ordering: Ordering,
-    work: Intervals,
+    replicas: Replicas,
+    near: Neighbours,
+    intervals: Intervals,
+    movers: Order,
     betas: Floats,
-    stream: Bits,
-    orders: Rows,
-    rows: Rows,
 ) -> None:
     index_by_parent(sets, inverted)
-    done, n = 0, len(ordering.order)
-    sum_afresh(sets, ordering, 0, n - 1)
+    sum_afresh(sets, replicas, movers)
     for beta in betas:
-        # The sequence of movers stays fixed, and follows the first order rather than the columns.
-        for mover in ordering.order:
-            relocate(sets, inverted, ordering, work, int(mover), beta, 1.0, stream)
-        for child in range(n if beta == 1 else 0):
-            orders[done, ordering.position[child]] = child
-            rows[done, child] = first_fitting(sets, child, ordering.position)
-        done += beta == 1
+        for mover in movers:
+            relocate(sets, inverted, replicas, near, intervals, mover, beta, 1.0)
+    draw_parents(sets, replicas, movers, 0.0)

@@ -1,204 +1,184 @@
 """How an order's weight depends on the place of one variable, the mover.
 
-The weight changes only where the mover passes one of its possible parents or children. Those
-places are marked, and the insertion intervals between the marks are weighed. A mark is the place
-of another variable plus 1, and 0 is the very front. Throughout, the mover's position is set to -1.
+The weight changes only where the mover passes a *neighbour*: one of its possible parents or
+children. So each neighbour begins an insertion interval, and so does the padding, which stands at
+the very front. Throughout, the mover's position is set to -1.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Bits, Floats
-from ordermcmc.core.compiled import inlined, inner, lowest_bit
-from ordermcmc.core.orders.ordering import Ordering
+from ordermcmc.core.arrays import Floats, Whole
+from ordermcmc.core.compiled import inlined
+from ordermcmc.core.orders.replicas import Replicas
 from ordermcmc.core.orders.sets import (
+    FRONT,
     InvertedIndex,
     Positions,
     Rows,
     Sets,
-    fits_before,
-    last_place,
-    sum_down_to,
+    fits,
+    latest,
+    plus,
     sum_fitting,
 )
 from ordermcmc.core.orders.weights import (
     DOUBLING,
     NEGLIGIBLE,
+    ONE,
     ZERO,
-    Weight,
     Weights,
     add,
+    divide,
     from_units,
-    in_units,
-    log2,
     scale_of,
     subtract,
 )
+from ordermcmc.core.vectors import LANES, Lanes, aligned_zeros, at, mask_of, put, vector, where
 
-# Few sets this much heavier than a child's total fit, and the first that does sets the scale.
-FAR_HEAVIER = 16 * DOUBLING
 MOST_CANCELLATION = 6 * DOUBLING
 
-CHILDREN, OWN_SETS, INTERVALS = range(3)
+NEIGHBOURS, CHILDREN, OWN_SETS = range(3)
 
 
-class Marks(NamedTuple):
-    """By mark: the mover's sets that end there, as `own_sum` in units of `own_scale`; the bits
-    that the child there loses if the mover passes it; and the interval that begins there."""
+class Neighbours(NamedTuple):
+    """Scratch space: a list of the padding, the children and the other neighbours.
 
-    is_marked: Bits
+    `counts` has its length, where the children end, and where the mover's sets that matter end.
+    By [slot, lane]: the neighbour's `place` and its `rank` among them; its total `with_mover` and
+    `without`, and their `ratio`; and the mover's sets that end with it, as `own_sum` in units of
+    `own_scale`.
+    """
+
+    counts: Rows
+    variable: Rows
+    slot_of: Rows
+    place: Rows
+    rank: Rows
+    with_mover: Weights
+    without: Weights
+    ratio: Weights
     own_scale: Weights
     own_sum: Floats
-    loss: Floats
-    interval: Rows
 
 
 class Intervals(NamedTuple):
-    """Scratch space: three lists, whose lengths are in `counts`.
+    """Scratch space, by [interval, lane]: the first place, the mover's `own` total, the product of
+    the `ratio`s of the children ahead, the whole `weight`, and the `mass` of those before it."""
 
-    For each child that the mover matters to: its mark, its loss, and its total with the mover on
-    its other side. For each of the mover's sets that matters: its row, mark and probability.
-    For each interval: its first place, the mover's total there, the log2 weight, and the mass of
-    those before it.
-    """
-
-    marks: Marks
-    counts: Rows
-    child: NDArray[np.int32]
-    child_mark: Rows
-    child_loss: Floats
-    other_total: Weights
-    own_row: Rows
-    own_mark: Rows
-    own_probability: Floats
     first_place: Rows
-    own_total: Weights
-    log_weight: Floats
+    own: Weights
+    ratio: Weights
+    weight: Weights
     mass: Floats
 
 
-def new_intervals(sets: Sets) -> Intervals:
-    size, most_sets = len(sets.start) + 1, np.diff(sets.start).max()
-    return Intervals(
-        Marks(
-            is_marked=np.zeros(size // 64 + 1, np.uint64),
-            own_scale=np.full(size, ZERO),
-            own_sum=np.zeros(size),
-            loss=np.zeros(size),
-            interval=np.zeros(size, np.int64),
-        ),
-        counts=np.zeros(3, np.int64),
-        child=np.zeros(size, np.int32),
-        child_mark=np.zeros(size, np.int64),
-        child_loss=np.zeros(size),
-        other_total=np.zeros(size, np.int64),
-        own_row=np.zeros(most_sets, np.int64),
-        own_mark=np.zeros(most_sets, np.int64),
-        own_probability=np.zeros(most_sets),
-        first_place=np.zeros(size, np.int64),
-        own_total=np.zeros(size, np.int64),
-        log_weight=np.zeros(size),
-        mass=np.zeros(size),
+def new_intervals(variables: int) -> tuple[Neighbours, Intervals]:
+    room = aligned_zeros((12, variables + 2, LANES), np.int64)
+    lists = np.zeros((3, variables + 3), np.int64)
+    return Neighbours(*lists, *room[:6], room[6].view(float)), Intervals(
+        *room[7:11], room[11].view(float)
     )
 
 
-@inner
-def _mark(marks: Marks, mark: int) -> None:
-    marks.is_marked[np.uint64(mark >> 6)] |= np.uint64(1) << np.uint64(mark & 63)
+@inlined
+def slot_for(near: Neighbours, variable: Whole, position: Positions) -> int:
+    """List the neighbour if it is new."""
+    slot, count = at(near.slot_of, variable), near.counts[NEIGHBOURS]
+    if slot < count and at(near.variable, slot) == variable:
+        return slot
+    near.counts[NEIGHBOURS] = count + 1
+    put(near.slot_of, variable, count)
+    put(near.variable, count, variable)
+    put(near.place, count, at(position, variable))
+    put(near.ratio, count, ONE)
+    put(near.own_scale, count, ZERO)
+    put(near.own_sum, count, 0.0)
+    return count
 
 
 @inlined
 def weigh_children(
-    sets: Sets, inverted: InvertedIndex, ordering: Ordering, work: Intervals, mover: int, home: int
-) -> float:
-    """Find each child's total with and without the mover. Return the bits lost at its home."""
-    position, total, peak = ordering.position, ordering.total, ordering.peak
-    members, weight = inverted.members, inverted.weight
-    count, lost = 0, 0.0
-    end = inverted.start[mover]
-    while end < inverted.start[mover + 1]:
-        row = end
-        child, end = np.uint32(inverted.child[np.uint64(row)]), inverted.run_end[np.uint64(row)]
-        now, place = total[child], position[child]
-        if weight[np.uint64(row)] < now - NEGLIGIBLE:
+    sets: Sets,
+    inverted: InvertedIndex,
+    replicas: Replicas,
+    near: Neighbours,
+    mover: Whole,
+    home: Lanes,
+) -> Lanes:
+    """Find each child's total with and without the mover. Return at most their ratio at its home."""
+    position, total, peak = replicas[:3]
+    near.counts[NEIGHBOURS], lost = 0, vector(ONE)
+    slot_for(near, len(total), position)
+    entry, end = at(inverted.start, mover), at(inverted.start, mover + 1)
+    while entry < end:
+        child = at(inverted.child, at(inverted.rows, entry))
+        now, place, stop = at(total, child), at(position, child), at(sets.start, child + 1)
+        holding, scale = vector(0.0), scale_of(now)
+        while entry < end and at(inverted.rows, entry) < stop:
+            row, entry = at(inverted.rows, entry), entry + 1
+            weight = at(sets.weight, row)
+            if any(scale <= weight + NEGLIGIBLE):
+                holding, scale = plus(
+                    holding, scale, weight, fits(sets, row, position, FRONT, place)
+                )
+        if not any(holding > 0):
             continue
-        reference = now
-        while row < end and weight[np.uint64(row)] > now + FAR_HEAVIER:
-            if fits_before(members, row, position, place):
-                reference = weight[row]
-                break
-            row += 1
-        holding = sum_down_to(members, weight, row, end, position, place, reference)
-        if holding == ZERO:
-            continue
-        if place < home:
-            other = add(now, holding)
-        else:
-            other = subtract(now, holding)
-            if other < peak[child] - MOST_CANCELLATION:
-                position[mover] = len(position)
-                other = sum_fitting(sets, child, position)
-                position[mover] = -1
-                now = total[child] = peak[child] = add(other, holding)
-        at, loss = np.uint64(count), abs(log2(now) - log2(other))
-        work.child[at], work.child_mark[at], work.other_total[at] = child, place + 1, other
-        work.marks.loss[np.uint64(place + 1)] = work.child_loss[at] = loss
-        _mark(work.marks, place + 1)
-        lost += loss * (place < home)
-        count += 1
-    work.counts[CHILDREN] = count
+        added, is_ahead = from_units(holding, scale), place < home
+        without = where(is_ahead, now, subtract(now, added))
+        if any((without < at(peak, child) - MOST_CANCELLATION) & (place > home)):
+            put(position, mover, len(position))
+            without = sum_fitting(sets, child, position, FRONT, place)
+            put(position, mover, -1)
+            put(peak, child, ZERO)
+        slot, with_mover = slot_for(near, child, position), add(without, added)
+        ratio = divide(without, with_mover)
+        put(near.with_mover, slot, with_mover)
+        put(near.without, slot, without)
+        put(near.ratio, slot, ratio)
+        lost += where(is_ahead, ratio, ONE)
+    near.counts[CHILDREN] = near.counts[NEIGHBOURS]
     return lost
 
 
-@inner
+@inlined
 def weigh_own_sets(
-    sets: Sets, position: Positions, work: Intervals, mover: int, floor: Weight
+    sets: Sets, position: Positions, near: Neighbours, mover: Whole, floor: Lanes
 ) -> None:
-    """Add up the mover's sets by mark, down to a weight that matters nowhere."""
-    marks, weights = work.marks, sets.weight
-    _mark(marks, 0)
-    # From the mark `outweighed` on, a far heavier set fits: one of the first `heavier` listed.
-    count, heavier, outweighed = 0, 0, len(position)
-    for row in range(sets.start[mover], sets.start[mover + 1]):
-        weight = weights[np.uint64(row)]
-        if weight < floor:
-            break
-        if not fits_before(sets.members, row, position, outweighed - 1):
-            continue
-        mark = last_place(sets.members, row, position) + 1
-        while heavier < count and weights[work.own_row[heavier]] > weight + NEGLIGIBLE:
-            outweighed = min(outweighed, work.own_mark[heavier])
-            heavier += 1
-        # The first set to arrive is the heaviest, so the scale is set once.
-        at = np.uint64(mark)
-        scale = marks.own_scale[at] = max(marks.own_scale[at], scale_of(weight))
-        marks.own_sum[at] += in_units(weight, scale)
-        _mark(marks, mark)
-        work.own_row[np.uint64(count)], work.own_mark[np.uint64(count)] = row, mark
-        count += 1
-    work.counts[OWN_SETS] = count
+    """Add up the mover's sets by their last member, down to a weight that matters nowhere."""
+    row, end = at(sets.start, mover), at(sets.start, mover + 1)
+    while row < end and any(floor <= at(sets.weight, row)):
+        last, is_offered = latest(sets.members, row, position), mask_of(at(sets.lanes, row))
+        for index, member in enumerate(sets.members[np.uint64(row)]):
+            if index and member == len(position) - 1:
+                break
+            slot = slot_for(near, member, position)
+            is_last = is_offered & (at(position, member) == last)
+            so_far = at(near.own_sum, slot), at(near.own_scale, slot)
+            total, scale = plus(so_far[0], so_far[1], at(sets.weight, row), is_last)
+            put(near.own_sum, slot, total)
+            put(near.own_scale, slot, scale)
+        row += 1
+    near.counts[OWN_SETS] = row
 
 
-@inner
-def join_intervals(work: Intervals, home: int, variables: int) -> int:
-    """Turn the marks into intervals and clear them. Return the interval that holds the home."""
-    marks = work.marks
-    count, home_interval, own, lost = 0, -1, ZERO, 0.0
-    for word in range(len(marks.is_marked)):
-        bits, marks.is_marked[word] = marks.is_marked[word], 0
-        while bits:
-            mark = 64 * word + lowest_bit(bits)
-            bits &= bits - np.uint64(1)
-            at, interval = np.uint64(mark), np.uint64(count)
-            own = add(own, from_units(marks.own_sum[at], marks.own_scale[at]))
-            lost += marks.loss[at]
-            marks.own_scale[at], marks.own_sum[at], marks.loss[at] = ZERO, 0.0, 0.0
-            marks.interval[at] = count
-            work.first_place[interval] = mark - (mark > home)
-            work.own_total[interval], work.log_weight[interval] = own, log2(own) - lost
-            home_interval += mark <= home
-            count += 1
-    work.first_place[count], work.counts[INTERVALS] = variables, count
-    return home_interval
+@inlined
+def sort_into_intervals(near: Neighbours, intervals: Intervals, home: Lanes, places: int) -> None:
+    """Places are those of the order without the mover. Each interval gets its neighbour's part."""
+    count = near.counts[NEIGHBOURS]
+    for slot in range(count):
+        place, rank = at(near.place, slot), vector(0)
+        for other in range(count):
+            rank = where(at(near.place, other) < place, rank + 1, rank)
+        put(near.rank, slot, rank)
+        put(near.own_scale, slot, from_units(at(near.own_sum, slot), at(near.own_scale, slot)))
+    for slot in range(count):
+        put(near.place, slot, at(near.place, slot) + (at(near.place, slot) < home))
+    for slot in range(count):
+        for lane in range(LANES):
+            interval = np.uint64(near.rank[slot, lane])
+            intervals.first_place[interval, lane] = near.place[slot, lane]
+            intervals.own[interval, lane] = near.own_scale[slot, lane]
+            intervals.ratio[interval, lane] = near.ratio[slot, lane]
+    put(intervals.first_place, count, places)

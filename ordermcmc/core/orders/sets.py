@@ -1,53 +1,46 @@
-"""The parent sets that a chain works with, and sums over those that fit an order."""
+"""The parent sets that a chain works with, and sums over those that fit its replicas' orders."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import NO_PARENT, Bits, Parents, Whole
+from ordermcmc.core.arrays import NO_PARENT, Parents, Whole
 from ordermcmc.core.compiled import inlined, inner
-from ordermcmc.core.orders.weights import (
-    NEGLIGIBLE,
-    ZERO,
-    Weight,
-    Weights,
-    from_units,
-    in_units,
-    scale_of,
-)
-from ordermcmc.core.streams import uniform
+from ordermcmc.core.orders.weights import NEGLIGIBLE, ZERO, Weights, from_units, in_units, scale_of
+from ordermcmc.core.vectors import Lanes, at, mask_of, vector, where
 
 Rows = NDArray[np.int64]
 
 Members = NDArray[np.uint16]
 """(sets, at least `UNROLLED`): ascending parents, padded with the number of variables."""
 
-Positions = NDArray[np.int32]
-"""Each variable's place in the order, and then -1, which is the place of the padding."""
+Positions = NDArray[np.int16]
+"""Each variable's place, and then -1 for the padding. With columns, there is one for each lane."""
 
 UNROLLED = 4
+FRONT = -1
 
 
 class Sets(NamedTuple):
-    """Child j owns rows `start[j]:start[j + 1]`, heaviest first."""
+    """Child j owns rows `start[j]:start[j + 1]`, heaviest first.
 
-    start: Rows
-    members: Members
-    weight: Weights
-
-
-class InvertedIndex(NamedTuple):
-    """Copies of the sets that hold each parent, in runs of one child, heaviest first.
-
-    Parent v owns rows `start[v]:start[v + 1]`. A run's first row gives its child and its end.
+    A set is offered to the replicas whose bits are in `lanes`. Its `origin` is its row in a table.
     """
 
     start: Rows
     members: Members
     weight: Weights
-    child: NDArray[np.int32]
-    run_end: NDArray[np.int32]
+    lanes: NDArray[np.uint8]
+    origin: Rows
+
+
+class InvertedIndex(NamedTuple):
+    """The sets that hold parent v are `rows[start[v]:start[v + 1]]`, ascending. `child` is by row."""
+
+    start: Rows
+    rows: NDArray[np.int32]
+    child: NDArray[np.int16]
 
 
 def as_members(parents: Parents, variables: int) -> Members:
@@ -57,14 +50,8 @@ def as_members(parents: Parents, variables: int) -> Members:
 
 
 def empty_index(sets: Sets) -> InvertedIndex:
-    rows, width = sets.members.size, sets.members.shape[1]
-    return InvertedIndex(
-        start=np.empty(len(sets.start) + 1, np.int64),
-        members=np.empty((rows, width), np.uint16),
-        weight=np.empty(rows, np.int64),
-        child=np.empty(rows, np.int32),
-        run_end=np.empty(rows, np.int32),
-    )
+    rows, child = np.empty(sets.members.size, np.int32), np.empty(len(sets.members), np.int16)
+    return InvertedIndex(np.empty(len(sets.start) + 1, np.int64), rows, child)
 
 
 @inlined
@@ -95,112 +82,74 @@ def index_by_parent(sets: Sets, inverted: InvertedIndex) -> None:
         cursor[parent + 1] += cursor[parent]
     for child in range(variables - 1, -1, -1):
         for row in range(sets.start[child + 1] - 1, sets.start[child] - 1, -1):
+            inverted.child[np.uint64(row)] = child
             for slot in range(width):
-                parent = sets.members[row, slot]
+                parent = sets.members[np.uint64(row), slot]
                 if parent == variables:
                     break
                 cursor[parent] -= 1
-                copy = np.uint64(cursor[parent])
-                copy_members(sets.members, row, inverted.members, copy)
-                inverted.weight[copy] = sets.weight[row]
-                inverted.child[copy] = child
-    for parent in range(variables):
-        child = end = -1
-        for row in range(cursor[parent + 1] - 1, cursor[parent] - 1, -1):
-            end = end if inverted.child[row] == child else row + 1
-            child = inverted.child[row]
-            inverted.run_end[row] = end
+                inverted.rows[np.uint64(cursor[parent])] = row
 
 
-@inner
-def _last_of_unrolled(members: Members, row: int, position: Positions) -> int:
-    at = np.uint64(row)
-    return max(
-        max(position[members[at, 0]], position[members[at, 1]]),
-        max(position[members[at, 2]], position[members[at, 3]]),
+@inlined
+def latest(members: Members, row: Whole, values: NDArray[Any]) -> Lanes:
+    """The greatest value of a set's members. By their positions, it fits a child that is later."""
+    own = members[np.uint64(row)]
+    found = max(
+        max(at(values, own[0]), at(values, own[1])), max(at(values, own[2]), at(values, own[3]))
     )
-
-
-@inner
-def last_place(members: Members, row: int, position: Positions) -> int:
-    """The place of a set's last member: the set fits a child that stands later."""
-    at, last = np.uint64(row), _last_of_unrolled(members, row, position)
     slot = UNROLLED
-    while slot < members.shape[1] and members[at, slot] < len(position) - 1:
-        last = max(last, position[members[at, slot]])
-        slot += 1
-    return last
-
-
-@inner
-def fits_before(members: Members, row: int, position: Positions, place: Whole) -> bool:
-    """For scans in which most sets do not fit: it seldom reads a long set to its end."""
-    if _last_of_unrolled(members, row, position) >= place:
-        return False
-    return bool(last_place(members, row, position) < place)
-
-
-@inner
-def holds(members: Members, row: int, parent: Whole) -> bool:
-    at, found = np.uint64(row), False
-    for slot in range(UNROLLED):
-        found |= members[at, slot] == parent
-    slot = UNROLLED
-    while slot < members.shape[1]:
-        found |= members[at, slot] == parent
+    while slot < len(own) and own[slot] < len(values) - 1:
+        found = max(found, at(values, own[slot]))
         slot += 1
     return found
 
 
 @inlined
-def first_fitting(sets: Sets, child: Whole, position: Positions) -> int:
-    """The row of the child's heaviest set that fits, or the end of its rows."""
-    row, end, place = sets.start[child], sets.start[child + 1], position[child]
-    while row < end and not fits_before(sets.members, row, position, place):
-        row += 1
-    return row
+def fits(sets: Sets, row: Whole, position: Positions, first: Lanes, place: Lanes) -> Lanes:
+    """Whether the set is offered, and ends from the `first` position on but before the place."""
+    last = latest(sets.members, row, position)
+    return mask_of(at(sets.lanes, row)) & (first <= last) & (last < place)
+
+
+@inlined
+def plus(total: Lanes, scale: Lanes, weight: Lanes, is_added: Lanes) -> tuple[Lanes, Lanes]:
+    """Add to a sum in units of a scale. Weights come heaviest first, so only the first raises it."""
+    scale = where(is_added, max(scale, scale_of(weight)), scale)
+    return where(is_added, total + in_units(weight, scale), total), scale
 
 
 @inner
-def sum_down_to(
-    members: Members,
-    weight: Weights,
-    row: int,
-    end: int,
-    position: Positions,
-    place: int,
-    reference: Weight,
-) -> Weight:
-    """The sum of the rows that fit before a place, but for those negligible beside a reference."""
-    scale, floor = scale_of(reference), reference - NEGLIGIBLE
-    total = 0.0
-    while row < end and weight[np.uint64(row)] >= floor:
-        # Multiplying avoids a branch that the processor would mispredict half of the time.
-        fits = last_place(members, row, position) < place
-        total += fits * in_units(weight[np.uint64(row)], scale)
-        row += 1
+def sum_fitting(sets: Sets, child: Whole, position: Positions, first: Lanes, place: Lanes) -> Lanes:
+    """At the child's own place, this is its factor in the weight of the order."""
+    total, scale = vector(0.0), vector(ZERO)
+    for row in range(at(sets.start, child), at(sets.start, child + 1)):
+        weight = at(sets.weight, row)
+        if not any(scale <= weight + NEGLIGIBLE):
+            break
+        total, scale = plus(total, scale, weight, fits(sets, row, position, first, place))
     return from_units(total, scale)
 
 
 @inner
-def sum_fitting(sets: Sets, child: Whole, position: Positions) -> Weight:
-    """The child's factor in the weight of the order."""
-    row, end = first_fitting(sets, child, position), int(sets.start[child + 1])
-    if row == end:
-        return ZERO
-    members, weight = sets.members, sets.weight
-    return sum_down_to(members, weight, row, end, position, position[child], weight[row])
-
-
-@inner
-def draw_fitting(sets: Sets, child: Whole, position: Positions, total: Weight, stream: Bits) -> int:
-    """The row of a set drawn by weight from those that fit, whose sum is `total`."""
-    scale, place = scale_of(total), position[child]
-    remaining = uniform(stream) * in_units(total, scale)
-    first = first_fitting(sets, child, position)
-    for row in range(first, sets.start[child + 1]):
-        fits = last_place(sets.members, row, position) < place
-        remaining -= fits * in_units(sets.weight[row], scale)
-        if remaining < 0:
-            return row
-    return first
+def draw_fitting(
+    sets: Sets,
+    child: Whole,
+    position: Positions,
+    first: Lanes,
+    place: Lanes,
+    total: Lanes,
+    share: Lanes,
+) -> Lanes:
+    """The origin of the set at this share of the way through the `total` of those that fit."""
+    scale = scale_of(total)
+    remaining, drawn = share * in_units(total, scale), vector(0)
+    for row in range(at(sets.start, child), at(sets.start, child + 1)):
+        weight = at(sets.weight, row)
+        is_open = (remaining >= 0) & (scale <= weight + NEGLIGIBLE)
+        if not any(is_open):
+            break
+        is_reached = is_open & fits(sets, row, position, first, place)
+        drawn = where(is_reached, at(sets.origin, row), drawn)
+        remaining = where(is_reached, remaining - in_units(weight, scale), remaining)
+    return drawn

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bits, Floats
-from ordermcmc.core.compiled import bits_of_float, float_from_bits, inner
+from ordermcmc.core.compiled import inner
 from ordermcmc.core.streams import uniform
+from ordermcmc.core.vectors import Lanes, bits_of_float, float_from_bits, where
 
-Weight = int
+Weight = Lanes
 Weights = NDArray[np.int64]
 
 FRACTION_BITS = 28
 DOUBLING = 1 << FRACTION_BITS
-ZERO = -(1 << 61)
+ZERO, ONE = -(1 << 61), 0
 
 # A term this far below the sum that it would join is left out.
 NEGLIGIBLE = 24 * DOUBLING
@@ -48,28 +49,49 @@ def scale_of(weight: Weight) -> Weight:
 
 
 @inner
-def in_units(weight: Weight, scale: Weight) -> float:
+def in_units(weight: Weight, scale: Weight) -> Lanes:
     """The weight divided by a power of two, which it may not exceed by more than 2**1000."""
     return float_from_bits((max(weight - scale, _SMALLEST_FLOAT) << _TO_FLOAT) + _FLOAT_ONE)
 
 
 @inner
-def from_units(value: float, scale: Weight) -> Weight:
-    if value <= 0:
-        return ZERO
-    return ((bits_of_float(value) - _FLOAT_ONE + (1 << _TO_FLOAT - 1)) >> _TO_FLOAT) + scale
+def _from_positive(value: Lanes, scale: Weight) -> Weight:
+    return ((bits_of_float(value) + ((1 << _TO_FLOAT - 1) - _FLOAT_ONE)) >> _TO_FLOAT) + scale
+
+
+@inner
+def from_units(value: Lanes, scale: Weight) -> Weight:
+    return where(value > 0, _from_positive(value, scale), ZERO)
 
 
 @inner
 def add(one: Weight, other: Weight) -> Weight:
-    scale = scale_of(max(one, other))
-    return from_units(in_units(one, scale) + in_units(other, scale), scale)
+    larger = max(one, other)
+    scale = scale_of(larger)
+    return _from_positive(mantissa(larger) + in_units(min(one, other), scale), scale)
 
 
 @inner
 def subtract(whole: Weight, part: Weight) -> Weight:
     scale = scale_of(max(whole, part))
     return from_units(in_units(whole, scale) - in_units(part, scale), scale)
+
+
+@inner
+def mantissa(weight: Weight) -> Lanes:
+    """The weight in units of its own scale."""
+    return float_from_bits(((weight & DOUBLING - 1) << _TO_FLOAT) + _FLOAT_ONE)
+
+
+@inner
+def multiply(one: Weight, other: Weight) -> Weight:
+    scale = max(scale_of(one) + scale_of(other), ZERO)
+    return _from_positive(mantissa(one) * mantissa(other), scale)
+
+
+@inner
+def divide(one: Weight, other: Weight) -> Weight:
+    return _from_positive(mantissa(one) / mantissa(other), scale_of(one) - scale_of(other))
 
 
 @inner
@@ -87,8 +109,8 @@ def exp2(power: float) -> float:
     steps = (max(power, -1000.0) + 1023) * _KNOTS
     whole = int(steps)
     knot = whole & (_KNOTS - 1)
-    mantissa = _EXP2[knot] + (steps - whole) * (_EXP2[knot + 1] - _EXP2[knot])
-    return mantissa * float_from_bits((whole >> _TABLE_BITS) << 52)
+    fraction = _EXP2[knot] + (steps - whole) * (_EXP2[knot + 1] - _EXP2[knot])
+    return fraction * float_from_bits((whole >> _TABLE_BITS) << 52)
 
 
 @inner

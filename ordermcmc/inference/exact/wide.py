@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.core.compiled import bits_of_float, float_from_bits, inner
+from ordermcmc.core.compiled import inner
+from ordermcmc.core.vectors import bits_of_float, float_from_bits
 
 Wide = complex
 Wides = NDArray[np.complex128]

@@ -84,6 +84,8 @@ class Sampler(ABC, Generic[Target, OwnChain]):
     variables: int
     width: int
     has_orders: bool = False
+    shortest_batch: int = 32
+    """In steps. The first window is as long."""
 
     @abstractmethod
     def start(self, stream: Bits) -> OwnChain:

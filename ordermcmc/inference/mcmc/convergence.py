@@ -47,6 +47,13 @@ def assess(tally: Tally, tolerance: float) -> Assessment:
     return Assessment(doubts, diagnostics, traces)
 
 
+def slowness(tally: Tally) -> Floats:
+    """Standard errors by place, but larger where the chains differ as if they were stuck."""
+    means = tally.chain_means()
+    spread = means.std(axis=0, ddof=1) / np.sqrt(len(means))
+    return np.maximum(tally.errors(), spread / SPREAD_ALLOWANCE)
+
+
 def _traces(tally: Tally, errors: Floats) -> dict[str, Floats]:
     """The log score and the least certain features, at evenly spaced draws."""
     spaced = slice(None, None, max(1, tally.drawn // TRACE_LENGTH))

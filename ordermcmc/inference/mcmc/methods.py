@@ -16,7 +16,7 @@ from ordermcmc.inference.mcmc.driver import drive
 from ordermcmc.inference.mcmc.lattice.sampler import LatticeSampler
 from ordermcmc.inference.mcmc.missing.engines import Engine, OrderEngine, StructureEngine
 from ordermcmc.inference.mcmc.missing.sampler import GapSampler
-from ordermcmc.inference.mcmc.order.kernel import run_steps
+from ordermcmc.inference.mcmc.order.kernel import run_sweeps
 from ordermcmc.inference.mcmc.order.moves.registry import check_moves
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler, compile_steps
 from ordermcmc.inference.mcmc.run import Run
@@ -123,7 +123,7 @@ ORDER_MCMC = mcmc_method(
     OrderSampler,
     OrderEngine,
     LatticeSampler.if_dense,
-    largest_kernel=(run_steps, compile_steps),
+    largest_kernel=(run_sweeps, compile_steps),
     takes_plus_one=LatticeSampler.serves,
     check=lambda _, own: check_moves(own.move_mix),
 )

@@ -13,15 +13,13 @@ from ordermcmc.inference.checkpoint import Arrays, flattened, restored
 from ordermcmc.inference.estimates import Draws, Estimates
 from ordermcmc.inference.features import beyond_links
 from ordermcmc.inference.mcmc.chain import Chain, Position, Sampler, Window
-from ordermcmc.inference.mcmc.convergence import Assessment, assess
+from ordermcmc.inference.mcmc.convergence import Assessment, assess, slowness
 from ordermcmc.inference.mcmc.tally import EDGE, Report, Tally, standard_error
 from ordermcmc.options import SamplingOptions
 
 # A block's matrices cost time too, so on a wide table blocks are longer.
 BLOCK_MICROSECONDS, MICROSECONDS_A_PAIR = (150_000, 2_000_000), 0.3
 WARM_UP_BATCHES = 4
-FIRST_WINDOW_STEPS = 32
-FEWEST_BATCH_STEPS = 32
 FEWEST_BATCH_MICROSECONDS = 1_000
 BATCHES_BETWEEN_CHECKS = 2
 # At so many times the tolerance, giving up the draws so far costs at most a quarter of the run.
@@ -50,7 +48,7 @@ class Run:
         if saved is None or "tally" not in saved:
             for chain, position in zip(self.chains, (saved or {}).values(), strict=False):
                 sampler.move_to(chain, Position(**position))
-            self.tally = Tally(options.chains, sampler.variables, FIRST_WINDOW_STEPS)
+            self.tally = Tally(options.chains, sampler.variables, sampler.shortest_batch)
             self.window, self.warming_up, self.discarded = 0, True, 0
         else:
             self.chains = [restored(new, saved[f"chain{n}"]) for n, new in enumerate(self.chains)]
@@ -78,7 +76,7 @@ class Run:
         self.tally.add([report for _, report in results])
         self.verdict = None
         self.reportable = self.tally
-        if self.warming_up and self.tally.steps == FIRST_WINDOW_STEPS << self.window:
+        if self.warming_up and self.tally.steps == self.sampler.shortest_batch << self.window:
             self._next_window(self._summary())
         elif self._check_is_due():
             self._check()
@@ -118,19 +116,17 @@ class Run:
         }
 
     def _next_window(self, window: Window) -> None:
-        tally = self.tally
+        tally, shortest = self.tally, self.sampler.shortest_batch
         self.chains, is_over = self.sampler.adapt(self.chains, window)
         self.warming_up = not is_over
         self.window += 1
         self.largest_error = None
         self.discarded += tally.steps
         if self.warming_up:
-            batch_steps = max(
-                FEWEST_BATCH_STEPS, (FIRST_WINDOW_STEPS << self.window) // WARM_UP_BATCHES
-            )
+            batch_steps = max(shortest, (shortest << self.window) // WARM_UP_BATCHES)
         else:
             batch_steps = max(
-                FEWEST_BATCH_STEPS,
+                shortest,
                 int(FEWEST_BATCH_MICROSECONDS / self.sampler.step_cost(self.chains[0])),
                 self.discarded // tally.fewest_batches,
             )
@@ -138,7 +134,7 @@ class Run:
 
     def _summary(self) -> Window:
         tally = self.tally
-        means, errors = map(tally.spread_out, (tally.chain_means().mean(axis=0), tally.errors()))
+        means, errors = map(tally.spread_out, (tally.chain_means().mean(axis=0), slowness(tally)))
         dags = tally.draws("dags").reshape(-1, self.sampler.variables, self.sampler.width)
         return Window(means, errors, tally.steps * len(self.chains), dags, self.window)
 
@@ -153,12 +149,12 @@ class Run:
 
     def _check(self) -> None:
         batches, self.largest_error = self.tally.batches, float(self.tally.errors().max())
-        if self.largest_error <= self.tolerance:
-            self.verdict = self._assess()
-        elif self.largest_error > FAR * self.tolerance and self.sampler.wants_adapting(
+        if slowness(self.tally).max() > FAR * self.tolerance and self.sampler.wants_adapting(
             self.chains, window := self._summary()
         ):
             self._next_window(window)
+        elif self.largest_error <= self.tolerance:
+            self.verdict = self._assess()
         elif len(batches) == self.tally.fewest_batches:
             # Half the draws should have a larger error. If not, the first half was still warm-up.
             later_error = standard_error(batches[len(batches) // 2 :]).max()

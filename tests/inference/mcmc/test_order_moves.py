@@ -8,11 +8,10 @@ import pytest
 
 from ordermcmc.core.arrays import pack_parents, unpack_parents
 from ordermcmc.core.streams import below, new_stream
-from ordermcmc.inference.mcmc.order.adaptation.costs import Visits
 from ordermcmc.inference.mcmc.order.adaptation.references import Kind, packed
 from ordermcmc.inference.mcmc.order.moves.registry import MOVES, Move
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler
-from ordermcmc.inference.mcmc.order.subsample import ActiveSet
+from ordermcmc.inference.mcmc.order.strata import ActiveSet
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
 from tests import naive
@@ -20,11 +19,11 @@ from tests import naive
 N = 5
 TABLE = naive.random_table(N, 3, seed=1, spread=1.5)
 BLOCKS = [np.array(block) for block in ([0, 1, 2], [2, 3, 4], [4, 0], range(N))]
-BATCHES, STEPS = 40, 1000
+BATCHES, STEPS = 40, 1600
 
 every_move = pytest.mark.parametrize(
     ("move", "weighting"),
-    [*product(("relocate", *MOVES, "jump"), ("order", "dag")), ("reverse", "dag")],
+    [*product((*MOVES, "jump"), ("order", "dag")), ("relocate", "order"), ("pairs", "dag")],
 )
 
 
@@ -43,23 +42,19 @@ def chain_of(move, weighting, table=TABLE, restricted=False):
         table, SamplingOptions(weighting=weighting, moves=moves, tempering=False)
     )
     (state, params, _), rng = sampler.start(new_stream(2)), np.random.default_rng(3)
-    target, adaptation = sampler.target, sampler.adaptation
     jumps = packed(
         [Kind(block, random_references(rng), 1.0) for block in BLOCKS * (move == "jump")]
     )
-    # Uneven visits, as adaptation makes them.
-    relocations = np.array([3, 1, 2, 1, 4]) * (move == "relocate")
-    # A DAG is measured by its own moves, so under DAG weighting one of them is always there. Full
-    # sweeps make no jumps, so another move must reach the sets that are not active.
-    pairs = np.array([range(N) if restricted and move == "jump" else [0]] * 2).T.copy()
-    if move == "reverse":
-        pairs = np.argwhere(np.triu(np.ones((N, N)))).copy()
-    visits = Visits(relocations, pairs, np.full(len(pairs), int(weighting == "dag")), rounds=2)
-    plan = adaptation.plan(visits, jumps, params.plan.active, adaptation.full_costs, 1, rng)
-    if restricted:  # To every other set and stratum, so that many children are held still.
-        start, strata = target.undominated.start, target.strata
-        rows, own = np.arange(0, start[-1], 2), np.arange(0, strata[-1], 2)
-        active = ActiveSet(rows.searchsorted(start), rows, own.searchsorted(strata), own)
+    # Under DAG weighting the pairs' draws measure the edges, so one is always there. Full sweeps make
+    # no jumps or swaps, so the other moves must reach the sets that are not active.
+    is_main = move in ("relocate", "pairs") or restricted
+    own = np.arange(N * is_main)[:, None]
+    if weighting == "dag":
+        own = np.array([[0, 1], [3, 1], [2, 4], [4, 3], [0, 1]] if is_main else [[0, 1]])
+    plan = params.plan._replace(moves=own.astype(np.int16), jumps=jumps)
+    if restricted:  # To every other stratum, so that many children are held still.
+        start, strata = sampler.target.full
+        active = ActiveSet((start + 1) // 2, strata[::2].copy())
         plan = plan._replace(active=active, full_period=4, subsample_period=2)
     return sampler, sampler.with_params(state, params._replace(plan=plan), np.zeros(0))
 
@@ -124,7 +119,7 @@ def test_a_proposal_that_is_not_symmetric_is_told_apart(monkeypatch):
 
 @pytest.mark.parametrize("weighting", ["order", "dag"])
 def test_each_draw_fits_its_order_and_has_its_true_score(weighting):
-    sampler, chain = chain_of("relocate", weighting)
+    sampler, chain = chain_of("jump", weighting, restricted=True)
     _, block = sampler.advanced(chain, 300, np.arange(300))
     for dag, order, log_score in zip(block.dags, block.orders, block.log_score, strict=True):
         allowed = naive.sets_given_order(TABLE, order)

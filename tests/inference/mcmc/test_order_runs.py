@@ -8,10 +8,14 @@ import pytest
 
 import ordermcmc as om
 from ordermcmc.core.errors import InputError
-from ordermcmc.core.streams import new_stream
+from ordermcmc.core.streams import lane_streams, new_stream
+from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.exact.answers import exact_edges
 from ordermcmc.inference.mcmc.order import starts
+from ordermcmc.inference.mcmc.order.sampler import OrderSampler
+from ordermcmc.inference.mcmc.order.settings import Mechanisms
+from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
 from tests import naive
@@ -97,7 +101,7 @@ def test_a_mode_in_which_one_annealing_of_all_ends_is_weighed(monkeypatch):
     def with_a_find(sets, order, betas, stream):
         orders, rows = anneal(sets, order, betas, stream)
         if not calls:
-            rows[0] = anneal(sets, np.arange(12)[::-1], np.ones(1), stream)[1]
+            rows[0] = anneal(sets, np.tile(np.arange(12)[::-1], (8, 1)), np.ones(1), stream)[1][0]
         calls.append(order)
         return orders, rows
 
@@ -108,9 +112,31 @@ def test_a_mode_in_which_one_annealing_of_all_ends_is_weighed(monkeypatch):
     assert (np.abs(probability - exact_edges(table, "order")) <= 4.5 * mcse + 1e-3).all()
 
 
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_replicas_stuck_in_two_modes_are_doubted_even_if_the_chains_agree(weighting):
+    options = SamplingOptions(weighting=weighting, seed=1)
+
+    def doubts(uses):
+        sampler = OrderSampler(ring_of_twins(8, 20_000), options, uses)
+        run = Run(sampler, options)
+        for chain in run.chains:
+            chain.state.orders[:] = [range(8), range(7, -1, -1)] * 4
+        while run.tally.steps < 4000:
+            run.absorb(run.compute(SERIAL))
+        assert np.ptp(run.tally.chain_means(), axis=0).max() < 0.05
+        return sampler.doubts(run.chains)
+
+    assert doubts(Mechanisms(mode_jumps=False))
+    assert not doubts(Mechanisms())
+
+
 def test_annealing_ends_in_both_of_two_modes():
-    options = SamplingOptions(weighting="order")
-    _, dags, _ = starts.Starts(ring_of_twins(8, 300), options, True).draw(new_stream(1))
+    table, options, stream = (
+        ring_of_twins(8, 300),
+        SamplingOptions(weighting="order"),
+        new_stream(1),
+    )
+    dags = table.parents[starts.Starts(table, options, True).draw(stream, lane_streams(stream))[1]]
     is_forward = (dags[:, 4] == 3).any(axis=1)
     assert 0 < is_forward.sum() < len(dags)
 

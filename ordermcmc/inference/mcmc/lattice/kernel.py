@@ -110,7 +110,7 @@ def _relocate(
         odds[place] = whole = whole + exp2(beta * (odds[place] - best))
     ahead = odds[was - 1] if was else 0.0
     quantile = (ahead + uniform(stream) * (odds[was] - ahead)) / whole
-    point, new = opposite(quantile, JITTER, stream) * whole, 0
+    point, new = opposite(quantile, JITTER, uniform(stream)) * whole, 0
     for place in range(len(order) - 1):
         new += odds[place] <= point
     way = 1 if new > was else -1

@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
-from ordermcmc.core.orders.sets import Sets, as_members
-from ordermcmc.core.orders.weights import weights_from_logs
 from ordermcmc.families import FamilyTable
 from ordermcmc.inference.mcmc.chain import Block, Chain, Sampler
 from ordermcmc.inference.mcmc.missing.shortlist import Shortlist
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler
 from ordermcmc.inference.mcmc.order.settings import Mechanisms
+from ordermcmc.inference.mcmc.order.strata import stratified
 from ordermcmc.inference.mcmc.structure.sampler import StructureSampler
 from ordermcmc.options import SamplingOptions
 
@@ -42,24 +41,19 @@ class OrderEngine(Engine):
     def __init__(self, shortlist: Shortlist, options: SamplingOptions) -> None:
         self.shortlist, uses = shortlist, Mechanisms(restricted_sweeps=False)
         self.sampler = OrderSampler(_typical_pick(shortlist), options, uses)
-        self.members = as_members(shortlist.table.parents, shortlist.table.variables)
 
     def first_dag(self, chain: Chain) -> Ints:
         # The first step draws a DAG that fits the order from the sets that are always picked.
         return self.shortlist.table.start[:-1].copy()
 
     def step(self, rows: Ints, log_weight: Floats, chain: Chain, dag: Ints, block: Block) -> Ints:
-        start, child = rows.searchsorted(self.shortlist.table.start), self.shortlist.child[rows]
-        log_weight = log_weight - np.maximum.reduceat(log_weight, start[:-1])[child]
-        order = np.argsort(-log_weight)
-        order = order[np.argsort(child[order].astype(np.int16), kind="stable")]
-        place = np.empty_like(order)
-        place[order] = np.arange(len(order))
-        chain.state.dag[:] = place[rows.searchsorted(dag)]
-        rows = rows[order]
-        sets = Sets(start, self.members.take(rows, axis=0), weights_from_logs(log_weight[order]))
-        self.sampler.step(self.sampler.target._replace(undominated=sets), chain, block)
-        return rows[chain.state.dag]
+        """Every replica sets out from the first, which alone goes on with the completion."""
+        table, state = self.shortlist.table, chain.state
+        start, ratios = rows.searchsorted(table.start), np.zeros(len(rows))
+        picked = FamilyTable(start, table.parents[rows], log_weight, ratios, table.max_parents)
+        state.orders[:], state.dag[:] = state.orders[0], rows.searchsorted(dag)[:, None]
+        self.sampler.step(stratified(picked, 0), chain, block)
+        return rows[state.dag[:, 0]]
 
 
 class StructureEngine(Engine):

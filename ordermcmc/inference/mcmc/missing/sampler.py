@@ -218,7 +218,7 @@ class GapSampler(Sampler[Imputer, GapChain]):
         (state, params, info), shortlist = chain, self.shortlist
         dag, stream = state.dag, state.inner.stream
         if self.moves_jointly and isinstance(imputer, CountImputer):
-            order = state.inner.order
+            order = state.inner.orders[0]
             move_jointly(imputer, shortlist, state.imputed, dag, order, params.slowness, stream)
         else:
             scores = state.scored.of(dag) - shortlist.log_prior[dag]

@@ -8,45 +8,32 @@ then sample the posterior given which children are held so, and leave the target
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bools, Floats
-from ordermcmc.core.orders.sets import Rows, Sets
-from ordermcmc.families.sets import MEMBER_KEYS
-from ordermcmc.inference.mcmc.order.settings import LEAST_RELEVANCE, USUAL_RELEVANCE
-from ordermcmc.inference.mcmc.order.subsample import ActiveSet, Target
-
-
-def full_set(target: Target) -> ActiveSet:
-    rows, strata = np.arange(target.undominated.start[-1]), np.arange(target.strata[-1])
-    return ActiveSet(target.undominated.start, rows, target.strata, strata)
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.compiled import inner
+from ordermcmc.core.orders.sets import FRONT, Positions, Sets, fits, sum_fitting
+from ordermcmc.core.orders.weights import NEGLIGIBLE, in_units, scale_of
+from ordermcmc.core.vectors import at, where
+from ordermcmc.inference.mcmc.order.settings import LEAST_RELEVANCE
+from ordermcmc.inference.mcmc.order.strata import ActiveSet, Target
 
 
 def active_set_of(target: Target, relevance: Floats) -> ActiveSet:
-    is_akin = _within_families(target.undominated, np.flatnonzero(relevance >= USUAL_RELEVANCE))
-    rows = np.flatnonzero(is_akin | (relevance >= LEAST_RELEVANCE))
-    below = np.append(0, np.cumsum(relevance))
-    extended = below[target.extended[:, 1]] - below[target.extended[:, 0]]
-    strata = np.flatnonzero(extended >= USUAL_RELEVANCE)
-    return ActiveSet(
-        rows.searchsorted(target.undominated.start),
-        rows,
-        strata.searchsorted(target.strata),
-        strata,
-    )
+    """`relevance` is by stratum."""
+    start, strata = target.full
+    kept = np.flatnonzero(relevance[strata] >= LEAST_RELEVANCE)
+    return ActiveSet(kept.searchsorted(start), strata[kept])
 
 
-def _within_families(sets: Sets, rows: Rows) -> Bools:
-    """Which sets lie, with their child, inside the family of one of these rows.
-
-    They make up the equivalent DAGs, which may have few orders but much weight as DAGs.
-    """
-    n = len(sets.start) - 1
-    key_of = np.append(MEMBER_KEYS[:n], np.uint64(0))
-    columns = [np.repeat(np.arange(n), np.diff(sets.start)), *sets.members.T]
-    owners, parts = rows, np.zeros(len(rows), np.uint64)
-    for column in columns:
-        grows = column[owners] < n
-        parts = np.append(parts, parts[grows] + key_of[column[owners[grows]]])
-        owners = np.append(owners, owners[grows])
-    parts.sort()
-    families = sum(key_of[column] for column in columns)
-    return np.append(parts, np.uint64(0))[parts.searchsorted(families)] == families
+@inner
+def note_relevance(target: Target, sets: Sets, position: Positions, relevance: Floats) -> None:
+    """Add each working set's probability in every replica to its stratum."""
+    for child in range(len(position) - 1):
+        place = at(position, child)
+        total = sum_fitting(sets, child, position, FRONT, place)
+        scale = scale_of(total)
+        for row in range(sets.start[child], sets.start[child + 1]):
+            if not any(scale <= sets.weight[row] + NEGLIGIBLE):
+                break
+            share = in_units(sets.weight[row], scale) / in_units(total, scale)
+            own = where(fits(sets, row, position, FRONT, place), share, 0.0)
+            relevance[target.stratum[sets.origin[row]]] += sum(own)

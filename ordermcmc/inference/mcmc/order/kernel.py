@@ -1,255 +1,167 @@
-"""The steps of an order chain. With a carried DAG they compile for DAG weighting."""
+"""The sweeps of an order chain. Given `Relocating` they compile for order weighting, and given a
+`Graph` for DAG weighting."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bits, Floats
+from ordermcmc.core.arrays import Floats
 from ordermcmc.core.compiled import inlined, kernel
-from ordermcmc.core.orders.intervals import CHILDREN, Intervals, new_intervals
-from ordermcmc.core.orders.ordering import (
-    Ordering,
-    copy_ordering,
-    new_ordering,
-    renew_order,
-    sum_afresh,
-)
+from ordermcmc.core.orders.intervals import Intervals, Neighbours, new_intervals
 from ordermcmc.core.orders.relocation import relocate
+from ordermcmc.core.orders.replicas import Order, Replicas, draw_parents, new_replicas, sum_afresh
 from ordermcmc.core.orders.sets import (
     InvertedIndex,
+    Members,
     Rows,
     Sets,
-    draw_fitting,
     empty_index,
     index_by_parent,
 )
+from ordermcmc.core.vectors import LANES
 from ordermcmc.inference.mcmc.chain import Block
-from ordermcmc.inference.mcmc.order.acceptance import accept
-from ordermcmc.inference.mcmc.order.carried import Carried, renew_chance
-from ordermcmc.inference.mcmc.order.moves.dag import move_dag
-from ordermcmc.inference.mcmc.order.moves.mode_jumps import Frame, jump, new_frame
-from ordermcmc.inference.mcmc.order.moves.registry import propose
-from ordermcmc.inference.mcmc.order.rao_blackwell import (
-    ANY,
-    Shares,
-    add_family,
-    add_markov,
-    add_mover_edges,
-    draw_listed,
-    list_fitting,
-    new_shares,
-    weigh_movers_sets,
+from ordermcmc.inference.mcmc.order.active_set import note_relevance
+from ordermcmc.inference.mcmc.order.measuring import count_features, write_draw
+from ordermcmc.inference.mcmc.order.metropolis import (
+    Proposal,
+    draw_orders,
+    metropolis,
+    new_proposal,
 )
-from ordermcmc.inference.mcmc.order.state import Info, Plan, State
-from ordermcmc.inference.mcmc.order.subsample import (
-    ActiveSet,
-    Selection,
-    Target,
-    gather_sets,
-    log_weight_of_dag,
-    redraw_subsample,
-)
+from ordermcmc.inference.mcmc.order.moves.dag import Graph, move_dags, new_graph
+from ordermcmc.inference.mcmc.order.rao_blackwell import Shares, add_mover_edges, new_shares
+from ordermcmc.inference.mcmc.order.state import JUMPS, SWEEPS, Info, Plan, State
+from ordermcmc.inference.mcmc.order.strata import ActiveSet, Target, gather_sets, room_for_sets
 
 
 class Workspace(NamedTuple):
-    """What the kernel builds anew from the state on every call."""
+    """What the kernel builds anew from the state on every call. `everyone` lists the variables."""
 
-    selection: Selection
     sets: Sets
+    replicas: Replicas
+    proposal: Proposal
+    everyone: Order
+    users: Rows
+    seen: Rows
+
+
+class Relocating(NamedTuple):
     inverted: InvertedIndex
-    ordering: Ordering
-    before: Ordering
+    near: Neighbours
     intervals: Intervals
     shares: Shares
-    frame: Frame
 
 
-def new_workspace(target: Target, state: State, plan: Plan) -> Workspace:
-    n, start = len(state.order), target.undominated.start + target.strata
-    rows, width = start[-1], target.undominated.members.shape[1]
-    members = np.empty((rows + 2 * len(start), width), np.uint16)  # Jumps need the spare rows.
-    sets = Sets(start, members, np.empty(rows, np.int64))
-    return Workspace(
-        Selection(state.subsample, np.empty(rows, np.int64), np.zeros(n, np.int64), state.dag),
-        sets,
-        empty_index(sets),
-        new_ordering(state.order),
-        new_ordering(state.order.copy()),
-        new_intervals(sets),
-        new_shares(sets),
-        new_frame(n, plan.jumps),
+def new_workspace(
+    target: Target, state: State, weighting: str
+) -> tuple[Workspace, Relocating | None, Graph | None]:
+    n = len(state.dag)
+    work = Workspace(
+        room_for_sets(target),
+        new_replicas(state.orders, state.dag, state.lane_streams),
+        new_proposal(state, target.members.shape[1]),
+        np.arange(n, dtype=np.int16),
+        np.zeros(len(target.first), np.uint8),
+        np.zeros((n, n), np.int32),
     )
+    if weighting == "dag":
+        return work, None, new_graph(n)
+    return work, Relocating(empty_index(work.sets), *new_intervals(n), new_shares(n)), None
 
 
 @kernel
-def run_steps(
+def run_sweeps(
     target: Target,
-    full: ActiveSet,
     state: State,
     plan: Plan,
-    proposals: Rows,
+    swaps: Rows,
     info: Info,
     work: Workspace,
-    dag: Carried | None,
+    relocating: Relocating | None,
+    graph: Graph | None,
     block: Block,
-    markov: Floats,
+    kept: Rows,
 ) -> None:
-    """Make the block's steps. `proposals` are addresses, and `markov` is a flat view."""
-    stream, kept, edge = state.stream, 0, block.edge
-    for step in range(block.steps):
-        time = state.steps[0]
-        is_full = time % plan.full_period == 0
-        is_between, is_noted = is_full and plan.full_period > 1, is_full and len(info.relevance) > 0
-        _choose_sets(target, full if is_full else plan.active, plan, work, time, step == 0, stream)
-        if dag is not None:  # noqa: SIM102  Numba drops the branch only if this test stands alone.
-            if step == 0:
-                renew_chance(work.sets.members, dag, work.ordering)
-        rounds = 1 if is_between else plan.rounds
-        for turn in range(rounds):
-            if not is_between:
-                info.jumps[0] += _mode_jumps(plan, work, dag, time * rounds + turn, stream)
-            _metropolis_moves(proposals[_part(proposals, turn, rounds)], work, dag, stream)
-            movers = plan.sweep if is_between else plan.movers[_part(plan.movers, turn, rounds)]
-            _relocations(movers, plan, work, dag, is_between, edge, stream)
-            if dag is not None:
-                pairs = plan.dag_pairs[_part(plan.dag_pairs, turn, rounds)]
-                move_dag(
-                    work.sets, work.ordering, dag, work.shares, pairs, 1 / rounds, edge, stream
-                )
-            _measure(plan, info, work, is_noted, 1 / rounds, edge, markov, stream)
-        if kept < len(block.keep) and block.keep[kept] == step:
-            _write_draw(target, work, block, kept)
-            kept += 1
-        state.steps[0] += 1
+    """`swaps` are addresses. By [lane, sweep], `kept` is a draw's place in the block, or -1."""
+    sets, replicas, members, edge = work.sets, work.replicas, target.members, block.edge
+    times = block.steps / max(kept.size, 1)
+    for sweep in range(kept.shape[1]):
+        time = state.sweeps[0]
+        phase = time % plan.full_period
+        is_between = phase == 0 and plan.full_period > 1
+        if sweep == 0 or is_between or phase == 1 or time % plan.subsample_period == 0:
+            _renew_sets(target, target.full if phase == 0 else plan.active, state, work, relocating)
+        if relocating is not None:
+            _relocations(plan, state, work, relocating, times, edge)
+        if graph is not None:
+            move_dags(members, sets, replicas, graph, plan.moves, plan.jitter, times, edge)
+            draw_orders(members, state, replicas, work.proposal)
+        if not is_between:
+            info.counts[JUMPS] += _jumps_and_swaps(members, state, plan, swaps, work, graph)
+        uncounted = edge[: len(edge) * (graph is None and len(plan.moves) == 0)]
+        count_features(
+            members, state.dag, work.seen, times, uncounted, block.markov, info.signatures
+        )
+        if phase == 0 and len(info.relevance):
+            note_relevance(target, sets, replicas.position, info.relevance)
+        for lane in range(LANES):
+            if kept[lane, sweep] >= 0:
+                write_draw(target, state, lane, block, kept[lane, sweep])
+        state.sweeps[0] += 1
+        info.counts[SWEEPS] += 1
 
 
 @inlined
-def _part(moves: Rows, turn: int, rounds: int) -> slice:
-    return slice(len(moves) * turn // rounds, len(moves) * (turn + 1) // rounds)
-
-
-@inlined
-def _choose_sets(
-    target: Target,
-    active: ActiveSet,
-    plan: Plan,
-    work: Workspace,
-    time: int,
-    is_first: bool,
-    stream: Bits,
+def _renew_sets(
+    target: Target, active: ActiveSet, state: State, work: Workspace, relocating: Relocating | None
 ) -> None:
-    """Renew the working sets whenever the active set or the subsample changes."""
-    sets, ordering = work.sets, work.ordering
-    phase, alternates = time % plan.full_period, plan.full_period > 1
-    is_redrawn = (max(phase - 1, 0) if alternates else time) % plan.subsample_period == 0
-    if is_redrawn:
-        redraw_subsample(target, active, work.selection, stream)
-    if is_first or (alternates and phase < 2) or (is_redrawn and len(active.strata) > 0):
-        gather_sets(target, active, work.selection, sets)
-        index_by_parent(sets, work.inverted)
-        sum_afresh(sets, ordering, 0, len(ordering.order) - 1)
-    for child in range(len(ordering.order) if time == 0 else 0):
-        total = ordering.total[child]
-        work.selection.used[child] = draw_fitting(sets, child, ordering.position, total, stream)
-
-
-@inlined
-def _mode_jumps(plan: Plan, work: Workspace, dag: Carried | None, time: int, stream: Bits) -> int:
-    """Kinds take turns at their rates. Return how many jumps were accepted."""
-    sets, ordering, used = work.sets, work.ordering, work.selection.used
-    start, variables, first_reference, every_reference, rates = plan.jumps
-    accepted = 0
-    for kind, rate in enumerate(rates):
-        credit = rate * time + kind / len(rates)
-        for _ in range(int(credit + rate) - int(credit)):
-            block = variables[start[kind] : start[kind + 1]]
-            references = every_reference[first_reference[kind] : first_reference[kind + 1]]
-            copy_ordering(ordering, work.before)
-            odds = jump(sets, used, ordering, work.frame, block, references, stream)
-            if odds > -np.inf:
-                accepted += accept(sets, used, ordering, work.before, dag, block, odds, stream)
-    if accepted:
-        sum_afresh(sets, ordering, 0, len(used) - 1)
-    return accepted
-
-
-@inlined
-def _metropolis_moves(proposals: Rows, work: Workspace, dag: Carried | None, stream: Bits) -> None:
-    sets, ordering, used = work.sets, work.ordering, work.selection.used
-    for address in proposals:
-        copy_ordering(ordering, work.before)
-        first, last = propose(address, ordering.order, stream)
-        for place in range(first, last + 1):
-            ordering.position[ordering.order[place]] = place
-        odds, block = sum_afresh(sets, ordering, first, last), ordering.order[first : last + 1]
-        accept(sets, used, ordering, work.before, dag, block, odds, stream)
+    """Before the very first sweep, the DAGs need not fit the orders."""
+    gather_sets(target, active, state.dag, work.users, work.sets, state.stream)
+    if relocating is not None:
+        index_by_parent(work.sets, relocating.inverted)
+    if relocating is not None or state.sweeps[0] == 0:
+        sum_afresh(work.sets, work.replicas, work.everyone)
+    if state.sweeps[0] == 0:
+        draw_parents(work.sets, work.replicas, work.everyone, 1.0)
 
 
 @inlined
 def _relocations(
-    movers: Rows,
-    plan: Plan,
-    work: Workspace,
-    dag: Carried | None,
-    is_between: bool,
-    edge: Floats,
-    stream: Bits,
+    plan: Plan, state: State, work: Workspace, relocating: Relocating, times: float, edge: Floats
 ) -> None:
-    sets, ordering, intervals = work.sets, work.ordering, work.intervals
-    for mover in movers:
-        if dag is not None:
-            copy_ordering(ordering, work.before)
-        relocate(sets, work.inverted, ordering, intervals, mover, 1.0, plan.jitter, stream)
-        if dag is None:
-            weigh_movers_sets(sets, intervals)
-            times_counted = float(plan.visits[mover] if is_between else 1)
-            add_mover_edges(sets, intervals, mover, times_counted, edge)
+    """Both of its ends measure an edge. Then bring the state's orders and DAGs up to date."""
+    sets, replicas = work.sets, work.replicas
+    inverted, near, intervals, shares = relocating
+    for mover in plan.moves[:, 0]:
+        relocate(sets, inverted, replicas, near, intervals, mover, 1.0, plan.jitter)
+        add_mover_edges(sets, near, intervals, shares, mover, times / 2, edge)
+    draw_parents(sets, replicas, work.everyone, 1.0)
+    for variable in work.everyone:
+        for lane, place in enumerate(replicas.position[variable]):
+            state.orders[lane, np.uint32(place)] = variable
+
+
+@inlined
+def _jumps_and_swaps(
+    members: Members, state: State, plan: Plan, swaps: Rows, work: Workspace, graph: Graph | None
+) -> int:
+    """Kinds of jump take turns at their rates. Return how many jumps were accepted."""
+    start, variables, first_reference, every_reference, rates = plan.jumps
+    sets, replicas, proposal = work[:3]
+    jumped = moved = 0
+    for kind in range(len(rates) + len(swaps)):
+        rate, block, references, swap = 1.0, work.everyone, every_reference[:0], 0
+        if kind < len(rates):
+            rate, block = rates[kind], variables[start[kind] : start[kind + 1]]
+            references = every_reference[first_reference[kind] : first_reference[kind + 1]]
         else:
-            touched, count = intervals.child, intervals.counts[CHILDREN]
-            touched[count] = mover
-            renew_order(ordering)
-            used = work.selection.used
-            accept(sets, used, ordering, work.before, dag, touched[: count + 1], 0.0, stream)
-    renew_order(ordering)
-
-
-@inlined
-def _measure(
-    plan: Plan,
-    info: Info,
-    work: Workspace,
-    is_noted: bool,
-    share: float,
-    edge: Floats,
-    markov: Floats,
-    stream: Bits,
-) -> None:
-    """Add the features that no move has added, and keep the DAG in the state."""
-    sets, ordering, shares, selection = work.sets, work.ordering, work.shares, work.selection
-    used, given_dag = selection.used, len(plan.dag_pairs) > 0
-    edge = edge[: 0 if given_dag or len(plan.movers) else len(edge)]
-    listed = 0
-    for child in range(len(used)):
-        total = list_fitting(sets, child, ordering.position, ordering.position[child], ANY, shares)
-        ordering.total[child] = ordering.peak[child] = total
-        for index in range(shares.length[0] if is_noted else 0):
-            origin = selection.origin[shares.rows[index]]
-            if origin >= 0:
-                info.relevance[origin] += shares.values[index] / shares.whole[0]
-        if given_dag:
-            shares.rows[0], shares.values[0], shares.length[0] = used[child], shares.whole[0], 1
-        used[child] = draw_listed(shares, stream)
-        selection.used_origin[child] = selection.origin[used[child]]
-        listed = add_family(sets, shares, child, listed, share, edge)
-    add_markov(shares, listed, share, markov)
-
-
-@inlined
-def _write_draw(target: Target, work: Workspace, block: Block, place: int) -> None:
-    members, used = work.sets.members, work.selection.used
-    block.log_score[place] = log_weight_of_dag(target, work.selection, work.sets)
-    for child in range(len(used)):
-        block.orders[place, child] = work.ordering.order[child]
-        for slot in range(block.dags.shape[2]):
-            if members[used[child], slot] < len(used):
-                block.dags[place, child, slot] = members[used[child], slot]
+            swap = swaps[kind - len(rates)]
+        credit = rate * state.sweeps[0] + kind / (len(rates) + len(swaps))
+        for _ in range(int(credit + rate) - int(credit)):
+            moved += metropolis(
+                members, sets, state, replicas, proposal, graph, block, references, swap
+            )
+        jumped = jumped if swap else moved
+    if moved and graph is None:
+        sum_afresh(sets, replicas, work.everyone)
+    return jumped

@@ -10,12 +10,11 @@ class Mechanisms(NamedTuple):
     subsampling: bool = True
     restricted_sweeps: bool = True
     antithetic_relocation: bool = True
-    adaptive_scan: bool = True
     annealing: bool = True
     mode_jumps: bool = True
-    edge_reversals: bool = True
 
 
+FIRST_WINDOW_SWEEPS = 8
 # Subsampling. A set that weighs under this share of its heaviest subset is dominated.
 DOMINATED = 0.1
 
@@ -23,11 +22,9 @@ DOMINATED = 0.1
 JITTER = 0.1
 
 # Restricted sweeps. A set's relevance is the sum of its probabilities in warm-up's full sweeps.
-LEAST_RELEVANCE = 0.01
-# Sets this relevant also bring in their dominated supersets, and their equivalent families.
-USUAL_RELEVANCE = 0.03
+LEAST_RELEVANCE = 0.1
 # A restricted sweep must be this many times cheaper, to make up for the children it holds still.
-LEAST_GAIN = 2.0
+LEAST_GAIN = 1.2
 # Full sweeps get this share of the work, but come often enough to free held children and, in
 # warm-up, to measure relevance.
 FULL_SHARE = 0.1
@@ -35,28 +32,24 @@ LONGEST_ROUND, LONGEST_ROUND_IN_WARM_UP = 32, 8
 
 # Annealings a chain. Four chains miss a mode in which a twentieth of them end one time in 27.
 ANNEALINGS = 16
+# The error that the replicas' differences imply may be so many times the tolerance.
+AGREEMENT = 1.5
 # In the second window the chains settle. Only from the third do their errors mean something.
 FIRST_MEASURED_WINDOW = 2
 # Past this much sampling, the draws are worth more than a better plan.
 LONGEST_WINDOW_SECONDS = 60.0
 
-# Adaptive scan. No feature is worth extra effort below half the variance of a fair coin.
-LOWEST_GOAL = 0.15
-# Beside a plain step's work. More gains little, as the other variables must move too.
-MOST_EXTRA_WORK = 2.0
-# Markov features are measured in each round. A step has one for each visit to its busiest mover.
-MOST_ROUNDS = 4
-# Less would round to no more visits.
-LEAST_EXTRA_EFFORT = 1.5
-# Bounds the time to cluster them.
-MOST_SLOW_PAIRS = 400
-# Eight times a coin's variance means a barrier, which relocations do not cross.
+# Barriers. Eight times a coin's variance means one, which relocations do not cross.
 BARRIER_DIFFICULTY = 2.0
+# No feature is worth more jumps below half the variance of a fair coin.
+LOWEST_GOAL = 0.15
+# Beside a plain sweep's work. More gains little, as the other variables must move too.
+MOST_EXTRA_WORK = 2.0
+# Bounds the time to cluster the slow pairs.
+MOST_SLOW_PAIRS = 400
 
-# Edge reversals. Under DAG weighting they, and not relocations, get most of the extra effort.
-RELOCATION_SHARE_WITH_DAG = 0.3
-# A step reverses an even edge this often, and never one whose rarer direction is below that.
-REVERSALS, RAREST_DIRECTION = 4, 0.002
+# Edge reversals. A sweep reverses an even edge this often, and never one whose rarer direction is below that.
+REVERSALS, RAREST_LINK = 8, 0.1
 
 # Mode jumps. Each window adds this many reference DAGs; a jump's cost grows with their number.
 NEW_REFERENCES = 32
@@ -65,4 +58,4 @@ RARE_EDGE = 0.15
 # Jumps of more variables than these, all or a cluster's, are hardly ever accepted.
 WIDEST_GLOBAL_JUMP, WIDEST_CLUSTER = 64, 96
 # Jumps that cover every variable, in blocks of this size, get this share beside the other work.
-BLOCK_SIZE, JUMP_SHARE = 16, 0.15
+BLOCK_SIZE, JUMP_SHARE = 16, 0.2

@@ -1,39 +1,36 @@
-"""What one order chain holds: its position, the plan of a step, and counts of what steps did."""
+"""What one order chain holds: its position, the plan of a sweep, and counts of what sweeps did."""
 
 from typing import NamedTuple
 
 from ordermcmc.core.arrays import Bits, Floats, Parents
-from ordermcmc.core.orders.ordering import Order
+from ordermcmc.core.orders.replicas import Order
 from ordermcmc.core.orders.sets import Rows
 from ordermcmc.inference.mcmc.chain import Chain
 from ordermcmc.inference.mcmc.order.moves.mode_jumps import Jumps
-from ordermcmc.inference.mcmc.order.subsample import ActiveSet
+from ordermcmc.inference.mcmc.order.strata import ActiveSet
 
 
 class State(NamedTuple):
-    """`dag` and `subsample` are as in `Selection`, and `steps[0]` counts the steps."""
+    """The replicas' `orders`, and by [child, replica] the rows of the DAGs drawn in them.
+
+    `lane_streams` serve the moves that all replicas make at once, and `sweeps[0]` counts.
+    """
 
     stream: Bits
-    steps: Rows
-    order: Order
+    lane_streams: Bits
+    sweeps: Rows
+    orders: Order
     dag: Rows
-    subsample: Rows
 
 
 class Plan(NamedTuple):
-    """A step relocates the `movers` in turn, and so each variable `visits` times.
+    """A sweep makes the `moves` in turn, and then the jumps. Periods are in sweeps.
 
-    A full sweep between restricted ones takes those of `sweep` once instead. Under DAG weighting,
-    the DAG then moves at each of the `dag_pairs`. A step falls into `rounds`, each of which
-    ends with the closed forms. Periods are in steps.
+    A move is a variable to relocate or, under DAG weighting, a pair whose parents are drawn.
     """
 
-    movers: Rows
-    sweep: Rows
-    visits: Rows
-    dag_pairs: Rows
+    moves: Order
     jumps: Jumps
-    rounds: int
     active: ActiveSet
     full_period: int
     subsample_period: int
@@ -50,7 +47,7 @@ class Effort(NamedTuple):
 
 
 class Params(NamedTuple):
-    """The `plan` of a step and its cost, and what the next adaptation builds on."""
+    """The `plan` of a sweep and its cost, and what the next adaptation builds on."""
 
     plan: Plan
     cost: float
@@ -59,10 +56,16 @@ class Params(NamedTuple):
 
 
 class Info(NamedTuple):
-    """`jumps[0]` counts those accepted. Undominated sets have a `relevance` if that is wanted."""
+    """`counts` has the sweeps and the accepted jumps. Strata have a `relevance` if that is wanted.
 
-    jumps: Rows
+    By [child, replica], `signatures` sums over the sweeps a hash of the parents, from 0 to 1.
+    """
+
+    counts: Rows
     relevance: Floats
+    signatures: Floats
 
+
+SWEEPS, JUMPS = range(2)
 
 OrderChain = Chain[State, Params, Info]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents, Whole
 from ordermcmc.core.compiled import inlined, inner, kernel
+from ordermcmc.core.vectors import aligned_zeros
 from ordermcmc.models.dirichlet.counting.cells import Partitions, descend, new_cells, tally_rows
 from ordermcmc.models.dirichlet.counting.crosstabs import (
     Crosstab,
@@ -20,7 +21,6 @@ from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout
 from ordermcmc.models.dirichlet.counting.terms import (
     TABULATED,
     Terms,
-    aligned_zeros,
     plus_term,
     table_of,
     terms_of_thread,

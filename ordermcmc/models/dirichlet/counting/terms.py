@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Whole
-from ordermcmc.core.compiled import bits_of_float, inlined, inner
+from ordermcmc.core.compiled import inlined, inner
+from ordermcmc.core.vectors import aligned_zeros, bits_of_float
 from ordermcmc.models.dirichlet.counting.vectors import plus_row
 
 # A cell of count n and pseudo-count alpha > 0 adds log Γ(alpha + n) - log Γ(alpha).
@@ -47,13 +48,6 @@ def terms_of_thread(multiples: tuple[float, ...]) -> Terms:
         tables = aligned_zeros((TABLES, SPARE + 1, len(multiples)))
         kept[multiples] = Terms(multiples, tables, length, slots, used)
     return kept[multiples]
-
-
-def aligned_zeros(shape: tuple[int, ...]) -> Floats:
-    """An array that starts on a cache line, so that no row of 8 lies across two."""
-    room = np.zeros(math.prod(shape) + 7)
-    first = -room.ctypes.data % 64 // 8
-    return room[first : first + math.prod(shape)].reshape(shape)
 
 
 @inner

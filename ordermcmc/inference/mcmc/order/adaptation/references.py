@@ -1,5 +1,6 @@
 """From DAGs seen in warm-up to the references of a block's mode jumps."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,21 +12,21 @@ from ordermcmc.inference.mcmc.order.settings import NEW_REFERENCES, RARE_EDGE
 
 
 class Kind(NamedTuple):
-    """Jumps of a block between its families in some DAGs, for so many microseconds a step."""
+    """Jumps of a block between its families in some DAGs, for so many microseconds a sweep."""
 
     block: Rows
     dags: Parents
     work: float
 
 
-def packed(kinds: list[Kind], cost: float = 1.0) -> Jumps:
+def packed(kinds: list[Kind], cost: Callable[[Rows], float] = lambda block: 1.0) -> Jumps:
     blocks, references = [own.block for own in kinds], [_of_block(*own[:2]) for own in kinds]
     return Jumps(
         np.cumsum([0, *map(len, blocks)]),
-        np.concatenate([np.zeros(0, np.int32), *blocks], dtype=np.int32),
+        np.concatenate([np.zeros(0, np.int16), *blocks], dtype=np.int16),
         np.cumsum([0, *map(len, references)]),
         np.concatenate(references or [np.zeros((0, 1), np.uint16)]),
-        np.array([own.work / cost for own in kinds]),
+        np.array([own.work / cost(own.block) for own in kinds]),
     )
 
 

@@ -12,7 +12,7 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.core.orders.sets import Rows
 from ordermcmc.inference.mcmc.order.adaptation import blocks
 from ordermcmc.inference.mcmc.order.settings import (
-    LEAST_EXTRA_EFFORT,
+    BARRIER_DIFFICULTY,
     LOWEST_GOAL,
     MOST_EXTRA_WORK,
     MOST_SLOW_PAIRS,
@@ -25,7 +25,6 @@ class Cluster(NamedTuple):
 
     members: Rows
     pair: tuple[int, int]
-    difficulty: float
     effort: float
 
 
@@ -40,7 +39,7 @@ def allot(last: Effort, variance: Floats, shares: Floats) -> tuple[list[Cluster]
     # A rare mode may not have shown itself this time.
     lately = tuple(last.pairs.T)
     difficulty[lately] = np.maximum(difficulty[lately], last.difficulty / 2)
-    slow = np.flatnonzero(difficulty > LOWEST_GOAL)
+    slow = np.flatnonzero(difficulty > BARRIER_DIFFICULTY)
     slow = slow[np.argsort(-difficulty.flat[slow], kind="stable")[:MOST_SLOW_PAIRS]]
     pairs, difficulty = np.column_stack(np.divmod(slow, n)), difficulty.flat[slow]
 
@@ -49,11 +48,10 @@ def allot(last: Effort, variance: Floats, shares: Floats) -> tuple[list[Cluster]
     burden = sum(2 * shares[members].sum() * difficulty[hardest] for members, hardest in found)
     goal = max(LOWEST_GOAL, burden / MOST_EXTRA_WORK)
     clusters = [
-        Cluster(members, tuple(pairs[hardest]), difficulty[hardest], difficulty[hardest] / goal)
+        Cluster(members, tuple(pairs[hardest]), difficulty[hardest] / goal)
         for members, hardest in found
-        if difficulty[hardest] >= LEAST_EXTRA_EFFORT * goal
     ]
     effort = np.ones(n)
     for cluster in reversed(clusters):
-        effort[cluster.members] = cluster.effort
+        effort[cluster.members] = max(cluster.effort, 1)
     return clusters, Effort(effort, pairs, difficulty, goal)

@@ -1,139 +1,162 @@
-"""Moves under DAG weighting that ignore the order, which is drawn anew from q afterwards.
+"""The move of DAG weighting: a blocked Gibbs draw of two variables' parents, given all the others.
 
-One draws a parent set given all the others. The other reverses an edge and draws new parents for
-both of its ends (Grzegorczyk & Husmeier 2008): the order chain is slow to propose a reversal that
-leaves the DAG far fewer orders. Both mark the variables that a new parent set must avoid by giving
-them a late *position*, and keep the order one that the DAG fits.
+Take away both parent sets, and mark each variable's descendants. Either may then take parents among
+the other's descendants, but not both at once. That leaves three cases, each a product of two sums.
+The draw among them is antithetic, so an edge between the two is reversed as often as can be. It thus
+extends the edge reversal of Grzegorczyk and Husmeier (2008) to additions, removals and paths.
 """
 
-import numpy as np
+from typing import NamedTuple
 
-from ordermcmc.core.arrays import Bits, Floats, Whole
-from ordermcmc.core.compiled import inner
-from ordermcmc.core.orders.ordering import Order, Ordering, sort_by_time
-from ordermcmc.core.orders.sets import Members, Positions, Rows, Sets, holds, last_place
-from ordermcmc.core.orders.weights import exp2, exponential, log2
+import numpy as np
+from numpy.typing import NDArray
+
+from ordermcmc.core.arrays import Floats, Whole
+from ordermcmc.core.compiled import inlined, inner
+from ordermcmc.core.orders.relocation import opposite
+from ordermcmc.core.orders.replicas import Order, Replicas
+from ordermcmc.core.orders.sets import Members, Positions, Rows, Sets, draw_fitting, sum_fitting
+from ordermcmc.core.orders.weights import in_units, multiply, scale_of
 from ordermcmc.core.streams import uniform
-from ordermcmc.inference.mcmc.order.carried import Carried, log2_chance
-from ordermcmc.inference.mcmc.order.extensions import latest_parent, set_rates
-from ordermcmc.inference.mcmc.order.rao_blackwell import ANY, Shares, draw_listed, list_fitting
+from ordermcmc.core.vectors import (
+    EVERY_LANE,
+    LANES,
+    Lanes,
+    at,
+    in_lane,
+    mask_of,
+    put,
+    vector,
+    where,
+)
+
+# A variable's mark, which stands in for its position: it descends from neither, or from the other.
+APART, BELOW_OTHER, BELOW_OWN = range(3)
+
+
+class Graph(NamedTuple):
+    """Scratch space. Parent v has `degree[v]` `children`, each in the replicas of some `lanes`.
+
+    In `below`, a variable's low bits are the lanes where it descends from the first of a pair, and
+    its high bits likewise for the second. `reached` lists those, and each of the pair has its marks.
+    """
+
+    degree: Rows
+    children: Order
+    lanes: NDArray[np.uint8]
+    below: Rows
+    reached: Rows
+    first_marks: Positions
+    second_marks: Positions
+
+
+def new_graph(n: int) -> Graph:
+    degree, below, marks = *np.zeros((2, n), np.int64), np.zeros((2, n + 1, LANES), np.int16)
+    children, lanes = np.empty((n, n), np.int16), np.empty((n, n), np.uint8)
+    return Graph(degree, children, lanes, below, np.empty(2 * LANES * n, np.int64), *marks)
 
 
 @inner
-def move_dag(
+def move_dags(
+    members: Members,
     sets: Sets,
-    ordering: Ordering,
-    dag: Carried,
-    work: Shares,
-    pairs: Rows,
+    replicas: Replicas,
+    graph: Graph,
+    pairs: Order,
+    jitter: float,
     times: float,
     edge: Floats,
-    stream: Bits,
 ) -> None:
-    """For each pair, reverse its edge, or draw its parents if it is one variable twice.
-
-    Add to `edge` the share of the moves after which each edge stood. The order's totals are out
-    of date afterwards.
-    """
-    members, rows, order = sets.members, dag.current.rows, ordering.order
-    for child in range(len(rows)):
-        _add_family(members, rows[child], child, times, edge)
+    """Draw each pair's parents. Add to `edge` the share of the moves after which each edge stood."""
+    dag, streams = replicas.dag, replicas.streams
+    for parent in range(len(dag)):
+        graph.degree[parent] = 0
+    for child in range(len(dag)):
+        for lane in range(LANES):
+            _toggle(members, dag[child, lane], child, lane, graph, times, edge)
     for move in range(len(pairs)):
-        one, other = pairs[move, 0], pairs[move, 1]
-        if holds(members, rows[one], other):
-            one, other = other, one
-        old_one, old_other = rows[one], rows[other]
-        if one == other:
-            _draw_parents(sets, order, dag, work, one, stream)
-        elif holds(members, old_other, one):
-            _reverse(sets, order, dag, work, one, other, stream)
+        one, other = np.int64(pairs[move, 0]), np.int64(pairs[move, 1])
+        count, was_below_other, was_below_one = _mark_descendants(graph, one, other)
+        own, its = graph.first_marks, graph.second_marks
+        own_apart, own_below = _sums(sets, one, own)
+        its_apart, its_below = _sums(sets, other, its)
+        first, last = multiply(own_below, its_apart), multiply(own_apart, its_below)
+        middle = multiply(own_apart, its_apart)
+        scale = scale_of(max(max(first, last), middle))
+        low = in_units(first, scale)
+        high = low + in_units(middle, scale)
+        whole = high + in_units(last, scale)
+        begin = where(was_below_other, 0.0, where(was_below_one, high, low))
+        end = where(was_below_other, low, where(was_below_one, whole, high))
+        quantile = (begin + uniform(streams) * (end - begin)) / whole
+        point = opposite(quantile, jitter, uniform(streams)) * whole
         lasting = times * (1 - move / len(pairs))
-        for child, old in ((one, old_one), (other, old_other if other != one else rows[one])):
-            if rows[child] != old:
-                _add_family(members, old, child, -lasting, edge)
-                _add_family(members, rows[child], child, lasting, edge)
-    set_rates(members, dag.current, order)
-    _draw_order(members, ordering, dag, stream)
-    dag.log_chance[0] = log2_chance(members, dag.current, order, ordering.position, dag.by_place)
+        for child, marks, is_below, apart, below in (
+            (one, own, point < low, own_apart, own_below),
+            (other, its, point >= high, its_apart, its_below),
+        ):
+            mark, total = where(is_below, BELOW_OTHER, APART), where(is_below, below, apart)
+            rows = draw_fitting(sets, child, marks, mark, mark + 1, total, uniform(streams))
+            for lane in range(LANES * any(rows != at(dag, child))):
+                if in_lane(rows, lane) != dag[child, lane]:
+                    _toggle(members, dag[child, lane], child, lane, graph, -lasting, edge)
+                    _toggle(members, in_lane(rows, lane), child, lane, graph, lasting, edge)
+            put(dag, child, rows)
+        for variable in graph.reached[:count]:
+            put(graph.below, variable, 0)
+            put(own, variable, APART)
+            put(its, variable, APART)
 
 
-@inner
-def _add_family(members: Members, row: int, child: int, amount: float, edge: Floats) -> None:
-    for slot in range(members.shape[1]):
-        if members[row, slot] == len(edge):
-            break
-        edge[members[row, slot], child] += amount
-
-
-@inner
-def _mark_descendants(
-    members: Members, rows: Rows, order: Order, top: int, cut: int, level: Whole, marks: Positions
-) -> None:
-    """Mark `top` and its descendants 1, but `cut` and its own at least `level`, and the rest 0."""
-    place = 0
-    while order[place] != top:
-        marks[np.uint32(order[place])] = 0
-        place += 1
-    marks[top] = 1
-    for later in range(place + 1, len(order)):
-        child = np.uint32(order[later])
-        inherited = last_place(members, rows[child], marks)
-        marks[child] = level if child == cut else inherited
-
-
-@inner
-def _draw_parents(
-    sets: Sets, order: Order, dag: Carried, work: Shares, child: int, stream: Bits
-) -> None:
-    rows, marks = dag.current.rows, dag.marks[0]
-    _mark_descendants(sets.members, rows, order, child, child, 1, marks)
-    list_fitting(sets, child, marks, 1, ANY, work)
-    row = draw_listed(work, stream)
-    if row != rows[child]:
-        rows[child] = row
-        _put_marked_last(order, marks, dag.set_aside)
-
-
-@inner
-def _reverse(
-    sets: Sets, order: Order, dag: Carried, work: Shares, tail: int, head: int, stream: Bits
-) -> None:
-    """With both ends' parents summed out, each direction's weight is a product of two sums."""
-    members, rows = sets.members, dag.current.rows
-    below_either, below_tail = dag.marks[0], dag.marks[1]
-    _mark_descendants(members, rows, order, tail, head, 2, below_either)
-    _mark_descendants(members, rows, order, tail, head, 0, below_tail)
-    log_odds = (
-        -log2(list_fitting(sets, tail, below_either, 1, ANY, work))
-        - log2(list_fitting(sets, head, below_either, 2, tail, work))
-        + log2(list_fitting(sets, tail, below_tail, 1, head, work))
+@inlined
+def _sums(sets: Sets, child: Whole, marks: Positions) -> tuple[Lanes, Lanes]:
+    return (
+        sum_fitting(sets, child, marks, APART, vector(np.int16(BELOW_OTHER))),
+        sum_fitting(sets, child, marks, BELOW_OTHER, vector(np.int16(BELOW_OWN))),
     )
-    tail_row = draw_listed(work, stream)
-    log_odds += log2(list_fitting(sets, head, below_either, 1, ANY, work))
-    if uniform(stream) < exp2(min(log_odds, 0.0)):
-        rows[tail], rows[head] = tail_row, draw_listed(work, stream)
-        _put_marked_last(order, below_either, dag.set_aside)
-        _put_marked_last(order, below_tail, dag.set_aside)
 
 
-@inner
-def _put_marked_last(order: Order, marks: Positions, set_aside: Order) -> None:
-    kept = moved = 0
-    for place in range(len(order)):
-        variable = order[np.uint64(kept)] = set_aside[np.uint64(moved)] = order[place]
-        is_marked = marks[np.uint32(variable)] > 0
-        kept += not is_marked
-        moved += is_marked
-    for index in range(moved):
-        order[kept + index] = set_aside[index]
+@inlined
+def _toggle(
+    members: Members, row: int, child: int, lane: int, graph: Graph, times: float, edge: Floats
+) -> None:
+    """Put a family's edges into one replica's graph, or take them out."""
+    for parent in members[np.uint64(row)]:
+        if parent == len(edge):
+            break
+        edge[parent, np.uint64(child)] += times
+        children, lanes, degree = graph.children[parent], graph.lanes[parent], graph.degree[parent]
+        put(children, degree, child)
+        put(lanes, degree, 0)
+        index = 0
+        while at(children, index) != child:
+            index += 1
+        put(lanes, index, at(lanes, index) ^ 1 << lane)
+        graph.degree[parent] += index == degree
 
 
-@inner
-def _draw_order(members: Members, ordering: Ordering, dag: Carried, stream: Bits) -> None:
-    """Draw from q, as a race: each variable waits an exponential time after its last parent."""
-    order, time = ordering.order, dag.by_place
-    time[len(order)] = 0
-    for child in order:
-        ready = latest_parent(members, dag.current.rows[child], time)
-        time[child] = ready + exponential(stream) / dag.current.rate[child]
-    sort_by_time(ordering, time)
+@inlined
+def _mark_descendants(graph: Graph, one: int, other: int) -> tuple[int, Lanes, Lanes]:
+    """Search breadth first in all lanes at once. Return how many were reached, and the lanes in
+    which the first and the second of the pair now descend from the other."""
+    below, reached = graph.below, graph.reached
+    reached[0], reached[1], done, count = one, other, 0, 2
+    while done < count:
+        parent = np.uint64(at(reached, done))
+        own = EVERY_LANE << LANES * done if done < 2 else below[parent]
+        for index in range(graph.degree[parent]):
+            child, lanes = graph.children[parent, index], np.int64(graph.lanes[parent, index])
+            new = own & (lanes | lanes << LANES) & ~at(below, child)
+            put(below, child, at(below, child) | new)
+            put(reached, count, child)
+            count += (new != 0) & (child != one) & (child != other)
+        done += 1
+    was_below = mask_of(below[one] >> LANES), mask_of(below[other])
+    below[one], below[other] = EVERY_LANE, EVERY_LANE << LANES
+    for variable in reached[:count]:
+        first, second = mask_of(at(below, variable)), mask_of(at(below, variable) >> LANES)
+        put(graph.first_marks, variable, where(first, BELOW_OWN, where(second, BELOW_OTHER, APART)))
+        put(
+            graph.second_marks, variable, where(second, BELOW_OWN, where(first, BELOW_OTHER, APART))
+        )
+    return count, was_below[0], was_below[1]

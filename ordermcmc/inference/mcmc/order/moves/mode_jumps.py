@@ -15,33 +15,26 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.compiled import inner
-from ordermcmc.core.orders.ordering import Order, Ordering, sort_by_time
-from ordermcmc.core.orders.sets import (
-    Members,
-    Positions,
-    Rows,
-    Sets,
-    copy_members,
-    last_place,
-    sum_fitting,
-)
-from ordermcmc.core.orders.weights import exponential, log2
-from ordermcmc.core.streams import below
+from ordermcmc.core.orders.replicas import Order
+from ordermcmc.core.orders.sets import Members, Positions, Rows, copy_members, latest
+from ordermcmc.core.orders.weights import exponential
+from ordermcmc.core.streams import below, uniform
+from ordermcmc.core.vectors import Lanes, at, vector, where
 from ordermcmc.inference.mcmc.order.extensions import (
     RatedDag,
-    latest_parent,
+    copy_dag,
     new_rated_dag,
     set_rates,
+    sort_by_time,
+    sort_topologically,
 )
-
-UNSEEN, OPEN, DONE = range(3)
 
 
 class Jumps(NamedTuple):
     """Kind k moves `variables[start[k]:start[k + 1]]`.
 
     Its references begin at `first_reference[k]`, and each has a row for each of those variables.
-    A round makes `rate[k]` such jumps on average.
+    A sweep makes `rate[k]` such jumps on average.
     """
 
     start: Rows
@@ -52,128 +45,78 @@ class Jumps(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """Scratch space. `sequence` fits the new frame, and `fitting` lists references."""
+    """Scratch space. `sequence` fits the new frame."""
 
     old: RatedDag
     new: RatedDag
     sequence: Order
-    stack: Order
-    visit: Order
-    time: Floats
-    new_time: Floats
-    fitting: Rows
 
 
-def new_frame(variables: int, jumps: Jumps) -> Frame:
-    old, new = map(new_rated_dag, np.zeros((2, variables), np.int64))
-    sequence, stack, visit = np.zeros((3, variables + 1), np.int32)
-    time, new_time = np.zeros((2, variables + 1))
-    fitting = np.empty(len(jumps.references), np.int64)
-    return Frame(old, new, sequence, stack, visit, time, new_time, fitting)
+def new_frame(variables: int, width: int) -> Frame:
+    old, new = new_rated_dag(variables, width), new_rated_dag(variables, width)
+    return Frame(old, new, np.zeros(variables, np.int16))
 
 
 @inner
-def jump(
-    sets: Sets,
-    used: Rows,
-    ordering: Ordering,
+def fitting_references(
+    references: Members, block: Order, position: Positions, streams: Bits
+) -> tuple[Lanes, Lanes]:
+    """How many references fit each order, and the first row of one of them, drawn at random."""
+    count = drawn = vector(0)
+    for first in range(0, len(references), len(block)):
+        does_fit, row = count >= 0, 0
+        while row < len(block) and any(does_fit):
+            does_fit &= latest(references, first + row, position) < at(position, at(block, row))
+            row += 1
+        if any(does_fit):
+            count = where(does_fit, count + 1, count)
+            drawn = where(does_fit & (uniform(streams) * count < 1), first, drawn)
+    return count, drawn
+
+
+@inner
+def propose_jump(
+    members: Members,
+    dag: Rows,
+    lane: int,
+    order: Order,
     frame: Frame,
     block: Order,
     references: Members,
+    old: int,
     stream: Bits,
 ) -> float:
-    """Propose a jump and return the log2 odds of accepting it. At -inf the order is unchanged.
-
-    The members must then draw new parents. Only their totals are kept up to date. The references
-    are copied to spare rows after the sets, of which there must be two for each variable.
-    """
-    order, position, members = ordering.order, ordering.position, sets.members
-    fitting = _list_fitting_references(references, block, position, frame.fitting)
-    old = frame.fitting[below(stream, fitting)]
+    """Carry one replica's order over from the old reference, and return the map's log2 odds."""
     new = below(stream, len(references) // len(block)) * len(block)
-    if fitting == 0 or old == new:
+    if old == new:
         return -np.inf
-    for child in range(len(order)):
-        frame.old.rows[child] = frame.new.rows[child] = used[child]
-    for index in range(len(block)):
-        spare = len(members) - 2 * index - 2
-        copy_members(references, old + index, members, spare)
-        copy_members(references, new + index, members, spare + 1)
-        frame.old.rows[block[index]], frame.new.rows[block[index]] = spare, spare + 1
-    if not _find_sequence(members, frame, order):
+    for rated, reference in ((frame.old, old), (frame.new, new)):
+        if len(block) < len(order):
+            copy_dag(members, dag, lane, rated)
+        for index, member in enumerate(block):
+            copy_members(references, reference + index, rated.parents, member)
+    if not sort_topologically(frame.new, order, frame.sequence):
         return -np.inf
-
-    log_odds = _carry_times(members, frame, order, stream)
-    for member in block:
-        log_odds -= log2(sum_fitting(sets, member, position))
-    sort_by_time(ordering, frame.new_time)
-    for member in block:
-        ordering.total[member] = sum_fitting(sets, member, position)
-        log_odds += log2(ordering.total[member])
-    return log_odds + np.log2(
-        fitting / _list_fitting_references(references, block, position, frame.fitting)
-    )
+    log_odds = _carry_times(frame, order, stream)
+    sort_by_time(order, frame.new.time)
+    return log_odds
 
 
 @inner
-def _list_fitting_references(
-    references: Members, block: Order, position: Positions, listed: Rows
-) -> int:
-    """Write the first row of each reference that fits the order, and return how many do."""
-    count = 0
-    for first in range(0, len(references), len(block)):
-        row = 0
-        while (
-            row < len(block)
-            and last_place(references, first + row, position) < position[block[row]]
-        ):
-            row += 1
-        listed[count] = first
-        count += row == len(block)
-    return count
-
-
-@inner
-def _find_sequence(members: Members, frame: Frame, order: Order) -> bool:
-    """Search depth first from each variable up through its parents. False if there is a cycle."""
-    rows, sequence, stack, visit = frame.new.rows, frame.sequence, frame.stack, frame.visit
-    for variable in range(len(order)):
-        visit[variable] = UNSEEN
-    visit[len(order)], listed = DONE, 0
-    for start in order:
-        stack[0], height = start, int(visit[start] == UNSEEN)
-        while height:
-            child = waiting_for = stack[height - 1]
-            visit[child] = OPEN
-            for slot in range(members.shape[1]):
-                parent = members[np.uint64(rows[child]), slot]
-                waiting_for = waiting_for if visit[parent] == DONE else parent
-            if waiting_for == child:
-                visit[child], sequence[listed] = DONE, child
-                height, listed = height - 1, listed + 1
-            elif visit[waiting_for] == OPEN:
-                return False
-            else:
-                stack[height] = waiting_for
-                height += 1
-    return True
-
-
-@inner
-def _carry_times(members: Members, frame: Frame, order: Order, stream: Bits) -> float:
+def _carry_times(frame: Frame, order: Order, stream: Bits) -> float:
     """Draw times and map them to the new frame. Return the map's part of the log2 odds."""
-    old, new, time, new_time = frame.old, frame.new, frame.time, frame.new_time
-    set_rates(members, old, order)
-    set_rates(members, new, frame.sequence)
+    old, new, time, new_time = frame.old, frame.new, frame.old.time, frame.new.time
+    set_rates(old, order)
+    set_rates(new, frame.sequence)
     elapsed, n = 0.0, len(order)
     for place in range(n):
         elapsed = time[np.uint32(order[place])] = elapsed + exponential(stream) / (n - place)
     log_odds, stretched = 0.0, 1.0
     for place in range(n):
         child = np.uint32(frame.sequence[place])
-        wait = time[child] - latest_parent(members, old.rows[child], time)
+        wait = time[child] - latest(old.parents, child, time)
         stretch = old.rate[child] / new.rate[child]
-        new_time[child] = latest_parent(members, new.rows[child], new_time) + wait * stretch
+        new_time[child] = latest(new.parents, child, new_time) + wait * stretch
         log_odds += time[child] - new_time[child]
         stretched *= stretch
         if not 1e-100 < stretched < 1e100:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from numba import int32, int64, types, uint64
+from numba import int16, int64, types, uint64
 
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.compiled import by_address
 from ordermcmc.core.errors import InputError
-from ordermcmc.core.orders.ordering import Order
+from ordermcmc.core.orders.replicas import Order
 from ordermcmc.inference.mcmc.order.moves import swaps
 
 
@@ -25,7 +25,7 @@ MOVES = {
     "adjacent": Move("swaps of neighbours", swaps.swap_neighbours),
 }
 
-address_of, propose = by_address(types.UniTuple(int64, 2)(int32[::1], uint64[::1]))
+address_of, propose = by_address(types.UniTuple(int64, 2)(int16[::1], uint64[::1]))
 
 
 def check_moves(mix: dict[str, float]) -> None:

@@ -4,7 +4,7 @@ Sometimes the two are the same, so that a chain that accepts every swap is not p
 """
 
 from ordermcmc.core.arrays import Bits
-from ordermcmc.core.orders.ordering import Order
+from ordermcmc.core.orders.replicas import Order
 from ordermcmc.core.streams import below
 
 
