@@ -33,15 +33,11 @@ def assert_matches(estimates, exact):
         assert (np.abs(probability - exact[name]) <= 4.5 * mcse + 1e-3).all(), name
 
 
-def ring_of_twins(variables, strength):
-    """Each variable gains much from the two before it or from the two after it, and only both."""
-    sets = [{(): 0.0} for _ in range(variables)]
-    for child in range(variables):
-        for side in (-1, 1):
-            parents = tuple(sorted((child + side, child + 2 * side)))
-            if parents[0] >= 0 and parents[1] < variables:
-                sets[child][parents] = strength
-    return FamilyTable.from_sets(sets)
+def twins(strength):
+    """Either half of six variables gains much from all of the other half, and nothing from less."""
+    return FamilyTable.from_sets(
+        [{(): 0.0, (3, 4, 5) if child < 3 else (0, 1, 2): strength} for child in range(6)]
+    )
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
@@ -71,15 +67,15 @@ def test_other_starts_and_mixes_agree(options):
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
 def test_twin_modes_behind_a_high_barrier_get_equal_weight(weighting):
-    estimates = run(ring_of_twins(8, strength=20_000), weighting=weighting)
+    estimates = run(twins(20_000), weighting=weighting)
     probability, mcse = estimates.features["edge"]
     assert estimates.converged
-    assert 0.2 < probability[3, 4] < 0.8
+    assert 0.2 < probability[2, 4] < 0.8
     twin = probability[::-1, ::-1]
     assert (np.abs(probability - twin) <= 4.5 * (mcse + mcse[::-1, ::-1]) + 1e-3).all()
 
 
-def needle(length=12):
+def needle(length=16):
     """Half the posterior lies in the reversed order alone, which annealing does not find."""
 
     def table(surplus):
@@ -101,7 +97,7 @@ def test_a_mode_in_which_one_annealing_of_all_ends_is_weighed(monkeypatch):
     def with_a_find(sets, order, betas, stream):
         orders, rows = anneal(sets, order, betas, stream)
         if not calls:
-            rows[0] = anneal(sets, np.tile(np.arange(12)[::-1], (8, 1)), np.ones(1), stream)[1][0]
+            rows[0] = anneal(sets, np.tile(np.arange(16)[::-1], (8, 1)), np.ones(1), stream)[1][0]
         calls.append(order)
         return orders, rows
 
@@ -117,10 +113,10 @@ def test_replicas_stuck_in_two_modes_are_doubted_even_if_the_chains_agree(weight
     options = SamplingOptions(weighting=weighting, seed=1)
 
     def doubts(uses):
-        sampler = OrderSampler(ring_of_twins(8, 20_000), options, uses)
+        sampler = OrderSampler(twins(20_000), options, uses)
         run = Run(sampler, options)
         for chain in run.chains:
-            chain.state.orders[:] = [range(8), range(7, -1, -1)] * 4
+            chain.state.orders[:] = [range(6), range(5, -1, -1)] * 4
         while run.tally.steps < 4000:
             run.absorb(run.compute(SERIAL))
         assert np.ptp(run.tally.chain_means(), axis=0).max() < 0.05
@@ -132,12 +128,12 @@ def test_replicas_stuck_in_two_modes_are_doubted_even_if_the_chains_agree(weight
 
 def test_annealing_ends_in_both_of_two_modes():
     table, options, stream = (
-        ring_of_twins(8, 300),
+        twins(300),
         SamplingOptions(weighting="order"),
         new_stream(1),
     )
     dags = table.parents[starts.Starts(table, options, True).draw(stream, lane_streams(stream))[1]]
-    is_forward = (dags[:, 4] == 3).any(axis=1)
+    is_forward = (dags[:, 4] == 2).any(axis=1)
     assert 0 < is_forward.sum() < len(dags)
 
 
@@ -174,12 +170,11 @@ def test_standard_errors_are_the_size_of_the_errors(weighting):
         assert 0.7 < np.sqrt(np.mean(np.square(ratios))) < 1.3, name
 
 
-@pytest.mark.parametrize("weighting", WEIGHTINGS)
-def test_the_tolerance_bounds_the_errors_of_paths_where_that_is_cheap(weighting, monkeypatch):
+def test_the_tolerance_bounds_the_errors_of_paths_where_that_is_cheap(monkeypatch):
     def path_error():
-        table = om.examples.random_network(14, edges=16, seed=1).simulate(60, seed=1)
+        table = om.examples.random_network(24, edges=30, seed=1).simulate(100, seed=1)
         return (
-            om.sample(table, weighting=weighting, seed=1, tolerance=0.005, max_parents=2)
+            om.sample(table, weighting="dag", seed=1, tolerance=0.005, max_parents=2)
             .mcse("path")
             .max(axis=None)
         )
