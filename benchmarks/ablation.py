@@ -28,7 +28,7 @@ from ordermcmc.families.model import build_model
 from ordermcmc.inference.exact.answers import exact_edges
 from ordermcmc.inference.mcmc.order.adaptation.costs import MICROSECONDS, Costs, Work
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler
-from ordermcmc.inference.mcmc.order.settings import Mechanisms
+from ordermcmc.inference.mcmc.order.settings import SUBSAMPLE_PERIOD, Mechanisms
 from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.options import ModelOptions, SamplingOptions
 
@@ -145,10 +145,10 @@ def fitted_microseconds(names: list[str], weighting: str) -> dict[str, float]:
         full = adaptation.full_costs.sweep(plan.moves, period=1)
         blocks = np.split(plan.jumps.variables, plan.jumps.start[1:-1])
         full = np.multiply(full, (plan.full_period > 1) / plan.full_period)
-        for times, period in ((0, 1), (0, 32), (8, 32)):
-            sweep = costs.sweep(plan.moves, period)
+        for times in (0, 8):
+            sweep = costs.sweep(plan.moves, SUBSAMPLE_PERIOD)
             jumps = plan.jumps._replace(rate=times * plan.jumps.rate)
-            own = chain.params._replace(plan=plan._replace(jumps=jumps, subsample_period=period))
+            own = chain.params._replace(plan=plan._replace(jumps=jumps))
             sweeps = int(max(2e4 / chain.params.cost, 32))
             job = partial(sampler.advanced, chain._replace(params=own), sweeps * LANES)
             planned = full + sweep + jumps.rate @ [*map(costs.jump, blocks)]

@@ -21,7 +21,8 @@ def new_stream(seed: int, *key: int) -> Bits:
 
 def lane_streams(stream: Bits) -> Bits:
     """An independent stream for each lane of a vector, by [word, lane]."""
-    return np.random.SeedSequence(stream).generate_state(4 * LANES, np.uint64).reshape(4, LANES)
+    state = np.random.SeedSequence(stream).generate_state(4 * LANES, np.uint64)
+    return cast(Bits, state.reshape(4, LANES))
 
 
 @inner

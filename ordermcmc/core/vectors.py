@@ -1,8 +1,8 @@
 """Vectors of `LANES` numbers for kernels, each operation on which is a vector instruction.
 
-Arithmetic, comparisons, `max`, `min` and `int` work lane by lane, and `any` and `sum` reduce. A plain
-number stands for itself in every lane. `at`, `put` and `where` take plain numbers too, so one function
-can serve one value or many. LLVM splits the vectors to fit whatever the processor has.
+Arithmetic, comparisons, `max`, `min` and `int` work lane by lane, and `any` and `sum` reduce. A
+plain number stands for itself in every lane. `at`, `put` and `where` take plain numbers too, so one
+function can serve one value or many. LLVM splits the vectors to fit whatever the processor has.
 """
 
 import math

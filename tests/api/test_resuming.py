@@ -42,12 +42,15 @@ def test_to_a_tighter_tolerance(tmp_path):
     assert tight.diagnostics["largest_mcse"] <= 0.0005
 
 
-def test_chains_of_format_2_go_on_from_their_orders(tmp_path):
+@pytest.mark.parametrize("version", [2, 3])
+def test_chains_of_an_earlier_format_go_on_from_their_orders(tmp_path, version):
     run(tmp_path, seed=1)
     path = tmp_path / "checkpoint.npz"
     with np.load(path) as file:
         arrays = {name: file[name] for name in file if ".params" not in name}
-    np.savez(path, **arrays | {"format": 2})
+    for name in [name for name in arrays if name.endswith(".orders")]:
+        arrays[name.removesuffix("s")] = arrays.pop(name)[0]
+    np.savez(path, **arrays | {"format": version})
     positions = Checkpoint(path, "").read()
     assert np.array_equal(positions["chain1"]["order"], arrays["chain1/.state.order"])
     resumed = run(tmp_path, resume=True)

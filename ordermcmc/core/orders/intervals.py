@@ -76,10 +76,8 @@ class Intervals(NamedTuple):
 
 def new_intervals(variables: int) -> tuple[Neighbours, Intervals]:
     room = aligned_zeros((12, variables + 2, LANES), np.int64)
-    lists = np.zeros((3, variables + 3), np.int64)
-    return Neighbours(*lists, *room[:6], room[6].view(float)), Intervals(
-        *room[7:11], room[11].view(float)
-    )
+    near = *np.zeros((3, variables + 3), np.int64), *room[:6], room[6].view(float)
+    return Neighbours._make(near), Intervals._make([*room[7:11], room[11].view(float)])
 
 
 @inlined
@@ -107,7 +105,7 @@ def weigh_children(
     mover: Whole,
     home: Lanes,
 ) -> Lanes:
-    """Find each child's total with and without the mover. Return at most their ratio at its home."""
+    """Find each child's total with and without the mover. Return their ratio at its home."""
     position, total, peak = replicas[:3]
     near.counts[NEIGHBOURS], lost = 0, vector(ONE)
     slot_for(near, len(total), position)

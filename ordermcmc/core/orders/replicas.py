@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Bits
+from ordermcmc.core.arrays import Bits, Ints
 from ordermcmc.core.compiled import inner
 from ordermcmc.core.orders.sets import FRONT, Positions, Rows, Sets, draw_fitting, sum_fitting
 from ordermcmc.core.orders.weights import Weights
@@ -33,7 +33,7 @@ class Replicas(NamedTuple):
     streams: Bits
 
 
-def new_replicas(orders: Order, dag: Rows, streams: Bits) -> Replicas:
+def new_replicas(orders: Ints, dag: Rows, streams: Bits) -> Replicas:
     position = np.full((len(dag) + 1, LANES), -1, np.int16)
     position[:-1] = orders.argsort().T
     total, peak = aligned_zeros((2, *dag.shape), np.int64)

@@ -36,7 +36,7 @@ class Sets(NamedTuple):
 
 
 class InvertedIndex(NamedTuple):
-    """The sets that hold parent v are `rows[start[v]:start[v + 1]]`, ascending. `child` is by row."""
+    """The sets that hold v are `rows[start[v]:start[v + 1]]`, ascending. `child` is by row."""
 
     start: Rows
     rows: NDArray[np.int32]
@@ -114,7 +114,7 @@ def fits(sets: Sets, row: Whole, position: Positions, first: Lanes, place: Lanes
 
 @inlined
 def plus(total: Lanes, scale: Lanes, weight: Lanes, is_added: Lanes) -> tuple[Lanes, Lanes]:
-    """Add to a sum in units of a scale. Weights come heaviest first, so only the first raises it."""
+    """Add to a sum in units of a scale. Weights come heaviest first, so only one raises it."""
     scale = where(is_added, max(scale, scale_of(weight)), scale)
     return where(is_added, total + in_units(weight, scale), total), scale
 

@@ -16,7 +16,7 @@ from ordermcmc.inference.mcmc.driver import drive
 from ordermcmc.inference.mcmc.lattice.sampler import LatticeSampler
 from ordermcmc.options import SamplingOptions
 from tests import naive
-from tests.inference.mcmc.test_order_runs import assert_matches, ring_of_twins, run
+from tests.inference.mcmc.test_order_runs import assert_matches, run, twins
 from tests.models.tables import model_of
 
 OPTIONS = SamplingOptions(seed=1, tolerance=0.005)
@@ -74,10 +74,10 @@ def test_required_and_forbidden_edges_hold_in_every_draw():
 
 
 def test_twin_modes_behind_a_high_barrier_get_equal_weight():
-    estimates = on_lattice(ring_of_twins(8, strength=20_000))
+    estimates = on_lattice(twins(strength=20_000))
     probability, mcse = estimates.features["edge"]
     assert estimates.converged
-    assert 0.2 < probability[3, 4] < 0.8
+    assert 0.2 < probability[2, 4] < 0.8
     twin = probability[::-1, ::-1]
     assert (np.abs(probability - twin) <= 4.5 * (mcse + mcse[::-1, ::-1]) + 1e-3).all()
 
@@ -93,7 +93,7 @@ def test_only_a_dense_table_with_the_usual_moves_gets_the_lattice():
     assert estimates.diagnostics["mass_beyond_candidates"] == 0
     assert LatticeSampler.if_dense(flat, SamplingOptions(moves="swap")) is None
     assert LatticeSampler.if_dense(flat, SamplingOptions(weighting="dag")) is None
-    assert LatticeSampler.if_dense(ring_of_twins(8, 5.0), OPTIONS) is None
+    assert LatticeSampler.if_dense(twins(5.0), OPTIONS) is None
 
 
 def dense_frame(columns, rows=150):

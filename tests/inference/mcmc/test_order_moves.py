@@ -45,8 +45,8 @@ def chain_of(move, weighting, table=TABLE, restricted=False):
     jumps = packed(
         [Kind(block, random_references(rng), 1.0) for block in BLOCKS * (move == "jump")]
     )
-    # Under DAG weighting the pairs' draws measure the edges, so one is always there. Full sweeps make
-    # no jumps or swaps, so the other moves must reach the sets that are not active.
+    # Under DAG weighting the pairs' draws measure the edges, so one is always there. Full sweeps
+    # make no jumps or swaps, so the other moves must reach the sets that are not active.
     is_main = move in ("relocate", "pairs") or restricted
     own = np.arange(N * is_main)[:, None]
     if weighting == "dag":
@@ -55,7 +55,7 @@ def chain_of(move, weighting, table=TABLE, restricted=False):
     if restricted:  # To every other stratum, so that many children are held still.
         start, strata = sampler.target.full
         active = ActiveSet((start + 1) // 2, strata[::2].copy())
-        plan = plan._replace(active=active, full_period=4, subsample_period=2)
+        plan = plan._replace(active=active, full_period=4)
     return sampler, sampler.with_params(state, params._replace(plan=plan), np.zeros(0))
 
 

@@ -23,7 +23,7 @@ UNSEEN, OPEN, DONE = range(3)
 
 
 class RatedDag(NamedTuple):
-    """By variable, and then for the padding: its parents and its rate. The rest is scratch space."""
+    """By variable, and then for the padding: its parents and rate. The rest is scratch space."""
 
     parents: Members
     rate: Floats

@@ -30,6 +30,7 @@ from ordermcmc.inference.mcmc.order.metropolis import (
 )
 from ordermcmc.inference.mcmc.order.moves.dag import Graph, move_dags, new_graph
 from ordermcmc.inference.mcmc.order.rao_blackwell import Shares, add_mover_edges, new_shares
+from ordermcmc.inference.mcmc.order.settings import SUBSAMPLE_PERIOD
 from ordermcmc.inference.mcmc.order.state import JUMPS, SWEEPS, Info, Plan, State
 from ordermcmc.inference.mcmc.order.strata import ActiveSet, Target, gather_sets, room_for_sets
 
@@ -89,7 +90,11 @@ def run_sweeps(
         time = state.sweeps[0]
         phase = time % plan.full_period
         is_between = phase == 0 and plan.full_period > 1
-        if sweep == 0 or is_between or phase == 1 or time % plan.subsample_period == 0:
+        if (
+            sweep == 0
+            or is_between
+            or (time if plan.full_period == 1 else phase - 1) % SUBSAMPLE_PERIOD == 0
+        ):
             _renew_sets(target, target.full if phase == 0 else plan.active, state, work, relocating)
         if relocating is not None:
             _relocations(plan, state, work, relocating, times, edge)

@@ -35,7 +35,7 @@ def count_features(
             for slot, parent in enumerate(parents):
                 if parent == n:
                     break
-                signature += (np.int64(parent) + 1) ** 2 * GOLDEN
+                signature += (parent + 1) * (parent + 1) * GOLDEN
                 if len(edge):
                     edge[parent, child] += times
                 for earlier in range(slot + 1):

@@ -48,7 +48,7 @@ class Proposal(NamedTuple):
 def new_proposal(state: State, width: int) -> Proposal:
     replicas = new_replicas(state.orders, state.dag.copy(), state.lane_streams)
     frame = new_frame(len(state.dag), width)
-    return Proposal(replicas, state.orders.copy(), *np.zeros((2, LANES)), frame)
+    return Proposal(replicas, state.orders.copy(), np.zeros(LANES), np.zeros(LANES), frame)
 
 
 @inner

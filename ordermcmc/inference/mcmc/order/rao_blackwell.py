@@ -59,9 +59,9 @@ def add_mover_edges(
     for slot in range(count):
         variable = np.uint64(near.variable[slot])
         for lane in range(LANES):
-            interval = np.uint64(near.rank[slot, lane])
-            shares.per_weight[variable, lane] = intervals.weight[interval, lane]
-            shares.ahead[variable, lane] = mass[interval, lane]
+            rank = np.uint64(near.rank[slot, lane])
+            shares.per_weight[variable, lane] = intervals.weight[rank, lane]
+            shares.ahead[variable, lane] = mass[rank, lane]
     for row in range(at(sets.start, mover), near.counts[OWN_SETS]):
         own = multiply(0 - latest(sets.members, row, shares.per_weight), at(sets.weight, row))
         probability = sum(where(mask_of(at(sets.lanes, row)), in_units(own, ONE), 0.0))

@@ -9,16 +9,17 @@ from typing import NamedTuple
 class Mechanisms(NamedTuple):
     subsampling: bool = True
     restricted_sweeps: bool = True
-    antithetic_relocation: bool = True
+    antithetic_moves: bool = True
     annealing: bool = True
     mode_jumps: bool = True
 
 
-FIRST_WINDOW_SWEEPS = 8
 # Subsampling. A set that weighs under this share of its heaviest subset is dominated.
 DOMINATED = 0.1
+# Sweeps between draws. The replicas share one, so its noise counts for all of them.
+SUBSAMPLE_PERIOD = 3
 
-# Antithetic relocation. Without some noise around the opposite quantile, the chain is periodic.
+# Antithetic moves. Without some noise around the opposite quantile, the chain is periodic.
 JITTER = 0.1
 
 # Restricted sweeps. A set's relevance is the sum of its probabilities in warm-up's full sweeps.
@@ -34,6 +35,8 @@ LONGEST_ROUND, LONGEST_ROUND_IN_WARM_UP = 32, 8
 ANNEALINGS = 16
 # The error that the replicas' differences imply may be so many times the tolerance.
 AGREEMENT = 1.5
+# Annealing has done most of the warming up, and each sweep gives eight draws.
+FIRST_WINDOW_SWEEPS = 8
 # In the second window the chains settle. Only from the third do their errors mean something.
 FIRST_MEASURED_WINDOW = 2
 # Past this much sampling, the draws are worth more than a better plan.
@@ -41,14 +44,15 @@ LONGEST_WINDOW_SECONDS = 60.0
 
 # Barriers. Eight times a coin's variance means one, which relocations do not cross.
 BARRIER_DIFFICULTY = 2.0
-# No feature is worth more jumps below half the variance of a fair coin.
-LOWEST_GOAL = 0.15
+# Jumps aim to bring it to about half a coin's.
+GOAL = 0.15
 # Beside a plain sweep's work. More gains little, as the other variables must move too.
 MOST_EXTRA_WORK = 2.0
 # Bounds the time to cluster the slow pairs.
 MOST_SLOW_PAIRS = 400
 
-# Edge reversals. A sweep reverses an even edge this often, and never one whose rarer direction is below that.
+# Pairs under DAG weighting. A sweep draws an edge of even direction this many more times than
+# others, and needs no pair for a rarer link than that.
 REVERSALS, RAREST_LINK = 8, 0.1
 
 # Mode jumps. Each window adds this many reference DAGs; a jump's cost grows with their number.

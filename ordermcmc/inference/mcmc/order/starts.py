@@ -22,11 +22,8 @@ class Starts:
     def __init__(self, table: FamilyTable, options: SamplingOptions, anneals: bool) -> None:
         self.table, self.is_greedy = table, options.start == "greedy"
         self.annealings = ANNEALINGS * (anneals and not self.is_greedy)
-        self.strong = np.flatnonzero(table.log_ratio >= 0)
-        start, (parents, weight, _) = (
-            self.strong.searchsorted(table.start),
-            table.sets.pick(self.strong),
-        )
+        self.strong = rows = np.flatnonzero(table.log_ratio >= 0)
+        start, (parents, weight, _) = rows.searchsorted(table.start), table.sets.pick(rows)
         self.sets, self.smallest = landscape(start, parents, weight), smallest_sets(table)
         span = (weight[start[:-1]] - weight[start[1:] - 1]).max()
         self.betas = np.append(SHUFFLE, cooling(span) if self.annealings else [])
@@ -47,10 +44,8 @@ def smallest_sets(table: FamilyTable) -> Choices:
     """For each child, the sets with no allowed subset: its required parents, usually none."""
     choices: Choices = [[] for _ in range(table.variables)]
     rows = np.flatnonzero(np.isposinf(table.log_ratio))
-    for child, parents in zip(
-        table.children[rows], unpack_parents(table.parents[rows]), strict=True
-    ):
-        choices[child].append(parents)
+    for row, parents in zip(rows, unpack_parents(table.parents[rows]), strict=True):
+        choices[table.children[row]].append(parents)
     return choices
 
 

@@ -24,7 +24,7 @@ class State(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A sweep makes the `moves` in turn, and then the jumps. Periods are in sweeps.
+    """A sweep makes the `moves` in turn, and then the jumps. One in `full_period` is full.
 
     A move is a variable to relocate or, under DAG weighting, a pair whose parents are drawn.
     """
@@ -33,17 +33,14 @@ class Plan(NamedTuple):
     jumps: Jumps
     active: ActiveSet
     full_period: int
-    subsample_period: int
     jitter: float
 
 
-class Effort(NamedTuple):
-    """What brings the slow `pairs`, which have this `difficulty`, to the variance `goal`."""
+class Barriers(NamedTuple):
+    """The `pairs` of variables whose features have been slow, by falling `difficulty`."""
 
-    by_variable: Floats
     pairs: Rows
     difficulty: Floats
-    goal: float
 
 
 class Params(NamedTuple):
@@ -51,7 +48,7 @@ class Params(NamedTuple):
 
     plan: Plan
     cost: float
-    effort: Effort
+    barriers: Barriers
     references: Parents
 
 

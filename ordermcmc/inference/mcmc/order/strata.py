@@ -1,13 +1,13 @@
 """A Horvitz–Thompson subsample of the dominated parent sets, which leaves the posterior as it is.
 
 A set is dominated if it weighs under a small share of its heaviest subset. A child's dominated sets
-are grouped into strata whose ratios sum to about that share. The chain works with one set from each,
-drawn by its ratio and raised so that every set's expected weight is its true one. The subset fits
-every order that the set fits, so no drawn set moves a sum by much more than the share. Any other
-set is a stratum by itself.
+are grouped into strata whose ratios sum to about that share. The chain works with one set from
+each, drawn by its ratio and raised so that every set's expected weight is its true one. The subset
+fits every order that the set fits, so no drawn set moves a sum by much more than the share. Any
+other set is a stratum by itself.
 
-Given a DAG, drawing the subsample again but for the sets that the DAG uses is a Gibbs step. Replicas
-share the draw, and each has its own sets in place of those drawn from their strata.
+Given a DAG, drawing the subsample again but for the sets that the DAG uses is a Gibbs step.
+Replicas share the draw, and each has its own sets in place of those drawn from their strata.
 """
 
 from typing import NamedTuple

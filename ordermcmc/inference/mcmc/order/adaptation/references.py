@@ -30,12 +30,10 @@ def packed(kinds: list[Kind], cost: Callable[[Rows], float] = lambda block: 1.0)
     )
 
 
-def renewed(
-    earlier: list[Parents], dags: Parents, slow: list[tuple[int, int]]
-) -> tuple[Parents, Parents]:
+def renewed(earlier: list[Parents], dags: Parents, slow: list[Rows]) -> tuple[Parents, Parents]:
     """The references of the next window, and the fewer that outlast it."""
     few = NEW_REFERENCES // 4
-    sides = [on_both_sides(dags, *pair, few) for pair in slow[:4]]
+    sides = [on_both_sides(dags, source, target, few) for source, target in slow[:4]]
     kept = np.concatenate([*earlier, _spaced(dags, few), *sides])
     return np.concatenate([*earlier, _spaced(dags, NEW_REFERENCES)]), kept
 

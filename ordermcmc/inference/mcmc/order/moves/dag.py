@@ -2,8 +2,8 @@
 
 Take away both parent sets, and mark each variable's descendants. Either may then take parents among
 the other's descendants, but not both at once. That leaves three cases, each a product of two sums.
-The draw among them is antithetic, so an edge between the two is reversed as often as can be. It thus
-extends the edge reversal of Grzegorczyk and Husmeier (2008) to additions, removals and paths.
+The draw among them is antithetic, so an edge between the two is reversed as often as can be. It
+thus extends the edge reversal of Grzegorczyk and Husmeier (2008) to additions and paths.
 """
 
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Graph(NamedTuple):
     """Scratch space. Parent v has `degree[v]` `children`, each in the replicas of some `lanes`.
 
     In `below`, a variable's low bits are the lanes where it descends from the first of a pair, and
-    its high bits likewise for the second. `reached` lists those, and each of the pair has its marks.
+    its high bits likewise for the second. `reached` lists those. Each of the pair has its marks.
     """
 
     degree: Rows
@@ -67,7 +67,7 @@ def move_dags(
     times: float,
     edge: Floats,
 ) -> None:
-    """Draw each pair's parents. Add to `edge` the share of the moves after which each edge stood."""
+    """Draw each pair's parents. Add to `edge` the share of the moves after which it stood."""
     dag, streams = replicas.dag, replicas.streams
     for parent in range(len(dag)):
         graph.degree[parent] = 0
@@ -75,7 +75,7 @@ def move_dags(
         for lane in range(LANES):
             _toggle(members, dag[child, lane], child, lane, graph, times, edge)
     for move in range(len(pairs)):
-        one, other = np.int64(pairs[move, 0]), np.int64(pairs[move, 1])
+        one, other = pairs[move, 0], pairs[move, 1]
         count, was_below_other, was_below_one = _mark_descendants(graph, one, other)
         own, its = graph.first_marks, graph.second_marks
         own_apart, own_below = _sums(sets, one, own)
@@ -136,7 +136,7 @@ def _toggle(
 
 
 @inlined
-def _mark_descendants(graph: Graph, one: int, other: int) -> tuple[int, Lanes, Lanes]:
+def _mark_descendants(graph: Graph, one: Whole, other: Whole) -> tuple[int, Lanes, Lanes]:
     """Search breadth first in all lanes at once. Return how many were reached, and the lanes in
     which the first and the second of the pair now descend from the other."""
     below, reached = graph.below, graph.reached
