@@ -1,4 +1,4 @@
-"""Vectors of `LANES` numbers for kernels, each operation on which is a vector instruction.
+"""Vectors for kernels, usually of `LANES` numbers, on which each operation is one instruction.
 
 Arithmetic, comparisons, `max`, `min` and `int` work lane by lane, and `any` and `sum` reduce. A
 plain number stands for itself in every lane. `at`, `put` and `where` take plain numbers too, so one
@@ -34,17 +34,20 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> NDArray[An
 
 
 class Vector(types.Type):
-    def __init__(self, element: Any) -> None:
-        self.element = types.unliteral(element)
-        super().__init__(f"Vector[{self.element}]")
+    def __init__(self, element: Any, width: int = LANES) -> None:
+        self.element, self.width = types.unliteral(element), width
+        super().__init__(f"Vector[{width} x {self.element}]")
+
+    def of(self, element: Any) -> "Vector":
+        return Vector(element, self.width)
 
     def unify(self, context: Any, other: Any) -> Any:
         """A plain number takes the vector's type, unless it is of a wider kind."""
         if isinstance(other, Vector):
-            return Vector(context.unify_pairs(self.element, other.element))
-        kinds = [isinstance(other, kind) for kind in _KINDS]
-        if any(kinds):
-            return self if isinstance(self.element, _KINDS[kinds.index(True) :]) else Vector(other)
+            return self.of(context.unify_pairs(self.element, other.element))
+        for rank, kind in enumerate(_KINDS):
+            if isinstance(other, kind):
+                return self if isinstance(self.element, _KINDS[rank:]) else self.of(other)
         return None
 
 
@@ -56,14 +59,17 @@ MASK = Vector(types.boolean)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
         super().__init__(
-            manager, kind, ir.VectorType(manager[kind.element].get_value_type(), LANES)
+            manager, kind, ir.VectorType(manager[kind.element].get_value_type(), kind.width)
         )
 
 
 @lower_cast(types.Boolean, Vector)
 @lower_cast(types.Number, Vector)
 def _broadcast(context: Any, builder: Any, old: Any, new: Vector, value: Any) -> Any:
-    empty, zeros = context.get_value_type(new)(None), ir.VectorType(cgutils.int32_t, LANES)(None)
+    empty, zeros = (
+        context.get_value_type(new)(None),
+        ir.VectorType(cgutils.int32_t, new.width)(None),
+    )
     value = context.cast(builder, value, old, new.element)
     return builder.shuffle_vector(builder.insert_element(empty, value, _ZERO), empty, zeros)
 
@@ -152,9 +158,10 @@ for _name, _names in {
     for _operator in (getattr(operator, f"__{prefix}{_name}__") for prefix in ("", "i")):
         _define(_operator, 2, _arithmetic(_names), lambda kind: kind)
 for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">", "ge": ">="}.items():
-    _define(getattr(operator, _name), 2, _comparison(_sign), lambda _: MASK)
+    _define(getattr(operator, _name), 2, _comparison(_sign), lambda kind: kind.of(types.boolean))
 _define(max, 2, _extreme(">"), lambda kind: kind)
 _define(min, 2, _extreme("<"), lambda kind: kind)
+_define(len, 1, lambda _, __, value: cgutils.intp_t(value.type.count), lambda _: types.intp)
 _define(any, 1, _any, lambda _: types.boolean)
 _define(sum, 1, _sum, lambda kind: kind.element)
 _define(int, 1, _truncate, lambda _: Vector(types.int64))
@@ -187,6 +194,47 @@ def _put(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return (types.void(array, types.int64, _entry(array)), emit) if array.layout == "C" else None
+
+
+def _span(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array, _, like = signature.args
+    data = context.make_array(array)(context, builder, values[0]).data
+    kind = context.get_value_type(like.of(array.dtype))
+    return builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer())
+
+
+def _load(typing_context: Any, array: Any, offset: Any, like: Any) -> Any:
+    """As many entries as `like` has, from a flat place in a contiguous array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_span(context, builder, signature, values), align=1)
+
+    return like.of(array.dtype)(array, types.int64, like), emit
+
+
+def _store(typing_context: Any, array: Any, offset: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _span(context, builder, signature, values), align=1)
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64, value.of(array.dtype)), emit
+
+
+def _popcounts(typing_context: Any, words: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind, name = (
+            ir.FunctionType(values[0].type, [values[0].type]),
+            f"llvm.ctpop.v{words.width}i64",
+        )
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+    return words(words), emit
+
+
+def _zeros_like(typing_context: Any, like: Any) -> Any:
+    """A vector of the length and the type of a tuple."""
+    kind = Vector(like.dtype, len(like))
+    return kind(like), lambda context, _, __, ___: context.get_value_type(kind)(None)
 
 
 def _where(typing_context: Any, mask: Any, one: Any, other: Any) -> Any:
@@ -224,6 +272,10 @@ def _reinterpretation(element: Any) -> Any:
 
 at: Any = intrinsic(_at)
 put: Any = intrinsic(_put)
+load: Any = intrinsic(_load)
+store: Any = intrinsic(_store)
+popcounts: Any = intrinsic(_popcounts)
+zeros_like: Any = intrinsic(_zeros_like)
 where: Any = intrinsic(_where)
 vector: Any = intrinsic(_vector)
 in_lane: Any = intrinsic(_in_lane)

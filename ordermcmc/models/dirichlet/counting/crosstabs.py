@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Ints
-from ordermcmc.core.compiled import inlined
+from ordermcmc.core.arrays import Bits, Ints
+from ordermcmc.core.compiled import inlined, popcount
+from ordermcmc.core.vectors import Lanes, at, load, popcounts, store, zeros_like
 from ordermcmc.models.dirichlet.counting.cells import Partitions
-from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout
-from ordermcmc.models.dirichlet.counting.overlaps import TILE, count_overlaps, subtract_counts
+from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, TILE, Layout
 
 MOST_PARTS = 4 * MOST_LEVELS
+A_TILE = (np.uint64(0),) * TILE
 
 
 class Room(NamedTuple):
@@ -44,17 +45,27 @@ def width_of(layout: Layout, first: int, stop: int) -> int:
 
 
 @inlined
+def _overlaps(
+    cells: Partitions, cell: int, plane: Bits, lanes: Bits, lane: int
+) -> tuple[Lanes, int]:
+    """How many of the cell's rows in the plane lie in each of a tile of lanes, and in all."""
+    counts, size = zeros_like(A_TILE), 0
+    for entry in range(at(cells.first_entry, cell), at(cells.first_entry, cell + 1)):
+        word = at(cells.words, entry)
+        mask = at(cells.masks, entry) & at(plane, word)
+        counts += popcounts(mask & load(lanes, word * lanes.shape[1] + lane, counts))
+        size += popcount(mask)
+    return counts, size
+
+
+@inlined
 def count_cells(
     layout: Layout, cells: Partitions, begin: int, end: int, lane: int, width: int, room: Room
 ) -> Crosstab:
-    words, masks, lanes, everyone = cells.words, cells.masks, layout.lanes, layout.planes[-1]
     for cell in range(begin, end):
-        low, high = cells.first_entry[cell], cells.first_entry[cell + 1]
         for tile in range(0, width, TILE):
-            place = (cell - begin) * width + tile
-            count_overlaps(
-                words, masks, low, high, everyone, lanes, lane + tile, room.counts, place
-            )
+            counts = _overlaps(cells, cell, layout.planes[-1], layout.lanes, lane + tile)[0]
+            store(room.counts, (cell - begin) * width + tile, counts)
     return Crosstab(room.counts, cells.sizes[begin:end], lane, width)
 
 
@@ -72,21 +83,19 @@ def count_parts(
 
     A cell's last part follows by subtraction. Those grow down from one row, and the others up.
     """
-    words, masks, lanes, lane = cells.words, cells.masks, layout.lanes, whole.lane
+    lanes, lane = layout.lanes, whole.lane
     counts, sizes, free = room.counts, room.sizes, len(whole.sizes) * whole.width
     lowest = highest = len(whole.sizes)
     for cell in range(len(whole.sizes)):
-        low, high = cells.first_entry[begin + cell], cells.first_entry[begin + cell + 1]
         left, source = whole.sizes[cell], cell * whole.width
         rest = free + (lowest - 1) * width
         for level in range(layout.first_plane[column], layout.first_plane[column + 1] - 1):
             plane, part, size = layout.planes[np.uint64(level)], free + highest * width, 0
             for tile in range(0, max(width, 1), TILE):  # Without lanes there are still sizes.
-                place = part + tile
-                size = count_overlaps(
-                    words, masks, low, high, plane, lanes, lane + tile, counts, place
-                )
-                subtract_counts(counts, source + tile, place, rest + tile)
+                own, size = _overlaps(cells, begin + cell, plane, lanes, lane + tile)
+                store(counts, part + tile, own)
+                others = load(counts, source + tile, own) - load(counts, part + tile, own)
+                store(counts, rest + tile, others)
             sizes[np.uint64(highest)], left, source = size, left - size, rest
             highest += size > 0
         sizes[np.uint64(lowest - 1)] = left

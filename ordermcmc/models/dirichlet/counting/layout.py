@@ -8,9 +8,11 @@ import numpy as np
 from ordermcmc.core.arrays import Bits, Bools, Floats, Ints
 from ordermcmc.core.compiled import kernel
 from ordermcmc.data.dataset import Column
-from ordermcmc.models.dirichlet.counting.overlaps import TILE
 
 MOST_LEVELS = 64
+
+TILE = 16
+"""So many lanes are counted at once."""
 
 
 class Layout(NamedTuple):

@@ -1,13 +1,13 @@
 """The sum of a term over the cells of each of many sets of columns."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents, Whole
 from ordermcmc.core.compiled import inlined, inner, kernel
-from ordermcmc.core.vectors import aligned_zeros
+from ordermcmc.core.vectors import Lanes, aligned_zeros, store, zeros_like
 from ordermcmc.models.dirichlet.counting.cells import Partitions, descend, new_cells, tally_rows
 from ordermcmc.models.dirichlet.counting.crosstabs import (
     Crosstab,
@@ -21,11 +21,11 @@ from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout
 from ordermcmc.models.dirichlet.counting.terms import (
     TABULATED,
     Terms,
+    plus_row,
     plus_term,
     table_of,
     terms_of_thread,
 )
-from ordermcmc.models.dirichlet.counting.vectors import add_to_row, plus_row, zeros
 
 # A strength this far below the best changes a sum by less than its rounding.
 NEGLIGIBLE = -30.0
@@ -76,13 +76,14 @@ def _average(
 ) -> None:
     place = 0
     for run in range(len(runs.bases)):
-        size, of_base = int(runs.first[run] < len(by_member) - 1), zeros(runs.multiples)
+        size, of_base = int(runs.first[run] < len(by_member) - 1), zeros_like(runs.multiples)
         for slot in range(runs.bases.shape[1]):
             if runs.bases[run, slot] != NO_PARENT:
                 size, of_base = size + 1, plus_row(of_base, by_member, runs.bases[run, slot])
         of_base = plus_row(of_base, by_size, size)
         for column in range(runs.first[run], runs.stop[run]):
-            add_to_row(plus_row(of_base, by_member, column), sums, place)
+            own = plus_row(of_base, by_member, column)
+            store(sums, place * len(own), plus_row(own, sums, place))
             top, total = -np.inf, 0.0
             for each in range(len(runs.multiples)):
                 top = max(top, sums[place, each])
@@ -128,7 +129,7 @@ def _cell_sums(
                     column, own_width = runs.bases[run, 0], width_of(layout, first, stop)
                     tab = count_parts(layout, cells, begin, whole, column, own_width, room)
                     shares *= arity[column]
-                levels, number, none = 0, 0, zeros(runs.multiples)
+                levels, number, none = 0, 0, zeros_like(runs.multiples)
                 for column in range(first, stop):
                     if arity[column] != levels:
                         levels = arity[column]
@@ -139,7 +140,7 @@ def _cell_sums(
                         total = _sum_rows(layout, cells, begin, end, column, table, none)
                     else:
                         total = _sum_counts(tab, layout.first_lane[column], levels, table, none)
-                    add_to_row(total, sums, place)
+                    store(sums, place * len(total), plus_row(total, sums, place))
                     place += 1
         for run in range(eldest, eldest + siblings):
             done += runs.stop[run] - first
@@ -162,7 +163,7 @@ def _count_siblings(layout: Layout, runs: Runs, eldest: int) -> int:
 
 
 @inlined
-def _sum_counts(tab: Crosstab, lane: int, levels: int, table: Floats, total: Any) -> Any:
+def _sum_counts(tab: Crosstab, lane: int, levels: int, table: Floats, total: Lanes) -> Lanes:
     """The common numbers of levels are spelt out, so that their loops are unrolled."""
     if levels == 2:
         return _sum_levels(tab, lane, 2, table, total)
@@ -174,7 +175,7 @@ def _sum_counts(tab: Crosstab, lane: int, levels: int, table: Floats, total: Any
 
 
 @inlined
-def _sum_levels(tab: Crosstab, lane: int, levels: Whole, table: Floats, total: Any) -> Any:
+def _sum_levels(tab: Crosstab, lane: int, levels: Whole, table: Floats, total: Lanes) -> Lanes:
     for cell in range(len(tab.sizes)):
         rest, first = np.uint64(tab.sizes[cell]), cell * tab.width + lane - tab.lane
         if rest >= np.uint64(TABULATED):
@@ -189,7 +190,7 @@ def _sum_levels(tab: Crosstab, lane: int, levels: Whole, table: Floats, total: A
 
 
 @inner
-def _sum_large_cell(counts: Ints, size: Whole, levels: Whole, table: Floats, total: Any) -> Any:
+def _sum_large_cell(counts: Ints, size: Whole, levels: Whole, table: Floats, total: Lanes) -> Lanes:
     rest = np.int64(size)
     for level in range(levels):
         count = np.int64(counts[level]) if level < levels - 1 else rest
@@ -200,8 +201,14 @@ def _sum_large_cell(counts: Ints, size: Whole, levels: Whole, table: Floats, tot
 
 @inner
 def _sum_rows(
-    layout: Layout, cells: Partitions, begin: int, end: int, column: int, table: Floats, total: Any
-) -> Any:
+    layout: Layout,
+    cells: Partitions,
+    begin: int,
+    end: int,
+    column: int,
+    table: Floats,
+    total: Lanes,
+) -> Lanes:
     for cell in range(begin, end):
         for place in range(tally_rows(layout, cells, cell, column, layout.weights)):
             total = plus_term(total, table, cells.tally[cells.seen[place]])

@@ -2,14 +2,13 @@
 
 import math
 import threading
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Whole
 from ordermcmc.core.compiled import inlined, inner
-from ordermcmc.core.vectors import aligned_zeros, bits_of_float
-from ordermcmc.models.dirichlet.counting.vectors import plus_row
+from ordermcmc.core.vectors import Lanes, aligned_zeros, bits_of_float, load
 
 # A cell of count n and pseudo-count alpha > 0 adds log Γ(alpha + n) - log Γ(alpha).
 # Two other values of alpha ask for other terms:
@@ -86,7 +85,13 @@ def table_of(terms: Terms, alpha: float, largest: int) -> int:
 
 
 @inlined
-def plus_term(total: Any, table: Floats, count: float) -> Any:
+def plus_row(total: Lanes, table: Floats, row: Whole) -> Lanes:
+    """A vector has an entry for each strength, so that several cost what one does."""
+    return total + load(table, np.int64(row) * len(total), total)
+
+
+@inlined
+def plus_term(total: Lanes, table: Floats, count: float) -> Lanes:
     """Add the terms of any count up to the largest that the table was asked for."""
     if count < TABULATED and count == int(count):
         return plus_row(total, table, int(count))
