@@ -95,7 +95,7 @@ def test_the_chains_go_on_from_where_they_stood(name, tmp_path, monkeypatch):
                 dag = sampler.table.parents[state.rows[0]]
                 assert unpack_parents(dag) == unpack_parents(saved["tally/dags"][chain, -1])
             else:
-                assert state.order.tolist() == saved[f"chain{chain}/order"].tolist()
+                assert (state.orders == saved[f"chain{chain}/order"]).all()
 
 
 @pytest.mark.parametrize("change", [{"ess": 2}, {"score": "k2"}, {"prior": "uniform"}])

@@ -170,7 +170,8 @@ class Run:
     def _doubts_of_paths(self) -> list[str]:
         tally, chains = self.reportable, len(self.chains)
         work = tally.steps * chains * self.sampler.step_cost(self.chains[0])
-        keeps_too_few = 0.25 / (chains * tally.most_draws / 2) > self.tolerance**2
+        # The store may be half full, and the largest of many noisy errors overstates a coin's.
+        keeps_too_few = 0.3 / (chains * tally.most_draws / 2) > self.tolerance**2
         if keeps_too_few or work > PATH_MICROSECONDS:
             return []
         features = tally.features()

@@ -170,11 +170,12 @@ def test_standard_errors_are_the_size_of_the_errors(weighting):
         assert 0.7 < np.sqrt(np.mean(np.square(ratios))) < 1.3, name
 
 
-def test_the_tolerance_bounds_the_errors_of_paths_where_that_is_cheap(monkeypatch):
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_the_tolerance_bounds_the_errors_of_paths_where_that_is_cheap(weighting, monkeypatch):
     def path_error():
-        table = om.examples.random_network(24, edges=30, seed=1).simulate(100, seed=1)
+        table = om.examples.random_network(40, edges=45, seed=1).simulate(300, seed=1)
         return (
-            om.sample(table, weighting="dag", seed=1, tolerance=0.005, max_parents=2)
+            om.sample(table, weighting=weighting, seed=1, tolerance=0.005, max_parents=2)
             .mcse("path")
             .max(axis=None)
         )
