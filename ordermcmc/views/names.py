@@ -9,7 +9,10 @@ from ordermcmc.checks.sizes import Link
 from ordermcmc.core.text import printable, short
 
 NAMES_SHOWN = 8
-ARROWS = "An arrow marks a direction that data or knowledge settle; a line leaves it open."
+ARROWS = (
+    "An arrow marks a direction that knowledge fixes or that the sparsest networks share, which "
+    "faint effects or hidden causes can reverse; a line leaves it open."
+)
 SIZES = (
     "Size is a partial correlation, given the second variable's other parents. It has no sign at a "
     "category of three or more labels, or if the link is not monotone; of two labels, the second "
