@@ -57,8 +57,15 @@ class Design:
         return values if subjects is None else [*values, Clusters(subjects).codes]
 
     def regressors(self, child: int, parents: Iterable[int]) -> tuple[int, ...]:
-        """The chosen parents, and then the inputs that the child always has."""
+        """The chosen parents, then the inputs that a node always has. A covariate has none."""
+        if child >= self.nodes:
+            return ()
         return (*map(int, parents), *np.flatnonzero(self.always[:, child]).tolist())
+
+    def clusters(self, child: int | None = None) -> Clusters | None:
+        """Of the rows that count for the child."""
+        subjects = self.dataset.subjects
+        return None if subjects is None else Clusters(subjects, self.dataset.row_weights(child))
 
     def with_data(self, dataset: Dataset) -> "Design":
         """The same design on other rows of the same columns."""

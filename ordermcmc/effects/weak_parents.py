@@ -12,7 +12,7 @@ from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.expansion import covariance
+from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.gaussian.terms import Number
 
 LEVEL = 0.05

@@ -63,7 +63,7 @@ class PlainScorer(Scorer):
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         """A table if the family is discrete, or else one regression, linear or logistic."""
-        given = self._given(child, parents)
+        given = self.design.regressors(child, parents)
         if not any(self.design.columns[member].is_continuous for member in (child, *given)):
             return DirichletTable.fitted(
                 self._discounted(child, given), child, given, self.dirichlet
@@ -72,9 +72,9 @@ class PlainScorer(Scorer):
 
     def fit_within(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         design, column = self.design, self.design.columns[child]
-        if (clusters := self._clusters(child)) is None or clusters.is_constant(column):
+        if (clusters := self.design.clusters(child)) is None or clusters.is_constant(column):
             return self.fit(child, parents)
-        terms = self._terms(self._given(child, parents))
+        terms = self._terms(self.design.regressors(child, parents))
         if column.is_continuous:
             number, ends = self.numbers[child], _AS_IT_STANDS.scores
             link = Link(number.centre + number.scale * ends, ends)
@@ -87,9 +87,6 @@ class PlainScorer(Scorer):
     def linear(self, child: int, parents: Sequence[int]) -> Regression:
         """An ordered column's regression, in which ordered parents count as numbers."""
         return self._regression(child, self._terms(self.design.regressors(child, parents)))
-
-    def _given(self, child: int, parents: Sequence[int]) -> tuple[int, ...]:
-        return self.design.regressors(child, parents) if child < self.variables else ()
 
     def _best_linear(self, child: int, parents: tuple[int, ...]) -> LocalPosterior:
         """Each ordered, discrete member counts as a scale unless it fits better as a code."""
@@ -117,12 +114,6 @@ class PlainScorer(Scorer):
         ordered = child in self.numbers and child not in codes
         scores = self.numbers[child].numbers({child: np.arange(levels)}) if ordered else None
         return Logistic.fitted(child, terms, features, counts, scores)
-
-    def _clusters(self, child: int) -> Clusters | None:
-        dataset = self.design.dataset
-        if dataset.subjects is None:
-            return None
-        return Clusters(dataset.subjects, dataset.row_weights(child))
 
     def _discounted(self, child: int, given: tuple[int, ...]) -> Design:
         """A subject's rows in one row of a table count for less, as far as they are alike."""
@@ -161,7 +152,7 @@ class PlainScorer(Scorer):
 
     def _regression(self, child: int, terms: tuple[Term, ...]) -> Regression:
         weights = self.design.dataset.row_weights(child)
-        if clusters := self._clusters(child):
+        if clusters := self.design.clusters(child):
             if not clusters.is_constant(self.design.columns[child]):
                 return self._average_subject(child, terms, clusters)
             weights /= np.maximum(clusters.sizes, 1)[clusters.codes]

@@ -97,12 +97,5 @@ def products(first: Floats, second: Floats) -> Floats:
     return every.reshape(len(first) * len(second), *every.shape[2:])
 
 
-def covariance(terms: Floats, weights: Floats) -> Floats:
-    shares = weights / (weights.sum() or 1.0)
-    scaled = terms - (terms @ shares)[:, None]
-    scaled *= np.sqrt(shares)
-    return scaled @ scaled.T
-
-
 def _joined(parts: list[Ints]) -> Ints:
     return np.concatenate([np.zeros(0, int), *parts])

@@ -14,11 +14,12 @@ from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.blocks import Moments
 from ordermcmc.models.flexible.evidence import log_bayes_factors
-from ordermcmc.models.flexible.expansion import covariance, products
+from ordermcmc.models.flexible.expansion import products
 from ordermcmc.models.flexible.link import Link, links_of
 from ordermcmc.models.flexible.margins import MOST_CODES, Margin
 from ordermcmc.models.flexible.measurement import Measurement
 from ordermcmc.models.flexible.regressions import Regressions
+from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.gaussian.terms import Regressor, features_of
 from ordermcmc.models.interface import LocalPosterior, Values
 from ordermcmc.models.logistic import Logistic
@@ -89,12 +90,10 @@ class Families:
     def measurement(
         self, child: int, parents: Sequence[int], link: Link, is_within: bool = False
     ) -> Measurement:
-        design, given = self.design, self._given(child, parents)
-        weights, (series, _) = (
-            design.dataset.row_weights(child),
-            self._relevant(child, given, is_within),
-        )
-        terms, clusters = self._in_clusters(series, weights, is_within)
+        design, given = self.design, self.design.regressors(child, parents)
+        weights = design.dataset.row_weights(child)
+        series, _ = self._relevant(child, given, is_within)
+        terms, clusters = self._in_clusters(child, series, is_within)
         fitted = partial(Measurement.fitted, child, design.columns[child], link, terms)
         fits = [fitted((), design.values, weights, clusters, is_within)]
         if spread := self._spread_terms(fits[0], given, weights):
@@ -105,10 +104,10 @@ class Families:
         """Levels in an order may move along it, or each in its own way."""
         design, margin = self.design, self.regressions.expansion.margins[child]
         column, weights = design.columns[child], design.dataset.row_weights(child)
-        series, noise = self._relevant(child, self._given(child, parents))
+        series, noise = self._relevant(child, design.regressors(child, parents))
         # Log odds move about as much as a share does, over its unexplained variance.
         series = tuple(replace(own, scales=own.scales / 2 / max(noise, 0.1)) for own in series)
-        terms, clusters = self._in_clusters(series, weights, is_within)
+        terms, clusters = self._in_clusters(child, series, is_within)
         features = np.ones((len(weights), 1)) * features_of(terms, design.values)
         levels = np.arange(len(column.levels))
         counts = weights[:, None] * (column.values[:, None] == levels)
@@ -119,19 +118,12 @@ class Families:
         return [fitted(own, clusters, is_within) for own in forms]
 
     def _in_clusters(
-        self, terms: tuple[Regressor, ...], weights: Floats, is_within: bool
+        self, child: int, terms: tuple[Regressor, ...], is_within: bool
     ) -> tuple[tuple[Regressor, ...], Clusters | None]:
         """Any fit is as uncertain as the differences between clusters make it."""
-        if (subjects := self.design.dataset.subjects) is None:
-            return terms, None
-        clusters = Clusters(subjects, weights)
-        if is_within:
+        if (clusters := self.design.clusters(child)) and is_within:
             terms += (parents_means(terms, self.design, clusters),)
         return terms, clusters
-
-    def _given(self, child: int, parents: Sequence[int]) -> tuple[int, ...]:
-        """A covariate has no parents."""
-        return self.design.regressors(child, parents) if child < self.design.nodes else ()
 
     def _relevant(
         self, child: int, given: Sequence[int], is_within: bool = False

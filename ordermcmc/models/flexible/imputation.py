@@ -274,12 +274,9 @@ class Imputation:
         return drawn
 
     def _table(self, places: Ints, weights: Floats | None) -> Dataset:
-        table, nodes = self.design.dataset.take(self.rows[places]), self.design.nodes
-        columns = tuple(
-            replace(own, values=values[places])
-            for own, values in zip(table.all_columns, self.values, strict=True)
-        )
-        return replace(table, columns=columns[:nodes], covariates=columns[nodes:], weights=weights)
+        table = self.design.dataset.take(self.rows[places])
+        pairs = zip(table.all_columns, self.values, strict=True)
+        return table.with_columns((replace(c, values=v[places]) for c, v in pairs), weights=weights)
 
 
 def _shape(column: Column) -> Floats:

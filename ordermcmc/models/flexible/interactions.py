@@ -12,6 +12,7 @@ from ordermcmc.models.flexible.evidence import log_bayes_factors
 from ordermcmc.models.flexible.expansion import MOST_PRODUCT_TERMS, Factors, factors_among
 from ordermcmc.models.flexible.pilot import CLEAR_EDGE, Pilot, find_pilot, is_hurried
 from ordermcmc.models.flexible.regressions import CHECKED_ROWS, Regressions
+from ordermcmc.models.gaussian.scatter import whitening
 
 ROUNDS = 3
 
@@ -54,6 +55,4 @@ def _missing(
 def _basis(terms: Floats, controls: Floats) -> Floats:
     """Orthonormal rows that span what some orthonormal controls leave of the terms."""
     terms = terms - terms @ controls.T @ controls
-    variances, axes = np.linalg.eigh(terms @ terms.T)
-    is_kept = variances > 1e-9
-    return (axes[:, is_kept] / np.sqrt(variances[is_kept])).T @ terms
+    return whitening(terms @ terms.T, 1e-9).T @ terms

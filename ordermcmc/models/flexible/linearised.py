@@ -13,10 +13,10 @@ import numpy as np
 from ordermcmc.core.arrays import Floats
 from ordermcmc.models.flexible.dependence import CHANCE_INFLATION, MISFIT
 from ordermcmc.models.flexible.evidence import LEAST_G, one_term_ratios
-from ordermcmc.models.flexible.expansion import covariance
 from ordermcmc.models.flexible.pilot import Pilot
 from ordermcmc.models.flexible.regressions import Level, Regressions
 from ordermcmc.models.gaussian.determinants import Terms
+from ordermcmc.models.gaussian.scatter import covariance
 
 LEAST_NOISE = 1e-7
 """A column that others determine is given this much variance of its own."""

@@ -11,10 +11,11 @@ from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.blocks import Moments, new_work
 from ordermcmc.models.flexible.dependence import weigh
-from ordermcmc.models.flexible.expansion import Expansion, Factors, covariance
+from ordermcmc.models.flexible.expansion import Expansion, Factors
 from ordermcmc.models.flexible.intercepts import kept_of_means
 from ordermcmc.models.flexible.margins import standardised
 from ordermcmc.models.flexible.screen import Screen, spread_rows
+from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.rows import RowSummaries
 
 CHECKED_ROWS = 4096
@@ -104,8 +105,8 @@ class Regressions:
         self.work, self.is_constant = 0, np.zeros(len(design.columns), bool)
         self.spreads_within = np.ones(len(self.terms))
         self.plain = self.within = self.between = Level(self, self.terms, np.asarray)
-        if design.dataset.subjects is not None:
-            self._split(Clusters(design.dataset.subjects, self.weights))
+        if clusters := design.clusters():
+            self._split(clusters)
 
     def _split(self, clusters: Clusters) -> None:
         self.is_constant[:] = [clusters.is_constant(column) for column in self.design.columns]

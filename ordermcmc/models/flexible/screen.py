@@ -13,9 +13,10 @@ from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.flexible.evidence import log_bayes_factors
-from ordermcmc.models.flexible.expansion import MOST_PRODUCT_TERMS, Expansion, covariance
+from ordermcmc.models.flexible.expansion import MOST_PRODUCT_TERMS, Expansion
 from ordermcmc.models.flexible.margins import Margin, margin_of
-from ordermcmc.models.flexible.selection import Selected, select
+from ordermcmc.models.gaussian.scatter import covariance
+from ordermcmc.models.gaussian.selection import Rule, Selected, select
 
 MOST_ROWS = 20_000
 """A curve that so many rows do not show is too faint to mislead."""
@@ -26,6 +27,9 @@ SPARE_TERMS = 2
 ROWS_A_TERM = 60
 """The trend and a variable's own past are in each of its families, so with fewer rows than this
 for each term they blunt every test. A curve must then be clearer."""
+
+MOST_STEPS, LEAST_LEFT = 24, 1e-4
+"""Of forward selection. A term with less variance of its own adds only rounding error."""
 
 PRODUCT_Z, PRODUCTS_A_COLUMN = 3.5, 3
 PRODUCT_WORK = 4e9
@@ -179,8 +183,10 @@ class Screen:
         terms = self._standard(expansion.terms(self.columns))
         gram, owner = covariance(terms, self.weights), np.repeat(range(columns), self.lengths)
         residuals, affinity = self.mains.copy(), np.zeros((columns, columns))
+        # A term must add more than the best of so many would by chance.
+        rule = Rule(int(min(MOST_STEPS, self.rows / 4)), np.log(len(gram)) + 1, LEAST_LEFT)
         for residual, response in zip(residuals, expansion.main_terms(range(columns)), strict=True):
-            fit = select(gram, response, owner == owner[response], self.rows)
+            fit = select(gram, response, owner == owner[response], self.rows, rule)
             self._fits.append(fit)
             residual -= fit.slopes @ terms[fit.terms]
             np.add.at(affinity[owner[response]], owner[fit.terms], fit.gains)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, poch
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.models.gaussian.scatter import whitening
 from ordermcmc.models.gaussian.terms import Indicators, Number, Term, features_of
 from ordermcmc.models.interface import LocalPosterior, Values
 
@@ -100,12 +101,11 @@ class Regression(LocalPosterior):
         cls, response: Number, terms: tuple[Term, ...], moments: Floats
     ) -> "Regression":
         """Its intervals are the classical ones. It has no evidence, so BIC stands in."""
-        spreads, directions = np.linalg.eigh(moments[:-1, :-1])
-        is_varied, rows = spreads > 1e-11 * spreads.max(), max(moments[0, 0], 1.0)
-        root = directions[:, is_varied] / np.sqrt(spreads[is_varied])
-        mean, freedom = root @ root.T @ moments[:-1, -1], max(rows - is_varied.sum(), 2.0)
+        gram, rows = moments[:-1, :-1], max(moments[0, 0], 1.0)
+        root = whitening(gram, 1e-11 * np.linalg.norm(gram, 2))
+        mean, freedom = root @ root.T @ moments[:-1, -1], max(rows - root.shape[1], 2.0)
         squares = max(moments[-1, -1] - mean @ moments[:-1, -1], 1e-20)
-        bic = -(rows * np.log(squares / rows) + is_varied.sum() * np.log(rows)) / 2
+        bic = -(rows * np.log(squares / rows) + root.shape[1] * np.log(rows)) / 2
         return cls(response, terms, mean, root, squares / freedom, freedom, moments, bic)
 
     @classmethod

@@ -33,11 +33,23 @@ def scatter_given(
     gram = lines * weights @ lines.T
     gram[0, 0] += am
     own, given = slice(1, 1 + len(numbers)), np.r_[0, 1 + len(numbers) : len(gram)]
-    values, vectors = np.linalg.eigh(gram[np.ix_(given, given)])
     # Without a prior the indicators are collinear, and directions of no spread are left out.
-    kept = values > (0.0 if am else 1e-11 * weights.sum())
-    explained = gram[own, given] @ vectors[:, kept]
-    return gram[own, own] - explained / values[kept] @ explained.T, int(kept.sum() + absorbed)
+    root = whitening(gram[np.ix_(given, given)], 0.0 if am else 1e-11 * weights.sum())
+    explained = gram[own, given] @ root
+    return gram[own, own] - explained @ explained.T, root.shape[1] + absorbed
+
+
+def covariance(lines: Floats, weights: Floats) -> Floats:
+    shares = weights / (weights.sum() or 1.0)
+    scaled = lines - (lines @ shares)[:, None]
+    scaled *= np.sqrt(shares)
+    return scaled @ scaled.T
+
+
+def whitening(gram: Floats, least: float) -> Floats:
+    """By column, orthonormal combinations of the lines, along each axis that varies by more."""
+    values, axes = np.linalg.eigh(gram)
+    return axes[:, values > least] / np.sqrt(values[values > least])
 
 
 def _lines(numbers: Floats, categories: Sequence[Column], rows: slice) -> Floats:

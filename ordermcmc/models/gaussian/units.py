@@ -14,6 +14,7 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.gaussian.scatter import weighted_gram
+from ordermcmc.models.gaussian.selection import Rule, select
 
 COLLINEAR_SHARE = 1e-6
 """A column that keeps less of its variance than this is a function of the others."""
@@ -32,7 +33,11 @@ def squared_units(numbers: Floats, categories: Sequence[Column], weights: Floats
     scatter = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:] / rows)
     spread = np.sqrt(np.maximum(scatter.diagonal(), 1e-9 * rows))
     correlation = scatter / spread / spread[:, None]
-    shares = np.array([_unexplained(correlation, line, rows) for line in range(len(numbers))])
+    # Forward selection stops at what chance could give, and passes over exact fits.
+    charge, none = math.log(max(rows, 1.0) * len(spread) ** 2) / 2, np.zeros(len(spread), bool)
+    rule = Rule(MOST_PREDICTORS, charge, COLLINEAR_SHARE, COLLINEAR_SHARE)
+    fits = (select(correlation, line, none, rows, rule) for line in range(len(numbers)))
+    shares = np.exp([-2 * fit.gains.sum() for fit in fits])
     for column in categories:
         if len(column.levels) > MOST_PREDICTORS:  # Gaps make a group of their own.
             shares = np.minimum(shares, _within_groups(numbers, Clusters(column.values, weights)))
@@ -44,21 +49,3 @@ def _within_groups(numbers: Floats, groups: Clusters) -> Floats:
     spare = groups.sizes.sum() - np.count_nonzero(groups.sizes)
     within = groups.within(numbers) ** 2 @ groups.weights / max(spare, 1.0)
     return np.where((within > COLLINEAR_SHARE) & (spare > MOST_PREDICTORS), within, 1.0)
-
-
-def _unexplained(correlation: Floats, line: int, rows: float) -> float:
-    """The share of variance left by forward selection, which stops at what chance could give."""
-    left, shared, share = correlation.diagonal().copy(), correlation[line].copy(), 1.0
-    chosen = np.zeros((MOST_PREDICTORS, len(correlation)))
-    for step in range(MOST_PREDICTORS):
-        after = share - shared**2 / np.maximum(left, COLLINEAR_SHARE)
-        after[(after < COLLINEAR_SHARE) | (left < COLLINEAR_SHARE)] = share
-        best = after.argmin()
-        gain = (rows - step - 2) * math.log(share / after[best])
-        if gain <= math.log(max(rows, 1.0) * len(correlation) ** 2):
-            break
-        chosen[step] = (correlation[best] - chosen[:, best] @ chosen) / math.sqrt(left[best])
-        left -= chosen[step] ** 2
-        shared -= chosen[step] * chosen[step, line]
-        share = after[best]
-    return share

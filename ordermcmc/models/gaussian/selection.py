@@ -6,9 +6,17 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 
-MOST_STEPS = 24
-LEAST_LEFT = 1e-4
-"""A term with less variance of its own than this adds only rounding error."""
+
+class Rule(NamedTuple):
+    """For so many `steps`, a term joins if it adds more than the `charge` to the log likelihood.
+
+    It needs `least_left` variance of its own, and must leave `least_unexplained` of the response's.
+    """
+
+    steps: int
+    charge: float
+    least_left: float
+    least_unexplained: float = -np.inf
 
 
 class Selected(NamedTuple):
@@ -19,17 +27,17 @@ class Selected(NamedTuple):
     gains: Floats
 
 
-def select(gram: Floats, response: int, is_barred: Bools, rows: float) -> Selected:
-    """Terms join while one adds more than the best of so many would by chance."""
+def select(gram: Floats, response: int, is_barred: Bools, rows: float, rule: Rule) -> Selected:
     left, shared = gram.diagonal() * ~is_barred, gram[response].copy()
-    unexplained, steps = max(shared[response], 1e-9), int(min(MOST_STEPS, rows / 4))
-    factor, chosen, gains = np.zeros((steps, len(gram))), [], []
-    for step in range(steps):
-        explained = (left > LEAST_LEFT) * shared**2 / np.maximum(left, LEAST_LEFT)
+    unexplained = max(shared[response], 1e-9)
+    factor, chosen, gains = np.zeros((rule.steps, len(gram))), [], []
+    for step in range(rule.steps):
+        explained = (left > rule.least_left) * shared**2 / np.maximum(left, rule.least_left)
+        explained[unexplained - explained < rule.least_unexplained] = 0
         best = int(explained.argmax())
         after = max(unexplained - explained[best], 1e-9)
         gain, unexplained = np.log(unexplained / after) / 2, after
-        if gain * (rows - step - 2) <= np.log(len(gram)) + 1:
+        if gain * (rows - step - 2) <= rule.charge:
             break
         factor[step] = (gram[best] - factor[:, best] @ factor) / np.sqrt(left[best])
         left -= factor[step] ** 2
