@@ -58,9 +58,14 @@ event.register("numba:compile", _Compiling())
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     dispatcher = numba.njit(pipeline_class=KernelCompiler, **_SETTINGS)(function)
+    dispatcher.get_call_template = _refuse_compiled_callers
     with suppress(RuntimeError):  # Numba found no folder that it may write to.
         dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
+
+
+def _refuse_compiled_callers(*_: Any) -> None:
+    raise TypeError("Only Python can call a @kernel. Make it an @inner step.")
 
 
 def inner(function: Function) -> Function:

@@ -66,6 +66,13 @@ class _Whole(JITCodeLibrary):
         passes = llvm.create_pass_builder(self._codegen._tm, tuning)
         passes.getModulePassManager().run(self._final_module, passes)
 
+    def serialize_using_object_code(self) -> Any:
+        """Only a compiled caller would need the bitcode, which is slow to load. Its names stay."""
+        names = (own.name for own in self.get_defined_functions())
+        stubs = "".join(f'define void @"{name}"() {{ unreachable }}\n' for name in names)
+        code = self._get_compiled_object(), llvm.parse_assembly(stubs).as_bitcode()
+        return self.name, "object", code
+
 
 class _Unemitted(_Whole):
     """LLVM code for linking. It has no address, and no Python environment to be set."""

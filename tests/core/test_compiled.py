@@ -62,6 +62,12 @@ def test_a_kernel_indexes_and_rebinds_as_python_does(dtype, layout):
     assert (own_cube == cube).all() and (own_line == line).all()
 
 
+def test_a_kernel_is_refused_as_a_step():
+    first = kernel(last_squared)
+    with pytest.raises(TypeError, match="@inner"):
+        kernel(lambda values: first(values))(np.ones(2))
+
+
 def test_bounds_are_checked_on_request(tmp_path):
     (tmp_path / "tiny.py").write_text(TINY.replace("2 * value", "value[3]"))
     command = [sys.executable, "-c", "import numpy, tiny; tiny.double(numpy.ones(3))"]
