@@ -10,15 +10,10 @@ import numpy as np
 from ordermcmc.core.arrays import Floats, Ints
 
 
-def end_to_end(sizes: Floats, strata: int) -> Floats:
-    """Where each item ends on a line from 0 to `strata`. Stratum k runs from k to k + 1."""
-    ends = np.cumsum(sizes)
-    return ends / ends[-1:] * strata
-
-
 def systematic(sizes: Floats, strata: int, offset: float = 0.5) -> Ints:
     """The items under the point `offset`, in (0, 1], of each stratum. Long ones come repeatedly."""
-    return end_to_end(sizes, strata).searchsorted(np.arange(strata) + offset)
+    ends = np.cumsum(sizes)
+    return (ends / ends[-1] * strata).searchsorted(np.arange(strata) + offset)
 
 
 def subsample(sizes: Floats, most: int) -> tuple[Ints, Floats]:
