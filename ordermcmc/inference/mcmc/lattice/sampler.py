@@ -20,7 +20,7 @@ from ordermcmc.inference.mcmc.order import starts
 from ordermcmc.inference.mcmc.order.settings import LONGEST_ROUND
 from ordermcmc.options import SamplingOptions
 
-DENSE = 220.0
+DENSE = 500.0
 """Past this sum of a child's ratios, each at most 1, lists cost more than the ladder does."""
 
 IN_USE = 1e-5
