@@ -32,12 +32,9 @@ def described(name: str, assembly: str) -> dict[str, object]:
 
 def main() -> None:
     new_parser(__doc__).parse_args()
-    rows = []
-    for weighting in ("order", "dag"):
-        om.sample(om.examples.asia(rows=500, seed=1), weighting=weighting, jobs=1, quiet=True)
-        assembly = run_sweeps.inspect_asm(run_sweeps.signatures[-1])
-        rows.append(described(f"sweeps under {weighting} weighting", assembly))
-    show([*rows, described("counting", _cell_sums.inspect_asm(_cell_sums.signatures[0]))])
+    om.sample(om.examples.asia(rows=500, seed=1), jobs=1, quiet=True)
+    kernels = {"sweeps": run_sweeps, "counting": _cell_sums}
+    show([described(name, own.inspect_asm(own.signatures[0])) for name, own in kernels.items()])
 
 
 if __name__ == "__main__":

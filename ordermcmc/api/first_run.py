@@ -17,18 +17,16 @@ from ordermcmc.inference.method import Method
 
 
 @contextmanager
-def preparing(method: Method, weighting: str, jobs: int) -> Iterator[None]:
+def preparing(method: Method, jobs: int) -> Iterator[None]:
     """Surrounds a run. With one job, it compiles only what it needs, when it needs it."""
     cores = min(jobs, usable_cores())
     if method.largest_kernel is None or cores == 1:
         yield
         return
     kernel, use = method.largest_kernel
-    others = [partial(use, own) for own in method.weightings if own != weighting]
-    beside: list[Job] = [use_gaps, *others]
     scores = [partial(use_score, kind) for kind in (float, str)]
     meanwhile: list[Job] = [use_features, *scores, use_gaps]
-    with compiling_ahead(kernel, partial(use, weighting), meanwhile, beside[: cores - 2]):
+    with compiling_ahead(kernel, use, meanwhile, [use_gaps][: cores - 2]):
         yield
 
 

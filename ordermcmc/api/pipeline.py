@@ -140,7 +140,7 @@ def run(
     with (
         nullcontext() if out is None else claim(out, reuse=overwrite or resume) as folder,
         open_workers(options.sampling.jobs, executor, scheduler, progress) as workers,
-        preparing(method, str(options.sampling.weighting), workers.jobs),
+        preparing(method, workers.jobs),
         time_limit(options.sampling.max_time),
     ):
         saved = saved_run(folder) if folder and resume else None

@@ -57,7 +57,7 @@ class Method:
     anytime
         For comparisons: after each block of work, the edge probabilities and whether it is done.
     largest_kernel
-        For a first run to compile ahead: it, and a function that calls it under a weighting.
+        For a first run to compile ahead: it, and a function that calls it.
     """
 
     name: str
@@ -71,7 +71,7 @@ class Method:
     most_pruned: float = 1.0
     impute: Callable[[Model, FamilyTable, SamplingOptions, Context], Imputed] | None = None
     anytime: Callable[[FamilyTable, SamplingOptions], Iterator[tuple[Floats, bool]]] | None = None
-    largest_kernel: tuple[Any, Callable[[str], None]] | None = None
+    largest_kernel: tuple[Any, Callable[[], None]] | None = None
     takes_plus_one: Callable[[SamplingOptions], bool] = lambda options: False
 
     def table(

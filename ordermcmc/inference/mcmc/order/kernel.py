@@ -1,5 +1,4 @@
-"""The sweeps of an order chain. Given `Relocating` they compile for order weighting, and given a
-`Graph` for DAG weighting."""
+"""The sweeps of an order chain, under either weighting."""
 
 from typing import NamedTuple
 
@@ -41,33 +40,30 @@ class Workspace(NamedTuple):
     sets: Sets
     replicas: Replicas
     proposal: Proposal
+    inverted: InvertedIndex
+    near: Neighbours
+    intervals: Intervals
+    shares: Shares
+    graph: Graph
     everyone: Order
     users: Rows
     seen: Rows
 
 
-class Relocating(NamedTuple):
-    inverted: InvertedIndex
-    near: Neighbours
-    intervals: Intervals
-    shares: Shares
-
-
-def new_workspace(
-    target: Target, state: State, weighting: str
-) -> tuple[Workspace, Relocating | None, Graph | None]:
-    n = len(state.dag)
-    work = Workspace(
-        room_for_sets(target),
+def new_workspace(target: Target, state: State, has_dag: bool) -> Workspace:
+    n, sets = len(state.dag), room_for_sets(target)
+    return Workspace(
+        sets,
         new_replicas(state.orders, state.dag, state.lane_streams),
-        new_proposal(state, target.members.shape[1]),
+        new_proposal(state, target.members.shape[1], has_dag),
+        empty_index(sets),
+        *new_intervals(n),
+        new_shares(n),
+        new_graph(n * has_dag),
         np.arange(n, dtype=np.int16),
         np.zeros(len(target.first), np.uint8),
         np.zeros((n, n), np.int32),
     )
-    if weighting == "dag":
-        return work, None, new_graph(n)
-    return work, Relocating(empty_index(work.sets), *new_intervals(n), new_shares(n)), None
 
 
 @kernel
@@ -78,32 +74,27 @@ def run_sweeps(
     swaps: Rows,
     info: Info,
     work: Workspace,
-    relocating: Relocating | None,
-    graph: Graph | None,
     block: Block,
     kept: Rows,
 ) -> None:
     """`swaps` are addresses. By [lane, sweep], `kept` is a draw's place in the block, or -1."""
     sets, replicas, members, edge = work.sets, work.replicas, target.members, block.edge
-    times = block.steps / max(kept.size, 1)
+    times, has_dag = block.steps / max(kept.size, 1), work.proposal.is_weighed
+    uncounted = edge[: 0 if len(plan.moves) else len(edge)]
     for sweep in range(kept.shape[1]):
         time = state.sweeps[0]
         phase = time % plan.full_period
         is_between = phase == 0 and plan.full_period > 1
-        if (
-            sweep == 0
-            or is_between
-            or (time if plan.full_period == 1 else phase - 1) % SUBSAMPLE_PERIOD == 0
-        ):
-            _renew_sets(target, target.full if phase == 0 else plan.active, state, work, relocating)
-        if relocating is not None:
-            _relocations(plan, state, work, relocating, times, edge)
-        if graph is not None:
-            move_dags(members, sets, replicas, graph, plan.moves, plan.jitter, times, edge)
+        is_due = (time if plan.full_period == 1 else phase - 1) % SUBSAMPLE_PERIOD == 0
+        if sweep == 0 or is_between or is_due:
+            _renew_sets(target, target.full if phase == 0 else plan.active, state, work, has_dag)
+        if has_dag:
+            move_dags(members, sets, replicas, work.graph, plan.moves, plan.jitter, times, edge)
             draw_orders(members, state, replicas, work.proposal)
+        else:
+            _relocations(plan, state, work, times, edge)
         if not is_between:
-            info.counts[JUMPS] += _jumps_and_swaps(members, state, plan, swaps, work, graph)
-        uncounted = edge[: len(edge) * (graph is None and len(plan.moves) == 0)]
+            info.counts[JUMPS] += _jumps_and_swaps(members, state, plan, swaps, work)
         count_features(
             members, state.dag, work.seen, times, uncounted, block.markov, info.signatures
         )
@@ -118,25 +109,22 @@ def run_sweeps(
 
 @inlined
 def _renew_sets(
-    target: Target, active: ActiveSet, state: State, work: Workspace, relocating: Relocating | None
+    target: Target, active: ActiveSet, state: State, work: Workspace, has_dag: bool
 ) -> None:
     """Before the very first sweep, the DAGs need not fit the orders."""
     gather_sets(target, active, state.dag, work.users, work.sets, state.stream)
-    if relocating is not None:
-        index_by_parent(work.sets, relocating.inverted)
-    if relocating is not None or state.sweeps[0] == 0:
+    if not has_dag:
+        index_by_parent(work.sets, work.inverted)
+    if not has_dag or state.sweeps[0] == 0:
         sum_afresh(work.sets, work.replicas, work.everyone)
     if state.sweeps[0] == 0:
         draw_parents(work.sets, work.replicas, work.everyone, 1.0)
 
 
 @inlined
-def _relocations(
-    plan: Plan, state: State, work: Workspace, relocating: Relocating, times: float, edge: Floats
-) -> None:
+def _relocations(plan: Plan, state: State, work: Workspace, times: float, edge: Floats) -> None:
     """Both of its ends measure an edge. Then bring the state's orders and DAGs up to date."""
-    sets, replicas = work.sets, work.replicas
-    inverted, near, intervals, shares = relocating
+    sets, replicas, _, inverted, near, intervals, shares = work[:7]
     for mover in plan.moves[:, 0]:
         relocate(sets, inverted, replicas, near, intervals, mover, 1.0, plan.jitter)
         add_mover_edges(sets, near, intervals, shares, mover, times / 2, edge)
@@ -148,7 +136,7 @@ def _relocations(
 
 @inlined
 def _jumps_and_swaps(
-    members: Members, state: State, plan: Plan, swaps: Rows, work: Workspace, graph: Graph | None
+    members: Members, state: State, plan: Plan, swaps: Rows, work: Workspace
 ) -> int:
     """Kinds of jump take turns at their rates. Return how many jumps were accepted."""
     start, variables, first_reference, every_reference, rates = plan.jumps
@@ -163,10 +151,8 @@ def _jumps_and_swaps(
             swap = swaps[kind - len(rates)]
         credit = rate * state.sweeps[0] + kind / (len(rates) + len(swaps))
         for _ in range(int(credit + rate) - int(credit)):
-            moved += metropolis(
-                members, sets, state, replicas, proposal, graph, block, references, swap
-            )
+            moved += metropolis(members, sets, state, replicas, proposal, block, references, swap)
         jumped = jumped if swap else moved
-    if moved and graph is None:
+    if moved and not proposal.is_weighed:
         sum_afresh(sets, replicas, work.everyone)
     return jumped

@@ -22,7 +22,6 @@ from ordermcmc.inference.mcmc.order.extensions import (
     set_rates,
     sort_topologically,
 )
-from ordermcmc.inference.mcmc.order.moves.dag import Graph
 from ordermcmc.inference.mcmc.order.moves.mode_jumps import (
     Frame,
     fitting_references,
@@ -36,8 +35,9 @@ DEFERRED_BITS = 12.0
 
 
 class Proposal(NamedTuple):
-    """By lane, the new `orders`, their `log_odds`, and log2 q of the present ones."""
+    """By lane, the new `orders`, their `log_odds`, and if q `is_weighed`, log2 q of the present."""
 
+    is_weighed: bool
     replicas: Replicas
     orders: Order
     log_odds: Floats
@@ -45,10 +45,12 @@ class Proposal(NamedTuple):
     frame: Frame
 
 
-def new_proposal(state: State, width: int) -> Proposal:
+def new_proposal(state: State, width: int, is_weighed: bool) -> Proposal:
     replicas = new_replicas(state.orders, state.dag.copy(), state.lane_streams)
     frame = new_frame(len(state.dag), width)
-    return Proposal(replicas, state.orders.copy(), np.zeros(LANES), np.zeros(LANES), frame)
+    return Proposal(
+        is_weighed, replicas, state.orders.copy(), np.zeros(LANES), np.zeros(LANES), frame
+    )
 
 
 @inner
@@ -78,7 +80,6 @@ def metropolis(
     state: State,
     old: Replicas,
     proposal: Proposal,
-    graph: Graph | None,
     block: Order,
     references: Members,
     swap: int,
@@ -87,7 +88,7 @@ def metropolis(
 
     Their totals are then out of date.
     """
-    new, orders, log_odds, _, frame = proposal
+    _, new, orders, log_odds, _, frame = proposal
     fitting, reference = fitting_references(references, block, old.position, old.streams)
     for lane in range(LANES):
         order, own, log_odds[lane] = orders[lane], in_lane(reference, lane), -np.inf
@@ -109,7 +110,7 @@ def metropolis(
     for lane in range(LANES):
         choices = max(in_lane(fitting, lane), 1) / max(in_lane(back, lane), 1)
         log_odds[lane] += log2(in_lane(gain, lane)) + np.log2(choices)
-    return _accept(members, sets, state, old, proposal, graph, block)
+    return _accept(members, sets, state, old, proposal, block)
 
 
 @inlined
@@ -119,13 +120,12 @@ def _accept(
     state: State,
     old: Replicas,
     proposal: Proposal,
-    graph: Graph | None,
     block: Order,
 ) -> int:
     """The ratio of q often cancels moderate odds, so a first stage tests only the excess."""
     new, rated, accepted, is_drawn = proposal.replicas, proposal.frame.new, 0, False
     for lane, log_odds in enumerate(proposal.log_odds):
-        deferred = 0.0 if graph is None else min(max(log_odds, -DEFERRED_BITS), DEFERRED_BITS)
+        deferred = min(max(log_odds, -DEFERRED_BITS), DEFERRED_BITS) * proposal.is_weighed
         if log_odds - deferred + exponential(state.stream) < 0:
             continue
         if not is_drawn:
@@ -133,7 +133,7 @@ def _accept(
                 put(new.dag, child, at(old.dag, child))
             draw_parents(sets, new, block, 1.0)
         order, is_drawn = proposal.orders[lane], True
-        if graph is not None:
+        if proposal.is_weighed:
             copy_dag(members, new.dag, lane, rated)
             set_rates(rated, order)
             chance = log2_chance(rated, order)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats
+from ordermcmc.core.orders.replicas import Order
+from ordermcmc.core.orders.sets import Rows
 from ordermcmc.core.streams import lane_streams, new_stream
 from ordermcmc.core.vectors import LANES
 from ordermcmc.families.table import FamilyTable
@@ -59,7 +61,10 @@ class OrderSampler(Sampler[Target, OrderChain]):
 
     def start(self, stream: Bits) -> OrderChain:
         streams = lane_streams(stream)
-        orders, rows = self.starts.draw(stream, streams)
+        return self.chain_at(*self.starts.draw(stream, streams), stream, streams)
+
+    def chain_at(self, orders: Order, rows: Rows, stream: Bits, streams: Bits) -> OrderChain:
+        """`rows` are DAGs, of which the last fit the orders."""
         state = State(stream, streams, np.zeros(1, np.int64), orders, rows[-LANES:].T.copy())
         return self.with_params(
             state, *self.adaptation.first(self.starts.table.parents[rows], rows)
@@ -75,8 +80,8 @@ class OrderSampler(Sampler[Target, OrderChain]):
         kept = np.full((LANES, -(-block.steps // LANES)), -1)
         kept.flat[block.keep] = np.arange(len(block.keep))
         swaps = np.array([*map(address_of, self.swaps)], np.int64)
-        work = new_workspace(target, state, str(self.options.weighting))
-        run_sweeps(target, state, plan, swaps, chain.info, *work, block, kept)
+        work = new_workspace(target, state, self.options.weighting == "dag")
+        run_sweeps(target, state, plan, swaps, chain.info, work, block, kept)
 
     def step_cost(self, chain: OrderChain) -> float:
         return chain.params.cost / LANES
@@ -106,7 +111,9 @@ class OrderSampler(Sampler[Target, OrderChain]):
         return Chain(state, params, info)
 
 
-def compile_steps(weighting: str) -> None:
-    options = SamplingOptions(weighting=weighting, tempering=False)
+def compile_steps() -> None:
+    """But not the annealing, which the run itself compiles meanwhile."""
+    options = SamplingOptions(weighting="order", tempering=False)
     sampler = OrderSampler(FamilyTable.from_sets([{(): 0.0}] * 2), options)
-    sampler.compile(sampler.start(new_stream(0)))
+    orders, stream = np.tile(np.arange(2, dtype=np.int16), (LANES, 1)), new_stream(0)
+    sampler.compile(sampler.chain_at(orders, orders.astype(np.int64), stream, lane_streams(stream)))

@@ -45,7 +45,7 @@ def smallest_sets(table: FamilyTable) -> Choices:
     choices: Choices = [[] for _ in range(table.variables)]
     rows = np.flatnonzero(np.isposinf(table.log_ratio))
     for row, parents in zip(rows, unpack_parents(table.parents[rows]), strict=True):
-        choices[table.children[row]].append(parents)
+        choices[table.start.searchsorted(row, side="right") - 1].append(parents)
     return choices
 
 

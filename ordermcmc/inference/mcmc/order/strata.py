@@ -10,12 +10,13 @@ Given a DAG, drawing the subsample again but for the sets that the DAG uses is a
 Replicas share the draw, and each has its own sets in place of those drawn from their strata.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Bits, Floats
+from ordermcmc.core.arrays import Bits, Bools, Floats, Ints
 from ordermcmc.core.compiled import inlined, inner
 from ordermcmc.core.orders.sets import Members, Rows, Sets, as_members, copy_members
 from ordermcmc.core.orders.weights import Weights, weights_from_logs
@@ -24,6 +25,7 @@ from ordermcmc.core.vectors import EVERY_LANE, LANES, at, put
 from ordermcmc.families.table import FamilyTable
 
 LOG_UNDERFLOW = -600.0
+ROWS_AT_ONCE = 1 << 18
 
 HELD = 1 << 57
 """A weight beside which no other set is ever drawn."""
@@ -47,31 +49,56 @@ class Target(NamedTuple):
     raised: Weights
     stratum: NDArray[np.int32]
     first: Rows
-    listed: Rows
+    listed: NDArray[np.int32]
     reach: Floats
     full: ActiveSet
 
 
 def stratified(table: FamilyTable, least_ratio: float) -> Target:
-    is_dominated = table.log_ratio < (np.log(least_ratio) if least_ratio else -np.inf)
-    log_size = np.where(is_dominated, table.log_ratio.clip(LOG_UNDERFLOW), 0)
-    log_subset, dominated = table.log_weight - log_size, np.flatnonzero(is_dominated)
-    by_child = np.split(dominated, dominated.searchsorted(table.start[1:-1]))
-    ranked = [own[np.argsort(-log_subset[own])] for own in by_child if len(own)]
-    listed = np.concatenate([*ranked, np.flatnonzero(~is_dominated)])
-    size, child = np.exp(log_size[listed]), table.children[listed]
-    reach = np.append(0, size.cumsum())
-    is_first = ~is_dominated[listed] | (np.diff(child, prepend=-1) != 0)
-    is_first[1:] |= np.diff(reach[:-1] // (least_ratio or 1)) > 0
-    first, stratum = np.flatnonzero(is_first), np.empty(len(listed), np.int32)
-    stratum[listed] = is_first.cumsum() - 1
-    log_raised = log_subset + np.log(np.add.reduceat(size, first))[stratum]
-    heaviest = np.maximum.reduceat(table.log_weight, table.start[:-1])
-    raised = weights_from_logs(log_raised - heaviest[table.children])
-    strata = np.lexsort((-raised[listed[first]], child[first]))
-    full = ActiveSet(child[first][strata].searchsorted(np.arange(len(table.start))), strata)
-    members, first = as_members(table.parents, table.variables), np.append(first, len(listed))
+    """Children are taken a few at a time, since a table may fill much of the memory."""
+    rows, n = len(table.parents), table.variables
+    raised, reach = np.empty(rows, np.int64), np.zeros(rows + 1)
+    listed, stratum, is_first = (
+        np.empty(rows, np.int32),
+        np.empty(rows, np.int32),
+        np.empty(rows, bool),
+    )
+    cuts = np.unique([*table.start.searchsorted(np.arange(0, rows, ROWS_AT_ONCE)), n])
+    for low, high in pairwise(cuts):
+        start, own = (
+            table.start[low : high + 1] - table.start[low],
+            slice(*table.start[[low, high]]),
+        )
+        ranked, size, is_first[own], raised[own] = _strata(
+            start, table.log_weight[own], table.log_ratio[own], least_ratio
+        )
+        listed[own], reach[1:][own] = own.start + ranked, reach[own.start] + size.cumsum()
+    first, stratum[listed] = np.flatnonzero(is_first), is_first.cumsum(dtype=np.int32) - 1
+    child = table.start.searchsorted(listed[first], side="right") - 1
+    strata = np.lexsort((-raised[listed[first]], child))
+    full = ActiveSet(child[strata].searchsorted(np.arange(n + 1)), strata)
+    members, first = as_members(table.parents, n), np.append(first, rows)
     return Target(members, table.log_weight, raised, stratum, first, listed, reach, full)
+
+
+def _strata(
+    start: Ints, log_weight: Floats, log_ratio: Floats, least_ratio: float
+) -> tuple[Rows, Floats, Bools, Weights]:
+    """The rows by stratum, their chances and which begin one; and each row's raised weight."""
+    is_dominated = log_ratio < (np.log(least_ratio) if least_ratio else -np.inf)
+    log_size = np.where(is_dominated, log_ratio.clip(LOG_UNDERFLOW), 0)
+    log_raised, dominated = log_weight - log_size, np.flatnonzero(is_dominated)
+    by_child = np.split(dominated, dominated.searchsorted(start[1:-1]))
+    ranked = [own[np.argsort(-log_raised[own])] for own in by_child if len(own)]
+    listed = np.concatenate([*ranked, np.flatnonzero(~is_dominated)])
+    size, child = np.exp(log_size[listed]), np.repeat(np.arange(len(start) - 1), np.diff(start))
+    is_first = ~is_dominated[listed] | (np.diff(child[listed], prepend=-1) != 0)
+    is_first[1:] |= np.diff((size.cumsum() - size) // (least_ratio or 1)) > 0
+    log_raised[listed] += np.log(np.add.reduceat(size, np.flatnonzero(is_first)))[
+        is_first.cumsum() - 1
+    ]
+    heaviest = np.maximum.reduceat(log_weight, start[:-1])
+    return listed, size, is_first, weights_from_logs(log_raised - heaviest[child])
 
 
 def room_for_sets(target: Target) -> Sets:
