@@ -32,7 +32,7 @@ class Costs:
 
     def __init__(self, target: Target, active: ActiveSet, options: SamplingOptions) -> None:
         own, mix = np.diff(active.start), options.move_mix
-        self.variables, self.rates = len(own), MICROSECONDS[str(options.weighting)]
+        self.variables, self.rates = len(own), MICROSECONDS[options.weighting or "order"]
         self.swaps, self.gathered = len(own) * (sum(mix.values()) - mix["relocate"]), own.sum()
         members = target.members[target.listed[target.first[active.strata]]]
         holding = np.bincount(members.ravel(), minlength=len(own) + 1)[:-1]
