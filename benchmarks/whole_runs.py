@@ -68,7 +68,7 @@ def measure(name: str, shared: Path, scratch: Path, seeds: int) -> dict[str, obj
         )
     if truth:
         links = first.links > 0.5
-        found = sum(links.loc[edge] for edge in truth)
+        found = sum(links.loc[edge] for edge in truth if set(edge) <= set(links))  # Not constants.
         row |= {"links found": found / len(truth), "false": links.sum(axis=None) // 2 - found}
     return row
 

@@ -52,7 +52,7 @@ class Vector(types.Type):
 
 
 _KINDS = types.Boolean, types.Integer, types.Float
-MASK = Vector(types.boolean)
+_ZERO = cgutils.int32_t(0)
 
 
 @register_model(Vector)
@@ -66,10 +66,8 @@ class _Model(models.PrimitiveModel):
 @lower_cast(types.Boolean, Vector)
 @lower_cast(types.Number, Vector)
 def _broadcast(context: Any, builder: Any, old: Any, new: Vector, value: Any) -> Any:
-    empty, zeros = (
-        context.get_value_type(new)(None),
-        ir.VectorType(cgutils.int32_t, new.width)(None),
-    )
+    empty = context.get_value_type(new)(None)
+    zeros = ir.VectorType(cgutils.int32_t, new.width)(None)
     value = context.cast(builder, value, old, new.element)
     return builder.shuffle_vector(builder.insert_element(empty, value, _ZERO), empty, zeros)
 
@@ -84,9 +82,6 @@ def _convert(context: Any, builder: Any, old: Vector, new: Vector, value: Any) -
     if kind.element.width < value.type.element.width:
         return builder.trunc(value, kind)
     return (builder.sext if is_signed else builder.zext)(value, kind)
-
-
-_ZERO = cgutils.int32_t(0)
 
 
 def _define(function: Any, arity: int, emit: Any, result: Callable[[Vector], Any]) -> None:
@@ -222,10 +217,8 @@ def _store(typing_context: Any, array: Any, offset: Any, value: Any) -> Any:
 
 def _popcounts(typing_context: Any, words: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        kind, name = (
-            ir.FunctionType(values[0].type, [values[0].type]),
-            f"llvm.ctpop.v{words.width}i64",
-        )
+        kind = ir.FunctionType(values[0].type, [values[0].type])
+        name = f"llvm.ctpop.v{words.width}i64"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
     return words(words), emit
@@ -257,7 +250,8 @@ def _in_lane(typing_context: Any, value: Any, lane: Any) -> Any:
 def _mask_of(typing_context: Any, bits: Any) -> Any:
     """True in the lanes whose bits are set."""
     kind = ir.VectorType(ir.IntType(1), LANES)
-    return MASK(types.uint8), lambda _, builder, __, values: builder.bitcast(values[0], kind)
+    signature = Vector(types.boolean)(types.uint8)
+    return signature, lambda _, builder, __, values: builder.bitcast(values[0], kind)
 
 
 def _reinterpretation(element: Any) -> Any:

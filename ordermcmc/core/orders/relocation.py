@@ -96,10 +96,8 @@ def _place_at(intervals: Intervals, count: int, quantile: Lanes) -> tuple[Lanes,
     first, last, low, high = at(first_place, 0), at(first_place, 1), at(mass, 0), at(mass, 1)
     for interval in range(1, count):
         is_past = at(mass, interval) <= point
-        first, last = (
-            where(is_past, last, first),
-            where(is_past, at(first_place, interval + 1), last),
-        )
+        first = where(is_past, last, first)
+        last = where(is_past, at(first_place, interval + 1), last)
         low, high = where(is_past, high, low), where(is_past, at(mass, interval + 1), high)
         own = where(is_past, at(intervals.own, interval), own)
     return min(first + int((point - low) / (high - low) * (last - first)), last - 1), own

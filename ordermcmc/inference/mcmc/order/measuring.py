@@ -11,6 +11,7 @@ from ordermcmc.inference.mcmc.order.state import State
 from ordermcmc.inference.mcmc.order.strata import Target
 
 GOLDEN = 0x9E37
+"""Fibonacci hashing: 2**16 over the golden ratio."""
 
 
 @inner

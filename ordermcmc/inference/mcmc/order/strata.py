@@ -58,17 +58,11 @@ def stratified(table: FamilyTable, least_ratio: float) -> Target:
     """Children are taken a few at a time, since a table may fill much of the memory."""
     rows, n = len(table.parents), table.variables
     raised, reach = np.empty(rows, np.int64), np.zeros(rows + 1)
-    listed, stratum, is_first = (
-        np.empty(rows, np.int32),
-        np.empty(rows, np.int32),
-        np.empty(rows, bool),
-    )
+    (listed, stratum), is_first = np.empty((2, rows), np.int32), np.empty(rows, bool)
     cuts = np.unique([*table.start.searchsorted(np.arange(0, rows, ROWS_AT_ONCE)), n])
     for low, high in pairwise(cuts):
-        start, own = (
-            table.start[low : high + 1] - table.start[low],
-            slice(*table.start[[low, high]]),
-        )
+        own = slice(table.start[low], table.start[high])
+        start = table.start[low : high + 1] - own.start
         ranked, size, is_first[own], raised[own] = _strata(
             start, table.log_weight[own], table.log_ratio[own], least_ratio
         )
@@ -94,9 +88,8 @@ def _strata(
     size, child = np.exp(log_size[listed]), np.repeat(np.arange(len(start) - 1), np.diff(start))
     is_first = ~is_dominated[listed] | (np.diff(child[listed], prepend=-1) != 0)
     is_first[1:] |= np.diff((size.cumsum() - size) // (least_ratio or 1)) > 0
-    log_raised[listed] += np.log(np.add.reduceat(size, np.flatnonzero(is_first)))[
-        is_first.cumsum() - 1
-    ]
+    lengths = np.add.reduceat(size, np.flatnonzero(is_first))
+    log_raised[listed] += np.log(lengths)[is_first.cumsum() - 1]
     heaviest = np.maximum.reduceat(log_weight, start[:-1])
     return listed, size, is_first, weights_from_logs(log_raised - heaviest[child])
 
@@ -119,15 +112,11 @@ def gather_sets(
     end = 0
     for child in range(len(dag)):
         begin = sets.start[child] = end
-        served = free = 0
+        served = free = 0  # The lanes whose own sets are listed anyway, or lie in active strata.
         for lane in range(LANES):
             users[target.stratum[dag[child, lane]]] |= 1 << lane
         for stratum in active.strata[active.start[child] : active.start[child + 1]]:
-            row, lanes, own = (
-                _draw_row(target, stratum, stream),
-                EVERY_LANE,
-                at(users, stratum),
-            )
+            row, lanes, own = _draw_row(target, stratum, stream), EVERY_LANE, at(users, stratum)
             if at(target.first, stratum + 1) - at(target.first, stratum) == 1:
                 served |= own
             else:
