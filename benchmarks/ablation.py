@@ -1,7 +1,7 @@
 """What each mechanism of the order sampler gains: the sampler without it, against all of it.
 
-A run's cost is its CPU seconds times its squared largest standard error, when that
-first falls within the tolerance or time runs out. A cell is the geometric mean, over seeds, of the
+A run's cost is its CPU seconds times an edge's largest squared standard error, when all errors
+first fall within the tolerance or time runs out. A cell is the geometric mean, over seeds, of the
 cost without the mechanism over the cost with it. A star marks each run that was called converged
 and is off by over 0.05. Last come the microseconds of each kind of work, fitted to timed steps.
 """
@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ import pandas as pd
 from scipy.optimize import nnls
 
 import ordermcmc as om
-from benchmarks.common import cpu_seconds, new_parser, show
+from benchmarks.common import cpu_seconds, new_parser, show, table_path
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.vectors import LANES
 from ordermcmc.core.workers import SERIAL
@@ -30,6 +31,7 @@ from ordermcmc.inference.mcmc.order.adaptation.costs import MICROSECONDS, Costs,
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler
 from ordermcmc.inference.mcmc.order.settings import SUBSAMPLE_PERIOD, Mechanisms
 from ordermcmc.inference.mcmc.run import Run
+from ordermcmc.inference.mcmc.tally import EDGE
 from ordermcmc.options import ModelOptions, SamplingOptions
 
 WRONG = 0.05
@@ -82,6 +84,10 @@ def hidden_mode(strength: float = 300.0, length: int = 10) -> FamilyTable:
     return table(np.log((1 - share) / share))
 
 
+def public(path: Path) -> FamilyTable:
+    return build_table(build_model(read_dataset(path)))
+
+
 TABLES: dict[str, Callable[[], FamilyTable]] = {
     "easy": lambda: scored(simulated(16, 1000)),
     "weak": lambda: scored(simulated(40, 60), 4),
@@ -112,7 +118,8 @@ def outcome(name: str, options: SamplingOptions, uses: Mechanisms) -> Outcome:
     run = Run(OrderSampler(table, options, uses), options)
 
     def cost_so_far() -> float:
-        error = max(run.reportable.errors().max(), options.tolerance / 2)
+        tally = run.reportable
+        error = max(tally.spread_out(tally.errors())[EDGE].max(), options.tolerance / 5)
         return (time.thread_time() - began) * error**2
 
     while not run.converged and time.thread_time() - began < options.max_time:
@@ -162,13 +169,15 @@ def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=3.0, help="the longest run")
-    parser.add_argument("--tables", nargs="+", default=list(TABLES), choices=TABLES)
+    parser.add_argument("--tables", nargs="+", default=list(TABLES), help="or public ones")
     parser.add_argument("--without", nargs="*", default=Mechanisms._fields)
     parser.add_argument("--weightings", nargs="+", default=["order", "dag"])
     given = parser.parse_args()
+    for name in {*given.tables} - {*TABLES}:
+        TABLES[name] = partial(public, table_path(given.shared, name))
 
     def runs(name: str, weighting: str, uses: Mechanisms) -> pd.DataFrame:
-        settings = {"weighting": weighting, "tolerance": 0.01, "max_time": given.seconds}
+        settings = {"weighting": weighting, "max_time": given.seconds}
         every = [SamplingOptions(seed=seed, **settings) for seed in range(given.seeds)]
         return pd.DataFrame([outcome(name, options, uses) for options in every])
 
