@@ -12,9 +12,12 @@ from ordermcmc.core.streams import lane_streams, new_stream
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.exact.answers import exact_edges
+from ordermcmc.inference.mcmc.chain import Window
 from ordermcmc.inference.mcmc.order import starts
+from ordermcmc.inference.mcmc.order.adaptation.barriers import aim_at
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler
 from ordermcmc.inference.mcmc.order.settings import Mechanisms
+from ordermcmc.inference.mcmc.order.state import Barriers
 from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
@@ -124,6 +127,15 @@ def test_replicas_stuck_in_two_modes_are_doubted_even_if_the_chains_agree(weight
 
     assert doubts(Mechanisms(mode_jumps=False))
     assert not doubts(Mechanisms())
+
+
+def test_slow_links_also_jump_apart_from_the_spouses_that_join_them():
+    barriers = Barriers(np.array([[0, 1], [1, 2], [2, 3]]), np.array([9.0, 8.0, 7.0]))
+    probability, dags = np.zeros((2, 5, 5)), np.full((4, 5, 1), -1, np.int16)
+    probability[0, [0, 2], [1, 3]], dags[:2, [1, 3], 0] = 0.5, [0, 2]
+    window = Window(probability, np.zeros_like(probability), 4, dags, 2)
+    blocks = [kind.block.tolist() for kind in aim_at(barriers, np.ones((5, 5)), window, 1.0)]
+    assert blocks[::2] == [[0, 1, 2, 3], [0, 1], [2, 3]]
 
 
 def test_annealing_ends_in_both_of_two_modes():

@@ -69,7 +69,7 @@ class Adaptation:
             kinds = [
                 references.Kind(b, seen, settings.JUMP_SHARE * cost / len(cover)) for b in cover
             ]
-            kinds += barriers.aim_at(known, affinity, window.dags, cost)
+            kinds += barriers.aim_at(known, affinity, window, cost)
         cost += sum(kind.work for kind in kinds)
         jumps = references.packed(kinds, lambda block: costs.time(costs.jump(block)))
         plans = [Plan(rng.permutation(moves), jumps, active, period, self.jitter) for rng in rngs]
