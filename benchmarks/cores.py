@@ -23,8 +23,8 @@ from ordermcmc.inference.registry import estimate
 from ordermcmc.options import ModelOptions, SamplingOptions
 
 TASKS = (
-    ("sampling", "alarm-1000", 3, 0.001),
-    ("sampling", "hepar2-1000", 3, 0.0015),
+    ("sampling", "alarm-1000", 3, 0.0005),
+    ("sampling", "hepar2-1000", 3, 0.001),
     ("scoring", "pigs-1000", 2, 0),
     ("scoring", "hailfinder-1000", 4, 0),
 )
