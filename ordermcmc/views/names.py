@@ -10,8 +10,7 @@ from ordermcmc.core.text import printable, short
 
 NAMES_SHOWN = 8
 ARROWS = (
-    "An arrow marks a direction that knowledge fixes or that the sparsest networks share, which "
-    "faint effects or hidden causes can reverse; a line leaves it open."
+    "An arrow is a direction that knowledge or the sparsest networks give; a line leaves it open."
 )
 SIZES = (
     "Size is a partial correlation, given the second variable's other parents. It has no sign at a "

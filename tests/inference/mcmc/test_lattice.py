@@ -83,13 +83,13 @@ def test_twin_modes_behind_a_high_barrier_get_equal_weight():
 
 
 def test_only_a_dense_table_with_the_usual_moves_gets_the_lattice():
-    others = [sorted(set(range(9)) - {child}) for child in range(9)]
+    others = [sorted(set(range(11)) - {child}) for child in range(11)]
     flat = FamilyTable.from_sets(
-        [{s: 0.0 for size in range(9) for s in combinations(pool, size)} for pool in others]
+        [{s: 0.0 for size in range(11) for s in combinations(pool, size)} for pool in others]
     )
     estimates = run(flat)
     probability, mcse = estimates.features["edge"]
-    assert (np.abs(probability - (1 - np.eye(9)) / 4) <= 4.5 * mcse).all()
+    assert (np.abs(probability - (1 - np.eye(11)) / 4) <= 4.5 * mcse).all()
     assert estimates.diagnostics["mass_beyond_candidates"] == 0
     assert LatticeSampler.if_dense(flat, SamplingOptions(moves="swap")) is None
     assert LatticeSampler.if_dense(flat, SamplingOptions(weighting="dag")) is None
