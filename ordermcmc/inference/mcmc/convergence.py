@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Parents
-from ordermcmc.inference.mcmc.tally import EDGE, Tally
+from ordermcmc.inference.mcmc.tally import EDGE, Tally, standard_error
 
 LARGEST_RHAT = 1.01
 INFINITE_RHAT = 1e6  # JSON has no infinity.
@@ -28,7 +28,7 @@ class Assessment(NamedTuple):
 def assess(tally: Tally, tolerance: float) -> Assessment:
     means, errors = tally.chain_means(), tally.errors()
     gap = float(np.ptp(means, axis=0).max())
-    spread = float(means.std(axis=0, ddof=1).max() / np.sqrt(len(means)))
+    spread = float(_spread(means).max())
     traces = _traces(tally, errors)
     rhat, ess = _rhat_and_ess(traces)
     doubts = []
@@ -49,9 +49,12 @@ def assess(tally: Tally, tolerance: float) -> Assessment:
 
 def slowness(tally: Tally) -> Floats:
     """Standard errors by place, but larger where the chains differ as if they were stuck."""
-    means = tally.chain_means()
-    spread = means.std(axis=0, ddof=1) / np.sqrt(len(means))
-    return np.maximum(tally.errors(), spread / SPREAD_ALLOWANCE)
+    return np.maximum(tally.errors(), _spread(tally.chain_means()) / SPREAD_ALLOWANCE)
+
+
+def _spread(chain_means: Floats) -> Floats:
+    """The standard errors with each chain as one batch."""
+    return standard_error(chain_means[None])
 
 
 def _traces(tally: Tally, errors: Floats) -> dict[str, Floats]:

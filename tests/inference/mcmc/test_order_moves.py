@@ -94,14 +94,12 @@ def reverse_a_run(order, stream):
     first, last = min(one, other), max(one, other)
     for step in range((last - first + 1) // 2):
         order[first + step], order[last - step] = order[last - step], order[first + step]
-    return first, last
 
 
 def move_to_the_front(order, stream):
     last = below(stream, len(order))
     for place in range(last, 0, -1):
         order[place], order[place - 1] = order[place - 1], order[place]
-    return 0, last
 
 
 @pytest.mark.parametrize("weighting", ["order", "dag"])

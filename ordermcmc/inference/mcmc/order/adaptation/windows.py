@@ -56,7 +56,7 @@ class Adaptation:
         cost = costs.time(costs.sweep(moves, settings.SUBSAMPLE_PERIOD))
         cost += costs.time(self.full_costs.sweep(moves, 1)) / period * (period > 1)
         if is_measured:
-            known = barriers.find_barriers(known, window.error.max(axis=0) ** 2 * window.steps)
+            known = barriers.find_barriers(known, _variance(window))
         earlier = [chain.params.references for chain in chains[: 1 if window.number else None]]
         slowest = [known.pairs[hardest] for _, hardest in blocks.clusters(*known)]
         seen, kept = references.renewed(earlier, window.dags, slowest)
@@ -81,7 +81,7 @@ class Adaptation:
     def is_wanted(self, params: Params, window: Window) -> bool:
         """Yes if most of the run lies ahead, and a barrier is new or higher than it seemed."""
         is_early = window.steps / LANES * params.cost / 1e6 < settings.LONGEST_WINDOW_SECONDS
-        variance = window.error.max(axis=0) ** 2 * window.steps
+        variance = _variance(window)
         variance[tuple(params.barriers.pairs.T)] -= params.barriers.difficulty
         return bool(
             is_early and self.uses.mode_jumps and variance.max() > settings.BARRIER_DIFFICULTY
@@ -114,3 +114,8 @@ class Adaptation:
                 longest = settings.LONGEST_ROUND if is_last else settings.LONGEST_ROUND_IN_WARM_UP
                 return active, costs, int(min(gain / settings.FULL_SHARE, longest))
         return NO_SETS, self.full_costs, 1
+
+
+def _variance(window: Window) -> Floats:
+    """By pair, that of one step's estimate of its slower feature."""
+    return window.error.max(axis=0) ** 2 * window.steps

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from numba import int16, int64, types, uint64
+from numba import int16, types, uint64
 
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.compiled import by_address
@@ -13,11 +13,10 @@ from ordermcmc.inference.mcmc.order.moves import swaps
 
 
 class Move(NamedTuple):
-    """`propose` is symmetric. It permutes the order in place, and returns the first and the last
-    place that it may have changed. Numba compiles it on first use."""
+    """`propose` is symmetric. It permutes the order in place. Numba compiles it on first use."""
 
     title: str
-    propose: Callable[[Order, Bits], tuple[int, int]]
+    propose: Callable[[Order, Bits], None]
 
 
 MOVES = {
@@ -25,7 +24,7 @@ MOVES = {
     "adjacent": Move("swaps of neighbours", swaps.swap_neighbours),
 }
 
-address_of, propose = by_address(types.UniTuple(int64, 2)(int16[::1], uint64[::1]))
+address_of, propose = by_address(types.void(int16[::1], uint64[::1]))
 
 
 def check_moves(mix: dict[str, float]) -> None:

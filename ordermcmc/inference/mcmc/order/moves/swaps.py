@@ -8,14 +8,12 @@ from ordermcmc.core.orders.replicas import Order
 from ordermcmc.core.streams import below
 
 
-def swap_any(order: Order, stream: Bits) -> tuple[int, int]:
+def swap_any(order: Order, stream: Bits) -> None:
     one, other = below(stream, len(order)), below(stream, len(order))
     order[one], order[other] = order[other], order[one]
-    return min(one, other), max(one, other)
 
 
-def swap_neighbours(order: Order, stream: Bits) -> tuple[int, int]:
+def swap_neighbours(order: Order, stream: Bits) -> None:
     one = below(stream, len(order))
     other = min(one + 1, len(order) - 1)
     order[one], order[other] = order[other], order[one]
-    return one, other
