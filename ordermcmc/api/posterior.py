@@ -19,7 +19,7 @@ from ordermcmc.io.tree import to_tree
 from ordermcmc.prediction.averaged import AveragedPredictor
 from ordermcmc.queries import tables
 from ordermcmc.queries.accuracy import accuracy_of
-from ordermcmc.queries.consensus import Consensus, consensus
+from ordermcmc.queries.consensus import CLEAR_DIRECTION, Consensus, consensus
 from ordermcmc.queries.given_order import GivenOrder, closed_forms
 from ordermcmc.queries.parameters import fitted_network
 from ordermcmc.queries.tables import lagged_table
@@ -171,7 +171,11 @@ class Posterior(Result):
     # Answers
 
     def consensus(
-        self, threshold: float | None = None, *, fdr: float | None = None, direction: float = 0.75
+        self,
+        threshold: float | None = None,
+        *,
+        fdr: float | None = None,
+        direction: float = CLEAR_DIRECTION,
     ) -> Consensus:
         """The links of at least `threshold` (0.5), or as many as an expected `fdr` allows.
 

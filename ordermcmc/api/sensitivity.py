@@ -24,7 +24,7 @@ from ordermcmc.families.model import build_model
 from ordermcmc.inference.registry import method_of
 from ordermcmc.io.jkl import is_jkl
 from ordermcmc.models.registry import has_ess, may_be_flexible
-from ordermcmc.views.summary import CLEAR_DIRECTION
+from ordermcmc.queries.consensus import CLEAR_DIRECTION
 
 BASELINE = "baseline"
 ESS_VALUES = (0.1, 1.0, 10.0)
@@ -54,7 +54,7 @@ class Sensitivity:
         """A row for each pair and setting whose conclusion is not the baseline's.
 
         A pair is absent if its link's probability is under 0.5. Otherwise it is forward or
-        backward if three quarters of that goes one way, or else undirected. `shift` is the largest
+        backward if nine tenths of that goes one way, or else undirected. `shift` is the largest
         change in the probability of the link or of either edge; the largest comes first.
         """
         baseline = self.runs[BASELINE]

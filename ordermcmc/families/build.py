@@ -14,6 +14,7 @@ from ordermcmc.families.model import Model
 from ordermcmc.families.past import summed_over_past, unrolled
 from ordermcmc.families.plus_one import scored_by
 from ordermcmc.families.pruning import prune_weakest, with_subsets
+from ordermcmc.families.robust import coarsening, with_known_precedence
 from ordermcmc.families.rounds import Rounds
 from ordermcmc.families.search import Search
 from ordermcmc.families.sets import Sets, join
@@ -48,8 +49,41 @@ def build_table(
     nodes, has_past = model.design.nodes, bool(model.dataset.lags)
     model = unrolled(model) if has_past else model
     prune = model.options.prune if prune is None else prune
-    is_pilot = takes_plus_one and not has_past and _has_lattice(model)
-    search = Search(model, prune, PILOT_BUDGET if is_pilot else budget, workers, progress)
+    has_lattice = not has_past and _has_lattice(model)
+
+    def searched(
+        own: Model, prune: float, is_pilot: bool, coarse: FamilyTable | None = None
+    ) -> FamilyTable:
+        search = Search(own, prune, PILOT_BUDGET if is_pilot else budget, workers, progress, coarse)
+        return replace(_table_of(search, keep_subsets, time_share), coarse=coarse)
+
+    is_pilot = takes_plus_one and has_lattice
+    # Every method must see the same first table, or their orders would rest on different rows.
+    table = searched(model, prune, has_lattice if model.may_coarsen else is_pilot)
+    is_robust = model.may_coarsen and not table.is_cut_short
+    if is_robust and (orders := coarsening(model, table, workers)):
+        del table  # The next two need the memory.
+        coarse = with_known_precedence(searched(orders.model, prune / 2, True), model, orders.dag)
+        table = _with_coarse_account(searched(model, prune / 2, is_pilot, coarse), orders.rows)
+    elif is_robust and has_lattice and not is_pilot:
+        table = searched(model, prune, False)
+    if has_past:
+        return summed_over_past(table, nodes)
+    is_dense = is_pilot and "candidate_rounds" in table.account and not table.is_cut_short
+    return _with_plus_one(model, table) if is_dense else table
+
+
+def _with_coarse_account(table: FamilyTable, rows: float) -> FamilyTable:
+    assert table.coarse
+    moved = table.pruned_mass + table.coarse.pruned_mass
+    account = table.account | {"order_rows": rows, "pruned_mass": moved}
+    if table.coarse.is_cut_short:
+        account["bound_decided_by"] = "time"
+    return replace(table, pruned_mass=moved, account=account)
+
+
+def _table_of(search: Search, keep_subsets: bool, time_share: float) -> FamilyTable:
+    model, prune, workers, progress = search.model, search.prune, search.workers, search.progress
     try:
         with cut_off(time_share):
             _find_sets(search)
@@ -76,11 +110,7 @@ def build_table(
     account |= {"sets_kept": int(start[-1]), "pruned_mass": moved}
     if model.scorer.is_cut_short:
         account["bound_decided_by"] = "time"
-    table = FamilyTable(start, *join(found), search.bound, moved, account, warnings)
-    if has_past:
-        return summed_over_past(table, nodes)
-    is_dense = is_pilot and search.rounds and not table.is_cut_short
-    return _with_plus_one(model, table) if is_dense else table
+    return FamilyTable(start, *join(found), search.bound, moved, account, warnings)
 
 
 def _has_lattice(model: Model) -> bool:

@@ -19,6 +19,9 @@ from ordermcmc.models.scorer import Scorer
 from ordermcmc.networks.network import Network
 from ordermcmc.options.model import ModelOptions
 
+FEW_ROWS = 50
+"""So few rows cannot tell a faint effect from none, and there is nothing to coarsen."""
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -59,8 +62,14 @@ class Model:
 
     @property
     def pools_gaps(self) -> bool:
-        """A prior that is itself estimated has no exact sum over completions to keep to."""
-        return self.needs_imputation and has_ess(self.score) and self.options.ess == "auto"
+        """An estimated prior, or a coarse posterior, has no exact sum over completions."""
+        is_estimated = has_ess(self.score) and self.options.ess == "auto"
+        return self.needs_imputation and (is_estimated or self.may_coarsen)
+
+    @property
+    def may_coarsen(self) -> bool:
+        """Whether the orders may rest on fewer rows than the parents do."""
+        return self.options.directions == "robust" and self.dataset.row_weights().sum() > FEW_ROWS
 
     @property
     def draws_gaps(self) -> bool:

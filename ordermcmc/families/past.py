@@ -69,6 +69,7 @@ def summed_over_past(table: FamilyTable, variables: int) -> FamilyTable:
         account=table.account,
         warnings=table.warnings,
         with_past=tuple(with_past),
+        coarse=table.coarse and summed_over_past(table.coarse, variables),
     )
 
 

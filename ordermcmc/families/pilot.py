@@ -32,13 +32,13 @@ class Pilot:
         self.workers, self.looks = workers, 0
         self.orders: list[Ints] = []
 
-    def positions(self, strong_sets: list[Sets]) -> Ints:
+    def positions(self, strong: list[Sets]) -> Ints:
         """[i, v] is the place of variable v in the i-th plausible order."""
-        return np.argsort(self.look(strong_sets)[0], axis=1)
+        return np.argsort(self.look(strong)[0], axis=1)
 
-    def look(self, strong_sets: list[Sets]) -> tuple[Ints, Parents, Floats]:
+    def look(self, strong: list[Sets]) -> tuple[Ints, Parents, Floats]:
         """Plausible orders, and the heaviest DAG in each with its log weight."""
-        lists = _heaviest_first(strong_sets)
+        lists = _heaviest_first(strong)
         start, (parents, weight, _) = np.cumsum([0, *(len(s.parents) for s in lists)]), join(lists)
         if not self.orders:
             order = np.lexsort(weight[[start[:-1], start[1:] - 2]].round(5))
@@ -53,12 +53,12 @@ class Pilot:
 
 
 def plausible_positions(table: FamilyTable, workers: Workers) -> Ints:
-    return Pilot(workers).positions(_strong_sets(table))
+    return Pilot(workers).positions(strong_sets(table.coarse or table))
 
 
 def heaviest_dag(table: FamilyTable, workers: Workers) -> Parents:
     """Of those that fit a plausible order."""
-    _, dags, log_weights = Pilot(workers).look(_strong_sets(table))
+    _, dags, log_weights = Pilot(workers).look(strong_sets(table))
     return dags[log_weights.round(5).argmax()]
 
 
@@ -109,16 +109,16 @@ def _share_out(
                     shares[row] += np.exp(below_top) / totals[order]
 
 
-def _strong_sets(table: FamilyTable) -> list[Sets]:
+def strong_sets(table: FamilyTable) -> list[Sets]:
     return [table.sets_of(child).above(0) for child in range(table.variables)]
 
 
-def _heaviest_first(strong_sets: list[Sets]) -> list[Sets]:
+def _heaviest_first(strong: list[Sets]) -> list[Sets]:
     """Each child's last row is a penalised empty set, for orders that none of the others fits."""
-    ratios = np.concatenate([sets.log_ratio for sets in strong_sets])
+    ratios = np.concatenate([sets.log_ratio for sets in strong])
     least = np.partition(ratios, -MOST_SETS)[-MOST_SETS] if len(ratios) > MOST_SETS else 0.0
     lists = []
-    for sets in strong_sets:
+    for sets in strong:
         rows = np.flatnonzero(sets.log_ratio >= least)
         sets = sets.pick(rows[np.argsort(-sets.log_weight[rows])])
         lowest, highest = sets.log_weight.min(initial=0), sets.log_weight.max(initial=0)

@@ -16,9 +16,10 @@ from ordermcmc.families.candidates import Widened
 from ordermcmc.families.choices import choices_of
 from ordermcmc.families.full import FullScoring
 from ordermcmc.families.model import Model
-from ordermcmc.families.pilot import Pilot, fitting_orders, set_shares
+from ordermcmc.families.pilot import Pilot, fitting_orders, set_shares, strong_sets
 from ordermcmc.families.pruning import early_floor
 from ordermcmc.families.sets import Sets, join
+from ordermcmc.families.table import FamilyTable
 
 # A size carries weight if some variable has that many parents with this probability.
 WEIGHTY = 0.02
@@ -31,12 +32,20 @@ class Search:
 
     All sets of up to `full_size` parents are scored and kept. If `screened_size` is one more,
     all sets of that size were scored too, but only those that beat their subsets were kept.
+    Given a `coarse` table, it seeks the sets that matter in that table's orders, not in its own.
     """
 
     def __init__(
-        self, model: Model, prune: float, budget: Budget, workers: Workers, progress: Progress
+        self,
+        model: Model,
+        prune: float,
+        budget: Budget,
+        workers: Workers,
+        progress: Progress,
+        coarse: FamilyTable | None = None,
     ) -> None:
         self.model, self.prune, self.budget = model, prune, budget
+        self.guide = strong_sets(coarse) if coarse else None
         self.workers, self.progress = workers, progress
         self.choices = choices_of(model)
         self.pilot = Pilot(workers)
@@ -145,7 +154,8 @@ class Search:
 
     def look(self) -> None:
         self.progress.stage("Finding the parent sets that matter")
-        self.positions = self.pilot.positions([self.sets_of(own.child, 0) for own in self.choices])
+        strong = self.guide or [self.sets_of(own.child, 0) for own in self.choices]
+        self.positions = self.pilot.positions(strong)
 
     def fits(self, child: int) -> Ints:
         assert self.positions is not None

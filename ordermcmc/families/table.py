@@ -33,7 +33,8 @@ class FamilyTable:
     Pruning moved at most `pruned_mass` of the posterior, in total variation. `account` tells
     users how the table was made, and holds only what JSON can. A dynamic network's table sums
     each child's sets `with_past` over their lagged parents. A table with a `plus_one` only scouted
-    for that, which holds the sets to sample.
+    for that, which holds the sets to sample. With a `coarse` table, the orders follow that one, and
+    this one gives only the parents within each order.
     """
 
     start: Ints
@@ -46,6 +47,7 @@ class FamilyTable:
     warnings: tuple[str, ...] = ()
     with_past: "tuple[WithPast, ...]" = ()
     plus_one: PlusOne | None = None
+    coarse: "FamilyTable | None" = None
 
     @property
     def variables(self) -> int:

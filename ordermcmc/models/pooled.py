@@ -64,6 +64,12 @@ class PooledScorer(Scorer):
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         return self.parts[0].parameters(children, parents)
 
+    def partial_correlations(
+        self, child: int, parents: Sequence[int], others: Sequence[int]
+    ) -> Floats:
+        """Of one completion, since their mean would vary less than independent rows do."""
+        return self.parts[0].partial_correlations(child, parents, others)
+
     def tables(self) -> list[Dataset]:
         return [part.design.dataset for part in self.parts]
 

@@ -16,10 +16,9 @@ from ordermcmc.models.gaussian.coding import gaussian_coding, has_numbers
 from ordermcmc.models.gaussian.scorer import GaussianScorer
 from ordermcmc.models.plain import PlainScorer
 from ordermcmc.models.scorer import Scorer
-from ordermcmc.options.model import ModelOptions
+from ordermcmc.options.model import BGE_SETTINGS, ModelOptions
 
 CUSTOM = "custom"
-BGE_SETTINGS = ("bge_convention", "bge_am", "bge_aw")
 
 
 @dataclass(frozen=True)
@@ -101,9 +100,9 @@ def choose_model(dataset: Dataset, options: ModelOptions) -> LocalModel:
         )
     if "prior_network" not in model.settings and options.prior_network is not None:
         raise InputError(f"`prior_network` is for `score='bde'`, not {name}. Leave one out.")
-    if unused := [own for own in _set_for_bge(options) if own not in model.settings]:
+    if unused := [own for own in options.set_for_bge if own not in model.settings]:
         raise InputError(f"`{unused[0]}` is for `score='bge'`, not {name}. Leave one out.")
-    if "directions" not in model.settings and options.directions != "structure":
+    if "directions" not in model.settings and options.directions == "shape":
         raise InputError(
             f"`directions='shape'` needs measurements and `score='mixed'`, not {name}. "
             "Leave one out."
@@ -114,7 +113,7 @@ def choose_model(dataset: Dataset, options: ModelOptions) -> LocalModel:
 def may_be_flexible(options: ModelOptions) -> bool:
     """Whether the options leave room for a model of dependent rows."""
     if options.score == "auto":
-        return options.prior_network is None and not _set_for_bge(options)
+        return not options.implies_score
     return options.score in MODELS and MODELS[str(options.score)].reads_panels
 
 
@@ -122,15 +121,11 @@ def _automatic(dataset: Dataset, options: ModelOptions) -> str:
     kinds = {column.kind for column in dataset.columns}
     if options.prior_network is not None:
         return "bde"
-    if _set_for_bge(options):
+    if options.set_for_bge:
         return "bge"
     if dataset.cluster or dataset.time:
         return "mixed"
     return "bdeu" if kinds == {"categorical"} and not _measurements(dataset) else "mixed"
-
-
-def _set_for_bge(options: ModelOptions) -> list[str]:
-    return [own for own in BGE_SETTINGS if getattr(options, own) != getattr(ModelOptions, own)]
 
 
 def _measurements(dataset: Dataset) -> list[str]:

@@ -82,6 +82,18 @@ class Scorer(ABC):
         """The number of free parameters of each family."""
         raise InputError("This score does not count parameters. Use another `prior`.")
 
+    def partial_correlations(
+        self, child: int, parents: Sequence[int], others: Sequence[int]
+    ) -> Floats:
+        """Of the child with each other variable, given its parents but that one. Signs are free.
+
+        Where the two are independent, its mean square is about one over the child's rows.
+        """
+        raise InputError(
+            "`directions='robust'` measures faint effects in the rows, which this score cannot. "
+            "Leave it out."
+        )
+
     def warnings(self) -> tuple[str, ...]:
         """What the user should know about this table under this model."""
         return ()

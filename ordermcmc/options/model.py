@@ -23,6 +23,8 @@ from ordermcmc.options.knowledge import (
     read_knowledge,
 )
 
+BGE_SETTINGS = ("bge_convention", "bge_am", "bge_aw")
+
 
 @dataclass(frozen=True)
 class ModelOptions:
@@ -43,9 +45,11 @@ class ModelOptions:
         metavar="X|auto",
     )
     directions: str = option(
-        "structure",
-        "What arrows rest on: independences, knowledge and interventions, or shapes as well.",
-        choices=("structure", "shape"),
+        "auto",
+        "What arrows rest on. robust allows for faint effects, structure takes an absent edge for "
+        "zero, and shape adds the shapes of curves and noise. auto is robust, unless a textbook "
+        "score is named.",
+        choices=("auto", "robust", "structure", "shape"),
     )
     prior_network: Any = option(
         None, "For bde: the network whose probabilities share out the ess.", metavar="FILE.bif"
@@ -105,7 +109,19 @@ class ModelOptions:
         if not isinstance(self.prune, Real) or not 0 <= float(self.prune) < 1:
             raise InputError(f"`prune` is {self.prune!r}. Give a number from 0 to below 1.")
         settle(self, "prune", float(self.prune))
+        if self.directions == "auto":
+            is_default = self.score in ("auto", "mixed") and not self.implies_score
+            settle(self, "directions", "robust" if is_default else "structure")
         self._settle_knowledge({} if self.knowledge is None else read_knowledge(self.knowledge))
+
+    @property
+    def set_for_bge(self) -> list[str]:
+        return [own for own in BGE_SETTINGS if getattr(self, own) != getattr(ModelOptions, own)]
+
+    @property
+    def implies_score(self) -> bool:
+        """Whether some setting belongs to one textbook score alone."""
+        return self.prior_network is not None or bool(self.set_for_bge)
 
     @property
     def ess_text(self) -> str:

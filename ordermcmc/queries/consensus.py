@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 Pair = tuple[int, int]
 
+CLEAR_DIRECTION = 0.9
+"""The share of a link's probability that must go one way, for an arrowhead in any view."""
+
 _ROUNDING = 1e-9
 
 
@@ -109,7 +112,7 @@ def consensus_of(
     *,
     threshold: float | None = None,
     fdr: float | None = None,
-    direction: float = 0.75,
+    direction: float = CLEAR_DIRECTION,
 ) -> Consensus:
     """From P(edge) and P(edge, directed in its equivalence class), by [source, target].
 

@@ -25,7 +25,6 @@ from ordermcmc.views.names import ARROWS, distinct_labels, size_text, some
 
 LINKS_SHOWN = 15
 LINE_WIDTH = 100
-CLEAR_DIRECTION = 0.75
 
 BY_SHAPE = "Arrows also rest on the shapes of curves and noise, which mislead on some real tables."
 GAP_HANDLING = {

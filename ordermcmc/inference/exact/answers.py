@@ -14,6 +14,7 @@ from ordermcmc.core.deadline import OutOfTimeError, cut_off, time_limit
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.machine import usable_cores
 from ordermcmc.core.progress import SILENT, Progress
+from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import SERIAL, Workers, open_workers
 from ordermcmc.families.sets import by_member, require_a_dag
 from ordermcmc.families.table import FamilyTable
@@ -21,17 +22,19 @@ from ordermcmc.inference.estimates import Draws, Estimates, Feature
 from ordermcmc.inference.exact.best import best_rows
 from ordermcmc.inference.exact.completions import completion_weights
 from ordermcmc.inference.exact.draws import draw_by_layers, draw_by_order
-from ordermcmc.inference.exact.enumeration import every_dag
+from ordermcmc.inference.exact.enumeration import every_dag, every_dag_by_orders
 from ordermcmc.inference.exact.evidence import log_prior_total
 from ordermcmc.inference.exact.lattice import Lattice, new_lattice
 from ordermcmc.inference.exact.marginals import family_probabilities
 from ordermcmc.inference.exact.wide import Wides, to_log
 from ordermcmc.inference.features import derive_feature
+from ordermcmc.inference.given_orders import GivenOrders
 from ordermcmc.inference.method import Context
+from ordermcmc.inference.second_stage import second_stage
 from ordermcmc.options import SamplingOptions
 
 FEWEST_DRAWS, ROUGH_DRAWS, ROUGH_TOLERANCE = 20_000, 2000, 0.05
-MOST_DRAWS = 1_000_000
+MOST_DRAWS, REFERENCE_DRAWS = 1_000_000, 200_000
 
 # Enumeration lists the heaviest DAGs that hold all but this much of the posterior. If they are
 # too many to store, independent draws stand for them.
@@ -72,9 +75,16 @@ def solve(
 def exact_edges(
     table: FamilyTable, weighting: str, *, workers: Workers = SERIAL, progress: Progress = SILENT
 ) -> Floats:
-    """Edge probabilities alone, by [source, target]."""
+    """Edge probabilities alone, by [source, target].
+
+    With a coarse table under DAG weighting they are averages over draws, to within about 0.002.
+    """
     with _threads(workers) as threads:
-        return _edges(Job(table, new_lattice(table, weighting), threads, progress))[0]
+        job = Job(table, new_lattice(table, weighting), threads, progress)
+        lattice, rest = _of_orders(job)
+        if table.coarse and lattice.dag_weighting:
+            return _drawn(job, lattice, rest, REFERENCE_DRAWS, 0)[1]["edge"].probability
+        return _edges(job, lattice, rest)
 
 
 def _threads(workers: Workers) -> AbstractContextManager[Workers]:
@@ -88,8 +98,12 @@ def by_enumeration(job: Job, options: SamplingOptions) -> tuple[Estimates, float
     rows, log_weight = every_dag(lattice)
     require_a_dag(len(rows) > 0)
     log_total = float(logsumexp(log_weight))
-    lightest_first = np.argsort(log_weight)
-    weights = np.exp(log_weight[lightest_first] - log_total)
+    best = table.parents[rows[np.argmax(sum(lattice.log_weight[own] for own in rows.T))]]
+    visited, log_probability = len(rows), log_weight - log_total
+    if table.coarse:
+        rows, log_probability = every_dag_by_orders(table, lattice.dag_weighting)
+    lightest_first = np.argsort(log_probability)
+    weights = np.exp(log_probability[lightest_first])
     listed = np.cumsum(weights) > UNLISTED_MASS
     listed_rows, weights = rows[lightest_first[listed][::-1]], weights[listed][::-1]
     dags, weights = table.parents[listed_rows], weights / weights.sum()
@@ -101,45 +115,66 @@ def by_enumeration(job: Job, options: SamplingOptions) -> tuple[Estimates, float
     if len(dags) > MOST_LISTED:
         rng = np.random.default_rng(options.seed)
         draws = Draws(rng.choice(dags, (1, _draw_count(options)), p=weights), independent=True)
-    estimates = Estimates(
-        features,
-        draws,
-        converged=True,
-        diagnostics={"dags_visited": len(rows)},
-        best_dag=dags[np.argmax(sum(lattice.log_weight[own] for own in listed_rows.T))],
-    )
-    return estimates, log_total
-
-
-def by_recursion(job: Job, options: SamplingOptions) -> tuple[Estimates, float]:
-    table, lattice, threads, progress = job
-    edge, rest = _edges(job)
-    progress.stage("Drawing DAGs")
-    draw = draw_by_layers if lattice.dag_weighting else draw_by_order
-    rows, orders = draw(lattice, rest, _draw_count(options), options.seed or 0, threads, progress)
-    draws = Draws(table.parents[rows][None], orders, independent=True)
-    log_total = float(to_log(rest[0]))
-    del rest  # The next step needs the memory.
-    progress.stage("Finding the best DAG")
-    best = table.parents[best_rows(lattice, threads, progress)]
-    features = {"edge": _exactly(edge), "link": _exactly(edge + edge.T)}
-    features["markov"] = derive_feature("markov", draws, None, features.__getitem__)
-    diagnostics = {"independent_draws": len(rows)}
+    diagnostics = {"dags_visited": visited}
     return Estimates(features, draws, True, diagnostics=diagnostics, best_dag=best), log_total
 
 
-def _edges(job: Job) -> tuple[Floats, Wides]:
-    """Their probabilities, and the weights R(U) that those come from."""
+def by_recursion(job: Job, options: SamplingOptions) -> tuple[Estimates, float]:
+    """The evidence and the best DAG are those of all the rows, whatever the orders rest on."""
+    table, _, threads, progress = job
+    lattice, rest = _of_orders(job)
+    draws, features = _drawn(job, lattice, rest, _draw_count(options), options.seed or 0)
+    if not (table.coarse and lattice.dag_weighting):
+        edge = _edges(job, lattice, rest)
+        features = {"edge": _exactly(edge), "link": _exactly(edge + edge.T)}
+    log_total = float(to_log(rest[0]))
+    del rest  # The next steps need the memory.
+    if table.coarse:
+        log_total = to_log(completion_weights(job.lattice, threads, progress)[0])
+    progress.stage("Finding the best DAG")
+    best = table.parents[best_rows(job.lattice, threads, progress)]
+    features["markov"] = derive_feature("markov", draws, None, features.__getitem__)
+    diagnostics = {"independent_draws": draws.dags.shape[1]}
+    return Estimates(features, draws, True, diagnostics=diagnostics, best_dag=best), log_total
+
+
+def _of_orders(job: Job) -> tuple[Lattice, Wides]:
+    """The lattice that the orders follow, and its weights R(U)."""
     table, lattice, threads, progress = job
+    if table.coarse:
+        lattice = new_lattice(
+            table.coarse, "dag" if lattice.dag_weighting else "order", lattice.low
+        )
     progress.stage(f"Summing over {1 << lattice.variables:,} subsets")
     rest = completion_weights(lattice, threads, progress)
     require_a_dag(rest[0].real > 0)
+    return lattice, rest
+
+
+def _drawn(
+    job: Job, lattice: Lattice, rest: Wides, count: int, seed: int
+) -> tuple[Draws, dict[str, Feature]]:
+    """Independent draws. With a coarse table, also their estimates of the edges and links."""
+    table, _, threads, progress = job
+    progress.stage("Drawing DAGs")
+    draw = draw_by_layers if lattice.dag_weighting else draw_by_order
+    rows, orders = draw(lattice, rest, count, seed, threads, progress)
+    if not table.coarse:
+        return Draws(table.parents[rows][None], orders, independent=True), {}
+    coarse = Draws(table.coarse.parents[rows][None], orders)
+    return second_stage(GivenOrders(table), coarse, new_stream(seed))
+
+
+def _edges(job: Job, lattice: Lattice, rest: Wides) -> Floats:
+    table, credited, threads, progress = job
     progress.stage("Weighing the edges")
-    shares = np.split(family_probabilities(lattice, rest, threads, progress), table.start[1:-1])
-    n, sets = table.variables, np.split(table.parents, table.start[1:-1])
-    edge = np.transpose([by_member(*own, n) for own in zip(sets, shares, strict=True)])
+    by_row = family_probabilities(lattice, rest, credited, threads, progress)
+    shares, sets = (np.split(own, table.start[1:-1]) for own in (by_row, table.parents))
+    edge = np.transpose(
+        [by_member(*own, table.variables) for own in zip(sets, shares, strict=True)]
+    )
     # Each total is 1 but for rounding. Dividing by it makes a required edge 1.
-    return edge / [own.sum() for own in shares], rest
+    return edge / [own.sum() for own in shares]
 
 
 def _draw_count(options: SamplingOptions) -> int:

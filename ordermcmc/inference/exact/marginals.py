@@ -6,6 +6,8 @@ terms whose T holds j add up to m_j(U): the probability that U is exactly j's pr
 under DAG weighting, its non-descendants. Then
 
     P(j has the parents S) = Σ_{U ⊇ S} m_j(U) w_j(S) / A_j(U).
+
+Under order weighting, w and A in this last step may be those of another table than gave m.
 """
 
 from collections import defaultdict
@@ -40,9 +42,9 @@ class Flow(NamedTuple):
 
 
 def family_probabilities(
-    lattice: Lattice, rest: Wides, threads: Workers, progress: Progress
+    lattice: Lattice, rest: Wides, credited: Lattice, threads: Workers, progress: Progress
 ) -> Floats:
-    """By row of the table."""
+    """By row of the `credited` table, which is in blocks of the same size."""
     block_size, negligible = 1 << lattice.low, SKIPPED_MASS / len(rest)
     # p(U) by block, held only from a block's first inflow until its turn.
     prefix: dict[int, Floats] = defaultdict(lambda: np.zeros(block_size))
@@ -51,14 +53,17 @@ def family_probabilities(
     def flow_from(_: None, source: tuple[int, Floats]) -> tuple[list[int], Flow]:
         base, inflow = source
         targets = _blocks_reached(lattice, base)
-        flow = Flow(np.zeros((1 + len(targets), block_size)), np.zeros(len(lattice.members)))
+        flow = Flow(np.zeros((1 + len(targets), block_size)), np.zeros(len(credited.members)))
         flow.reached[0] = inflow
-        sums = np.empty((2, lattice.variables * block_size), complex)
+        sums, shares, other_sums = np.empty((3, lattice.variables * block_size), complex)
         terms = terms_for_block(lattice, base)
-        _flow_block(lattice, base, rest, negligible, sums[0], sums[1], terms, flow)
+        _flow_block(lattice, base, rest, negligible, sums, shares, terms, flow)
+        if credited is not lattice:
+            _exchange_sums(credited, base, sums, other_sums, shares)
+        _credit_families(credited, base, shares, flow.family)
         return targets, flow
 
-    probability, meter = np.zeros(len(lattice.members)), Meter(progress, lattice.dag_weighting)
+    probability, meter = np.zeros(len(credited.members)), Meter(progress, lattice.dag_weighting)
     for layer in layers(lattice):
         reached = (base for base in meter.counting(lattice, layer) if base in prefix)
         sources = ((base, prefix.pop(base)) for base in reached)
@@ -104,7 +109,17 @@ def _flow_block(
                 _flow_to_sets(base + low, rest, sums[own], shares[own], terms, flow.reached)
             else:
                 _flow_to_next(base + low, rest, sums[own], shares[own], flow.reached)
-    _credit_families(lattice, base, shares, flow.family)
+
+
+@kernel
+def _exchange_sums(
+    other: Lattice, base: int, sums: Wides, other_sums: Wides, shares: Wides
+) -> None:
+    """Make m_j(U) / A_j(U) the share of another table's A."""
+    sum_families(other, base, other_sums)
+    for place in range(len(shares)):
+        if shares[place].real > 0:
+            shares[place] = over(times(shares[place], sums[place]), other_sums[place])
 
 
 @inner
@@ -152,7 +167,7 @@ def _flow_to_sets(
                 terms.value[place] += holding[place]
 
 
-@inner
+@kernel
 def _credit_families(lattice: Lattice, base: int, shares: Wides, probability: Floats) -> None:
     n, low_mask = lattice.variables, (1 << lattice.low) - 1
     for bit in range(lattice.low):

@@ -60,8 +60,9 @@ class Block(NamedTuple):
 class Window(NamedTuple):
     """The estimates since the last adaptation, by [edge or markov, source, target].
 
-    They rest on `steps` steps, summed over the chains, of which `dags` are draws. Windows are
-    numbered from 0, and each is twice as long as the one before. Sampling is the last.
+    They rest on `steps` steps, summed over the chains, of which `dags` and any `orders` are
+    draws. Windows are numbered from 0, and each is twice as long as the one before. Sampling is
+    the last.
     """
 
     probability: Floats
@@ -69,6 +70,7 @@ class Window(NamedTuple):
     steps: int
     dags: Parents
     number: int
+    orders: Ints | None = None
 
 
 NO_DRAWS = np.zeros(0, np.int64)

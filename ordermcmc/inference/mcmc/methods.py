@@ -21,6 +21,7 @@ from ordermcmc.inference.mcmc.order.moves.registry import check_moves
 from ordermcmc.inference.mcmc.order.sampler import OrderSampler, compile_steps
 from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.inference.mcmc.structure.sampler import StructureSampler
+from ordermcmc.inference.mcmc.two_stage import TwoStageSampler
 from ordermcmc.inference.method import Context, Imputed, Method
 from ordermcmc.options import SamplingOptions
 
@@ -40,6 +41,8 @@ def mcmc_method(
     usual: Callable[..., Sampler] = sampler
 
     def new(table: FamilyTable, options: SamplingOptions) -> Sampler:
+        if table.coarse:
+            return TwoStageSampler(new(table.coarse, options), table)
         return rather(table, options) or usual(table, options)
 
     def run(table: FamilyTable, options: SamplingOptions, context: Context) -> Estimates:

@@ -13,6 +13,7 @@ import numpy as np
 from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents, unpack_parents
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
+from ordermcmc.models.dirichlet.association import within_strata
 from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout, bitset, lay_out
 from ordermcmc.models.dirichlet.counting.sums import Runs, averaged, cell_sums
 from ordermcmc.models.dirichlet.counting.terms import N_LOG_N, ONE_IF_SEEN
@@ -104,6 +105,13 @@ class CategoricalScorer(Scorer):
 
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         return (self.arity[children] - 1) * self._cells(parents)
+
+    def partial_correlations(
+        self, child: int, parents: Sequence[int], others: Sequence[int]
+    ) -> Floats:
+        weights = self.design.dataset.row_weights(child)
+        given = self.design.regressors(child, parents)
+        return within_strata(self.columns, weights, child, given, others)
 
     def likeliest_strengths(self, dag: Parents) -> Floats:
         """The prior's strength that weighs most in each family's evidence."""

@@ -5,12 +5,13 @@ g(S) = base[|S|] + slope[|S|] × log det R[S] + Σ offset[v] over v in S.
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, pack_parents
 from ordermcmc.core.compiled import kernel
 from ordermcmc.data.design import Design
 from ordermcmc.models.gaussian.cholesky import Factor, new_factor, put_member
@@ -87,6 +88,21 @@ class DeterminantScorer(Scorer):
         sizes = sizes + (np.arange(len(residuals)) > 0)[:, None]
         scores = (np.diff(base) + offset[child])[sizes] + np.diff(slope)[sizes] * log_det
         return np.asarray(scores + slope[1:][sizes] * np.log(np.maximum(residuals, ridge))).T
+
+    def partial_correlations(
+        self, child: int, parents: Sequence[int], others: Sequence[int]
+    ) -> Floats:
+        """They follow from the determinants of four sets."""
+        scatter, ridge, *_ = self.terms.of(child)
+        sizes = np.ones(len(parents) + 3)
+        log_dets = Terms(scatter, ridge, 0 * sizes, sizes, np.zeros(len(scatter)))
+        given = pack_parents([{*parents} - {other} for other in others], len(parents))
+        pairs = np.column_stack([np.full(len(others), child), others])
+        neither, one, other, both = (
+            _set_values(log_dets, np.hstack([given[:, : len(parents)], pairs[:, ends]]))
+            for ends in ([], [0], [1], [0, 1])
+        )
+        return np.sqrt(-np.expm1(np.minimum(both + neither - one - other, 0)))
 
     def parameters(self, children: Ints, parents: Parents) -> Floats:
         """A slope for each parent, an intercept and a variance."""

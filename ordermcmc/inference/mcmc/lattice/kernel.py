@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bits, Floats, Ints
+from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
 from ordermcmc.core.compiled import inner, kernel, popcount
 from ordermcmc.core.orders.relocation import opposite
 from ordermcmc.core.orders.weights import exp2, in_units, log2, scale_of
@@ -71,6 +71,17 @@ def run_steps(
         swap_levels(work.by_level, state, ladder.beta, info)
 
 
+@kernel
+def draw_in_orders(
+    lattice: Lattice, orders: Ints, stream: Bits, work: Work, edge: Floats, dags: Parents
+) -> None:
+    for number, order in enumerate(orders):
+        _encode(lattice, order, work)
+        for last, child in enumerate(order):
+            _add_edges(lattice, order[:last], child, work, edge)
+            _draw(lattice, child, work.code[child], dags[number, child], stream)
+
+
 @inner
 def _encode(lattice: Lattice, order: Ints, work: Work) -> None:
     for place, child in enumerate(order):
@@ -123,24 +134,36 @@ def _relocate(
 
 
 @inner
+def _add_edges(lattice: Lattice, earlier: Ints, child: int, work: Work, edge: Floats) -> None:
+    """A set lacks a variable with the probability of the sum without it, left in `work.own`."""
+    code, bit = work.code[child], lattice.bit[child]
+    for parent in earlier:
+        call_for(lattice, child, code ^ bit[parent])
+    whole = total(lattice, child, code)
+    scale = scale_of(whole)
+    unit = 1 / in_units(whole, scale)
+    for place, parent in enumerate(earlier):
+        work.own[place] = min(
+            unit * in_units(total(lattice, child, code ^ bit[parent]), scale), 1.0
+        )
+        edge[parent, child] += 1 - work.own[place]
+
+
+@inner
 def _add_closed_forms(lattice: Lattice, order: Ints, work: Work, block: Block) -> None:
-    """A set lacks some variables with the probability of the sum without them."""
+    """Edges, and Markov edges from the probability that a set lacks both of two variables."""
     lacks, apart = work.own, work.apart
     for one in range(len(order)):
         for other in range(len(order)):
             apart[one, other] = 1.0
     for last, child in enumerate(order):
         code, bit = work.code[child], lattice.bit[child]
-        for parent in order[:last]:
-            call_for(lattice, child, code ^ bit[parent])
+        _add_edges(lattice, order[:last], child, work, block.edge)
         whole = total(lattice, child, code)
         scale = scale_of(whole)
         unit = 1 / in_units(whole, scale)
         for place in range(last):
-            parent = order[place]
-            own = min(unit * in_units(total(lattice, child, code ^ bit[parent]), scale), 1.0)
-            lacks[place] = own
-            block.edge[parent, child] += 1 - own
+            parent, own = order[place], lacks[place]
             apart[min(parent, child), max(parent, child)] *= own
             for other in order[: place * (CERTAIN < own < 1 - CERTAIN)]:
                 call_for(lattice, child, code ^ bit[parent] ^ bit[other])

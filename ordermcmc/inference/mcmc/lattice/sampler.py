@@ -7,7 +7,7 @@ import numpy as np
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.account import MUCH_OUTSIDE
-from ordermcmc.families.lattice_space import PlusOne
+from ordermcmc.families.lattice_space import Candidates, PlusOne
 from ordermcmc.families.pilot import table_shares
 from ordermcmc.families.plus_one import listed_in
 from ordermcmc.families.table import FamilyTable
@@ -82,17 +82,22 @@ class LatticeSampler(TemperedSampler[Lattice]):
         return MICROSECONDS_PER_SUM * 2 * self.variables**2 * sweeps
 
     def reviewed(self, estimates: Estimates) -> Estimates:
-        outside = float(self.candidates.mass_outside(estimates.draws.dags).max())
-        warning = (
-            f"Parent sets with two members beyond a variable's {self.candidates.size} likeliest "
-            f"parents were left out, and may hold a probability of up to {outside:.2f}. Weak edges "
-            "may be understated. To score every set, give `max_parents` and `candidates=0`."
-        )
-        return replace(
-            estimates,
-            diagnostics=estimates.diagnostics | {"mass_beyond_candidates": round(outside, 4)},
-            warnings=(warning,) * (outside >= MUCH_OUTSIDE),
-        )
+        return reviewed(self.candidates, estimates)
+
+
+def reviewed(candidates: Candidates, estimates: Estimates) -> Estimates:
+    """With the probability of the sets that a lattice of these candidates lacks."""
+    outside = float(candidates.mass_outside(estimates.draws.dags).max())
+    warning = (
+        f"Parent sets with two members beyond a variable's {candidates.size} likeliest "
+        f"parents were left out, and may hold a probability of up to {outside:.2f}. Weak edges "
+        "may be understated. To score every set, give `max_parents` and `candidates=0`."
+    )
+    return replace(
+        estimates,
+        diagnostics=estimates.diagnostics | {"mass_beyond_candidates": round(outside, 4)},
+        warnings=(warning,) * (outside >= MUCH_OUTSIDE),
+    )
 
 
 def _cold_sweeps(chain: TemperedChain) -> int:

@@ -59,7 +59,7 @@ def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = S
     allowed[: gaps.variables] &= ~(gaps.is_thin | gaps.is_thin[:, None]) | model.required
 
     def pilot(scored: Model) -> Parents:
-        options = replace(model.options, max_parents=bound)
+        options = replace(model.options, max_parents=bound, directions="structure")
         small = replace(scored, design=replace(scored.design, allowed=allowed), options=options)
         table = build_table(small, workers=workers, budget=PILOT_BUDGET, time_share=TIME_SHARE)
         return heaviest_dag(table, workers)

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bits, Floats
-from ordermcmc.core.compiled import inner
+from ordermcmc.core.arrays import Bits, Floats, Parents
+from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.orders.replicas import Order
-from ordermcmc.core.orders.sets import UNROLLED, Members, Rows, copy_members, latest
+from ordermcmc.core.orders.sets import UNROLLED, Members, Rows, as_members, copy_members, latest
 from ordermcmc.core.orders.weights import exponential
 from ordermcmc.core.vectors import at, put
 
@@ -37,6 +37,48 @@ class RatedDag(NamedTuple):
 def new_rated_dag(variables: int, width: int) -> RatedDag:
     parents, lists = np.empty((variables, width), np.uint16), np.empty((2, variables), np.int16)
     return RatedDag(parents, *np.zeros((4, variables + 1)), *lists)
+
+
+def orders_given(dags: Parents, stream: Bits) -> Order:
+    """A draw from q for each DAG."""
+    members, rated = _rated(dags)
+    orders = np.empty(dags.shape[:2], np.int16)
+    _draw_orders(members, rated, np.arange(dags.shape[1], dtype=np.int16), stream, orders)
+    return orders
+
+
+def log_chances(dags: Parents, order: Order) -> Floats:
+    """log q(order | DAG) for each DAG, all of which fit the order."""
+    bits = np.empty(len(dags))
+    _log2_chances(*_rated(dags), order, bits)
+    return bits * np.log(2)
+
+
+def _rated(dags: Parents) -> tuple[Members, RatedDag]:
+    members = as_members(dags.reshape(-1, dags.shape[2]), dags.shape[1])
+    return members, new_rated_dag(dags.shape[1], members.shape[1])
+
+
+@kernel
+def _draw_orders(
+    members: Members, rated: RatedDag, every: Order, stream: Bits, orders: Order
+) -> None:
+    for number in range(len(orders)):
+        order = orders[number]
+        for child in range(len(every)):
+            copy_members(members, number * len(every) + child, rated.parents, child)
+        sort_topologically(rated, every, order)
+        set_rates(rated, order)
+        draw_order(rated, order, stream)
+
+
+@kernel
+def _log2_chances(members: Members, rated: RatedDag, order: Order, bits: Floats) -> None:
+    for number in range(len(bits)):
+        for child in range(len(order)):
+            copy_members(members, number * len(order) + child, rated.parents, child)
+        set_rates(rated, order)
+        bits[number] = log2_chance(rated, order)
 
 
 @inner

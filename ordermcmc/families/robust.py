@@ -1,0 +1,129 @@
+"""Robust directions: a coarse table gives the orders, and the table of all the rows the parents.
+
+    P(order) ∝ Π_j Σ_S ρ^|S| exp(β score_j(S)),    P(j has the parents S | order) ∝ w_j(S),
+
+over the sets S that precede j. The power β makes it a coarsened posterior (Miller and Dunson 2019).
+Nothing flows back from the parents to the order. `benchmarks/directions.py` varies each constant.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Parents, pack_parents, unpack_parents
+from ordermcmc.core.workers import Workers
+from ordermcmc.families.faintness import faint_variance
+from ordermcmc.families.model import Model
+from ordermcmc.families.pilot import heaviest_dag
+from ordermcmc.families.sets import Sets, join, keys_of, tidy, with_members
+from ordermcmc.families.table import FamilyTable
+from ordermcmc.models.tempered import TemperedScorer
+
+CAUTION = 3.0
+"""However many rows there are, the orders rest on under 1 / (CAUTION τ²)."""
+
+# In a dense graph, some wrong order lacks a link by chance, so a missing link must count for less.
+# A parent's odds are (links a variable / EVEN_DEGREE) ** STEEPNESS, and at most MOST_ODDS.
+EVEN_DEGREE, STEEPNESS, MOST_ODDS = 2.4, 3.7, 0.7
+REFUND = 1.9
+"""In nats, the part of a score's own penalty for a parent that those odds take the place of."""
+
+SPARSE_DEGREE, NEARLY_ALL_ROWS = 1.7, 0.85
+"""A table that is sparser and clearer than this keeps its literal posterior."""
+
+PARTNERS, LEAST_LOG_RATIO = 8, -4.0
+"""A pair that never matters weighs alike in every order. So the coarse table keeps only each
+variable's strongest partners."""
+
+
+class Coarsening(NamedTuple):
+    """The `model` of the orders, the `rows` that it is worth, and the DAG it was judged by."""
+
+    model: Model
+    rows: float
+    dag: Parents
+
+
+def coarsening(model: Model, literal: FamilyTable, workers: Workers) -> Coarsening | None:
+    """None if a sparse DAG fits the table so well that its orders may rest on every row."""
+    dag, rows = heaviest_dag(literal, workers), float(model.dataset.row_weights().sum())
+    power, degree = 1 / (1 + CAUTION * faint_variance(model, dag) * rows), _degree(model, dag)
+    if not degree or (power > NEARLY_ALL_ROWS and degree < SPARSE_DEGREE):
+        return None
+    log_odds = math.log(min((degree / EVEN_DEGREE) ** STEEPNESS, MOST_ODDS)) + REFUND * power
+    allowed = model.design.allowed.copy()
+    allowed[: len(dag)] &= _partners(literal) | model.required
+    coarse = replace(
+        model,
+        design=replace(model.design, allowed=allowed),
+        bound=TemperedScorer(model.scorer, power),
+        size_prior=log_odds * np.arange(len(dag)),
+        edge_prior=model.edge_prior + (1 - power) * _evidence_of_experiments(model, dag),
+        parameter_prior=0.0,
+    )
+    return Coarsening(coarse, power * rows, dag)
+
+
+def _degree(model: Model, dag: Parents) -> float:
+    """Links for each variable that has any. Lagged ones have no direction to find."""
+    is_present = np.array([not column.past[1] for column in model.dataset.columns] + [False])
+    children, slots = np.nonzero(is_present[dag])
+    return len(children) / max(len({*children, *dag[children, slots]}), 1)
+
+
+def _partners(table: FamilyTable) -> Bools:
+    """A pair's strength is the best ratio of a parent set in which one is the other's parent."""
+    n, rows = table.variables, np.flatnonzero(table.log_ratio > LEAST_LOG_RATIO)
+    strength = np.full((n + 1, n), -np.inf, np.float32)
+    for parents in table.parents[rows].T:
+        np.maximum.at(strength, (parents, table.children[rows]), table.log_ratio[rows].round(3))
+    strength = np.maximum(strength[:n], strength[:n].T)
+    least = np.partition(strength, -min(PARTNERS, n), axis=0)[-min(PARTNERS, n)]
+    is_partner = (strength >= least) & (strength > -np.inf)
+    return is_partner | is_partner.T
+
+
+def _evidence_of_experiments(model: Model, dag: Parents) -> Floats:
+    """By [source, target], the log Bayes factor by which experiments turn a link that way.
+
+    Without experiments, a link gains as much one way as the other, given the same other parents.
+    """
+    evidence, intervened = np.zeros((len(dag), len(dag))), model.dataset.intervened
+    was_set = np.zeros(len(dag), bool) if intervened is None else intervened.any(axis=1)
+    for child, parents in enumerate(unpack_parents(dag)):
+        for parent in (own for own in parents if was_set[own] or was_set[child]):
+            rest = {*parents} - {parent}
+            sets = pack_parents([parents, rest, {*rest, child}, rest])
+            scores = model.scorer.score(np.array([child, child, parent, parent]), sets)
+            evidence[parent, child] = scores @ [1, -1, -1, 1]
+    return np.maximum(evidence - evidence.T, 0)
+
+
+def with_known_precedence(coarse: FamilyTable, model: Model, dag: Parents) -> FamilyTable:
+    """The table whose orders all fit those edges of the DAG that knowledge allows only one way.
+
+    The coarse rows may be too few to see such an edge, and half of their orders would then rule
+    it out. So its source joins each of the child's sets, at no cost and for no gain.
+    """
+    is_known = (dag != NO_PARENT) & model.forbidden[np.arange(len(dag))[:, None], dag]
+    if not is_known.any():
+        return coarse
+    parts = [_joined_by(coarse.sets_of(j), own[is_known[j]]) for j, own in enumerate(dag)]
+    start, sets = np.cumsum([0, *(len(own.parents) for own in parts)]), join(parts)
+    return replace(coarse, start=start, **sets._asdict(), max_parents=sets.parents.shape[1])
+
+
+def _joined_by(sets: Sets, members: Parents) -> Sets:
+    """Sets that then coincide add up their weights, and keep the largest of their ratios."""
+    if not len(members):
+        return sets
+    rest = tidy(np.where(np.isin(sets.parents, members), NO_PARENT, sets.parents))
+    _, heaviest, group = np.unique(keys_of(rest), return_index=True, return_inverse=True)
+    top, log_ratio = sets.log_weight[heaviest], np.full(len(heaviest), -np.inf)
+    log_weight = top + np.log(np.bincount(group, np.exp(sets.log_weight - top[group])))
+    np.maximum.at(log_ratio, group, sets.log_ratio)
+    parents = with_members(rest[heaviest], members)
+    parents = parents[:, (parents != NO_PARENT).any(axis=0)]
+    return Sets(parents, log_weight, log_ratio).pick(np.argsort(-log_weight))
