@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,7 +13,8 @@ from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 from ordermcmc.core.deadline import CLOCK
-from ordermcmc.core.kernel_cache import KernelCache
+from ordermcmc.core.errors import InputError
+from ordermcmc.core.kernel_cache import KernelCache, note_sources
 from ordermcmc.core.steps import KernelCompiler, Step
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -57,11 +58,18 @@ event.register("numba:compile", _Compiling())
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    if numba.config.DISABLE_JIT:
+        return cast(Function, wraps(function)(lambda *_, **__: _refuse_uncompiled()))
     dispatcher = numba.njit(pipeline_class=KernelCompiler, **_SETTINGS)(function)
     dispatcher.get_call_template = _refuse_compiled_callers
     with suppress(RuntimeError):  # Numba found no folder that it may write to.
         dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
+
+
+def _refuse_uncompiled() -> None:
+    """Kernels hold machine instructions and integers that wrap, which Python does not have."""
+    raise InputError("ordermcmc cannot compute without Numba's compiler. Unset NUMBA_DISABLE_JIT.")
 
 
 def _refuse_compiled_callers(*_: Any) -> None:
@@ -70,11 +78,13 @@ def _refuse_compiled_callers(*_: Any) -> None:
 
 def inner(function: Function) -> Function:
     """Compile a step of a kernel. Its code is cached as part of each kernel that calls it."""
+    note_sources(function)
     return cast(Function, Step(function, **_SETTINGS))
 
 
 def inlined(function: Function) -> Function:
     """A step that is copied into its callers, because passing its many arrays would cost more."""
+    note_sources(function)
     return cast(Function, Step(function, forceinline=True, **_SETTINGS))
 
 

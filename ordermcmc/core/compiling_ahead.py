@@ -18,6 +18,17 @@ from ordermcmc.core.kernel_cache import KernelCache
 Job = Callable[[], object]
 """A module's function that calls some kernels, or its `partial` with plain arguments."""
 
+# The process leaves when its input pipe closes, which it does however the run ends, even by a kill.
+# The pipe is moved off standard input: on Windows, a read that waits there can block imports.
+_SCRIPT = """
+import os, threading
+pipe = os.dup(0)
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+threading.Thread(target=lambda: (os.read(pipe, 1), os._exit(0)), daemon=True).start()
+from {job.func.__module__} import {job.func.__name__} as job
+job(*{job.args!r})
+"""
+
 
 @contextmanager
 def compiling_ahead(
@@ -28,8 +39,8 @@ def compiling_ahead(
     Each job `beside` gets a process too. Should this one have to wait for the kernel, it does the
     jobs of `meanwhile` until the kernel is there.
     """
-    cache = kernel._cache
-    if kernel.signatures or not isinstance(cache, KernelCache) or not cache.is_empty():
+    cache = getattr(kernel, "_cache", None)
+    if not isinstance(cache, KernelCache) or kernel.signatures or not cache.is_empty():
         yield
         return
     with ExitStack() as stack:
@@ -41,13 +52,12 @@ def compiling_ahead(
 
 @contextmanager
 def _process(job: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    job = partial(job)
-    script = f"from {job.func.__module__} import {job.func.__name__} as job; job(*{job.args!r})"
+    searched = (entry for entry in sys.path if isinstance(entry, str))  # Imports skip the rest.
     with subprocess.Popen(
-        [sys.executable, "-P", "-c", script],
-        stdin=subprocess.DEVNULL,
+        [sys.executable, "-P", "-c", _SCRIPT.format(job=partial(job))],
+        stdin=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(searched)},
     ) as process:
         try:
             yield process

@@ -2,8 +2,10 @@
 
 import hashlib
 import inspect
+import os
 import pickle
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -21,8 +23,22 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _PACKAGE = __name__.partition(".")[0]
-_COMPILER = [Path(__file__).with_stem(name) for name in ("compiled", "lowering", "steps")]
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
+
+_NOTED: set[Callable[..., Any]] = set()
+_VERSIONS: defaultdict[str, set[str]] = defaultdict(set)
+"""For each source file, a digest of every version of it that this process may have loaded."""
+
+
+def note_sources(function: Any) -> None:
+    """Digest a function's file and its callees' files, at import: an upgrade may replace them."""
+    if function not in _NOTED:
+        _NOTED.add(function)
+        file = function.__code__.co_filename
+        _VERSIONS[file].add(_file_digest(file))
+        for _, used in _named_by(function):
+            if callee := _own_function(used):
+                note_sources(callee)
 
 
 class KernelCache(FunctionCache):
@@ -32,6 +48,7 @@ class KernelCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
+        note_sources(function)
         stem = Path(self.cache_path, self._impl.filename_base)
         self._cache_file = _Files(stem, function)
 
@@ -46,6 +63,10 @@ class KernelCache(FunctionCache):
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # The disk may be full, or the folder no longer writable.
+            super().save_overload(signature, compiled)
+
 
 class _Files:
     """One file for each signature, named by all that its code was made from."""
@@ -56,7 +77,7 @@ class _Files:
     @cached_property
     def prefix(self) -> str:
         versions = numba.__version__, llvmlite.__version__, np.__version__
-        sources = sorted({*map(_file_digest, _COMPILER), *_ingredients(self.function, set())})
+        sources = sorted({*_COMPILER, *_ingredients(self.function, set())})
         return f"{self.stem.name}.{_digest(repr((versions, sources)).encode())}"
 
     def path(self, key: Any) -> Path:
@@ -79,9 +100,8 @@ class _Files:
                     path.unlink(missing_ok=True)
             draft.write_bytes(_digest(content).encode() + b"\n" + content)
             draft.replace(self.path(key))
-        except OSError:
-            with suppress(OSError):
-                draft.unlink()
+        finally:
+            draft.unlink(missing_ok=True)
 
     def flush(self) -> None:
         """Numba calls this before it recompiles. Nothing here can be stale."""
@@ -95,32 +115,39 @@ def _ingredients(value: Any, seen: set[int]) -> Iterator[str]:
         yield repr(value)
     elif inspect.isclass(value) and hasattr(value, "_fields"):
         yield repr(value._fields)
-    elif callable(value) and id(value) not in seen:
+    elif id(value) not in seen and (function := _own_function(value)):
         seen.add(id(value))
-        function = inspect.unwrap(value)  # Dispatchers and intrinsics wrap Python functions.
-        if inspect.isfunction(function) and _is_ours(function):
-            yield _file_digest(function.__code__.co_filename)
-            for name, used in _named_by(function):
-                yield from (f"{name} {part}" for part in _ingredients(used, seen))
+        note_sources(function)
+        yield from _VERSIONS[function.__code__.co_filename]
+        for name, used in _named_by(function):
+            yield from (f"{name} {part}" for part in _ingredients(used, seen))
 
 
-def _is_ours(function: Any) -> bool:
-    """The versions of Python and of the compiler stand for their own code."""
-    return function.__module__.partition(".")[0] not in _LIBRARIES
+def _own_function(value: Any) -> Any:
+    """The Python function that a step or an intrinsic wraps, if any.
+
+    None for those of Python and of the compiler, whose versions stand for their code.
+    """
+    function = inspect.unwrap(value) if callable(value) else None
+    if inspect.isfunction(function) and function.__module__.partition(".")[0] not in _LIBRARIES:
+        return function
+    return None
 
 
 def _named_by(function: Any) -> Iterator[tuple[str, Any]]:
     names = sorted(_names_in(function.__code__))
-    for name in names:
-        used = function.__globals__.get(name)
+    for name in filter(function.__globals__.__contains__, names):
+        used = function.__globals__[name]
         if inspect.ismodule(used) and used.__name__.startswith(_PACKAGE):
             yield from ((member, getattr(used, member, None)) for member in names)
         else:
             yield name, used
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        yield name, cell.cell_contents
+        with suppress(ValueError):  # At import, the cell may still be empty.
+            yield name, cell.cell_contents
 
 
+@cache
 def _names_in(code: CodeType) -> set[str]:
     nested = (_names_in(constant) for constant in code.co_consts if inspect.iscode(constant))
     return set(code.co_names).union(*nested)
@@ -132,10 +159,22 @@ def _described(kind: Any) -> Any:
     return str(kind), getattr(kind, "fields", ()), members
 
 
-@cache
 def _file_digest(file: str | Path) -> str:
+    try:
+        status = os.stat(file)  # noqa: PTH116 (A Path for every step would slow the import.)
+        return _version_digest(file, status.st_ctime_ns, status.st_mtime_ns)
+    except OSError:  # Code without a file, such as a notebook's, matches nothing in the cache.
+        return token_hex(8)
+
+
+@cache
+def _version_digest(file: str | Path, *stamps: int) -> str:
+    """The stamps are there so that a file is read again only if it has changed."""
     return _digest(Path(file).read_bytes())
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+_COMPILER = [_file_digest(Path(__file__).with_stem(n)) for n in ("compiled", "lowering", "steps")]

@@ -6,10 +6,12 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 from numba import float64
 
 from ordermcmc.core.compiled import by_address, inlined, inner, kernel
+from tests.small_runs import chain_table
 
 address_of, call = by_address(float64(float64[::1]))
 
@@ -76,12 +78,23 @@ def test_bounds_are_checked_on_request(tmp_path):
     assert "IndexError" in done.stderr
 
 
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_run_without_the_compiler_is_refused(jobs, tmp_path):
+    chain_table().to_csv(tmp_path / "table.csv", index=False)
+    command = [sys.executable, "-m", "ordermcmc", "run", "table.csv", "--jobs", jobs]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 2 and "Unset NUMBA_DISABLE_JIT" in done.stderr, done.stderr
+
+
 FIRST_RUN = """
 import sys
 from functools import partial
+from pathlib import Path
 from ordermcmc.core.compiling_ahead import compiling_ahead
 from tiny import double, use
 
+sys.path.append(Path("scripts"))  # Python passes over what is not text.
 with compiling_ahead(double, partial(use, sys.argv[1])):
     print(double(2), len(double.stats.cache_hits), len(double.stats.cache_misses))
 """
@@ -135,3 +148,35 @@ def test_a_wait_is_put_to_use_and_no_process_outlives_the_run(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (done.stdout.split(), done.stderr) == (["4", "1", "1", "0"], "")
+
+
+KILLED = """
+import time
+from ordermcmc.core.compiling_ahead import compiling_ahead
+from tiny import double, hang
+
+with compiling_ahead(double, hang):
+    time.sleep(600)
+"""
+HANG = """
+import os, time
+
+def hang():
+    print(os.getpid(), flush=True)
+    time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize("end", [subprocess.Popen.terminate, subprocess.Popen.kill])
+def test_no_process_outlives_a_run_that_is_killed(end, tmp_path):
+    (tmp_path / "tiny.py").write_text(TINY + HANG)
+    command = [sys.executable, "-c", KILLED]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE) as run:
+        second = psutil.Process(int(run.stdout.readline()))
+        end(run)
+        try:
+            run.communicate(timeout=60)  # The output ends only when both processes have.
+        except subprocess.TimeoutExpired:
+            second.kill()
+            raise
