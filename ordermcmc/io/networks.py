@@ -1,8 +1,11 @@
 """Networks from BIF files and from pgmpy's models."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
@@ -11,12 +14,14 @@ from ordermcmc.networks.bif import SPELLINGS
 from ordermcmc.networks.network import Network, declared_column
 from ordermcmc.networks.pgmpy_models import require_pgmpy
 
+_NUMBERS = r"[-+.\d][-+.,\deE\s]*;"
+_DEFAULT_ROW = re.compile(rf"\bdefault\s+{_NUMBERS}")
+_LISTED_ROW = re.compile(rf"\([^()]*\)\s*{_NUMBERS}")
+
 
 def read_bif(path: str | Path) -> Network:
     """The discrete network in a BIF file."""
     require_pgmpy()
-    from pgmpy.readwrite import BIFReader
-
     try:
         lines = Path(path).expanduser().read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
@@ -24,13 +29,25 @@ def read_bif(path: str | Path) -> Network:
     try:
         # pgmpy passes over a block that no line break follows at once.
         text = "".join(f"{line.rstrip()}\n" for line in lines if not line.startswith(SPELLINGS))
-        network = from_pgmpy(BIFReader(string=text).get_model())
+        network = from_pgmpy(_model_in(text))
         for line in lines:
             if line.startswith(SPELLINGS):
                 network = _respelt(network, json.loads(line.removeprefix(SPELLINGS)))
     except (ValueError, LookupError, AttributeError, TypeError) as error:
         raise InputError(f"{path} is not a complete BIF network ({error}). Check it.") from None
     return network
+
+
+def _model_in(text: str) -> Any:
+    """pgmpy takes a `default` row for a whole table, so those rows are read apart from the rest."""
+    from pgmpy.readwrite import BIFReader
+
+    reader = BIFReader(string=_DEFAULT_ROW.sub("", text))
+    if _DEFAULT_ROW.search(text):
+        defaults = BIFReader(string=_LISTED_ROW.sub("", text)).variable_cpds
+        for name, table in reader.variable_cpds.items():
+            np.copyto(table, defaults[name], where=~table.any(axis=0))
+    return reader.get_model()
 
 
 def from_pgmpy(model: Any) -> Network:

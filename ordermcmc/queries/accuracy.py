@@ -6,7 +6,7 @@ import numpy as np
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.distance import auroc, average_precision, class_distance
-from ordermcmc.core.graphs.named import nodes_and_edges, numbered
+from ordermcmc.core.graphs.named import fully_directed, is_pdag, nodes_and_edges, numbered
 from ordermcmc.queries.consensus import consensus
 from ordermcmc.result import Result
 
@@ -39,7 +39,9 @@ def accuracy_of(post: Result, truth: Any, *, threshold: float = 0.5) -> Accuracy
     edges = post.feature("edge").probability[pairs], true[pairs]
     found = numbered(consensus(post, threshold), dataset.index, variables)
     try:
-        distance = class_distance(found, numbered(usable, dataset.index, variables), post.knowledge)
+        # A PDAG has its undirected edges both ways round.
+        dag = set(usable) & set(fully_directed(truth).edges()) if is_pdag(truth) else usable
+        distance = class_distance(found, numbered(dag, dataset.index, variables), post.knowledge)
     except InputError:
         distance = None
     return Accuracy(

@@ -99,6 +99,80 @@ def test_a_broken_bif_file_is_refused(text, tmp_path):
         om.read_bif(tmp_path / "n.bif")
 
 
+WITH_DEFAULTS = """network credit {
+}
+variable income {
+  type discrete [ 3 ] { low, default, high };
+}
+variable default {
+  type discrete [ 2 ] { no, yes };
+}
+probability ( income ) {
+  default 0.5, 0.3, 0.2;
+}
+probability ( default | income ) {
+  ROWS
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("rows", "chances"),
+    [
+        ("(high) 1, 0;\n  default 0.8, 2e-1;", [0.2, 0.2, 0]),
+        ("default 0.8 0.2; (default) 0.5, 0.5; (low) 0.1, 0.9;", [0.9, 0.5, 0.2]),
+        ("// default 0.5, 0.5;\n  default 0.8, 0.2;", [0.2, 0.2, 0.2]),
+    ],
+)
+def test_a_default_row_in_bif_stands_for_the_rows_not_listed(rows, chances, tmp_path):
+    (tmp_path / "n.bif").write_text(WITH_DEFAULTS.replace("ROWS", rows))
+    network = om.read_bif(tmp_path / "n.bif")
+    np.testing.assert_allclose(network.table("income").to_numpy(), [[0.5, 0.3, 0.2]])
+    np.testing.assert_allclose(network.table("default")["yes"], chances)
+
+
+@pytest.mark.parametrize("rows", ["(low) 0.1, 0.9;", "(low) 0.1, 0.9;\n  default 0.5, 0.3, 0.2;"])
+def test_bif_rows_without_a_fitting_default_are_refused(rows, tmp_path):
+    (tmp_path / "n.bif").write_text(WITH_DEFAULTS.replace("ROWS", rows))
+    with pytest.raises(om.InputError, match=r"n\.bif"):
+        om.read_bif(tmp_path / "n.bif")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_pdag_stands_for_its_equivalence_class(seed):
+    network = om.examples.random_network(7, edges=8, seed=seed)
+    pdag = network.to_pgmpy().to_pdag()
+    assert pdag.undirected_edges
+    assert om.shd(pdag, network) == 0
+    table = network.simulate(200, seed=1)
+    assert om.dag_score(table, pdag, ess=1) == pytest.approx(om.dag_score(table, network, ess=1))
+
+
+def test_accuracy_has_a_distance_to_a_pdag(post):
+    from pgmpy.base import PDAG
+
+    chain = [(NAMES[0], NAMES[1]), (NAMES[1], NAMES[2])]
+    collider = [(NAMES[0], NAMES[1]), (NAMES[2], NAMES[1])]
+    assert post.accuracy(PDAG([], chain)).shd == post.accuracy(chain).shd == 0
+    assert post.accuracy(PDAG(collider)).shd == post.accuracy(collider).shd == 2
+
+
+@pytest.mark.parametrize(
+    ("directed", "undirected", "message"),
+    [
+        ("", "ab bc cd da", "No DAG"),
+        ("ab dc", "bc", "No DAG"),
+        ("ab bc ca", "cd", "cycle"),
+    ],
+)
+def test_a_pdag_that_stands_for_no_dag_is_refused(directed, undirected, message):
+    from pgmpy.base import PDAG
+
+    pdag = PDAG(*(list(map(tuple, edges.split())) for edges in (directed, undirected)))
+    with pytest.raises(om.InputError, match=message):
+        om.shd(pdag, [])
+
+
 def test_pgmpy_answers_queries_as_the_network_does():
     from pgmpy.inference import VariableElimination
 

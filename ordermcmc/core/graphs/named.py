@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
 from typing import Any, TypeVar
 
 from ordermcmc.core.errors import InputError
@@ -17,12 +18,31 @@ _TARGET_NAMES = {"target", "to", "child", "effect", "dst", "head"}
 
 def as_named_dag(graph: Any) -> NamedDag:
     """Read any of the forms of a DAG. A cycle is refused."""
-    nodes, edges = nodes_and_edges(graph)
+    nodes, edges = nodes_and_edges(fully_directed(graph) if is_pdag(graph) else graph)
     parents: dict[Hashable, dict[Hashable, None]] = {node: {} for node in nodes}
     for source, target in edges:
         parents[target][source] = None
     dag = {child: tuple(members) for child, members in parents.items()}
     parents_first(dag)
+    return dag
+
+
+def is_pdag(graph: Any) -> bool:
+    """Whether it is pgmpy's partly directed graph, as its PC and GES searches return."""
+    return hasattr(graph, "undirected_edges")
+
+
+def fully_directed(graph: Any) -> Any:
+    """One DAG of the equivalence class that a PDAG stands for."""
+    given = as_named_dag(graph.directed_edges)
+    dag = graph.to_dag()  # Where the class is empty, this directs the edges arbitrarily.
+    for child in dag:
+        for pair in combinations(dag.predecessors(child), 2):
+            if not graph.is_adjacent(*pair) and not set(pair) <= set(given.get(child, ())):
+                raise InputError(
+                    "No DAG fits this PDAG: its undirected edges cannot be directed without a new "
+                    f"v-structure, as at {child!r}. Give them directions yourself."
+                )
     return dag
 
 
