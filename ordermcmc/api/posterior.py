@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ordermcmc.core.errors import NO_CHAINS, InputError
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.core.graphs.separation import d_separated
@@ -235,8 +236,14 @@ class Posterior(Result):
         jkl.write_scores(self, Path(path).expanduser(), numbered)
 
     def to_datatree(self) -> "xr.DataTree":
-        """The whole result, as in `posterior.nc`. ArviZ reads the traces in it."""
+        """The whole result, as in `posterior.nc`. ArviZ 1 and `arviz_stats` read its traces."""
         return to_tree(self).to_xarray()
+
+    def to_arviz(self) -> "xr.Dataset":
+        """The traces, by (chain, draw), for `summary` or `plot_trace` in any version of ArviZ."""
+        if not self.estimates.traces:
+            raise InputError(NO_CHAINS)
+        return self.to_datatree()["posterior"].to_dataset()
 
     def to_networkx(self, *, min_probability: float = 0.01) -> "nx.DiGraph":
         """Every variable, and the edges of at least this probability."""

@@ -1,5 +1,7 @@
 """The errors that users are meant to see."""
 
+NO_CHAINS = "This method runs no chains. Use `method='order'` or `method='structure'`."
+
 
 class InputError(ValueError):
     """The data, an option or a file cannot be used. The message names the cause and the cure."""

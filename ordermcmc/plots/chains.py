@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.core.errors import InputError
+from ordermcmc.core.errors import NO_CHAINS, InputError
 from ordermcmc.plots.style import Plot, set_heading, unbox
 from ordermcmc.result import Result
 from ordermcmc.views.diagram.shapes import PALETTE
@@ -74,9 +74,7 @@ def has_chains(post: Result) -> bool:
 
 def _series(post: Result) -> dict[str, Floats]:
     if not post.estimates.traces:
-        raise InputError(
-            "This method runs no chains. Use `method='order'` or `method='structure'`."
-        )
+        raise InputError(NO_CHAINS)
     if not has_chains(post):
         raise InputError("The chains have too few draws to plot. Give a longer `max_time`.")
     return dict(list(post.estimates.traces.items())[:PANELS])

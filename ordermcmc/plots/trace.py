@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ordermcmc.core.errors import InputError
+from ordermcmc.core.errors import NO_CHAINS, InputError
 from ordermcmc.plots.style import Plot, set_heading, unbox
 from ordermcmc.result import Result
 from ordermcmc.views.diagram.shapes import PALETTE
@@ -16,9 +16,7 @@ def plot_trace(post: Result) -> Figure:
     """Above, each chain's log score. Below, its running means of the least certain features."""
     traces = post.estimates.traces
     if not traces:
-        raise InputError(
-            "This method runs no chains. Use `method='order'` or `method='structure'`."
-        )
+        raise InputError(NO_CHAINS)
     features = [name for name in traces if name != "log_score"][:FEATURES_SHOWN]
     figure = Plot(figsize=(10, 5.5 if features else 3))
     # Fixed margins: a layout engine would take longer than the drawing.

@@ -190,3 +190,20 @@ def test_tables_of_pairs_are_the_same_however_they_are_cut_up(tmp_path, monkeypa
     assert tables[0].equals(post.table("path")) and tables[1].equals(post.link_table())
     for name in ("edge.csv", "markov.csv", "links.csv"):
         assert (tmp_path / "whole" / name).read_bytes() == (tmp_path / "parts" / name).read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_arviz_itself_takes_the_traces():
+    """Python 3.11 gets ArviZ 0.23, which takes no DataTree, and later ones get ArviZ 1."""
+    import arviz
+    from matplotlib import pyplot
+
+    traces = sampled().to_arviz()
+    mean = sampled().estimates.traces["log_score"].mean()
+    assert float(arviz.summary(traces).loc["log_score", "mean"]) == pytest.approx(mean, abs=0.1)
+    pyplot.close("all")
+    arviz.plot_trace(traces, var_names=["log_score"])
+    assert any(axes.lines for axes in pyplot.gcf().axes)
+    pyplot.close("all")
+    with pytest.raises(om.InputError, match="no chains"):
+        om.exact(chain_table()).to_arviz()
