@@ -23,11 +23,15 @@ from ordermcmc.core.workers import Workers, open_workers
 from ordermcmc.data import Dataset
 from ordermcmc.families.model import build_model
 from ordermcmc.io.jkl import is_jkl
+from ordermcmc.options import Options
 from ordermcmc.options.fields import whole
 from ordermcmc.views.checking import remarks
 
 TOLERANCE = 0.05
 """Of the further runs, which need only tell whether a link is probable."""
+
+FREE_OPTIONS = {"jobs", "max_time"}
+"""A finished run does not settle these for the further runs."""
 
 MOST_VARIABLES_SUMMED = 12
 NO_ROWS = "These checks score other rows, so they need a table and one of the built-in scores."
@@ -106,11 +110,11 @@ def check(
     quiet
         Show no progress.
     **options
-        Those of `sample`. `max_time` holds for each run.
+        Those of `sample`. `max_time` holds for each run. A `Posterior` takes only that and `jobs`.
     """
     resamples, decoys = whole("resamples", resamples, least=0), whole("decoys", decoys, least=0)
-    if isinstance(data, Posterior) and options:
-        raise InputError(f"A finished run has its options already. Leave out `{min(options)}`.")
+    if isinstance(data, Posterior) and (settled := options.keys() - FREE_OPTIONS):
+        raise InputError(f"A finished run has its options already. Leave out `{min(settled)}`.")
     if is_jkl(data) or callable(options.get("score")):
         raise InputError(NO_ROWS)
     post = data if isinstance(data, Posterior) else sample(data, quiet=quiet, **options)
@@ -118,7 +122,8 @@ def check(
         raise InputError(NO_ROWS)
     if post.estimates.interrupted:
         raise KeyboardInterrupt
-    dataset, sampling = post.dataset, post.options.sampling
+    further = post.options.with_sampling(**{k: options[k] for k in FREE_OPTIONS & options.keys()})
+    dataset, sampling = post.dataset, further.sampling
     for_rows, for_decoys, for_fits = np.random.default_rng(sampling.seed).spawn(3)
     # A prior network says nothing of new columns, and a survival time could be no parent.
     can_copy = [v for v, column in enumerate(dataset.columns) if not column.is_survival]
@@ -132,12 +137,12 @@ def check(
         progress.stage("Subsamples")
         for done in range(resamples):
             progress.advance(done / resamples)
-            part = _rerun(post, dataset.take(subsample(dataset, for_rows)), workers)
+            part = _rerun(post, dataset.take(subsample(dataset, for_rows)), further, workers)
             resampled.append(link_chances(part))
             unconverged += not part.converged
         if copied:
             progress.stage("Decoys")
-            decoyed = _rerun(post, with_decoys(dataset, copied, for_decoys), workers)
+            decoyed = _rerun(post, with_decoys(dataset, copied, for_decoys), further, workers)
             unconverged += not decoyed.converged
         progress.stage("Residuals")
         fits = family_fits(post, for_fits)
@@ -145,15 +150,15 @@ def check(
     return Check(*tables, resamples, unconverged, post)
 
 
-def _rerun(post: Posterior, dataset: Dataset, workers: Workers) -> Posterior:
+def _rerun(post: Posterior, dataset: Dataset, options: Options, workers: Workers) -> Posterior:
     """The same model, learnt afresh from another table. Decoys may be linked to anything."""
-    chosen = replace(post.options.model, score=post.account.score)
+    chosen = replace(options.model, score=post.account.score)
     if chosen.allow:
         decoys = dataset.names[len(post.labels) :]
         pairs = [(decoy, name) for decoy in decoys for name in post.dataset.names]
         chosen = replace(chosen, allow=(*chosen.allow, *pairs, *((b, a) for a, b in pairs)))
     model = build_model(dataset, replace(chosen, max_parents=post.account.max_parents))
-    options = post.options.with_sampling(tolerance=max(post.options.sampling.tolerance, TOLERANCE))
+    options = options.with_sampling(tolerance=max(options.sampling.tolerance, TOLERANCE))
     if post.method.kind != "search":
         can_sum = len(dataset.columns) <= MOST_VARIABLES_SUMMED and not model.needs_imputation
         options = options.with_sampling(method="exact" if can_sum else "order")

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -145,3 +147,20 @@ def test_the_command_checks_a_table_or_a_run(tmp_path):
     assert command("check", tmp_path / "run", *small).stdout in result.stdout
     refused = command("check", tmp_path / "run", "--ess", 2)
     assert refused.exit_code == 2 and "Leave out --ess" in refused.stderr
+
+
+def test_a_finished_run_takes_jobs_and_a_time_limit_for_its_further_runs(monkeypatch):
+    module, used = import_module("ordermcmc.api.check"), []
+    infer = module.infer
+
+    def spy(model, options, workers):
+        used.append((workers.jobs, options.sampling.max_time))
+        return infer(model, options, workers=workers)
+
+    monkeypatch.setattr(module, "infer", spy)
+    post = om.exact(chain_table(), seed=1, jobs=2)
+    checked = om.check(post, resamples=1, decoys=1, jobs=1, max_time=77)
+    assert used == [(1, 77)] * 2
+    assert checked.posterior is post
+    with pytest.raises(om.InputError, match="`jobs`"):
+        om.check(post, jobs=0)
