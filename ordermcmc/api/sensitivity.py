@@ -141,7 +141,10 @@ def sensitivity(
         "weighting": _besides(first.sampling.weighting, weightings),
     }
     if others["ess"] and not has_ess(score):
-        raise InputError(f"The {score} score has no ess. Leave out the ess values.")
+        raise InputError(
+            f"The {score} score has no ess. Leave out the ess values, or vary it under "
+            "`score='bdeu'`, with `bins` to cut any measurements."
+        )
     settings = {_name(change): first.changed(**change) for change in _plan(others, grid)}
     if len(settings) == 1:
         raise InputError("No setting differs from the baseline. Give another ess or prior.")

@@ -51,6 +51,18 @@ def test_continuous_tables_have_no_ess():
         om.sensitivity(frame, method="exact", ess_values=[2])
 
 
+def test_the_advice_on_varying_ess_for_a_mixed_table_works(tmp_path):
+    frame = chain_table()
+    frame.assign(x=np.random.default_rng(0).normal(size=len(frame))).to_csv(
+        table := tmp_path / "table.csv", index=False
+    )
+    options = ["--ess-values", "2,5", "--method", "exact"]
+    refused = command("sensitivity", table, *options)
+    assert refused.exit_code == 2
+    assert "--score bdeu, with --bins" in refused.stderr
+    assert "ess=5" in command("sensitivity", table, *options, "--score", "bdeu", "--bins", 3).stdout
+
+
 def test_the_command(tmp_path):
     chain_table().to_csv(table := tmp_path / "table.csv", index=False)
     options = ["--ess-values", "1,5", "--priors", "edge:1e-9", "--seed", 1, "--tolerance", 0.02]
