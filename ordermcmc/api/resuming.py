@@ -60,6 +60,11 @@ class SavedRun:
     identity: dict[str, Any]
     format: int
 
+    @property
+    def began_before_keys(self) -> bool:
+        """The first release looked for no cluster or time. Only its runs inherit an `ess`."""
+        return self.format == 1 or "ess" in self.identity["inherited"]
+
     def inherited(self, dataset: Dataset | None) -> dict[str, Any]:
         """The defaults that the run began under, where today's differ."""
         if self.format > 1:
