@@ -150,7 +150,8 @@ def run(
             check_run_fits(folder, inputs, report=report, scores=save_scores, checkpointed=chains)
         progress.stage("Reading")
         with seconds.stage("reading"):
-            dataset = None if is_jkl(data) else _read(data, options)
+            may_guess = not (saved and saved.began_before_keys)
+            dataset = None if is_jkl(data) else _read(data, options, may_guess)
             inherited = saved.inherited(dataset) if saved else {}
             options = options.changed(**{k: inherited[k] for k in inherited.keys() - keywords})
             if dataset is None:
@@ -202,12 +203,15 @@ def run(
     return post
 
 
-def _read(data: Any, options: Options) -> Dataset:
+def _read(data: Any, options: Options, may_guess: bool) -> Dataset:
     def check_columns(count: int) -> None:
         check_width(count, options.sampling, share_used=0.5)
 
     return read_dataset(
-        data, options.reading, check_columns, guesses_keys=may_be_flexible(options.model)
+        data,
+        options.reading,
+        check_columns,
+        guesses_keys=may_guess and may_be_flexible(options.model),
     )
 
 

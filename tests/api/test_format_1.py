@@ -77,6 +77,16 @@ def test_a_run_resumes_with_its_model_and_can_do_so_again(name, score, tmp_path)
     pd.testing.assert_frame_equal(again.edges, post.edges)
 
 
+@pytest.mark.parametrize(("name", "score"), [("repeated_id", "bdeu"), ("dates", "bge")])
+def test_an_id_or_a_date_that_a_run_set_aside_stays_so(name, score, tmp_path):
+    before = om.load(STORED / name).summary()
+    for _ in range(2):  # The second time, the checkpoint has today's format.
+        now = resumed(name, tmp_path).summary()
+        assert (now["score"], now["cluster"], now["time"]) == (score, None, None)
+        assert now["columns"] == before["columns"] and now["converged"]
+        assert now["set_aside"].keys() == before["set_aside"].keys()
+
+
 @pytest.mark.parametrize("name", ["categorical", "structure"])
 def test_the_chains_go_on_from_where_they_stood(name, tmp_path, monkeypatch):
     starts = []
