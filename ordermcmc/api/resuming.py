@@ -145,7 +145,7 @@ def notes_on_resuming(folder: Path | None, saved: SavedRun | None, model: Model)
         "from where they stood, with its settings, and warm up again."
     )
     changed = " The score mixed has changed since, so the result will differ from the earlier one."
-    return (note + changed * (model.score == "mixed" and saved.format == 1),)
+    return (note + changed * (model.score == "mixed"),)
 
 
 def _difference(name: str, before: Any, now: Any) -> str:

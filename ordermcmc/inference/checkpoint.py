@@ -13,7 +13,7 @@ from ordermcmc.core.errors import InputError
 
 Arrays = dict[str, NDArray[Any]]
 
-# Raised whenever a sampler's state changes its meaning.
+# Raised whenever a sampler's state changes its meaning. Formats 2 and 3 were never released.
 FORMAT = 4
 
 
@@ -88,12 +88,11 @@ def _fields(record: Any) -> dict[str, Any]:
 
 
 def _positions(groups: dict[str, Arrays]) -> dict[str, Arrays]:
-    """The fields of each chain's `Position`, from an earlier format."""
+    """The fields of each chain's `Position`, from format 1."""
+    names = {"order": "order", "fills": "imputed"}
     dags, positions = groups["tally"].get("dags", np.empty((0, 0))), {}
     for chain in range(sum(name.startswith("chain") for name in groups)):
         state = groups[f"chain{chain}"]
-        names = dict.fromkeys(("order", ".state.order", ".state.inner.order"), "order")
-        names |= dict.fromkeys(("fills", ".state.imputed"), "imputed")
         position = {new: state[old] for old, new in names.items() if old in state}
         positions[f"chain{chain}"] = position | ({"parents": dags[chain, -1]} if dags.size else {})
     return positions

@@ -1,7 +1,6 @@
 import errno
 from itertools import count
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -40,21 +39,6 @@ def test_to_a_tighter_tolerance(tmp_path):
     tight = run(tmp_path, tolerance=0.0005, resume=True)
     assert tight.diagnostics["sweeps"] > loose.diagnostics["sweeps"]
     assert tight.diagnostics["largest_mcse"] <= 0.0005
-
-
-@pytest.mark.parametrize("version", [2, 3])
-def test_chains_of_an_earlier_format_go_on_from_their_orders(tmp_path, version):
-    run(tmp_path, seed=1)
-    path = tmp_path / "checkpoint.npz"
-    with np.load(path) as file:
-        arrays = {name: file[name] for name in file if ".params" not in name}
-    for name in [name for name in arrays if name.endswith(".orders")]:
-        arrays[name.removesuffix("s")] = arrays.pop(name)[0]
-    np.savez(path, **arrays | {"format": version})
-    positions = Checkpoint(path, "").read()
-    assert np.array_equal(positions["chain1"]["order"], arrays["chain1/.state.order"])
-    resumed = run(tmp_path, resume=True)
-    assert resumed.converged and "warm up again" in resumed.warnings[0]
 
 
 def test_resuming_keeps_the_work(tmp_path):
