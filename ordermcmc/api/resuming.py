@@ -60,6 +60,11 @@ class SavedRun:
     identity: dict[str, Any]
     format: int
 
+    @property
+    def began_before_keys(self) -> bool:
+        """The first release looked for no cluster or time. Only its runs inherit an `ess`."""
+        return self.format == 1 or "ess" in self.identity["inherited"]
+
     def inherited(self, dataset: Dataset | None) -> dict[str, Any]:
         """The defaults that the run began under, where today's differ."""
         if self.format > 1:
@@ -140,7 +145,7 @@ def notes_on_resuming(folder: Path | None, saved: SavedRun | None, model: Model)
         "from where they stood, with its settings, and warm up again."
     )
     changed = " The score mixed has changed since, so the result will differ from the earlier one."
-    return (note + changed * (model.score == "mixed" and saved.format == 1),)
+    return (note + changed * (model.score == "mixed"),)
 
 
 def _difference(name: str, before: Any, now: Any) -> str:
