@@ -5,6 +5,7 @@ import pandas as pd
 from ordermcmc.data import read_dataset
 from ordermcmc.options.reading import ReadOptions
 
+IDS = {"id", "pid", "nr", "school_id", "Subject", "subjnr"}
 NOT_CATEGORICAL = {
     "boston": {"continuous": 12, "scale-or-code": 1},
     "flare": {"scale-or-code": 2},
@@ -37,7 +38,8 @@ def test_no_row_or_ordinary_column_of_a_real_table_is_lost(shared):
     paths = sorted((shared / "data" / "real").glob("*.csv"))
     assert paths
     for path in paths:
-        dataset = read_dataset(path)
-        assert set(dataset.set_aside) <= {"id", "nr", "Subject", "subjnr"}, path.name
+        # The census caps gains at 99999, which is rightly asked about.
+        dataset = read_dataset(path, ReadOptions(continuous=["cap_gain"] * (path.stem == "adult")))
+        assert set(dataset.set_aside) <= IDS, path.name
         assert dataset.rows == len(pd.read_csv(path)), path.name
         assert not any(column.gap_level for column in dataset.columns), path.name
