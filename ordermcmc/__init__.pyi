@@ -4,6 +4,8 @@ from . import plots as plots
 from .api.check import check as check
 from .api.compare import compare as compare
 from .api.difference import difference as difference
+from .api.knowledge import SuggestedKnowledge as SuggestedKnowledge
+from .api.knowledge import knowledge as knowledge
 from .api.pipeline import NotConvergedWarning as NotConvergedWarning
 from .api.pipeline import RunWarning as RunWarning
 from .api.pipeline import exact as exact

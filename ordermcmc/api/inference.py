@@ -123,6 +123,7 @@ def infer(
         forbidden=forbidden,
         intervened=dataset.intervened,
     )
+    options = Options(dataset.options or options.reading, model.options, sampling)  # No patterns.
     return Posterior(dataset, options, estimates, account, knowledge, completions, (model, table))
 
 

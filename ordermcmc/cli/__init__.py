@@ -18,6 +18,7 @@ from ordermcmc.cli.exits import exit_statuses
 # Each is the function of that name in the module of that name.
 COMMANDS = (
     "demo",
+    "knowledge",
     "run",
     "plot",
     "compare",
@@ -30,6 +31,11 @@ COMMANDS = (
 
 
 class _Program(click.Group):
+    def main(self, *args: Any, **keywords: Any) -> Any:
+        # On Windows, click would replace a pattern of columns by the files that match it.
+        keywords["windows_expand_args"] = False
+        return super().main(*args, **keywords)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

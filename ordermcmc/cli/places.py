@@ -10,15 +10,18 @@ from ordermcmc.core.errors import cannot_write
 _PACKED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 
 
+def stem_of(data: str) -> str:
+    path = Path(data)
+    return Path(path.stem).stem if path.suffix.lower() in _PACKED else path.stem
+
+
 @contextmanager
 def run_folder(out: Path | None, data: str, *, resume: bool = False) -> Iterator[Path]:
     """`out`, or else a new folder named after the data: with `resume`, the latest such folder."""
     if out is not None:
         yield out
         return
-    path = Path(data)
-    stem = Path(path.stem).stem if path.suffix.lower() in _PACKED else path.stem
-    name = f"{stem}-ordermcmc"
+    name = f"{stem_of(data)}-ordermcmc"
     try:
         latest = _latest_number(name)
         is_new = not (resume and latest)

@@ -72,7 +72,9 @@ def run(
     if post.estimates.interrupted:
         saved = f"The chains are saved in {folder}. Add --resume to continue."
         raise KeyboardInterrupt(next((w for w in post.warnings if w.startswith(UNSAVED)), saved))
-    summary = text_summary(post, no_report=no_report, save_scores=save_scores, scheduler=scheduler)
+    summary = text_summary(
+        post, for_shell=True, no_report=no_report, save_scores=save_scores, scheduler=scheduler
+    )
     click.echo(f"{with_flags(summary)}\nResults are in {printable(folder)}")
     if not no_report:
         click.echo(f"Open {printable(folder / 'report.html')} in a browser to see the network.")

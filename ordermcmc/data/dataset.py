@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
+from ordermcmc.options.reading import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +43,7 @@ class Column:
     `values` is float64 with NaN for a gap if the column is continuous. Otherwise it is int16:
     places in `levels`, or `MISSING_CODE`. The levels of an ordinal or scale-or-code column rise.
     A DataFrame's column may be called by a whole number; `numbered` keeps that for results.
+    `description` is its variable label in a Stata, SPSS or SAS file.
 
     Six fields say how new rows get the same encoding. `gap_labels` mean a missing cell. With
     `gap_level`, the last level stands for one. `cuts` are the upper ends of all bins but the last.
@@ -68,6 +70,7 @@ class Column:
     event: Event | None = None
     is_duration: bool = False
     past: tuple[str, int] = ("", 0)
+    description: str = ""
 
     @property
     def label(self) -> Hashable:
@@ -110,7 +113,8 @@ class Dataset:
     """The variables of the network, and what else the scores need to know about the rows.
 
     `intervened` is (variables, rows). `missing_cells` counts gaps as they were read, before any
-    row was dropped. `set_aside` gives the reason for each column that is not used.
+    row was dropped. `set_aside` gives the reason for each column that is not used. `options` are
+    those that a table was just read with, each pattern replaced by its columns.
 
     `subjects` gives each row's place in `subject_labels`, the values of the column `cluster`. If
     `time` names the columns that order the rows, the covariates begin with the lagged columns, and
@@ -134,6 +138,7 @@ class Dataset:
     dates: tuple[str, ...] = ()
     stamps: Floats | None = None
     steps: Ints | None = None
+    options: ReadOptions | None = None
 
     @property
     def rows(self) -> int:

@@ -14,6 +14,7 @@ from ordermcmc.data.design import Design
 from ordermcmc.families import priors
 from ordermcmc.families.knowledge import constraints
 from ordermcmc.families.odds import edge_log_odds
+from ordermcmc.families.patterns import with_variables_named
 from ordermcmc.models.registry import CUSTOM, MODELS, choose_model, has_ess
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.networks.network import Network
@@ -159,6 +160,7 @@ def _as_network(source: Any) -> Network:
 
 def assemble(dataset: Dataset, options: ModelOptions, score: str) -> Model:
     """The structure prior and the knowledge, with no scorer yet."""
+    options = with_variables_named(options, dataset)
     log_odds, unmatched = edge_log_odds(dataset, options)
     forbidden, required = constraints(dataset, options, log_odds)
     return Model(

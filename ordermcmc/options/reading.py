@@ -22,14 +22,15 @@ COLUMN_LISTS = (
     "keep_case",
     "merge_case",
 )
+ONE_COLUMN = ("weights", "interventions", "cluster")
 
 # The options that new rows can have. All others are settled by the run's own table.
 FILE_FORM = ("transpose", "skip_rows", "sheet", "separator", "decimal", "encoding")
 
 # No column may be named by two options of one group.
-_EXCLUSIVE = (
+EXCLUSIVE = (
     ("categorical", "ordinal", "continuous"),
-    ("ignore", "covariate", "weights", "interventions", "cluster", "time"),
+    ("ignore", "covariate", *ONE_COLUMN, "time"),
     ("keep_case", "merge_case"),
 )
 
@@ -125,7 +126,7 @@ class ReadOptions:
             raise InputError(
                 f"`encoding` is {self.encoding!r}, which is not known. Use a name such as cp1251."
             ) from None
-        for group in _EXCLUSIVE:
+        for group in EXCLUSIVE:
             for first, second in combinations(group, 2):
                 if both := set(names(getattr(self, first))) & set(names(getattr(self, second))):
                     raise InputError(
@@ -142,7 +143,7 @@ class ReadOptions:
             if isinstance(value, Mapping):
                 value = [f"{column}={join_values(values)}" for column, values in value.items()]
             settle(self, name, names(value))
-        for name in ("weights", "interventions", "cluster", "sheet", "encoding"):
+        for name in (*ONE_COLUMN, "sheet", "encoding"):
             if len(given := names(getattr(self, name))) > 1:
                 raise InputError(f"`{name}` takes one name, not {len(given)} values.")
             settle(self, name, given[0] if given else None)

@@ -69,10 +69,20 @@ def extended(command: str, keywords: dict[str, Any]) -> str:
     """That command or call, with more options. They replace any that it gives as numbers."""
     for name in keywords:
         command = re.sub(rf"( {flag(name)} |, {name}=)\d[\d.e+-]*", "", command)
+    if not keywords:
+        return command
     if command.startswith("om."):
-        return command[:-1] + "".join(f", {k}={_literal(v)}" for k, v in keywords.items()) + ")"
+        return f"{command[:-1]}, {as_keywords(keywords)})"
+    return f"{command} {as_flags(keywords)}"
+
+
+def as_keywords(keywords: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={_literal(value)}" for name, value in keywords.items())
+
+
+def as_flags(keywords: dict[str, Any]) -> str:
     typed = [word for name, value in keywords.items() for word in _words(name, value) or ()]
-    return " ".join([command, *map(_quoted, typed)])
+    return " ".join(map(_quoted, typed))
 
 
 def _quoted(word: str) -> str:

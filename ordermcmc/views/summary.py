@@ -21,6 +21,7 @@ from ordermcmc.queries.tables import mass_at_bound
 from ordermcmc.result import Result
 from ordermcmc.result.account import to_json
 from ordermcmc.views.findings import DOUBTFUL, findings
+from ordermcmc.views.knowledge import knowledge_to_add
 from ordermcmc.views.names import ARROWS, distinct_labels, size_text, some
 
 LINKS_SHOWN = 15
@@ -165,10 +166,11 @@ def resuming(post: Result, **more: Any) -> str:
     return extended(post.account.command, {name: value for name, value in own.items() if value})
 
 
-def text_summary(post: Result, **more: Any) -> str:
+def text_summary(post: Result, *, for_shell: bool = False, **more: Any) -> str:
     """The findings, the likeliest links, what was read, the model and the verdict.
 
     A bad verdict comes first, with the command that resumes the run, given any `more` options.
+    A run without knowledge of order ends with some to paste, as keywords or `for_shell`.
     """
     command = resuming(post, **more)
     resume = ["To sample for longer:", f"  {command}"] * bool(command)
@@ -176,12 +178,13 @@ def text_summary(post: Result, **more: Any) -> str:
         *[[verdict(post), *resume]] * (not post.converged),
         _findings(post),
         _links(post),
-        _reading(post.dataset, post.options.reading.missing),
+        reading_lines(post.dataset, post.options.reading.missing),
         [
             *_model(post),
             *(f"Warning: {warning}" for warning in post.warnings),
             *[verdict(post)] * post.converged,
         ],
+        knowledge_to_add(post, for_shell),
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
 
@@ -199,7 +202,7 @@ def _censored_cells(dataset: Dataset) -> dict[str, int]:
     return {c.name: int(abs(c.sides).sum()) for c in dataset.all_columns if c.censored is not None}
 
 
-def _reading(dataset: Dataset, missing: str) -> list[str]:
+def reading_lines(dataset: Dataset, missing: str) -> list[str]:
     if not dataset.rows:
         return [f"Read the scores of {len(dataset.columns)} variables."]
     of_all = f" of {dataset.rows_read:,}" if dataset.rows_read > dataset.rows else ""

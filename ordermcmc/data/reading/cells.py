@@ -84,13 +84,14 @@ class Grid:
     A file's grid has no `names` until its header is found. `lengths` counts each row's cells
     where a text file's rows differ. `numbered` are the names that were whole numbers in a frame,
     and `index` holds its rows' labels, if it has any. `decimal` is the mark that columns showed
-    which no longer hold text.
+    which no longer hold text. `descriptions` are a statistics file's variable labels.
     """
 
     columns: list[Cells]
     row_numbers: Ints
     names: list[str] = field(default_factory=list)
     numbered: frozenset[str] = frozenset()
+    descriptions: dict[str, str] = field(default_factory=dict)
     index: list[Cells] = field(default_factory=list)
     decimal: str = ""
     lengths: Ints | None = None

@@ -23,6 +23,9 @@ from ordermcmc.data.reading.cells import (
 from ordermcmc.data.reading.numbers import number_text
 from ordermcmc.data.reading.orientation import names_suggest_transpose
 
+VARIABLE_LABELS = "column_names_to_labels"
+"""The key in a frame's `attrs`, as pyreadstat and `pandas.read_spss` have it."""
+
 
 def as_frame(source: Any) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
@@ -53,6 +56,7 @@ def grid_of_frame(frame: pd.DataFrame, transpose: bool) -> Grid:
         names=[_name(label) for label in frame.columns],
         numbered=frozenset(map(str, numbered)),
         index=[_cells(frame.index.to_series())] if frame.index.dtype.kind == "O" else [],
+        descriptions=frame.attrs.get(VARIABLE_LABELS, {}),
         transposed=transpose,
     )
     if not transpose and grid.names and names_suggest_transpose(str(frame.index.name), grid.names):

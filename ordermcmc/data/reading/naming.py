@@ -3,14 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
 
 from ordermcmc.core.errors import InputError
-from ordermcmc.data.dataset import spelling_hint, tidy
 from ordermcmc.data.reading.cells import Grid
 from ordermcmc.options.fields import names as as_names
-from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions, split_values, values_by_column
+from ordermcmc.options.reading import ReadOptions, split_values, values_by_column
 
 
 def name_the_unnamed(grid: Grid) -> list[str]:
@@ -32,30 +29,11 @@ def refuse_repeats(names: Sequence[str]) -> None:
             )
 
 
-def checked_options(options: ReadOptions, names: Sequence[str]) -> ReadOptions:
-    """The options with their column names spelt as in the table, which must have them all."""
-    changes: dict[str, Any] = {}
-    for option in COLUMN_LISTS:
-        changes[option] = [_known(option, name, names) for name in getattr(options, option)]
-    for option in ("weights", "interventions", "cluster"):
-        if (name := getattr(options, option)) is not None:
-            changes[option] = _known(option, name, names)
-    return replace(options, **changes)
-
-
 def listed_levels(options: ReadOptions, names: Sequence[str]) -> dict[str, list[str]]:
-    found = {}
-    for column, levels in values_by_column(options.levels, names).items():
-        if column is None or len(set(levels)) < max(2, len(levels)) or not all(levels):
-            raise InputError(
-                "`levels` needs a column and two or more different labels, as in "
-                "`levels='size=small,medium,large'`."
-            )
-        name = _known("levels", column, names)
-        if name in options.continuous:
-            raise InputError(f"The column {name!r} has `levels`, so it cannot be `continuous`.")
-        found[name] = levels
-    return found
+    levels = {str(name): own for name, own in values_by_column(options.levels, names).items()}
+    if both := set(levels) & set(options.continuous):
+        raise InputError(f"The column {min(both)!r} has `levels`, so it cannot be `continuous`.")
+    return levels
 
 
 def survival_columns(options: ReadOptions, names: Sequence[str]) -> tuple[str, str, list[str]]:
@@ -63,10 +41,9 @@ def survival_columns(options: ReadOptions, names: Sequence[str]) -> tuple[str, s
     assert options.survival is not None
     time, event = options.survival
     labels: list[str] = []
-    if tidy(event) not in names and "=" in event:
+    if event not in names:
         [(named, labels)] = values_by_column((event,), names).items()
         event = str(named)
-    time, event = _known("survival", time, names), _known("survival", event, names)
     for option in ("categorical", "ordinal", "ignore", "covariate", "weights", "interventions"):
         if time in as_names(getattr(options, option)) or time == event:
             other = "as its own event" if time == event else f"by `{option}`"
@@ -80,14 +57,4 @@ def gap_labels(options: ReadOptions, names: Sequence[str]) -> dict[str, list[str
     """For each column, the labels that mean a missing cell."""
     codes = values_by_column(options.missing_code, names)
     common = split_values(options.missing_values) + codes.pop(None, [])
-    own = {_known("missing_code", str(name), names): labels for name, labels in codes.items()}
-    return {name: common + own.get(name, []) for name in names}
-
-
-def _known(option: str, name: str, names: Sequence[str]) -> str:
-    if tidy(name) not in names:
-        raise InputError(
-            f"`{option}` names the column {name!r}, which the table does not have. "
-            f"{spelling_hint(name, names)}"
-        )
-    return tidy(name)
+    return {name: common + codes.get(name, []) for name in names}

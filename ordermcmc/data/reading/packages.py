@@ -6,6 +6,7 @@ import re
 import pandas as pd
 
 from ordermcmc.data import limits
+from ordermcmc.data.reading.frames import VARIABLE_LABELS
 from ordermcmc.options.reading import ReadOptions
 
 _READERS = {
@@ -36,4 +37,5 @@ def read_package_file(content: bytes, options: ReadOptions) -> pd.DataFrame | No
         if set(codes) <= set(labels):
             levels = list(dict.fromkeys(labels[code] for code in codes))
             frame[column] = pd.Categorical(frame[column].map(labels), levels, ordered=True)
+    frame.attrs[VARIABLE_LABELS] = about.column_names_to_labels
     return frame

@@ -13,6 +13,7 @@ from ordermcmc.core.text import listed
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.panel import followers, in_time
+from ordermcmc.data.patterns import with_columns_named
 from ordermcmc.data.reading import margins, naming, orientation
 from ordermcmc.data.reading.cells import Grid
 from ordermcmc.data.reading.fields import Content, Field, fields_of
@@ -52,7 +53,7 @@ def read_dataset(
     naming.refuse_repeats(grid.names)
     if not grid.rows:
         raise InputError("The table has no rows of data. Check that it was saved in full.")
-    options = naming.checked_options(options, grid.names)
+    options = with_columns_named(options, grid.names)
     dataset, declared, keys = _encode_columns(grid, unnamed, options, guesses_keys)
     if options.missing == "auto" and dataset.missing_cells:
         dataset = with_skips_as_levels(dataset)
@@ -60,7 +61,7 @@ def read_dataset(
     dataset = _without_constants(_without_unused_rows(dataset, declared, options), options)
     dataset = _transformed(dataset, options)
     set_aside = {name: dataset.set_aside[name] for name in grid.names if name in dataset.set_aside}
-    return replace(dataset, source=source_name(source), set_aside=set_aside)
+    return replace(dataset, source=source_name(source), set_aside=set_aside, options=options)
 
 
 def _encode_columns(
@@ -101,7 +102,8 @@ def _encode_columns(
             result = replace(result, kind="categorical")
         if field.cells.declared:
             declared.add(name)
-        columns.append(replace(result, numbered=name in grid.numbered, gap_labels=field.gap_labels))
+        result = replace(result, numbered=name in grid.numbered, gap_labels=field.gap_labels)
+        columns.append(replace(result, description=grid.descriptions.get(name) or ""))
 
     variables = tuple(column for column in columns if column.name not in options.covariate)
     names = [column.name for column in variables]

@@ -26,14 +26,17 @@ _PLAIN_CODINGS = (
 _NAMED_FOR_NO_EVENT = re.compile("cens|cnsr|alive|survived", re.IGNORECASE)
 
 
+def plain_event(name: str, levels: Sequence[str]) -> list[str]:
+    """The label that means an event, or none if the user has to say."""
+    folded = {level.casefold() for level in levels}
+    coding = next((pair for pair in _PLAIN_CODINGS if folded <= set(pair)), ())
+    return [own for own in coding[:1] if own in folded and not _NAMED_FOR_NO_EVENT.search(name)]
+
+
 def read_event(field: Field, labels: Sequence[str], options: ReadOptions) -> Event:
     """The event column's levels, and which of them are events: `labels`, if the user gave any."""
     levels = as_categories(field, options).levels
-    if not labels and not _NAMED_FOR_NO_EVENT.search(field.name):
-        folded = {level.casefold() for level in levels}
-        coding = next((pair for pair in _PLAIN_CODINGS if folded <= set(pair)), ())
-        labels = [label for label in coding[:1] if label in folded]
-    places = [place_among(levels)(label) for label in labels]
+    places = [place_among(levels)(label) for label in labels or plain_event(field.name, levels)]
     if not places or min(places) < 0:
         raise InputError(
             f"The column {field.name!r} has the labels {listed(levels) or 'none'}. Say which of "
