@@ -8,6 +8,7 @@ from ordermcmc.core.drafts import replacing
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import printable, short
 from ordermcmc.data import Dataset, read_dataset
+from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.suggestions.order import Suggestion, suggest_order
 from ordermcmc.io.knowledge_draft import knowledge_toml
 from ordermcmc.options import Options
@@ -65,6 +66,10 @@ class SuggestedKnowledge:
         lines = reading_lines(dataset, dataset.options.missing)
         if not (dataset.cluster or dataset.time):
             lines.append("  Rows count as independent: no subjects or time were found.")
+        if dataset.subjects is not None:
+            is_constant = Clusters(dataset.subjects).is_constant
+            own = [short(column.name) for column in dataset.columns if is_constant(column)]
+            lines += [f"  The same in all of a cluster's rows: {some(own)}"] * bool(own)
         lines += [*(f"Warning: {warning}" for warning in dataset.warnings), ""]
         if len(suggestion.tiers) > 1:
             lines.append("Suggested tiers, earliest first. Check them: they are guesses.")

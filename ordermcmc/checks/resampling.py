@@ -55,9 +55,9 @@ def with_decoys(dataset: Dataset, copied: list[int], rng: np.random.Generator) -
 
 
 def _in_time_order(dataset: Dataset) -> Ints:
-    """The rows cluster after cluster, each in the order of its trend."""
+    """The rows cluster after cluster, each in the order of time."""
     rows = np.arange(dataset.rows)
-    times = dataset.covariates[len(dataset.lagged)].values if dataset.time else rows
+    times = rows if dataset.steps is None else dataset.steps
     return np.lexsort((times, rows * 0 if dataset.subjects is None else dataset.subjects))
 
 

@@ -116,10 +116,13 @@ class Dataset:
     row was dropped. `set_aside` gives the reason for each column that is not used. `options` are
     those that a table was just read with, each pattern replaced by its columns.
 
-    `subjects` gives each row's place in `subject_labels`, the values of the column `cluster`. If
-    `time` names the columns that order the rows, the covariates begin with the lagged columns, and
-    go on with the trend. `stamps` has those columns by [column, row], with any `dates` among them
-    as days since 1970. A row's lag k is the row whose entry of `steps` is k less.
+    `subjects` gives each row's place in `subject_labels`, the values of the column `cluster`,
+    which may start again in each group of `cluster_within`. `groupings` are the covariates that
+    stand for further groupings of the rows.
+
+    If `time` names the columns that order the rows, the covariates begin with the lagged columns,
+    and go on with the trend. `stamps` has those columns by [column, row], with any `dates` among
+    them as days since 1970. A row's lag k is the row whose entry of `steps` is k less.
     """
 
     columns: tuple[Column, ...]
@@ -134,6 +137,8 @@ class Dataset:
     cluster: str | None = None
     subjects: Ints | None = None
     subject_labels: tuple[str, ...] = ()
+    cluster_within: str | None = None
+    groupings: tuple[str, ...] = ()
     time: tuple[str, ...] = ()
     dates: tuple[str, ...] = ()
     stamps: Floats | None = None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ordermcmc.data.dataset import Column, Dataset, Event
 
 _NOTES = ("source", "rows_read", "missing_cells", "set_aside", "warnings")
-_KEYS = ("cluster", "subject_labels", "time", "dates")  # Format 1 has none.
+_KEYS = ("cluster", "subject_labels", "cluster_within", "groupings", "time", "dates")
 _BY_ROW = {"weights": float, "intervened": bool, "subjects": int, "stamps": float, "steps": int}
 _TRAITS = [spec.name for spec in fields(Column) if spec.name != "values"]
 
@@ -59,6 +59,7 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
         }
         columns.append(Column(**traits))
     rest = {name: _as_tuples(description[name]) for name in _NOTES}
+    # Earlier runs lack some of these.
     rest |= {name: _as_tuples(description[name]) for name in _KEYS if name in description}
     rest |= {n: np.array(arrays[n], kind) for n, kind in _BY_ROW.items() if n in arrays}
     count = description["variables"]

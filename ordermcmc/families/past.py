@@ -27,6 +27,11 @@ def unrolled(model: Model) -> Model:
     edge_prior = np.pad(model.edge_prior, (0, len(past)))
     forbidden[:, now:] = True
     forbidden[:, [dataset.index(name) for name in model.options.root]] = True
+    inputs = {column.name: place for place, column in enumerate(dataset.unrolled().columns)}
+    for edge in model.options.forbid:
+        source, target = (inputs.get(name) for name in edge)
+        if source is not None and target is not None:
+            forbidden[source, target] = True
     if dataset.subjects is not None:  # What never changes cannot follow from the past.
         forbidden[now:, :now] |= ~np.isin(dataset.names, [own.past[0] for own in past])
     size_prior = priors.size_prior(model.options.prior, len(forbidden))

@@ -62,6 +62,7 @@ def _other_columns(dataset: Dataset) -> dict[str, str]:
     assert options is not None
     roles = {
         **dict.fromkeys(options.covariate, "every variable is adjusted for it"),
+        **dict.fromkeys(dataset.groupings, "rows are compared within its groups"),
         **{name: with_flags(reason) for name, reason in dataset.set_aside.items()},
         **{own.event.name: f"the event of {own.name}" for own in dataset.columns if own.event},
         **dict.fromkeys(dataset.time, "it orders the rows"),

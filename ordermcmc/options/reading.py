@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
@@ -18,19 +19,23 @@ COLUMN_LISTS = (
     "continuous",
     "ignore",
     "covariate",
+    "cluster",
     "time",
     "keep_case",
     "merge_case",
 )
-ONE_COLUMN = ("weights", "interventions", "cluster")
+ONE_COLUMN = ("weights", "interventions")
+
+# The codes of strptime, each at most once.
+_DATE_FORMAT = re.compile(r"[^%]*((%[aAbBdfHIjmMpSyYz])(?!.*\2)[^%]*)+")
 
 # The options that new rows can have. All others are settled by the run's own table.
-FILE_FORM = ("transpose", "skip_rows", "sheet", "separator", "decimal", "encoding")
+FILE_FORM = ("transpose", "skip_rows", "sheet", "separator", "decimal", "encoding", "date_format")
 
 # No column may be named by two options of one group.
 EXCLUSIVE = (
     ("categorical", "ordinal", "continuous"),
-    ("ignore", "covariate", *ONE_COLUMN, "time"),
+    ("ignore", "covariate", *ONE_COLUMN, "cluster", "time"),
     ("keep_case", "merge_case"),
 )
 
@@ -58,15 +63,18 @@ class ReadOptions:
         "One censored outcome, named TIME. EVENT=LABEL says which label is the event.",
         metavar="TIME EVENT",
     )
-    cluster: str | None = option(
-        None,
-        "Rows with one value belong to one subject or site; a repeated id by default.",
+    cluster: tuple[str, ...] = option(
+        (),
+        "Rows with one value belong to one subject, site or item; a repeated id by default.",
         metavar="COLUMN",
     )
     time: tuple[str, ...] = option(
         (),
         "Orders the rows; a date or time, if they follow their past. Repeat from coarse to fine.",
         metavar="COLUMN",
+    )
+    date_format: str | None = option(
+        None, "How dates are written, as in %d/%m/%Y, where they do not show it.", metavar="FORMAT"
     )
     lags: int | str = option("auto", "How many earlier steps may be parents.", metavar="K|auto")
     missing: str = option(
@@ -126,6 +134,8 @@ class ReadOptions:
             raise InputError(
                 f"`encoding` is {self.encoding!r}, which is not known. Use a name such as cp1251."
             ) from None
+        if self.date_format and not _DATE_FORMAT.fullmatch(self.date_format):
+            raise InputError(f"`date_format` is {self.date_format!r}. Give one such as %d/%m/%Y.")
         for group in EXCLUSIVE:
             for first, second in combinations(group, 2):
                 if both := set(names(getattr(self, first))) & set(names(getattr(self, second))):
@@ -143,7 +153,7 @@ class ReadOptions:
             if isinstance(value, Mapping):
                 value = [f"{column}={join_values(values)}" for column, values in value.items()]
             settle(self, name, names(value))
-        for name in (*ONE_COLUMN, "sheet", "encoding"):
+        for name in (*ONE_COLUMN, "sheet", "encoding", "date_format"):
             if len(given := names(getattr(self, name))) > 1:
                 raise InputError(f"`{name}` takes one name, not {len(given)} values.")
             settle(self, name, given[0] if given else None)

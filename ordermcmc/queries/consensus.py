@@ -86,11 +86,11 @@ class Consensus:
 
 def add_lagged(graph: "nx.DiGraph", edges: pd.DataFrame) -> None:
     """Each source is a node of its own, such as "rain[t-1]", with its `variable` and `lag`."""
+    variables = set(graph)
     for row in edges.to_dict("records"):
         source, target = row.pop("source"), row.pop("target")
-        graph.add_node(
-            name := lagged_name(source, row["lag"]), variable=str(source), lag=row["lag"]
-        )
+        name = lagged_name(source, row["lag"], variables)
+        graph.add_node(name, variable=str(source), lag=row["lag"])
         graph.add_edge(name, target, **row)
 
 

@@ -238,10 +238,15 @@ def dependence_of(dataset: Dataset) -> list[str]:
     """What was done about rows that are not independent, and how to undo it."""
     sentences = []
     if dataset.subjects is not None:
+        within = f" within {short(dataset.cluster_within)}" if dataset.cluster_within else ""
         sentences.append(
-            f"Rows are clustered by {short(str(dataset.cluster))}, in "
+            f"Rows are clustered by {short(str(dataset.cluster))}{within}, in "
             f"{len(set(dataset.subjects)):,} groups. "
             "To count them as independent, ignore that column."
+        )
+    if dataset.groupings:
+        sentences.append(
+            f"Rows are compared within each {some(list(map(short, dataset.groupings)))}."
         )
     if dataset.time:
         sentences.append(

@@ -95,9 +95,9 @@ def test_many_levels_are_kept():
     [
         (["None", "Mild"], ["Mild", "None"]),
         (["none", "TRUE"], ["none", "TRUE"]),
-        (["<5", "5-12", "12+"], ["5-12", "12+", "<5"]),
+        (["<5", "12+"], ["12+", "<5"]),
         (["1", "2", "3+"], ["1", "2", "3+"]),
-        (["1-2", "3-4", "10-12"], ["1-2", "3-4", "10-12"]),
+        (["3-4", "10-12"], ["3-4", "10-12"]),
         (["5%", "10%"], ["5%", "10%"]),
         (["Jan", "May"], ["Jan", "May"]),
         (["1 married", "2 separated"], ["1 married", "2 separated"]),
@@ -351,3 +351,15 @@ def test_the_order_of_rows_does_not_change_the_encoding(table, read):
 def test_an_option_that_does_not_fit_is_refused(options, message, table, read):
     with pytest.raises(InputError, match=message):
         read(table, **options)
+
+
+def test_short_items_and_ranges_are_scales_in_a_table_with_numbers(table, read):
+    frame = table.assign(
+        q1=np.resize([1, 2, 3], 40),
+        q2=np.resize([1, 2, 3, 4], 40),
+        band=np.resize([">50", "<=20", "20-50"], 40),
+    )
+    q1, _, band = read(frame).columns[-3:]
+    assert q1.kind == band.kind == "scale-or-code"
+    assert (band.levels, band.values[0]) == (("<=20", "20-50", ">50"), 2)
+    assert {own.kind for own in read(frame[["q1", "band"]]).columns} == {"categorical"}

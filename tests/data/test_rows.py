@@ -117,3 +117,9 @@ def test_a_dataset_survives_storing(options, with_x):
     assert restored.fingerprint() == dataset.fingerprint()
     for new, old in zip(restored.columns, dataset.columns, strict=True):
         np.testing.assert_equal(vars(new), vars(old))
+
+
+def test_weights_that_sum_to_one_count_as_their_effective_rows(table, read):
+    dataset = read(table.assign(w=np.resize([1, 3], 40) / 80), weights="w")
+    assert dataset.weights[:2] == pytest.approx([0.4, 1.2]) and "32 rows" in dataset.warnings[0]
+    assert read(table.assign(w=0.5), weights="w").weights.sum() == 20

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -84,7 +85,8 @@ class Grid:
     A file's grid has no `names` until its header is found. `lengths` counts each row's cells
     where a text file's rows differ. `numbered` are the names that were whole numbers in a frame,
     and `index` holds its rows' labels, if it has any. `decimal` is the mark that columns showed
-    which no longer hold text. `descriptions` are a statistics file's variable labels.
+    which no longer hold text. A statistics file has `descriptions`, its variable labels, and
+    `value_labels` by column and code. `row_keys` are columns that were a frame's index.
     """
 
     columns: list[Cells]
@@ -92,6 +94,8 @@ class Grid:
     names: list[str] = field(default_factory=list)
     numbered: frozenset[str] = frozenset()
     descriptions: dict[str, str] = field(default_factory=dict)
+    value_labels: dict[str, dict[Any, str]] = field(default_factory=dict)
+    row_keys: tuple[str, ...] = ()
     index: list[Cells] = field(default_factory=list)
     decimal: str = ""
     lengths: Ints | None = None
@@ -166,7 +170,11 @@ def text_cells(texts: pa.Array) -> Cells:
 
 
 def number_cells(numbers: Floats) -> Cells:
-    return Cells(_every_row(len(numbers)), pa.array(numbers), by_row=True)
+    """Whole numbers may be codes or ids, so each is one entry, whatever type it was stored in."""
+    if any((own % 1 > 0).any() for own in (np.nan_to_num(numbers[:100]), np.nan_to_num(numbers))):
+        return Cells(_every_row(len(numbers)), pa.array(numbers), by_row=True)
+    codes, entries = pd.factorize(numbers + 0.0, use_na_sentinel=False)
+    return Cells(narrow(codes, len(entries)), pa.array(entries))
 
 
 @lru_cache(maxsize=1)

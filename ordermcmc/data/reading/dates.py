@@ -2,12 +2,14 @@
 
 import re
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
+from ordermcmc.data.panel import MOSTLY_EVEN, share_even
 from ordermcmc.data.reading.fields import Field
 from ordermcmc.data.reading.numbers import MOST_SCALE_POINTS
 
@@ -27,13 +29,32 @@ _DATE = re.compile(
     r"([^\W\d]+\.?,? )?("
     r"\d{4}[-/.] ?\d\d?[-/.] ?\d\d?\.?|\d\d?[-/.] ?\d\d?[-/.] ?(\d{4}|\d\d)"
     rf"|{_MONTH} +{_DAY} {_TIME} \d{{4}}"
-    r"|(19|20)\d\d[-/](0[1-9]|1[0-2])|\d\d?/(19|20)\d\d|(19|20)\d\d-?w\d\d"
+    r"|(19|20)\d\d[-/](0[1-9]|1[0-2])|\d\d?/(19|20)\d\d|(19|20)\d\d[- ]?[wmq]\d\d?"
+    r"|q[1-4][-/ ]?(19|20)\d\d"
     rf"|{_DAY}[-/ ]?(of )?{_MONTH}[-/, ]*(\d{{2,4}})?|{_MONTH}[-/ ]{_DAY},? \d{{4}}"
     rf"|{_MONTH}[-/ ]\d{{2,4}}|\d{{4}}[-/ ]{_MONTH}([-/ ]\d\d?)?|\d{{4}}[年년] ?\d\d?[月월].*"
     rf")(,?[t ](at )?{_TIME})?|\d{{8}}t\d{{4,6}}z?",
     re.IGNORECASE,
 )
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?)?")
+
+# Spellings that differ only in ornament become one, so that few formats need trying.
+_RESPELLINGS = {
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|at)\b": "",
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*": r" \1 ",
+    **{rf"^(\d+)\W?q{n}$|^q{n}\W?(\d+)$": rf"\1\2 {3 * n - 2}" for n in range(1, 5)},
+    r"\W?w(\d\d?)$": r" w\1 1",
+    r"((?<!:\d\d)[-/.]|(?<=\d)[mt](?=\d)|[,年月日년월일 ])+": " ",
+}
+_DAY_FORMATS = [
+    *("%Y %m %d", "%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%y %m %d"),
+    *("%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y"),
+    *("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y", "%b %d", "%d %b", "%G w%V %u"),
+    "",
+]
+_TIME_FORMATS = "", "%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H:%M:%S %z", "%I:%M %p", "%I:%M:%S %p"
+_FORMATS = [f"{day} {time}".strip() for day in _DAY_FORMATS for time in _TIME_FORMATS]
+_FORMATS += ["%b %d %H:%M:%S %Y", "%Y%m", "%Y%m%d%H%M", "%Y%m%d%H%M%S"]
 
 
 def holds_dates(field: Field) -> bool:
@@ -50,23 +71,62 @@ def holds_dates(field: Field) -> bool:
     return mostly(_DATE) or (len(labels) > MOST_SCALE_POINTS and mostly(_TIME))
 
 
-def read_dates(field: Field) -> pd.DatetimeIndex | None:
-    """By row, if the column spells dates. The day comes first where that reads more of them."""
+def read_dates(field: Field, given: str | None) -> tuple[Floats, str] | None:
+    """If the column spells dates: each row's days since 1970, and a message for any doubt.
+
+    The format is the one that reads most cells, and then the one with even or rising steps.
+    """
     labels = np.where(field.gaps, "", field.labels(np.ones_like(field.gaps)))
     is_spelled = field.words.any() or _COMPACT_DATE.fullmatch(max(labels))
-    if not (is_spelled and holds_dates(field)):
+    if not (is_spelled and (given or holds_dates(field))):
         return None
-    return min(date_readings(labels), key=lambda dates: dates.isna().sum())[field.cells.codes]
+    readings = date_readings(labels, given)
+    merits = {form: _merit(days[field.cells.codes]) for form, days in readings.items()}
+    best, *ties = (form for form in merits if merits[form] == max(merits.values()))
+    days, doubt = readings[best], ""
+    if (is_unread := np.isnan(days) & ~field.gaps).any():
+        doubt = (
+            f"{field.first(is_unread)}, which cannot be read as a date like the others. Correct "
+            "it, or give their form as in `date_format='%d/%m/%Y'`, or `ignore` the column."
+        )
+        if is_unread.mean() > 0.5:  # The rows' own order can still show whether time matters.
+            return pd.factorize(field.cells.codes)[0].astype(float), doubt
+    for other in (readings[form] for form in ties if not doubt):
+        if (np.argsort(other) != np.argsort(days)).any():
+            doubt = (
+                f"{field.first((other != days) & ~field.gaps)}, and nothing shows which part is "
+                "the day. Say it as in `date_format='%d/%m/%Y'` or `date_format='%m/%d/%y'`."
+            )
+    return days[field.cells.codes], doubt
 
 
-def date_readings(labels: NDArray[np.str_]) -> list[pd.DatetimeIndex]:
-    """With the month first, and with the day first."""
+def date_readings(labels: NDArray[np.str_], given: str | None = None) -> dict[str, Floats]:
+    """Days since 1970, under each format that reads many of the labels. The last reads none."""
+    for form in filter(None, [given, "ISO8601"]):
+        if np.mean(np.isnan(days := _days(labels, form))[labels != ""]) < 0.5:
+            return {form: days}
+    plain = pd.Series(labels).str.lower().replace(_RESPELLINGS, regex=True).str.strip()
+    sample = plain[plain != ""][:: 1 + len(plain) // 20]
+    likely = [form for form in _FORMATS if form and np.isnan(_days(sample, form)).mean() < 0.5]
+    return {form: _days(plain, form) for form in likely} | {"": np.full(len(labels), np.nan)}
+
+
+def _days(labels: Any, form: str) -> Floats:
     with warnings.catch_warnings(action="ignore"):
-        return [pd.to_datetime(labels, "coerce", first, utc=True) for first in (False, True)]
-
-
-def days_of(dates: pd.DatetimeIndex) -> Floats:
+        dates = pd.DatetimeIndex(pd.to_datetime(labels, "coerce", format=form, utc=True))
+    if "%y" in form and len(years := np.unique(dates.year.dropna())) > 1:
+        # Two digits leave the century open. The one that keeps the years together is taken.
+        last = years[np.diff(years, append=years[0] + 100).argmax()]
+        dates = dates.where(dates.year <= last, dates - pd.DateOffset(years=100))
     return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+
+
+def _merit(days: Floats) -> tuple[int, float, float]:
+    days = days[~np.isnan(days)]
+    if len(steps := np.diff(np.unique(days))) == 0:
+        return len(days), 0, 0
+    even, rising = share_even(steps), abs(np.sign(np.diff(days)).mean())
+    return len(days), even * (even > MOSTLY_EVEN), rising * (rising > MOSTLY_EVEN)
 
 
 def _are_numbered_dates(field: Field) -> bool:

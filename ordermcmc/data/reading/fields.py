@@ -25,6 +25,7 @@ from ordermcmc.data.reading.numbers import (
     own_mark,
     parse_numbers,
 )
+from ordermcmc.data.reading.value_labels import with_value_labels
 
 # What a column is known to hold. The text of any other column decides.
 Content = Literal["labels", "numbers", "durations"]
@@ -133,10 +134,12 @@ def fields_of(
         )
     for name in marks:
         cells = columns.pop(name).compact()
+        labels = tuple(gap_labels[name])
+        if name in grid.value_labels:
+            cells = with_value_labels(name, cells, grid, labels, contents.get(name))
         mark, doubt = (decimal, "")
         if decimal == "auto":
             mark, doubt = _settle_mark(name, cells, marks[name], clear, grid.separator)
-        labels = tuple(gap_labels[name])
         gaps = cells.among(labels)
         if cells.is_text:
             numbers = _spread(parse_numbers(cells.entries.filter(~gaps), mark), gaps)

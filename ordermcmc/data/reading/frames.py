@@ -16,15 +16,11 @@ from ordermcmc.data.reading.cells import (
     Cells,
     Grid,
     cell_text,
-    narrow,
     number_cells,
     text_cells,
 )
 from ordermcmc.data.reading.numbers import number_text
 from ordermcmc.data.reading.orientation import names_suggest_transpose
-
-VARIABLE_LABELS = "column_names_to_labels"
-"""The key in a frame's `attrs`, as pyreadstat and `pandas.read_spss` have it."""
 
 
 def as_frame(source: Any) -> pd.DataFrame:
@@ -48,22 +44,34 @@ def grid_of_frame(frame: pd.DataFrame, transpose: bool) -> Grid:
     if transpose:
         frame = _transposed(frame)
     check_shape(*frame.shape)
-    columns = [_cells(series) for _, series in frame.items()]
+    names = [_name(label) for label in frame.columns]
+    keys = {name: own for name, own in _index_levels(frame.index).items() if name not in names}
+    columns = [_cells(series) for _, series in [*frame.items(), *keys.items()]]
     numbered = [n for n in frame.columns if isinstance(n, Integral) and not isinstance(n, bool)]
     grid = Grid(
         columns,
         row_numbers=np.arange(1, len(frame) + 1),
-        names=[_name(label) for label in frame.columns],
+        names=[*names, *keys],
         numbered=frozenset(map(str, numbered)),
         index=[_cells(frame.index.to_series())] if frame.index.dtype.kind == "O" else [],
-        descriptions=frame.attrs.get(VARIABLE_LABELS, {}),
+        row_keys=tuple(keys),
         transposed=transpose,
     )
-    if not transpose and grid.names and names_suggest_transpose(str(frame.index.name), grid.names):
+    if not transpose and names and names_suggest_transpose(str(frame.index.name), names):
         grid.warnings.append(
             "The frame's names suggest that its variables are in rows. If so, use `transpose=True`."
         )
     return grid
+
+
+def _index_levels(index: pd.Index) -> dict[str, pd.Series]:
+    """Those that may hold the subject or the time: dates, and any that have a name."""
+    levels = [index.get_level_values(place) for place in range(index.nlevels)]
+    return {
+        "date" if own.name is None else _name(own.name): own.to_series()
+        for own in levels
+        if own.name is not None or isinstance(own, pd.DatetimeIndex | pd.PeriodIndex)
+    }
 
 
 def _transposed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -85,21 +93,18 @@ def _cells(series: pd.Series) -> Cells:
     if isinstance(series.dtype, pd.CategoricalDtype):
         cells = _coded(series.cat.codes.to_numpy(), series.cat.categories)
         return Cells(cells.codes, cells.entries, declared=True, ordered=bool(series.cat.ordered))
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.start_time
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
-    if series.dtype.kind == "f":
-        return number_cells(series.to_numpy(np.float64, na_value=np.nan))
+    if series.dtype.kind in "fiu":
+        numbers = series.to_numpy(np.float64, na_value=np.nan)
+        if series.dtype.kind == "f" or not (np.abs(numbers) >= 2**53).any():
+            return number_cells(numbers)
     if series.dtype == object and pd.api.types.infer_dtype(series) != "string":
         # Lists cannot be hashed, and True would be merged with 1.
         series = series.map(lambda cell: _storable(cell_text(cell)), na_action="ignore")
-    codes, values = pd.factorize(series)
-    if (
-        series.dtype.kind in "iu"
-        and np.abs(numbers := values.to_numpy(float)).max(initial=0) < 2**53
-    ):
-        entries = pa.array(np.append(numbers, np.nan))
-        return Cells(narrow(codes % len(entries), len(entries)), entries)
-    return _coded(codes, values)
+    return _coded(*pd.factorize(series))
 
 
 def _coded(codes: Any, values: Any) -> Cells:

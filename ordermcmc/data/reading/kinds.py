@@ -12,12 +12,11 @@ from ordermcmc.data.limits import check_levels
 from ordermcmc.data.reading import odd_values, screening
 from ordermcmc.data.reading.cells import shown
 from ordermcmc.data.reading.fields import Field
-from ordermcmc.data.reading.labels import fold, merge_spellings, natural_order, rising
+from ordermcmc.data.reading.labels import RANGE, fold, merge_spellings, natural_order, rising
 from ordermcmc.data.reading.numbers import MOST_SCALE_POINTS, looks_numeric, number_text
 from ordermcmc.options.reading import ReadOptions
 
 _MOST_CATEGORY_CODES = 3
-_RANGE = re.compile(r"[<>≤≥]=? ?-?[\d.,]+|[\d.,]+ ?(\+|or (more|less)|(-|–|to) ?[\d.,]+)")
 
 
 def encode(field: Field, options: ReadOptions, levels: Sequence[str] | None) -> Column | str:
@@ -120,7 +119,7 @@ def _is_meant_as_numbers(field: Field) -> bool:
             return True
         return worded <= field.present / 4 and len(words) < len(field.distinct_numbers)
     rare = worded <= max(1, field.present / 100) and field.present - worded >= 5
-    return rare and not all(map(_RANGE.fullmatch, words))
+    return rare and not all(map(RANGE.fullmatch, words))
 
 
 def _is_labelled(field: Field, kind: Kind | None) -> bool:
@@ -169,7 +168,7 @@ def _of_labels(field: Field, kind: Kind, options: ReadOptions) -> Column:
 
 
 def _warn_of_words(field: Field) -> None:
-    ranges_only = all(map(_RANGE.fullmatch, field.labels(field.words, most=500)))
+    ranges_only = all(map(RANGE.fullmatch, field.labels(field.words, most=500)))
     if len(field.distinct_numbers) > 1 and not ranges_only:
         field.grid.warnings.append(
             f"{field.first(field.words)}, so its numbers were read as labels. "

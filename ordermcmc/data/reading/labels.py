@@ -9,6 +9,7 @@ from ordermcmc.data.reading.cells import shown
 from ordermcmc.data.reading.fields import Field
 from ordermcmc.options.reading import ReadOptions
 
+RANGE = re.compile(r"[<>≤≥]=? ?-?[\d.,]+|[\d.,]+ ?(\+|or (more|less)|(-|–|to) ?[\d.,]+)")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "up", "on"}
 _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})

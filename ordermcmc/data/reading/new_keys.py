@@ -1,6 +1,7 @@
 """Where new rows stand among a table's subjects and times, and what the table tells of them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +11,22 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset, joined
 from ordermcmc.data.panel import NO_ROW, Clock, longest_step, steps_of
-from ordermcmc.data.reading.dates import date_readings, days_of
+from ordermcmc.data.reading.dates import date_readings
 from ordermcmc.data.reading.fields import Field
-from ordermcmc.data.reading.keys import stamps_of
+from ordermcmc.data.reading.keys import subject_names
 from ordermcmc.data.reading.kinds import place_among
 
 
-def subjects_like(dataset: Dataset, field: Field | None, rows: int) -> tuple[Ints, tuple[str, ...]]:
+def subjects_like(
+    dataset: Dataset, fields: Mapping[str, Field], rows: int
+) -> tuple[Ints, tuple[str, ...]]:
     """Codes and labels, in which new subjects follow the table's. Rows with no id are one."""
     if dataset.subjects is None:
         return np.zeros(rows, int), ()
     seen = dataset.subject_labels or ("",) * (dataset.subjects.max() + 1)
-    labels, codes = np.unique(field.row_labels() if field else [""] * rows, return_inverse=True)
+    field, group = (fields.get(name or "") for name in (dataset.cluster, dataset.cluster_within))
+    names = subject_names(field, group) if field else [""] * rows
+    labels, codes = np.unique(names, return_inverse=True)
     places = np.array(list(map(place_among(seen), labels)))
     is_new = (places == MISSING_CODE) | (labels == "")
     places[is_new] = len(seen) + np.arange(is_new.sum())
@@ -47,7 +52,11 @@ def with_traits(dataset: Dataset, subjects: Ints, read: dict[str, Column]) -> di
 
 
 def in_time_like(
-    dataset: Dataset, subjects: Ints, fields: Mapping[str, Field], read: Mapping[str, Column]
+    dataset: Dataset,
+    subjects: Ints,
+    fields: Mapping[str, Field],
+    read: Mapping[str, Column],
+    form: str | None,
 ) -> dict[str, Column]:
     """The trend, the seasons and the lagged columns. A row's past is a new row or the table's."""
     models, count = {column.name: column for column in dataset.all_columns}, len(subjects)
@@ -55,7 +64,7 @@ def in_time_like(
     if trend is None or dataset.stamps is None:
         return {}
     stamps = [
-        _stamps(fields[name], name in dataset.dates, own)
+        _stamps(fields[name], name in dataset.dates, own, form)
         if name in fields
         else np.full(count, np.nan)
         for name, own in zip(dataset.time, dataset.stamps, strict=True)
@@ -64,15 +73,16 @@ def in_time_like(
     last = trend.values.argmax()
     theirs = np.zeros(dataset.rows, int) if dataset.subjects is None else dataset.subjects
     times = clock.times + trend.values[last] - clock.times[last]
-    times, before = _placed(times, np.append(theirs, subjects), dataset.rows)
+    times, before = _placed(clock, times, np.append(theirs, subjects), dataset.rows)
     if len(dataset.time) == 1:  # A date that was not given has its weekday too.
         stamps = [times + dataset.stamps[0, last] - trend.values[last]]
 
     found = {trend.name: trend.with_values(times)}
-    for name, values in Clock(dataset.time, np.array(stamps), dataset.dates).seasons.items():
+    clock = Clock(dataset.time, np.array(stamps), dataset.dates)
+    seasons = {name: [f"{own:g}" for own in values] for name, values in clock.seasons.items()}
+    for name, labels in [*seasons.items(), clock.occasions]:
         if season := models.get(name):
-            codes = pd.Index(season.levels).get_indexer([f"{own:g}" for own in values])
-            found[name] = season.with_values(codes.astype(np.int16))
+            found[name] = at_levels(season, labels)
     nearer: dict[str, list[Column]] = {}
     for model in (own for own in models.values() if own.past[1]):
         now = models.get(name := model.past[0], model)
@@ -83,13 +93,19 @@ def in_time_like(
     return found
 
 
-def _stamps(field: Field, is_date: bool, seen: Floats) -> Floats:
+def at_levels(model: Column, labels: Any) -> Column:
+    """A season or a group that the table does not have is a gap."""
+    return model.with_values(pd.Index(model.levels).get_indexer(labels).astype(np.int16))
+
+
+def _stamps(field: Field, is_date: bool, seen: Floats, form: str | None) -> Floats:
     """A few dates may not show whether the day comes first. Those nearest to the table's win."""
     if not is_date:
-        return stamps_of(field, None, is_named=True)
+        field.check_numbers("A time must be a number, as in the table.")
+        return field.values()
     labels = field.row_labels()
     days = min(
-        map(days_of, date_readings(labels)),
+        date_readings(labels, form).values(),
         key=lambda own: (np.isnan(own).sum(), np.nansum(abs(own - seen.max()))),
     )
     if (is_unread := np.isnan(days) & (labels != "")).any():
@@ -98,12 +114,12 @@ def _stamps(field: Field, is_date: bool, seen: Floats) -> Floats:
     return days
 
 
-def _placed(times: Floats, subjects: Ints, old: int) -> tuple[Floats, Ints]:
+def _placed(clock: Clock, times: Floats, subjects: Ints, old: int) -> tuple[Floats, Ints]:
     """For the rows after the `old` ones: each one's time, and the row that is one step earlier.
 
     A row without a time follows its subject's row above it, or else that subject's last old one.
     """
-    steps, _ = steps_of(times[:old], subjects[:old])
+    steps, known_steps = steps_of(times[:old], subjects[:old])
     steps = steps if len(steps) else np.diff(np.unique(times[:old]))
     rows = pd.DataFrame({"time": times, "subject": subjects, "row": np.arange(len(times))})
     rows = rows.take(np.append(times[:old].argsort(), np.arange(old, len(times))))
@@ -116,5 +132,10 @@ def _placed(times: Floats, subjects: Ints, old: int) -> tuple[Floats, Ints]:
         on="time",
         by="subject",
     ).sort_values("row_x")
-    is_next = pairs.time - pairs.then < longest_step(steps)
-    return pairs.time.to_numpy(), pairs.row_y.where(is_next, NO_ROW).to_numpy(int)
+    before = pairs.row_y.fillna(NO_ROW).to_numpy(int)
+    lengths = clock.lengths(*np.hstack([known_steps, [before, pairs.row_x]]))
+    usual, own = np.split(lengths, [known_steps.shape[1]])
+    own = np.where(np.isnan(own), pairs.time - pairs.then, own)
+    return pairs.time.to_numpy(), np.where(
+        own < longest_step(usual if len(usual) else steps), before, NO_ROW
+    )

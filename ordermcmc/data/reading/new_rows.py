@@ -14,7 +14,7 @@ from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
 from ordermcmc.data.reading import naming
 from ordermcmc.data.reading.fields import Content, Field, fields_of
 from ordermcmc.data.reading.kinds import of_measurements, with_levels
-from ordermcmc.data.reading.new_keys import in_time_like, subjects_like, with_traits
+from ordermcmc.data.reading.new_keys import at_levels, in_time_like, subjects_like, with_traits
 from ordermcmc.data.reading.sources import open_table, source_name
 from ordermcmc.data.reading.survival import survival_times
 from ordermcmc.options.reading import ReadOptions
@@ -39,7 +39,7 @@ def read_like(
     models = {column.name: column for column in dataset.all_columns}
     events = {column.event.name: column for column in dataset.columns if column.event}
     known = events | models
-    keys = [*dataset.time, *filter(None, [dataset.cluster])]
+    keys = [*dataset.time, *dataset.groupings, *filter(None, [dataset.cluster])]
     known |= {name: Column(name, "categorical", np.empty(0), gap_labels=_NO_KEY) for name in keys}
     grid = open_table(source, options, known=known)
     naming.name_the_unnamed(grid)
@@ -61,10 +61,13 @@ def read_like(
     contents = {name: _content(model) for name, model in models.items() if name not in keys}
     fields = {field.name: field for field in fields_of(grid, gap_labels, options.decimal, contents)}
     read = {n: _encode_like(fields, own) for n, own in models.items() if n in {*fields} - {*keys}}
-    subjects, labels = subjects_like(dataset, fields.get(dataset.cluster or ""), grid.rows)
+    read |= {
+        n: at_levels(models[n], fields[n].row_labels()) for n in dataset.groupings if n in fields
+    }
+    subjects, labels = subjects_like(dataset, fields, grid.rows)
     read = with_traits(dataset, subjects, read)
     if dataset.time:
-        read = in_time_like(dataset, subjects, fields, read) | read
+        read = in_time_like(dataset, subjects, fields, read, options.date_format) | read
     read = {name: column for name, column in read.items() if name not in skipped}
     if absent := [name for name in models if name not in read and name not in skipped]:
         grid.warnings.append(f"The new rows lack {listed(absent)}: those cells count as missing.")

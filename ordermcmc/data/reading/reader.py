@@ -9,25 +9,27 @@ from typing import Any
 import numpy as np
 
 from ordermcmc.core.errors import InputError
-from ordermcmc.core.text import listed
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.data.panel import followers, in_time
 from ordermcmc.data.patterns import with_columns_named
 from ordermcmc.data.reading import margins, naming, orientation
 from ordermcmc.data.reading.cells import Grid
+from ordermcmc.data.reading.copies import refuse_copies
 from ordermcmc.data.reading.fields import Content, Field, fields_of
-from ordermcmc.data.reading.keys import Keys, find_keys
-from ordermcmc.data.reading.kinds import encode
+from ordermcmc.data.reading.keys import find_study
+from ordermcmc.data.reading.kinds import as_categories, encode
 from ordermcmc.data.reading.roles import (
     check_unnamed_interventions,
     read_interventions,
     read_weights,
 )
+from ordermcmc.data.reading.scales import with_scales
 from ordermcmc.data.reading.skips import with_skips_as_levels
 from ordermcmc.data.reading.sources import open_table, source_name
 from ordermcmc.data.reading.survival import read_event, survival_times
 from ordermcmc.data.reading.totals import summary_rows
+from ordermcmc.data.study import Study, with_study
+from ordermcmc.data.subjects import with_subjects_settled
 from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions, split_values
 
 
@@ -54,10 +56,13 @@ def read_dataset(
     if not grid.rows:
         raise InputError("The table has no rows of data. Check that it was saved in full.")
     options = with_columns_named(options, grid.names)
-    dataset, declared, keys = _encode_columns(grid, unnamed, options, guesses_keys)
+    dataset, declared, study = _encode_columns(grid, unnamed, options, guesses_keys)
+    dataset = with_scales(dataset, {*declared, *options.categorical, *study.groupings})
+    if study.subjects is not None and not study.names_series:
+        dataset = with_subjects_settled(dataset, study.subjects, study.subject_labels)
     if options.missing == "auto" and dataset.missing_cells:
         dataset = with_skips_as_levels(dataset)
-    dataset = _with_keys(_without_constants(dataset, options), keys, options, guesses_keys)
+    dataset = with_study(_without_constants(dataset, options), study, options, guesses_keys)
     dataset = _without_constants(_without_unused_rows(dataset, declared, options), options)
     dataset = _transformed(dataset, options)
     set_aside = {name: dataset.set_aside[name] for name in grid.names if name in dataset.set_aside}
@@ -66,7 +71,7 @@ def read_dataset(
 
 def _encode_columns(
     grid: Grid, unnamed: list[str], options: ReadOptions, guesses_keys: bool
-) -> tuple[Dataset, set[str], Keys]:
+) -> tuple[Dataset, set[str], Study]:
     """Every row and every usable column, and the names of those whose levels were declared."""
     levels = naming.listed_levels(options, grid.names)
     set_aside = dict.fromkeys(options.ignore, "it was named by `ignore`")
@@ -82,15 +87,20 @@ def _encode_columns(
         settled[time] = survival_times(
             fields[time], read_event(outcomes, labels, options), outcomes
         )
-    named = {*mentioned, *levels, *settled, *unnamed, options.cluster}
-    keys = find_keys(fields, options, [n for n in fields if guesses_keys and n not in named])
-    for name in (*options.time, *[keys.cluster] * (not keys.names_series)):
+    named = {*mentioned, *levels, *settled, *unnamed}
+    refuse_copies(fields, named)
+    study = find_study(fields, options, [n for n in fields if guesses_keys and n not in named])
+    settled |= {name: as_categories(fields[name], options) for name in study.groupings}
+    covariates = {*options.covariate, *study.groupings}
+    for name in (*options.time, *[study.cluster] * (not study.names_series)):
         fields.pop(name or "", None)
     row_labels = None
     for name in list(fields):
         field = fields.pop(name)  # Each column's memory is free for the next.
-        if name in unnamed and name not in {*mentioned, *settled}:
-            result: Column | str = _set_aside_unnamed(field)
+        if name in grid.row_keys and name not in {*mentioned, *settled}:
+            result: Column | str = "it is the frame's index"
+        elif name in unnamed and name not in {*mentioned, *settled}:
+            result = _set_aside_unnamed(field)
         else:
             result = settled.get(name) or encode(field, options, levels.get(name))
         if isinstance(result, str):
@@ -105,7 +115,7 @@ def _encode_columns(
         result = replace(result, numbered=name in grid.numbered, gap_labels=field.gap_labels)
         columns.append(replace(result, description=grid.descriptions.get(name) or ""))
 
-    variables = tuple(column for column in columns if column.name not in options.covariate)
+    variables = tuple(column for column in columns if column.name not in covariates)
     names = [column.name for column in variables]
     all_numbers = len(names) > 2 and all(column.kind != "categorical" for column in variables)
     if row_labels is not None and all_numbers and not options.transpose:
@@ -114,7 +124,7 @@ def _encode_columns(
         check_unnamed_interventions(variables, mentioned | set(levels), grid)
     dataset = Dataset(
         columns=variables,
-        covariates=tuple(column for column in columns if column.name in options.covariate),
+        covariates=tuple(column for column in columns if column.name in covariates),
         weights=None if weights is None else read_weights(weights),
         intervened=None if targets is None else read_interventions(targets, names, grid.names),
         rows_read=grid.rows,
@@ -122,31 +132,7 @@ def _encode_columns(
         set_aside=set_aside,
         warnings=tuple(dict.fromkeys(grid.warnings)),
     )
-    return dataset, declared, keys
-
-
-def _with_keys(dataset: Dataset, keys: Keys, options: ReadOptions, warns: bool) -> Dataset:
-    """With its clusters and its past. What was said of those columns as variables is withdrawn."""
-    clustered = replace(
-        dataset.without([keys.cluster]),
-        cluster=keys.cluster,
-        subjects=keys.subjects,
-        subject_labels=keys.subject_labels,
-    )
-    timed = keys.clock and in_time(clustered, keys.clock, options.lags)
-    is_series_only = keys.names_series and not timed
-    dataset = timed or (dataset if is_series_only else clustered)
-    about = tuple(f"The column {name!r} " for name in (dataset.cluster, *dataset.time))
-    warnings = [warning for warning in dataset.warnings if not warning.startswith(about)]
-    if options.lags not in ("auto", 0) and not timed:
-        raise InputError("`lags` needs a column that orders the rows. Name it with `time`.")
-    if warns and not (timed or dataset.cluster) and len(names := followers(dataset)) > 1:
-        warnings.append(
-            f"Rows follow their neighbours in {listed(names)}, yet count as independent, which "
-            "can invent links. If they are a series or come in groups, add a column that says so, "
-            "and name it with `time` or `cluster`."
-        )
-    return replace(dataset, warnings=tuple(warnings))
+    return dataset, declared, study
 
 
 def _data_rows(

@@ -14,6 +14,7 @@ from ordermcmc.data.reading.fields import Field
 from ordermcmc.data.reading.numbers import looks_numeric, number_text
 
 _NO_TARGET = {"", "none", "-"}
+_FEWEST_ROWS = 1.5
 
 
 def read_weights(field: Field) -> Floats:
@@ -25,7 +26,15 @@ def read_weights(field: Field) -> Floats:
         raise InputError(f"Every weight in the column {field.name!r} is 0. Give some rows more.")
     if np.nanmax(field.numbers) > 1e15:
         raise InputError(f"{field.first(field.numbers > 1e15)}. Give weights of at most 1e15.")
-    return field.values()
+    weights = field.values()
+    if (total := weights.sum()) < _FEWEST_ROWS:
+        shares = weights / total
+        weights = shares / (shares @ shares)
+        field.grid.warnings.append(
+            f"The weights in {field.name!r} sum to {total:.3g}, so they are shares and not counts. "
+            f"They were scaled to Kish's effective sample size, {weights.sum():,.0f} rows."
+        )
+    return weights
 
 
 def read_interventions(field: Field, variables: Sequence[str], unused: Collection[str]) -> Bools:

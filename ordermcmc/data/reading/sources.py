@@ -111,9 +111,7 @@ def _read_file(content: bytes, options: ReadOptions, known: Collection[str]) -> 
         return find_table(read_workbook(content, options), options, known)
     if content.startswith((b"PAR1\x15", b"ARROW1\0", b"FEA1\0")):
         return grid_of_frame(_read_columnar(content), options.transpose)
-    if (frame := read_package_file(content, options)) is not None:
-        return grid_of_frame(frame, options.transpose)
-    return read_delimited(content, options, known)
+    return read_package_file(content, options) or read_delimited(content, options, known)
 
 
 def _read_columnar(content: bytes) -> Any:

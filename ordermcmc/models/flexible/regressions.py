@@ -93,8 +93,8 @@ class Regressions:
             screen.expansion() if isinstance(screen, Screen) else screen.expansion
         )
         self.expansion = replace(self.expansion, crossed=self.expansion.crossed + added)
-        if design.dataset.time:
-            names = [column.name for column in design.columns]
+        names = [column.name for column in design.columns]
+        if design.dataset.time and design.dataset.time[0] in names:  # One time has no trend.
             self.expansion = self.expansion.as_plain(names.index(design.dataset.time[0]))
         self.affinity: Floats = screen.affinity
         self.moves_spread: Bools = screen.moves_spread
