@@ -191,6 +191,7 @@ class Dataset:
             columns=tuple(compress(self.columns, is_kept)),
             covariates=tuple(own for own in self.covariates if own.name not in names),
             intervened=None if self.intervened is None else self.intervened[is_kept],
+            groupings=tuple(name for name in self.groupings if name not in names),
             set_aside={name: why for name, why in self.set_aside.items() if name not in names},
         )
 

@@ -26,7 +26,6 @@ class Study(NamedTuple):
 
 def with_study(dataset: Dataset, study: Study, options: ReadOptions, warns: bool) -> Dataset:
     """With its clusters and its past. What was said of those columns as variables is withdrawn."""
-    dataset = replace(dataset, groupings=study.groupings)
     clustered = replace(
         dataset.without([study.cluster]),
         cluster=study.cluster,

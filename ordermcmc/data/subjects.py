@@ -7,6 +7,7 @@ import pandas as pd
 
 from ordermcmc.core.arrays import Bools, Ints
 from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.transforms import keep_rows
 
 FEW_SUBJECTS, SHARE_OF_SLIPS = 3, 0.01
 STEADY_A_SLIP = 5
@@ -18,7 +19,7 @@ def with_subjects_settled(dataset: Dataset, subjects: Ints, labels: tuple[str, .
     columns, warnings = [], list(dataset.warnings)
     for column in dataset.all_columns:
         donors = _donors(column, subjects)
-        is_seen, rows = ~column.gaps, np.arange(dataset.rows)
+        is_seen, rows = ~column.gaps, np.arange(len(subjects))
         differs = is_seen & (column.values != column.values[donors])
         is_filled = ~is_seen & (donors >= 0)
         if differs.any() and _are_slips(column, subjects, donors, differs):
@@ -29,6 +30,7 @@ def with_subjects_settled(dataset: Dataset, subjects: Ints, labels: tuple[str, .
                 f"{more}. Each subject's commonest value was taken for all its rows."
             )
             column = column.take(np.where(differs, donors, rows))
+            column = keep_rows(column, rows >= 0, False)  # A mistyped label is no level.
         elif not differs.any() and _is_given_once(is_seen, is_filled, subjects):
             warnings.append(
                 f"The column {column.name!r} is given once for each subject, and was taken for "
@@ -68,8 +70,9 @@ def _are_slips(column: Column, subjects: Ints, donors: Ints, differs: Bools) -> 
         return False
     if column.is_continuous and usual.std() > LEAST_SD_OF_AGES and not (usual % 1).any():
         steps = (column.values - column.values[donors])[differs]
-        drift = np.abs(np.bincount(subjects[differs], steps, len(slips)))
-        if (np.abs(steps) == 1).all() and (drift == slips).all():  # Birthdays.
+        drift = np.abs(np.bincount(subjects[differs], steps * (abs(steps) == 1), len(slips)))
+        slips[drift == slips] = 0  # Birthdays.
+        if not (count := np.count_nonzero(slips)):
             return True
     are_lone = slips.max() == 1 and seen[slips > 0].min() > 2
     is_rare = count <= max(1, SHARE_OF_SLIPS * seen[seen > 1].sum()) and count <= len(usual) / 5

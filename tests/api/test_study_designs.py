@@ -56,9 +56,11 @@ def test_a_slip_a_birthday_or_answers_given_once_change_nothing(rng):
     assert clean.effect("arm", "y").mean == pytest.approx(2, abs=0.6)
     slipped = run(frame.assign(arm=abs(frame.arm - (frame.index == 29))))
     assert "'arm'" in slipped.warnings[0] and "within '7'" in slipped.warnings[0]
-    older = run(frame.assign(age=frame.age + ((visit > 1) & (frame.patient % 3 == 0))))
+    birthdays = (visit > 1) & (frame.patient % 3 == 0)
+    older = run(frame.assign(age=frame.age + birthdays + 10 * (frame.index == 5)))
     once = run(frame.assign(arm=frame.arm.mask(visit > 0), age=frame.age.mask(visit > 0)))
-    for post in (slipped, older, once):
+    mistyped = run(frame.assign(arm=frame.arm.mask(frame.index == 29, 3)))
+    for post in (slipped, mistyped, older, once):
         assert post.dataset.fingerprint() == clean.dataset.fingerprint()
 
 
@@ -67,6 +69,7 @@ def test_real_changes_within_subjects_are_kept(rng):
     frame["arm"] = abs(frame.arm - ((visit > 1) & (frame.patient < 6)))
     frame["age"] += visit
     frame["died"] = 1 * frame.index.isin([3, 7])
+    assert "cluster's rows: arm, age" in repr(om.knowledge(trial(rng)[0]))
     found = om.knowledge(frame).dataset.to_frame()
     for name in ("arm", "age", "died"):
         assert found[name].astype(int).tolist() == frame[name].tolist()
@@ -117,7 +120,13 @@ def test_stacked_imputations_are_refused(rng, name):
     frame, gaps = grouped(rng, np.arange(80)), rng.random((80, 4)) < 0.1
     copies = [(frame + gaps * rng.normal(size=gaps.shape)).assign(**{name: n}) for n in range(5)]
     with pytest.raises(om.InputError, match=f"'{name}' seems to number 5 copies"):
-        run(pd.concat(copies))
+        run(
+            pd.concat(
+                [frame.assign(_mi_m=0), *(own[:20] for own in copies[1:])]
+                if name == "_mi_m"
+                else copies
+            )
+        )
 
 
 def stores(rng, count, weeks):

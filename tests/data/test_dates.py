@@ -49,6 +49,15 @@ def test_quarters(form):
     assert spelt.time and spelt.fingerprint() == read(frame).fingerprint()
 
 
+@pytest.mark.parametrize(("epoch", "unit"), [("1899-12-30", "D"), ("1970", "s"), ("1970", "ms")])
+def test_dates_as_numbers(epoch, unit):
+    frame = series(DAYS)
+    counted = frame.assign(date=(DAYS - pd.Timestamp(epoch)) // pd.Timedelta(1, unit))
+    dataset = read(counted[:-1])
+    assert dataset.fingerprint() == read(frame[:-1]).fingerprint()
+    assert read_like(counted[-1:], dataset).to_frame()["a[t-1]"].item() == frame.a.iloc[-2]
+
+
 def test_a_cell_that_is_no_date_is_named_if_the_time_matters():
     frame = series(DAYS.strftime("%d/%m/%Y"))
     frame.loc[70, "date"] = "31/02/2020"

@@ -86,6 +86,14 @@ def test_the_quarters_of_spss_and_sas(tmp_path, write, form, epoch, unit):
     assert read(tmp_path / "t").fingerprint() == read(frame).fingerprint()
 
 
+def test_the_levels_of_an_index_can_be_named_by_their_place():
+    frame = series(range(60))[["a", "b"]].set_axis(
+        pd.MultiIndex.from_product([range(6), range(10)])
+    )
+    assert list(read(frame).set_aside) == ["level_0", "level_1"]
+    assert read(frame, cluster="level_0", time="level_1").rows == 54
+
+
 def test_periods_and_an_unnamed_index_of_dates():
     frame = series(pd.date_range("1990-01-01", periods=90, freq="QS"))
     indexed = frame.set_index("date").rename_axis(None)

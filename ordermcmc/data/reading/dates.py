@@ -9,12 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.data.panel import MOSTLY_EVEN, share_even
+from ordermcmc.data.panel import MOSTLY_EVEN, SECONDS_A_DAY, share_even
 from ordermcmc.data.reading.fields import Field
 from ordermcmc.data.reading.numbers import MOST_SCALE_POINTS
 
 _FIRST_DAY, _LAST_DAY = 38_353, 49_309  # The years 2005 to 2034, as spreadsheets count days.
 _FIRST_SECOND, _LAST_SECOND = 1.1046e9, 2.0512e9  # The same years in Unix time.
+_SPREADSHEET_1970 = 25_569
 _UNIX_TICKS = (1, 1e3, 1e6, 1e9)
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|dob|timestamp)([\W_].*)?)|.*[a-z]Date")
 _TIME_NAME = re.compile(r".*(time|_at|epoch)|ts", re.IGNORECASE)
@@ -72,13 +73,12 @@ def holds_dates(field: Field) -> bool:
 
 
 def read_dates(field: Field, given: str | None) -> tuple[Floats, str] | None:
-    """If the column spells dates: each row's days since 1970, and a message for any doubt.
+    """If the column holds dates: each row's days since 1970, and a message for any doubt.
 
     The format is the one that reads most cells, and then the one with even or rising steps.
     """
     labels = np.where(field.gaps, "", field.labels(np.ones_like(field.gaps)))
-    is_spelled = field.words.any() or _COMPACT_DATE.fullmatch(max(labels))
-    if not (is_spelled and (given or holds_dates(field))):
+    if field.is_duration or not ((given and field.words.any()) or holds_dates(field)):
         return None
     readings = date_readings(labels, given)
     merits = {form: _merit(days[field.cells.codes]) for form, days in readings.items()}
@@ -102,8 +102,11 @@ def read_dates(field: Field, given: str | None) -> tuple[Floats, str] | None:
 
 def date_readings(labels: NDArray[np.str_], given: str | None = None) -> dict[str, Floats]:
     """Days since 1970, under each format that reads many of the labels. The last reads none."""
+    numbers, is_compact = pd.to_numeric(labels, "coerce"), _COMPACT_DATE.fullmatch(max(labels))
+    if np.isfinite(numbers).sum() == np.count_nonzero(labels) > 0 and not (is_compact or given):
+        return {"number": _days_of_numbers(numbers.astype(float))}
     for form in filter(None, [given, "ISO8601"]):
-        if np.mean(np.isnan(days := _days(labels, form))[labels != ""]) < 0.5:
+        if np.isfinite(days := _days(labels, form)).sum() >= np.count_nonzero(labels) / 2:
             return {form: days}
     plain = pd.Series(labels).str.lower().replace(_RESPELLINGS, regex=True).str.strip()
     sample = plain[plain != ""][:: 1 + len(plain) // 20]
@@ -119,6 +122,13 @@ def _days(labels: Any, form: str) -> Floats:
         last = years[np.diff(years, append=years[0] + 100).argmax()]
         dates = dates.where(dates.year <= last, dates - pd.DateOffset(years=100))
     return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+
+
+def _days_of_numbers(numbers: Floats) -> Floats:
+    """A spreadsheet counts days from 1900. Unix counts seconds or their thousandths from 1970."""
+    if (largest := np.nanmax(numbers)) < 1e5:
+        return numbers - _SPREADSHEET_1970
+    return numbers / (1000 ** max(np.log10(largest / 1e8) // 3, 0) * SECONDS_A_DAY)
 
 
 def _merit(days: Floats) -> tuple[int, float, float]:

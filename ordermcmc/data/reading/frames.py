@@ -65,13 +65,14 @@ def grid_of_frame(frame: pd.DataFrame, transpose: bool) -> Grid:
 
 
 def _index_levels(index: pd.Index) -> dict[str, pd.Series]:
-    """Those that may hold the subject or the time: dates, and any that have a name."""
-    levels = [index.get_level_values(place) for place in range(index.nlevels)]
-    return {
-        "date" if own.name is None else _name(own.name): own.to_series()
-        for own in levels
-        if own.name is not None or isinstance(own, pd.DatetimeIndex | pd.PeriodIndex)
-    }
+    """Those that may hold the subject or the time: dates, named ones, and any of several."""
+    found = {}
+    for place in range(index.nlevels):
+        level = index.get_level_values(place)
+        is_date = isinstance(level, pd.DatetimeIndex | pd.PeriodIndex)
+        if name := _name(level.name) or "date" * is_date or f"level_{place}" * (index.nlevels > 1):
+            found[name] = level.to_series()
+    return found
 
 
 def _transposed(frame: pd.DataFrame) -> pd.DataFrame:

@@ -127,6 +127,7 @@ def _encode_columns(
         covariates=tuple(column for column in columns if column.name in covariates),
         weights=None if weights is None else read_weights(weights),
         intervened=None if targets is None else read_interventions(targets, names, grid.names),
+        groupings=study.groupings,
         rows_read=grid.rows,
         missing_cells={c.name: count for c in columns if (count := int(c.gaps.sum()))},
         set_aside=set_aside,
