@@ -130,8 +130,11 @@ def run(
 
     `spell` puts the options that stored warnings name in the caller's own terms.
     """
-    # The scores in a file hold their prior already.
-    options = run_options(**({"prior": "uniform"} if is_jkl(data) else {}) | keywords)
+    # The scores in a file hold their prior already, and have no rows to coarsen.
+    if keywords.get("directions") == "auto":
+        keywords = {name: value for name, value in keywords.items() if name != "directions"}
+    supplied = {"prior": "uniform", "directions": "structure"} if is_jkl(data) else {}
+    options = run_options(**supplied | keywords)
     if resume and out is None:
         raise InputError("There is no run to resume. Give its folder as `out`.")
     started, seconds = time.perf_counter(), Stopwatch()
@@ -144,6 +147,9 @@ def run(
         time_limit(options.sampling.max_time),
     ):
         saved = saved_run(folder) if folder and resume else None
+        if saved and "directions" not in keywords and saved.directions != options.model.directions:
+            keywords = keywords | {"directions": saved.directions}
+            options = options.changed(directions=saved.directions)
         if folder:
             named = Options.of(**keywords).model  # A knowledge file may name other files.
             inputs = [data, named.edge_odds, named.allow_list, *keywords.values()]

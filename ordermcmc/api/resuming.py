@@ -65,6 +65,11 @@ class SavedRun:
         """The first release looked for no cluster or time. Only its runs inherit an `ess`."""
         return self.format == 1 or "ess" in self.identity["inherited"]
 
+    @property
+    def directions(self) -> str:
+        """What its arrows rest on. The first release had no choice."""
+        return str(self.identity.get("directions", "structure"))
+
     def inherited(self, dataset: Dataset | None) -> dict[str, Any]:
         """The defaults that the run began under, where today's differ."""
         if self.format > 1:

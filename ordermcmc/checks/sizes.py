@@ -84,6 +84,11 @@ def sized_links(post: Result) -> Sized:
     return Sized(sized(links), sized(lagged), terms)
 
 
+def association(post: Result, source: int, target: int) -> Link:
+    """The two variables' plain correlation, adjusted for nothing."""
+    return _with_size(sized_links(post).terms, Link(source, target, np.nan, False), ())
+
+
 def _with_size(terms: Terms, link: Link, parents: Sequence[int]) -> Link:
     source, target = link.source, link.target
     if not (terms.varies(source) and terms.varies(target)):  # A past would repeat a cluster's mean.

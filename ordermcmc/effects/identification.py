@@ -15,12 +15,12 @@ from ordermcmc.effects.distribution import (
 )
 from ordermcmc.effects.questions import Question
 from ordermcmc.effects.sampling import ONE_READING, Sampler
-from ordermcmc.queries.consensus import oriented
+from ordermcmc.queries.consensus import CLEAR_DIRECTION, oriented
 
 Edge = tuple[int, int]
 
 CLASSES = 96
-LEAST_DIRECTION = 0.1
+LEAST_DIRECTION = 1 - CLEAR_DIRECTION
 """An edge is in doubt if each of its directions is this probable."""
 
 
@@ -83,17 +83,19 @@ class Directions:
         """The edges on whose direction the effect hangs, the one between its two ends first.
 
         Either most equivalence classes leave it open, however their members are counted, or both
-        its directions are probable and move the effect by more than its standard deviation.
+        its directions are probable and move the effect by more than its standard deviation. Edges
+        that do so only together all count.
         """
         sources, target = question.sources, question.outcome.variable
         starts = self._loose_starts(sources)[target]
         edges = [edge for edge, count in starts.most_common() if 2 * count >= CLASSES]
         for end in (*sources, target):
             doubt = np.minimum(self._edge[end], self._edge[:, end])
-            for other in np.flatnonzero(doubt >= LEAST_DIRECTION).tolist():
-                is_new = not {(end, other), (other, end)} & set(edges)
-                if is_new and self._moves(effect, end, other):
-                    edges.append((end, other))
+            others = [own for own in np.argsort(-doubt).tolist() if doubt[own] >= LEAST_DIRECTION]
+            moving = [other for other in others if self._moves(effect, end, [other])]
+            if not moving and len(others) > 1 and self._moves(effect, end, others):
+                moving = others
+            edges += [(end, own) for own in moving if not {(end, own), (own, end)} & set(edges)]
         return sorted(edges, key=lambda edge: not set(edge) <= {*sources, target})
 
     def are_loose(self, sources: tuple[int, ...]) -> bool:
@@ -137,11 +139,12 @@ class Directions:
                         counts[target][source, other] += 1
         return counts
 
-    def _moves(self, effect: Distribution, one: int, other: int) -> bool:
-        has_edge = self.sampler.dags.has_edge
-        means, variances = zip(
-            effect.moments_given(has_edge(one, other)),
-            effect.moments_given(has_edge(other, one)),
-            strict=True,
-        )
+    def _moves(self, effect: Distribution, one: int, others: list[int]) -> bool:
+        """Between the draws in which most, and fewest, of these edges lead away from the one."""
+        dags = self.sampler.dags
+        away = sum(1 * dags.has_edge(one, own) - dags.has_edge(own, one) for own in others)
+        tails = [LEAST_DIRECTION / 2, 1 - LEAST_DIRECTION / 2]
+        low, high = np.quantile(away, tails, weights=dags.weights, method="inverted_cdf")
+        moments = effect.moments_given(away <= low), effect.moments_given(away >= high)
+        means, variances = zip(*moments, strict=True)
         return bool((means[0] - means[1]) ** 2 > np.mean(variances))

@@ -64,13 +64,14 @@ def build_table(
     if is_robust and (orders := coarsening(model, table, workers)):
         del table  # The next two need the memory.
         coarse = with_known_precedence(searched(orders.model, prune / 2, True), model, orders.dag)
-        table = _with_coarse_account(searched(model, prune / 2, is_pilot, coarse), orders.rows)
+        table, rows = searched(model, prune / 2, is_pilot, coarse), orders.rows
     elif is_robust and has_lattice and not is_pilot:
         table = searched(model, prune, False)
-    if has_past:
-        return summed_over_past(table, nodes)
-    is_dense = is_pilot and "candidate_rounds" in table.account and not table.is_cut_short
-    return _with_plus_one(model, table) if is_dense else table
+    if is_pilot and "candidate_rounds" in table.account and not table.is_cut_short:
+        table = _with_plus_one(model, table)
+    if table.coarse:
+        table = _with_coarse_account(table, rows)
+    return summed_over_past(table, nodes) if has_past else table
 
 
 def _with_coarse_account(table: FamilyTable, rows: float) -> FamilyTable:

@@ -1,7 +1,7 @@
 """How faint the absent edges are: τ, the standard deviation of partial correlations called zero.
 
-Given a DAG, each variable's partial correlation with a non-descendant is taken to be clear, faint or
-nothing. With N rows, its Fisher transform then has the density
+Given a DAG, each variable's partial correlation with a non-descendant is taken to be clear, faint
+or nothing. With N rows, its Fisher transform then has the density
 
     π N(0, 1/N + τ² + CLEAR²) + (1 − π) (½ N(0, 1/N + 2τ²) + ½ N(0, 1/N)).
 """

@@ -59,7 +59,7 @@ def coarsening(model: Model, literal: FamilyTable, workers: Workers) -> Coarseni
         model,
         design=replace(model.design, allowed=allowed),
         bound=TemperedScorer(model.scorer, power),
-        size_prior=log_odds * np.arange(len(dag)),
+        size_prior=log_odds * np.arange(len(dag), dtype=float),
         edge_prior=model.edge_prior + (1 - power) * _evidence_of_experiments(model, dag),
         parameter_prior=0.0,
     )
@@ -90,8 +90,10 @@ def _evidence_of_experiments(model: Model, dag: Parents) -> Floats:
 
     Without experiments, a link gains as much one way as the other, given the same other parents.
     """
-    evidence, intervened = np.zeros((len(dag), len(dag))), model.dataset.intervened
-    was_set = np.zeros(len(dag), bool) if intervened is None else intervened.any(axis=1)
+    evidence = np.zeros((len(dag), len(dag)))
+    if model.dataset.intervened is None:
+        return evidence
+    was_set = np.count_nonzero(model.dataset.intervened, axis=1)
     for child, parents in enumerate(unpack_parents(dag)):
         for parent in (own for own in parents if was_set[own] or was_set[child]):
             rest = {*parents} - {parent}

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ordermcmc.core.arrays import Bits
+from ordermcmc.core.orders.extensions import orders_given
 from ordermcmc.inference.counting import batch_means, batches
 from ordermcmc.inference.estimates import Draws, Feature
 from ordermcmc.inference.given_orders import GivenOrders
-from ordermcmc.inference.mcmc.order.extensions import orders_given
 
 
 def second_stage(
@@ -21,6 +21,6 @@ def second_stage(
         sums = np.array([[edge, edge + edge.T]])
         totals.append((sums, np.full_like(sums, len(dags[-1]))))
     sums, count, variance = batch_means(totals)
-    edge, link = map(Feature, (sums / count).round(12).clip(0, 1), np.sqrt(variance).round(12))
+    edges, links = map(Feature, (sums / count).round(12).clip(0, 1), np.sqrt(variance).round(12))
     draws = Draws(np.concatenate(dags)[None], orders[None], independent=True)
-    return draws, {"edge": edge, "link": link}
+    return draws, {"edge": edges, "link": links}

@@ -53,9 +53,11 @@ def write_jkl(table: FamilyTable, names: Sequence[str], path: str | PathLike[str
 
 def read_jkl(path: str | PathLike[str], options: ModelOptions) -> tuple[Model, FamilyTable]:
     """The file's scores, with the options' structure prior, knowledge and bound applied."""
-    if options.score != "auto" or options.prior.startswith("parameter"):
+    needs_rows = options.prior.startswith("parameter") or options.directions == "robust"
+    if options.score != "auto" or needs_rows:
         raise InputError(
-            "A .jkl file holds scores and no data. Leave out `score` and `prior='parameter:C'`."
+            "A .jkl file holds scores and no data. Leave out `score`, `directions` and "
+            "`prior='parameter:C'`."
         )
     names, scores = _read_scores(Path(path).expanduser())
     empty = np.empty(0, np.int16)

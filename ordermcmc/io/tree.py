@@ -127,7 +127,8 @@ def from_tree(tree: Tree, kind: type[Kind]) -> Kind:
     )
     post = kind(
         dataset,
-        Options.of(**record["options"], **account.model),
+        # The first release had only the literal posterior.
+        Options.of(**record["options"], **{"directions": "structure"} | account.model),
         estimates,
         account,
         Knowledge(drawn["fixed"].astype(bool)),

@@ -21,7 +21,7 @@ from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.options.fields import whole
-from ordermcmc.prediction.orders import OrderMixture
+from ordermcmc.prediction.orders import OrderMixture, order_probabilities
 from ordermcmc.queries.parameters import paired_draws, predictive_scorers
 from ordermcmc.result import Result
 from ordermcmc.result.drawn import orders_of
@@ -88,6 +88,9 @@ class AveragedPredictor(Predictor):
             chosen, weights = thinned(orders, post.dag_weights, self._draws)
             orders, negligible = orders[chosen], _negligible_share(scorer)
         table = build_table(post.model, prune=min(negligible, post.options.model.prune))
+        if table.coarse and weights is None:
+            weights = order_probabilities(table.coarse, orders)
+            orders, weights = orders[weights > 0], weights[weights > 0]
         return OrderMixture(table, orders, weights, scorer.fit, negligible)
 
     def _log_joint(self, rows: Rows, targets: Sequence[int]) -> Floats:

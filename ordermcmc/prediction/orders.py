@@ -77,6 +77,16 @@ class OrderMixture:
         return log_sum(total + common, axis=0)
 
 
+def order_probabilities(table: FamilyTable, orders: Ints) -> Floats:
+    """Of all the orders that there are."""
+    positions, logs = np.argsort(orders, axis=1), np.zeros(len(orders))
+    for child in range(table.variables):
+        sets, log_weight, _ = table.sets_of(child)
+        fits = preceding(positions, child)[:, sets].all(axis=2)
+        logs += log_sum(np.where(fits, log_weight, -np.inf), axis=1)
+    return np.exp(logs - log_sum(logs, axis=0))
+
+
 def _priority_sample(
     sets: Parents, log_weight: Floats, before: np.ndarray, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:

@@ -82,6 +82,16 @@ class Result:
         return self.estimates.log_evidence
 
     @property
+    def order_rows(self) -> int:
+        """How many rows the orders, and so the directions that no knowledge fixes, rest on."""
+        return round(self.account.families.get("order_rows", self.dataset.row_weights().sum()))
+
+    @property
+    def is_coarsened(self) -> bool:
+        """Whether the orders came from a coarser posterior than the parents did."""
+        return "order_rows" in self.account.families
+
+    @property
     def dag_weights(self) -> np.ndarray:
         """The weight of each drawn DAG. They are equal, but for enumerate and hillclimb."""
         return weights_of(self.estimates.draws).ravel()

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from ordermcmc.checks.sizes import CERTAIN, PROBABLE, Link, sized_links
+from ordermcmc.checks.sizes import CERTAIN, PROBABLE, Link, association, sized_links
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
 from ordermcmc.effects.adjustment import adjustment_sets
@@ -17,8 +17,7 @@ from ordermcmc.result import Result
 from ordermcmc.views.names import counted, distinct_labels, some
 
 DOUBTFUL = 0.1 - 1e-9
-OUTCOMES_TOLD, EFFECTS_TOLD, LINKS_TOLD = 3, 6, 4
-NOT_IDENTIFIED = "It hangs on a direction that the data do not settle."
+OUTCOMES_TOLD, EFFECTS_TOLD, LINKS_TOLD, PARTNERS_TOLD = 3, 6, 4, 3
 
 
 class Finding(NamedTuple):
@@ -54,8 +53,7 @@ def outcomes_of(post: Result) -> list[int]:
 
 
 def findings(post: Result) -> list[Finding]:
-    labels = distinct_labels([column.name for column in post.dataset.all_columns])
-    sized, outcomes = sized_links(post), outcomes_of(post)
+    labels, sized, outcomes = _labels(post), sized_links(post), outcomes_of(post)
     said = [_on_outcome(post, outcome, labels) for outcome in outcomes[:OUTCOMES_TOLD]]
     if not outcomes:
         probable = [link for link in sized.links if link.probability >= PROBABLE]
@@ -92,12 +90,41 @@ def effect_parts(row: Any) -> tuple[str, str]:
     return f"from {_value(row.before)} to {_value(row.after)}", str(measure)
 
 
-def effect_sentence(row: Any) -> str:
+def effect_sentence(post: Result, row: Any) -> str:
+    """An effect that hangs on open directions is told as the association that it is known to be."""
+    if not row.identified:
+        return _association_sentence(post, *map(post.dataset.index, (row.source, row.target)))
     (change, measure), (mean, lower, upper) = effect_parts(row), amounts(row)
     return (
         f"Moving {row.source} {change} changes {measure} by {mean} "
         f"(95% interval {lower} to {upper})."
-    ) + f" {NOT_IDENTIFIED}" * (not row.identified)
+    )
+
+
+def _association_sentence(post: Result, source: int, target: int) -> str:
+    labels, link = _labels(post), association(post, source, target)
+    size = "" if np.isnan(link.size) else f" (unadjusted correlation {link.size:.2f})"
+    end = source if _open_partners(post, source) else target
+    partners = some([labels[own] for own in _open_partners(post, end)], PARTNERS_TOLD)
+    told = _goes_with(post, link, labels, "is associated with")
+    if link.size < 2 * link.error:
+        told = f"By itself, {labels[source]} hardly goes with {labels[target]}"
+    return (
+        f"{told}{size}. Its effect is open: say whether {labels[end]} comes before or after "
+        f"{partners or 'its neighbours'}."
+    )
+
+
+def _open_partners(post: Result, variable: int) -> list[int]:
+    """The other ends of its probable links that have no arrowhead, the largest first."""
+    links = [own for own in sized_links(post).links if own.probability >= PROBABLE]
+    links = [own for own in links if variable in own[:2] and not own.directed]
+    links.sort(key=lambda link: -np.nan_to_num(link.size))
+    return [link.source + link.target - variable for link in links]
+
+
+def _labels(post: Result) -> list[str]:
+    return distinct_labels([column.name for column in post.dataset.all_columns])
 
 
 def amounts(row: Any) -> list[str]:
@@ -129,16 +156,19 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
         if row.target == post.labels[outcome] and row.probability >= PROBABLE:
             largest.setdefault(row.source, row)
     rows = sorted(largest.values(), key=lambda row: edge[post.dataset.index(row.source)] < PROBABLE)
-    details = [(effect_sentence(row), _adjustment(post, row)) for row in rows[:EFFECTS_TOLD]]
+    details = [(effect_sentence(post, row), _adjustment(post, row)) for row in rows[:EFFECTS_TOLD]]
     if rest := [str(row.source) for row in rows[EFFECTS_TOLD:]]:
         details.append((f"A path also probably leads from {some(rest)}.", ""))
-    return Finding(lead + " Total effects, if no cause is hidden:" * bool(rows), tuple(details))
+    has_effect = any(row.identified for row in rows[:EFFECTS_TOLD])
+    return Finding(lead + " Total effects, if no cause is hidden:" * has_effect, tuple(details))
 
 
 def _adjustment(post: Result, row: Any) -> str:
     if not row.identified:
         return ""
     names, probability, _ = adjustment_sets(post, row.source, row.target, 1).iloc[0]
+    if probability < PROBABLE:
+        return " No one set to adjust for is probably valid."
     advice = f" Adjust for {', '.join(map(str, names)) or 'nothing'}"
     return (
         f"{advice}{f' (valid with probability {probability:.2f})' * bool(probability < CERTAIN)}."
@@ -146,18 +176,21 @@ def _adjustment(post: Result, row: Any) -> str:
 
 
 def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[tuple[str, str], ...]:
-    columns, sentences = post.dataset.all_columns, []
+    sentences = []
     for link in sorted(links, key=lambda link: -np.nan_to_num(link.size))[:LINKS_TOLD]:
-        source, target = labels[link.source], labels[link.target]
-        text = f"{source} is linked with {target}"
-        if link.sign:
-            first, second = columns[link.source], columns[link.target]
-            start = _end(first, source, 1, "Higher")
-            text = f"{start} goes with {_end(second, target, link.sign)}"
+        text, target = _goes_with(post, link, labels, "is linked with"), labels[link.target]
         size = "" if np.isnan(link.size) else f"size {link.size:.2f}, "
         arrow = f"; the edge leads to {target}" * (link.directed and not link.lag)
         sentences.append(f"{text} ({size}probability {link.probability:.2f}){arrow}.")
     return tuple((sentence, "") for sentence in sentences)
+
+
+def _goes_with(post: Result, link: Link, labels: list[str], unsigned: str) -> str:
+    source, target = labels[link.source], labels[link.target]
+    if not link.sign:
+        return f"{source} {unsigned} {target}"
+    first, second = (post.dataset.all_columns[end] for end in link[:2])
+    return f"{_end(first, source, 1, 'Higher')} goes with {_end(second, target, link.sign)}"
 
 
 def _end(column: Column, label: str, sign: int, higher: str = "higher") -> str:

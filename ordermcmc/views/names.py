@@ -9,9 +9,7 @@ from ordermcmc.checks.sizes import Link
 from ordermcmc.core.text import printable, short
 
 NAMES_SHOWN = 8
-ARROWS = (
-    "An arrow is a direction that knowledge or the sparsest networks give; a line leaves it open."
-)
+ARROWS = "An arrow has nine tenths of its link's probability; a line leaves the direction open."
 SIZES = (
     "Size is a partial correlation, given the second variable's other parents. It has no sign at a "
     "category of three or more labels, or if the link is not monotone; of two labels, the second "

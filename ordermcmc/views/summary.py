@@ -56,6 +56,7 @@ def _facts(post: Result) -> dict[str, Any]:
         "ess": post.options.model.ess,
         "prior": post.options.model.prior,
         "directions": post.options.model.directions,
+        "order_rows": post.order_rows,
         "max_parents": account.max_parents,
         "seed": sampling.seed,
         "chains": sampling.chains,
@@ -110,6 +111,8 @@ def verdict(post: Result) -> str:
         return "Biased: an average over high-scoring DAGs only, with no error bars."
     if kind == "exact":
         drawn = post.estimates.draws.independent
+        if post.feature("edge").mcse.any():
+            return "From independent draws of the exact posterior."
         return "Exact edges; other features from independent draws." if drawn else "Exact."
     if not post.converged:
         stop = "interrupted" if post.estimates.interrupted else "out of time"
@@ -297,6 +300,16 @@ def _links(post: Result) -> list[str]:
     ]
 
 
+def on_directions(post: Result) -> str:
+    """What the arrows rest on, where that is not the literal posterior."""
+    if post.is_coarsened:
+        return (
+            "Directions allow for faint effects and for links that are missing by chance. They "
+            f"rest on the worth of {post.order_rows:,} rows, and links on all of them."
+        )
+    return BY_SHAPE * (post.options.model.directions == "shape")
+
+
 def _model(post: Result) -> list[str]:
     account, model, sampling = post.account, post.options.model, post.options.sampling
     ess = f" (ess {model.ess_text})" if has_ess(account.score) else ""
@@ -308,7 +321,7 @@ def _model(post: Result) -> list[str]:
     return [
         f"Model: {account.score} score{ess}{prior}, {sampling.weighting} weighting, "
         f"at most {account.max_parents} parent{'s' * (account.max_parents != 1)}{chosen}.",
-        *[BY_SHAPE] * (model.directions == "shape"),
+        *textwrap.wrap(on_directions(post), LINE_WIDTH),
         f"Method: {post.method.title}, seed {sampling.seed}{evidence}."
         + (pruned if moved >= 1e-6 else ""),
     ]

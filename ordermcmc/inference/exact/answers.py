@@ -169,7 +169,7 @@ def _edges(job: Job, lattice: Lattice, rest: Wides) -> Floats:
     table, credited, threads, progress = job
     progress.stage("Weighing the edges")
     by_row = family_probabilities(lattice, rest, credited, threads, progress)
-    shares, sets = (np.split(own, table.start[1:-1]) for own in (by_row, table.parents))
+    shares, sets = np.split(by_row, table.start[1:-1]), np.split(table.parents, table.start[1:-1])
     edge = np.transpose(
         [by_member(*own, table.variables) for own in zip(sets, shares, strict=True)]
     )

@@ -11,6 +11,11 @@ from ordermcmc.options import SamplingOptions
 
 def _describe_recursion(options: SamplingOptions, estimates: Estimates) -> str:
     source = "Koivisto and Sood, 2004" if options.weighting == "order" else "Tian and He, 2009"
+    if estimates.features["edge"].mcse.any():
+        return (
+            f"Features were averaged over {estimates.draws.dags.shape[1]:,} independent draws, "
+            f"made exact by recursion over subsets ({source})."
+        )
     return (
         f"Edge probabilities were computed exactly, by recursion over subsets ({source}); "
         f"other features were counted in {estimates.draws.dags.shape[1]:,} independent draws."

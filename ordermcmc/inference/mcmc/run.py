@@ -136,7 +136,7 @@ class Run:
         tally = self.tally
         means, errors = map(tally.spread_out, (tally.chain_means().mean(axis=0), slowness(tally)))
         dags = tally.draws("dags").reshape(-1, self.sampler.variables, self.sampler.width)
-        orders = np.vstack(tally.draws("orders")) if self.sampler.has_orders else None
+        orders = np.concatenate(tally.draws("orders")) if self.sampler.has_orders else None
         return Window(means, errors, tally.steps * len(self.chains), dags, self.window, orders)
 
     def _check_is_due(self) -> bool:

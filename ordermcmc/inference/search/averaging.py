@@ -4,17 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.arrays import Floats, Ints, Parents, heaviest_rows
 from ordermcmc.core.deadline import time_is_up, time_limit
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.estimates import Draws, Estimates, Feature
+from ordermcmc.inference.given_orders import GivenOrders
 from ordermcmc.inference.method import PLAIN, Context, Method
 from ordermcmc.inference.search.climbing import Landscape, Walk, climb, new_landscape
 from ordermcmc.inference.search.neighbours import NO_ROW, link_families
 from ordermcmc.inference.search.starts import HEAVIEST, SMALLEST, starting_dag
+from ordermcmc.inference.second_stage import second_stage
 from ordermcmc.options import SamplingOptions
 
 MOST_DAGS = 10_000
@@ -54,11 +56,6 @@ class Search:
         weights = np.exp(self.found.log_weight - self.found.log_weight[0])
         return weights / weights.sum()
 
-    def average(self, feature: str) -> Floats:
-        dags = self.table.parents[self.found.dags]
-        # Rounded, so that what every DAG has is exactly 1.
-        return count_feature(dags, feature, weights=self.weights()).round(12).clip(0, 1)
-
 
 def _climb_once(landscape: Landscape, task: tuple[int, int, Ints]) -> Walk:
     """The first climb starts from the empty graph. Of the others, one in four starts from a random
@@ -73,35 +70,60 @@ def _climb_once(landscape: Landscape, task: tuple[int, int, Ints]) -> Walk:
 
 
 def hillclimb(table: FamilyTable, options: SamplingOptions, context: Context = PLAIN) -> Estimates:
-    workers, progress = context.workers, context.progress
-    progress.stage("Hill-climbing")
-    search = Search(table, options.seed or 0)
-    search.restart(1, SERIAL)  # Compiles in this thread, where Ctrl-C can stop it.
+    """The best DAG is that of all the rows, whatever the orders rest on."""
     with time_limit(options.max_time):
-        while search.climbs < options.restarts and not time_is_up():
-            search.restart(min(CLIMBS_PER_ROUND, options.restarts - search.climbs), workers)
-            progress.advance(search.climbs / options.restarts, f"{search.climbs:,} climbs")
+        search = _searched(table, options, context)
+        best = table.parents[search.found.dags[0]]
+        if table.coarse:
+            search = _searched(table.coarse, options, context)
+    dags, weights = _weighted_dags(search, table)
     unknown = np.full((table.variables, table.variables), np.nan)
-    dags = table.parents[search.found.dags]
     finished = search.climbs == options.restarts
     doubts = [] if finished else [f"time ran out after {search.climbs:,} climbs"]
+    features = ("edge", "link", "markov", "path")
     return Estimates(
-        {key: Feature(search.average(key), unknown) for key in ("edge", "link", "markov", "path")},
-        Draws(dags[None], weights=search.weights()[None]),
+        {name: Feature(_average(dags, weights, name), unknown) for name in features},
+        Draws(dags[None], weights=weights[None]),
         converged=finished,
         diagnostics={"restarts": search.climbs, "distinct_dags": len(dags), "doubts": doubts},
         warnings=(BIAS_WARNING,),
-        best_dag=dags[0],
+        best_dag=best,
     )
+
+
+def _searched(table: FamilyTable, options: SamplingOptions, context: Context) -> Search:
+    context.progress.stage("Hill-climbing")
+    search = Search(table, options.seed or 0)
+    search.restart(1, SERIAL)  # Compiles in this thread, where Ctrl-C can stop it.
+    while search.climbs < options.restarts and not time_is_up():
+        search.restart(min(CLIMBS_PER_ROUND, options.restarts - search.climbs), context.workers)
+        context.progress.advance(search.climbs / options.restarts, f"{search.climbs:,} climbs")
+    return search
+
+
+def _weighted_dags(search: Search, table: FamilyTable) -> tuple[Parents, Floats]:
+    """The DAGs found or, if they are a coarse table's, those drawn within their orders."""
+    dags, weights = search.table.parents[search.found.dags], search.weights()
+    if not table.coarse:
+        return dags, weights
+    coarse = np.random.default_rng(search.seed).choice(dags, (1, MOST_DAGS), p=weights)
+    [dags] = second_stage(GivenOrders(table), Draws(coarse), new_stream(search.seed))[0].dags
+    first, weights = heaviest_rows(dags.reshape(len(dags), -1), np.full(len(dags), 1 / len(dags)))
+    return dags[first], weights
+
+
+def _average(dags: Parents, weights: Floats, feature: str) -> Floats:
+    """Rounded, so that what every DAG has is exactly 1."""
+    return count_feature(dags, feature, weights=weights).round(12).clip(0, 1)
 
 
 def _running_estimates(
     table: FamilyTable, options: SamplingOptions
 ) -> Iterator[tuple[Floats, bool]]:
-    search = Search(table, options.seed or 0)
+    search = Search(table.coarse or table, options.seed or 0)
     while True:
         search.restart(CLIMBS_PER_ROUND if search.climbs else 1, SERIAL)
-        yield search.average("edge"), False
+        yield _average(*_weighted_dags(search, table), "edge"), False
 
 
 def _describe(options: SamplingOptions, estimates: Estimates) -> str:

@@ -11,6 +11,11 @@ _WEIGHTINGS = {
     "orders that it fits.",
     "dag": "Each directed acyclic graph (DAG) counted once, whatever the orders that it fits.",
 }
+_ROBUST = (
+    "To allow for faint effects, variable orders were drawn from a coarsened posterior (Miller and "
+    "Dunson, 2019) worth {:,} rows, with edge odds set by the network's density; parent sets given "
+    "each order followed the posterior of all the rows."
+)
 _EFFECTS = (
     "Total effects were simulated by the g-formula and averaged over networks and parameters, "
     "with 95% credible intervals; they assume no unmeasured confounding."
@@ -41,6 +46,7 @@ def paragraph(post: Result, *, has_effects: bool = False) -> str:
         prose.candidates_of(post),
         f"The structure prior {prose.prior_of(post)}.",
         _WEIGHTINGS[str(sampling.weighting)],
+        _ROBUST.format(post.order_rows) * post.is_coarsened,
         knowledge and f"Prior knowledge entered as {knowledge}.",
         prose.pruning_of(post),
         post.method.describe(sampling, post.estimates),

@@ -45,7 +45,7 @@ def write_report(
         findings=findings.findings(post),
         on_outcomes=effects * bool(findings.outcomes_of(post)),
         effects=[
-            [*map(post.dataset.index, row[1:3]), printable(findings.effect_sentence(row))]
+            [*map(post.dataset.index, row[1:3]), printable(findings.effect_sentence(post, row))]
             for row in effects
         ],
         lagged=sized_links(post).lagged,

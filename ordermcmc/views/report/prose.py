@@ -9,7 +9,7 @@ from ordermcmc.options.model import split_prior
 from ordermcmc.options.spelling import with_flags
 from ordermcmc.result import Result
 from ordermcmc.views.names import counted
-from ordermcmc.views.summary import BY_SHAPE, dependence_of, gaps_handled, pruning_bound
+from ordermcmc.views.summary import dependence_of, gaps_handled, on_directions, pruning_bound
 
 CAUSES = (
     "An arrow may be read as a cause only if nothing left out of the table influences two of its "
@@ -53,6 +53,8 @@ def verdict(post: Result) -> Verdict:
         drawn = " Other features were counted in independent draws, with the errors shown."
         detail = "Edges and links were summed over all networks that the model allows."
         detail += drawn * post.estimates.draws.independent
+        if post.feature("edge").mcse.any():
+            detail = "Every feature was averaged over independent draws, with the errors shown."
         return Verdict("good", "The answer is exact.", f"{detail} {candidates_of(post)}".strip())
     if not post.converged:
         stop = "was interrupted" if post.estimates.interrupted else "ran out of time"
@@ -92,7 +94,7 @@ def score_of(post: Result) -> tuple[str, str]:
     if has_ess(local.name):
         ess = post.options.model.ess_text.replace("auto", "weighed by the data")
         name += f" (equivalent sample size {ess})"
-    return name, meaning + f" {BY_SHAPE}" * (post.options.model.directions == "shape")
+    return name, meaning
 
 
 def prior_of(post: Result) -> str:
@@ -179,6 +181,8 @@ def assumptions(post: Result) -> dict[str, str]:
         if knowledge
         else "No edge was required or ruled out beforehand.",
     }
+    if directions := on_directions(post):
+        said["Directions"] = directions
     if pruning := pruning_of(post):
         said["Pruning"] = pruning
     return said

@@ -8,13 +8,13 @@ import pytest
 from ordermcmc.core.arrays import pack_parents, unpack_parents
 from ordermcmc.core.orders import weights
 from ordermcmc.core.orders.annealing import landscape
+from ordermcmc.core.orders.extensions import log2_chance, new_rated_dag, set_rates
 from ordermcmc.core.orders.intervals import new_intervals
 from ordermcmc.core.orders.relocation import relocate
 from ordermcmc.core.orders.replicas import draw_parents, new_replicas, sum_afresh
 from ordermcmc.core.orders.sets import as_members, empty_index, index_by_parent
 from ordermcmc.core.streams import lane_streams, new_stream
 from ordermcmc.core.vectors import LANES
-from ordermcmc.inference.mcmc.order.extensions import log2_chance, new_rated_dag, set_rates
 from ordermcmc.inference.mcmc.order.measuring import count_features
 from ordermcmc.inference.mcmc.order.rao_blackwell import add_mover_edges, new_shares
 from ordermcmc.inference.mcmc.order.strata import gather_sets, room_for_sets, stratified
