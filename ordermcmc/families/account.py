@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ordermcmc.core.text import listed
-from ordermcmc.families.search import WEIGHTY, Search
+from ordermcmc.families.budget import WEIGHTY
+from ordermcmc.families.search import Search
 
 MUCH_OUTSIDE = 0.2
 

@@ -3,8 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from ordermcmc.families.model import Model
+
 # Decisions look only at sets above this log ratio, so the pruning asked for does not sway them.
 COUNTED = math.log(1e-8)
+# A size carries weight if some variable has that many parents with this probability.
+WEIGHTY = 0.02
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,12 @@ class Budget:
         if is_auto:
             return {2: self.pairs, 3: self.triples}.get(size, self.larger) / cost
         return max((self.pairs if size == 2 else self.asked_for) / cost, self.cheap)
+
+    @staticmethod
+    def per_child(families: float, model: Model, fewest: int, most: int) -> int:
+        """How many of each child's sets can be tried with every variable."""
+        affordable = families / model.scorer.cost / model.design.nodes**2
+        return int(min(max(affordable, fewest), most))
 
     def to_keep(self, is_auto: bool) -> float:
         return self.kept if is_auto else self.kept_if_asked_for

@@ -1,6 +1,7 @@
 """From a model to its table."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.families.account import account_of
 from ordermcmc.families.budget import Budget
 from ordermcmc.families.model import Model
+from ordermcmc.families.outside import suits_its_orders
 from ordermcmc.families.past import summed_over_past, unrolled
 from ordermcmc.families.plus_one import scored_by
 from ordermcmc.families.pruning import prune_weakest, with_subsets
@@ -24,8 +26,14 @@ BUDGET = Budget()
 PILOT_BUDGET = Budget(
     larger=5e5, asked_for=5e6, widening=1e5, probing=1e4, kept_by_candidates=1e5, rounds=3
 )
+COARSE_BUDGET = replace(PILOT_BUDGET, larger=1e5, kept=3e5)
+"""Few of a coarse table's sets are dominated, so each costs a chain much more."""
+
 LATTICE_WIDTHS = range(18, 33)
 """A narrower table has few sets in all. A wider one would get too few candidates."""
+
+MOST_IN_ANY_ORDER = LATTICE_WIDTHS.start - 2
+"""Parents. A coarse order may put a cause of every other variable last."""
 
 
 def build_table(
@@ -45,46 +53,61 @@ def build_table(
     `keep_subsets`, every allowed subset of a kept set is kept too. Given less than the whole
     time limit as its `time_share`, it makes do with the sets scored by then. If the method
     `takes_plus_one`, a dense table of middling width is only a pilot for its `plus_one`.
+    Under robust directions, the table may come with a `coarse` one, and then suits its orders.
     """
     nodes, has_past = model.design.nodes, bool(model.dataset.lags)
     model = unrolled(model) if has_past else model
     prune = model.options.prune if prune is None else prune
     has_lattice = not has_past and _has_lattice(model)
-
-    def searched(
-        own: Model, prune: float, is_pilot: bool, coarse: FamilyTable | None = None
-    ) -> FamilyTable:
-        search = Search(own, prune, PILOT_BUDGET if is_pilot else budget, workers, progress, coarse)
-        return replace(_table_of(search, keep_subsets, time_share), coarse=coarse)
-
     is_pilot = takes_plus_one and has_lattice
+    searched = partial(_searched, workers, progress, keep_subsets, time_share)
+
     # Every method must see the same first table, or their orders would rest on different rows.
-    table = searched(model, prune, has_lattice if model.may_coarsen else is_pilot)
-    is_robust = model.may_coarsen and not table.is_cut_short
-    if is_robust and (orders := coarsening(model, table, workers)):
-        del table  # The next two need the memory.
-        coarse = with_known_precedence(searched(orders.model, prune / 2, True), model, orders.dag)
-        table, rows = searched(model, prune / 2, is_pilot, coarse), orders.rows
-    elif is_robust and has_lattice and not is_pilot:
-        table = searched(model, prune, False)
-    if is_pilot and "candidate_rounds" in table.account and not table.is_cut_short:
-        table = _with_plus_one(model, table)
+    is_scout = is_pilot or (has_lattice and model.may_coarsen)
+    table = searched(model, prune, PILOT_BUDGET if is_scout else budget)
+    is_short = is_scout and (not is_pilot or "candidate_rounds" in table.account)
+    if (
+        model.may_coarsen
+        and not table.is_cut_short
+        and (orders := coarsening(model, table, workers))
+    ):
+        coarse = searched(orders.model, prune - table.pruned_mass, COARSE_BUDGET)
+        coarse = replace(coarse, account=coarse.account | {"order_rows": orders.rows})
+        table = replace(table, coarse=with_known_precedence(coarse, model, orders.dag))
+        prune, budget = prune - coarse.pruned_mass, replace(budget, most_parents=MOST_IN_ANY_ORDER)
+        progress.stage("Checking the parent sets against the orders")
+        is_short = is_short or not suits_its_orders(model, table, budget, workers)
+    if is_short and not table.is_cut_short:
+        table = (
+            _with_plus_one(model, table)
+            if is_pilot
+            else searched(model, prune, budget, table.coarse)
+        )
     if table.coarse:
-        table = _with_coarse_account(table, rows)
+        table = _with_coarse_account(table, table.coarse)
     return summed_over_past(table, nodes) if has_past else table
 
 
-def _with_coarse_account(table: FamilyTable, rows: float) -> FamilyTable:
-    assert table.coarse
-    moved = table.pruned_mass + table.coarse.pruned_mass
-    account = table.account | {"order_rows": rows, "pruned_mass": moved}
-    if table.coarse.is_cut_short:
+def _with_coarse_account(table: FamilyTable, coarse: FamilyTable) -> FamilyTable:
+    """What pruning moves of the orders, and of the parents given each, adds up."""
+    moved = table.pruned_mass + coarse.pruned_mass
+    account = table.account | {"order_rows": coarse.account["order_rows"], "pruned_mass": moved}
+    if coarse.is_cut_short:
         account["bound_decided_by"] = "time"
     return replace(table, pruned_mass=moved, account=account)
 
 
-def _table_of(search: Search, keep_subsets: bool, time_share: float) -> FamilyTable:
-    model, prune, workers, progress = search.model, search.prune, search.workers, search.progress
+def _searched(
+    workers: Workers,
+    progress: Progress,
+    keep_subsets: bool,
+    time_share: float,
+    model: Model,
+    prune: float,
+    budget: Budget,
+    coarse: FamilyTable | None = None,
+) -> FamilyTable:
+    search = Search(model, prune, budget, workers, progress, coarse)
     try:
         with cut_off(time_share):
             _find_sets(search)
@@ -111,7 +134,7 @@ def _table_of(search: Search, keep_subsets: bool, time_share: float) -> FamilyTa
     account |= {"sets_kept": int(start[-1]), "pruned_mass": moved}
     if model.scorer.is_cut_short:
         account["bound_decided_by"] = "time"
-    return FamilyTable(start, *join(found), search.bound, moved, account, warnings)
+    return FamilyTable(start, *join(found), search.bound, moved, account, warnings, coarse=coarse)
 
 
 def _has_lattice(model: Model) -> bool:

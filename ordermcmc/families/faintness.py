@@ -7,6 +7,7 @@ or nothing. With N rows, its Fisher transform then has the density
 """
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -23,21 +24,29 @@ LARGEST = 0.9
 ENOUGH_PAIRS = 400
 
 
-def faint_variance(model: Model, dag: Parents) -> float:
-    """The posterior mean of τ²."""
-    tests = _tests(model, dag)
+class Strengths(NamedTuple):
+    """The posterior mean of τ², and the median size of the partial correlations at the edges."""
+
+    faint_variance: float
+    at_edges: float
+
+
+def strengths(model: Model, dag: Parents) -> Strengths:
+    tests, at_edges = _tests(model, dag), []
     times = Counter(frozenset((child, other)) for child, others in tests for other in others)
     faint, log_odds = np.array([*PRIOR]) ** 2, np.zeros((len(CLEAR_SHARES), len(PRIOR)))
     parents, clear = unpack_parents(dag), CLEAR_SHARES[:, None, None]
     for child, others in tests:
-        found = model.scorer.partial_correlations(child, parents[child], others)
-        z = np.arctanh(found.clip(-LARGEST, LARGEST))
+        found = np.abs(model.scorer.partial_correlations(child, parents[child], others))
+        at_edges += found[np.isin(others, parents[child])].tolist()
+        z = np.arctanh(np.minimum(found, LARGEST))
         noise = 1 / max(model.dataset.row_weights(child).sum(), 1)
         absent = (_normal(z, noise + 2 * faint) + _normal(z, noise + 0 * faint)) / 2
         density = clear * _normal(z, noise + faint + CLEAR**2) + (1 - clear) * absent
         # A pair that is tested from both of its ends counts once.
         log_odds += np.log(density) @ [1 / times[frozenset((child, other))] for other in others]
-    return float(softmax(log_odds + np.log([*PRIOR.values()])).sum(axis=0) @ faint)
+    posterior = softmax(log_odds + np.log([*PRIOR.values()])).sum(axis=0)
+    return Strengths(float(posterior @ faint), float(np.median(at_edges or 0.0)))
 
 
 def _normal(z: Floats, variances: Floats) -> Floats:

@@ -6,13 +6,17 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints
 from ordermcmc.core.subsampling import subsample
+from ordermcmc.core.workers import Workers
+from ordermcmc.families.budget import COUNTED, WEIGHTY, Budget
 from ordermcmc.families.candidates import Members
-from ordermcmc.families.choices import Choices
+from ordermcmc.families.choices import Choices, choices_of
 from ordermcmc.families.model import Model
-from ordermcmc.families.pilot import set_shares
+from ordermcmc.families.pilot import fitting_orders, plausible_positions, set_shares
 from ordermcmc.families.sets import MEMBER_KEYS, Index, Sets, keys_of
+from ordermcmc.families.table import FamilyTable
 
 LOG_MASS_RANGE = -18.0, 30.0
+FEWEST_PROBES = 12
 
 
 class Probing(NamedTuple):
@@ -62,6 +66,21 @@ def mass_outside(model: Model, task: Probing) -> tuple[float, dict[Members, floa
         for base, extra, most in zip(bases.tolist(), heaviest, mass.max(axis=1), strict=True):
             finds[tuple(sorted([*base, extra]))] = most / (1 + most)
     return float(odds / (1 + odds)), finds
+
+
+def suits_its_orders(model: Model, table: FamilyTable, budget: Budget, workers: Workers) -> bool:
+    """Whether a table found for its own orders lacks little more in those of its `coarse` one."""
+    positions, bound = plausible_positions(table, workers), table.max_parents
+    may_grow = model.options.max_parents == "auto" and bound < model.scorer.most_parents
+    sizes = range(table.account["scored_in_full_up_to"], min(bound + may_grow, table.variables - 1))
+    probes = budget.per_child(budget.probing, model, FEWEST_PROBES, budget.probes)
+    tasks = (
+        Probing(own, table.sets_of(j).above(COUNTED), fitting_orders(positions, j), sizes, probes)
+        for j, own in enumerate(choices_of(model))
+    )
+    # Two such estimates differ by about a half by chance.
+    most = 1.5 * max(table.account.get("mass_outside", {}).values(), default=0.0) + WEIGHTY
+    return all(mass <= most for mass, _ in workers.map(mass_outside, model, tasks))
 
 
 def _log_fit(fits: Ints, log_totals: Floats, bases: Ints, extras: Ints) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Parents, pack_parents, unpack_parents
 from ordermcmc.core.workers import Workers
-from ordermcmc.families.faintness import faint_variance
+from ordermcmc.families.faintness import strengths
 from ordermcmc.families.model import Model
 from ordermcmc.families.pilot import heaviest_dag
 from ordermcmc.families.sets import Sets, join, keys_of, tidy, with_members
@@ -26,16 +26,19 @@ CAUTION = 3.0
 
 # In a dense graph, some wrong order lacks a link by chance, so a missing link must count for less.
 # A parent's odds are (links a variable / EVEN_DEGREE) ** STEEPNESS, and at most MOST_ODDS.
-EVEN_DEGREE, STEEPNESS, MOST_ODDS = 2.4, 3.7, 0.7
+EVEN_DEGREE, STEEPNESS, MOST_ODDS = 2.4, 3.7, 0.8
+LARGE_EFFECT = 0.45
+"""Partial correlations beyond this seldom cancel, so the odds fall with their square."""
+
 REFUND = 1.9
 """In nats, the part of a score's own penalty for a parent that those odds take the place of."""
 
 SPARSE_DEGREE, NEARLY_ALL_ROWS = 1.7, 0.85
 """A table that is sparser and clearer than this keeps its literal posterior."""
 
-PARTNERS, LEAST_LOG_RATIO = 8, -4.0
-"""A pair that never matters weighs alike in every order. So the coarse table keeps only each
-variable's strongest partners."""
+LEAST_GAIN, USUAL_PENALTY = 1.0, 5.0
+"""A pair that adds under so many nats to every coarse family weighs about alike in all orders, and
+is left out. Its gain is its literal log ratio plus the penalty that went into that."""
 
 
 class Coarsening(NamedTuple):
@@ -49,12 +52,14 @@ class Coarsening(NamedTuple):
 def coarsening(model: Model, literal: FamilyTable, workers: Workers) -> Coarsening | None:
     """None if a sparse DAG fits the table so well that its orders may rest on every row."""
     dag, rows = heaviest_dag(literal, workers), float(model.dataset.row_weights().sum())
-    power, degree = 1 / (1 + CAUTION * faint_variance(model, dag) * rows), _degree(model, dag)
+    faint_variance, effect = strengths(model, dag)
+    power, degree = 1 / (1 + CAUTION * faint_variance * rows), _degree(model, dag)
     if not degree or (power > NEARLY_ALL_ROWS and degree < SPARSE_DEGREE):
         return None
-    log_odds = math.log(min((degree / EVEN_DEGREE) ** STEEPNESS, MOST_ODDS)) + REFUND * power
+    odds = (degree / EVEN_DEGREE) ** STEEPNESS / max(effect / LARGE_EFFECT, 1) ** 2
+    log_odds = math.log(min(odds, MOST_ODDS)) + REFUND * power
     allowed = model.design.allowed.copy()
-    allowed[: len(dag)] &= _partners(literal) | model.required
+    allowed[: len(dag)] &= _pairs_that_matter(literal, power) | model.required
     coarse = replace(
         model,
         design=replace(model.design, allowed=allowed),
@@ -73,16 +78,11 @@ def _degree(model: Model, dag: Parents) -> float:
     return len(children) / max(len({*children, *dag[children, slots]}), 1)
 
 
-def _partners(table: FamilyTable) -> Bools:
-    """A pair's strength is the best ratio of a parent set in which one is the other's parent."""
-    n, rows = table.variables, np.flatnonzero(table.log_ratio > LEAST_LOG_RATIO)
-    strength = np.full((n + 1, n), -np.inf, np.float32)
-    for parents in table.parents[rows].T:
-        np.maximum.at(strength, (parents, table.children[rows]), table.log_ratio[rows].round(3))
-    strength = np.maximum(strength[:n], strength[:n].T)
-    least = np.partition(strength, -min(PARTNERS, n), axis=0)[-min(PARTNERS, n)]
-    is_partner = (strength >= least) & (strength > -np.inf)
-    return is_partner | is_partner.T
+def _pairs_that_matter(literal: FamilyTable, power: float) -> Bools:
+    n, rows = literal.variables, power * (literal.log_ratio + USUAL_PENALTY) > LEAST_GAIN
+    matters = np.zeros((n + 1, n), bool)  # The last row is the padding's.
+    matters[literal.parents[rows], literal.children[rows, None]] = True
+    return matters[:n] | matters[:n].T
 
 
 def _evidence_of_experiments(model: Model, dag: Parents) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.families.budget import COUNTED
 from ordermcmc.families.candidates import Members, Widening, choose_bases, widen
-from ordermcmc.families.outside import Probing, mass_outside
+from ordermcmc.families.outside import FEWEST_PROBES, Probing, mass_outside
 from ordermcmc.families.pilot import set_shares
 from ordermcmc.families.pruning import early_floor
 from ordermcmc.families.search import Search
@@ -68,10 +68,10 @@ class Rounds:
 
         A child whose sets have not changed since keeps its estimate.
         """
-        search = self.search
+        search, budget = self.search, self.search.budget
         search.progress.stage("Estimating what the candidates leave out")
         sizes = range(search.full_size, search.bound)
-        probes = self._per_child(search.budget.probing, 12, search.budget.probes)
+        probes = budget.per_child(budget.probing, search.model, FEWEST_PROBES, budget.probes)
         children, self.to_probe, heaviest = sorted(self.to_probe), set(), 0.0
         tasks = (
             Probing(search.choices[j], search.sets_of(j, COUNTED), search.fits(j), sizes, probes)
@@ -100,10 +100,10 @@ class Rounds:
             search.progress.advance((number + 1) / len(tasks))
 
     def _widenings(self) -> list[Widening]:
-        search = self.search
+        search, budget = self.search, self.search.budget
         asked = search.model.options.candidates
         limit = None if asked == "auto" else int(asked)
-        most_bases = self._per_child(search.budget.widening, 64, search.budget.bases)
+        most_bases = budget.per_child(budget.widening, search.model, 64, budget.bases)
         floor = early_floor(search.prune, search.full_size + 1, most_bases * self.variables**2)
         chosen = []
         for own, likely in zip(search.choices, self.likely, strict=True):
@@ -115,15 +115,10 @@ class Rounds:
             for own, bases in chosen
             for level in bases[max(search.full_size - len(own.required), 0) :]
         )
-        affordable = int(search.budget.kept_by_candidates / max(extended, 1))
+        affordable = int(budget.kept_by_candidates / max(extended, 1))
         tasks = []
         for own, bases in chosen:
             in_bases = sum(map(len, bases[1:2]))
             candidates = limit or max(affordable, in_bases + SPARE_CANDIDATES)
             tasks.append(Widening(own, bases, search.full_size, candidates, floor))
         return tasks
-
-    def _per_child(self, families: float, fewest: int, most: int) -> int:
-        """How many of each child's sets can be tried with every variable."""
-        affordable = families / self.search.model.scorer.cost / self.variables**2
-        return int(min(max(affordable, fewest), most))

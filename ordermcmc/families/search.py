@@ -11,7 +11,7 @@ from ordermcmc.core.errors import TooLargeError
 from ordermcmc.core.machine import memory_limit
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
-from ordermcmc.families.budget import COUNTED, Budget
+from ordermcmc.families.budget import COUNTED, WEIGHTY, Budget
 from ordermcmc.families.candidates import Widened
 from ordermcmc.families.choices import choices_of
 from ordermcmc.families.full import FullScoring
@@ -21,8 +21,6 @@ from ordermcmc.families.pruning import early_floor
 from ordermcmc.families.sets import Sets, join
 from ordermcmc.families.table import FamilyTable
 
-# A size carries weight if some variable has that many parents with this probability.
-WEIGHTY = 0.02
 LEAST_AUTO_BOUND = 3
 BYTES_PER_SET = 100
 
