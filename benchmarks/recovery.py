@@ -17,7 +17,7 @@ import pandas as pd
 
 import ordermcmc as om
 from benchmarks.common import new_parser, show, table_path
-from benchmarks.simulated_tables import KINDS, WORLDS, simulate, simulate_world
+from benchmarks.simulated_tables import KINDS, simulate
 
 Row = dict[str, object]
 Method = Callable[[pd.DataFrame], np.ndarray]
@@ -119,16 +119,6 @@ def simulated(methods: dict[str, Method], repeats: int) -> Iterator[Row]:
             yield {"kind": kind, "method": name} | results.sum().to_dict() | precision
 
 
-def worlds(methods: dict[str, Method], repeats: int) -> Iterator[Row]:
-    """Claimed edges that lead from an effect to one of its causes, direct or not."""
-    for world in WORLDS:
-        seeds = range(FIRST_SEED, FIRST_SEED + 3 * repeats)
-        tables = [simulate_world(world, rows, 10, seed) for rows in (1000, 4000) for seed in seeds]
-        for name, method in methods.items():
-            found = np.concatenate([causes.T[method(frame) > CLAIM] for frame, causes in tables])
-            yield {"world": world, "method": name, "claimed": len(found), "backwards": found.sum()}
-
-
 def public(methods: dict[str, Method], shared: Path) -> Iterator[Row]:
     for table, graph in PUBLIC_TABLES.items():
         frame = pd.read_csv(table_path(shared, table))
@@ -172,7 +162,7 @@ def shuffled(shared: Path) -> Iterator[Row]:
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=2, help="tables of each kind and size")
-    parser.add_argument("--only", choices=["simulated", "worlds", "public", "pairs", "shuffled"])
+    parser.add_argument("--only", choices=["simulated", "public", "pairs", "shuffled"])
     parser.add_argument("--methods", nargs="+", default=["default", "bge", "FLOP", "bnlearn"])
     parser.add_argument("--rscript", type=Path, help="an Rscript that has bnlearn")
     arguments = parser.parse_args()
@@ -184,7 +174,6 @@ def main() -> None:
     methods = {name: own for name, own in methods.items() if name in arguments.methods}
     for name, rows in {
         "simulated": simulated(methods, arguments.repeats),
-        "worlds": worlds(methods, arguments.repeats),
         "public": public(methods, arguments.shared),
         "pairs": pairs(arguments.shared),
         "shuffled": shuffled(arguments.shared),

@@ -127,7 +127,8 @@ class ModelAveragingClassifier(ClassifierMixin, BaseEstimator):
         options["seed"] = int(check_random_state(self.random_state).randint(10**9))
         if len(table.columns) < WIDEST_EXACT and not table.isna().any(axis=None):
             options["method"] = "exact"
-        return options | {"quiet": True} | (self.options or {})
+        # A prediction reads no arrow as a cause, so the sparsest networks serve it best.
+        return options | {"quiet": True, "directions": "structure"} | (self.options or {})
 
 
 def _plain(X: Any) -> Any:
