@@ -16,8 +16,8 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import printable
 from ordermcmc.data.dataset import tidy
 from ordermcmc.effects.networks import drawn_dags
-from ordermcmc.models.flexible.moderation import moderation
 from ordermcmc.models.flexible.scorer import FlexibleScorer
+from ordermcmc.models.moderation import moderation
 from ordermcmc.options.fields import names
 
 DRAWS, MOST_GROUPS, SHOWN = 32, 12, 15

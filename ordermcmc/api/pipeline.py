@@ -26,7 +26,7 @@ from ordermcmc.families.model import Model, build_model
 from ordermcmc.inference.registry import METHODS, method_of
 from ordermcmc.io.folder import check_run_fits, claim, write_run
 from ordermcmc.io.jkl import is_jkl, read_jkl
-from ordermcmc.models.registry import may_be_flexible
+from ordermcmc.models.registry import check_censoring, may_be_flexible
 from ordermcmc.options import Options
 from ordermcmc.options.spelling import repeat_command
 
@@ -164,6 +164,8 @@ def run(
                 model, table = _read_scores(data, options)
             else:
                 model, table = build_model(dataset, options.model), None
+                if not saved:
+                    check_censoring(dataset, model.score)
         check_method(model, options.sampling)
         if save_scores and model.draws_gaps:
             raise InputError(

@@ -14,6 +14,7 @@ from ordermcmc.core.graphs.named import numbered
 from ordermcmc.core.text import listed
 from ordermcmc.data import Column, Dataset, read_dataset
 from ordermcmc.families.model import Model, build_model
+from ordermcmc.models.registry import check_censoring
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.options.fields import names
 
@@ -21,7 +22,10 @@ Columns = Hashable | Iterable[Hashable]
 
 
 def family_score(data: Any, child: Hashable, parents: Columns = (), **options: Any) -> float:
-    """The log marginal likelihood of `child` given `parents`, without the structure prior.
+    """The log score of `child` given `parents`, without the structure prior.
+
+    Under `mixed` it is an approximate log Bayes factor against no parents, and so 0 for none.
+    Under the other Bayesian scores it is the log marginal likelihood.
 
     `data` and the options are as for `sample`. The score is the one that `sample` would use on
     the whole table, but a `cluster` or a `time` counts only if it is named.
@@ -74,7 +78,9 @@ def _options(keywords: dict[str, Any]) -> Options:
 
 def _model(data: Any, keywords: dict[str, Any]) -> Model:
     options = _options(keywords)
-    return build_model(read_dataset(data, options.reading), options.model)
+    model = build_model(read_dataset(data, options.reading), options.model)
+    check_censoring(model.dataset, model.score)
+    return model
 
 
 def _numbers(dataset: Dataset, columns: Columns) -> list[int]:

@@ -79,10 +79,11 @@ class Criterion:
 def adjustment_sets(post: Result, source: Any, target: Hashable, top: int = 10) -> pd.DataFrame:
     """Sets of variables to `adjust` for, with the `probability` that each is valid, and its `mcse`.
 
-    Covariates are in every set.
+    Covariates and the cluster are in every set.
     """
     criterion = Criterion(drawn_dags(post), *sources_and_target(post.dataset, source, target))
     always = [column.label for column in post.dataset.covariates]
+    always += filter(None, [post.dataset.cluster])
     rows = [
         ((*(post.labels[m] for m in members), *always), *post.mean_of(criterion.holds(members)))
         for members in criterion.ranked_sets()[: whole("top", top, least=1)]

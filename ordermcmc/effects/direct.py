@@ -1,25 +1,31 @@
 """The sign and size of each edge: its direct effect, with the other parents held fixed."""
 
-from collections import defaultdict
-from typing import Any
+from functools import cache, lru_cache, partial
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from ordermcmc.core.arrays import Bools, Floats, heaviest_rows, unpack_parents
+from ordermcmc.core.subsampling import subsample
 from ordermcmc.effects import questions as ask
 from ordermcmc.effects.distribution import distributions, mixture_size
+from ordermcmc.effects.networks import Family, networks_of
 from ordermcmc.effects.questions import Experiment, Outcome, Question
 from ordermcmc.effects.sampling import Effort, Sampler
-from ordermcmc.models.gaussian.terms import places
+from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.models.gaussian.posterior import Regression
+from ordermcmc.models.gaussian.terms import Number, places
 from ordermcmc.models.plain import PlainScorer
+from ordermcmc.models.slopes import Averages, Fitted
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.networks.summaries import mixture_quantile
-from ordermcmc.queries.parameters import paired_draws, plain_scorers
+from ordermcmc.queries.parameters import has_own_fits, paired_draws, plain_scorers
 from ordermcmc.result import Result
 
 ONE_EDGE = Effort(200, 400, 1024, 80)
+SETS_FITTED = 16
 SIZES = ("coefficient", "lower", "upper", "positive", "standardised")
 COLUMNS = ("source", "target", "probability", *SIZES, "from", "to", "level")
 
@@ -71,38 +77,63 @@ def _contrast_rows(sampler: Sampler, source: int, target: int) -> list[tuple[Any
 
 def _slope_rows(post: Result, wanted: Bools, tails: tuple[float, float]) -> list[tuple[Any, ...]]:
     """Given the edge, a slope's posterior is a mixture of t's: one for each parent set with it."""
-    scorers, edge, labels = plain_scorers(post), post.feature("edge").probability, post.labels
-    design, numbers, rows = scorers[0].design, scorers[0].numbers, []
-    # The standard deviation is the prior's own scale, but for BGe.
-    spread = {v: own.scale for v, own in PlainScorer(design, scorers[0].options).numbers.items()}
+    if not wanted.any():
+        return []
+    slopes, edge, rows = _Slopes(post), post.feature("edge").probability, []
+    dags, table_of = paired_draws(post, len(slopes.scorers))
+    design, options = slopes.scorers[0].design, slopes.scorers[0].options
+    spread = {v: own.scale for v, own in PlainScorer(design, options).numbers.items()}
     for child in np.flatnonzero(wanted.any(axis=0)).tolist():
-        for parent, slopes in _slopes(post, scorers, child, wanted[:, child]).items():
-            mean, lower, upper, positive = _summarise(np.array(slopes), tails)
-            units = numbers[child].scale / numbers[parent].scale
-            size = mean * units, lower * units, upper * units
+        first, weights = heaviest_rows(
+            np.column_stack([table_of, dags[:, child]]), post.dag_weights
+        )
+        sets = unpack_parents(dags[first, child])
+        for parent in np.flatnonzero(wanted[:, child]).tolist():
+            holding = weights * [parent in own for own in sets]
+            if not holding.any():
+                continue
+            parts = [
+                (
+                    holding[own] / chance,
+                    *slopes.of(int(table_of[first[own]]), child, sets[own], parent),
+                )
+                for own, chance in zip(*subsample(holding, slopes.most_sets), strict=True)
+            ]
+            *size, positive = _summarise(np.array(parts), tails)
             standardised = size[0] * spread[parent] / spread[child]
-            names = labels[parent], labels[child]
+            names = post.labels[parent], post.labels[child]
             rows.append((*names, edge[parent, child], *size, positive, standardised, *[None] * 3))
     return rows
 
 
-def _slopes(
-    post: Result, scorers: list[PlainScorer], child: int, wanted: np.ndarray
-) -> dict[int, list[tuple[float, ...]]]:
-    """For each wanted parent: the weight, centre, scale and degrees of freedom of each t."""
-    dags, table_of = paired_draws(post, len(scorers))
-    first, weights = heaviest_rows(np.column_stack([table_of, dags[:, child]]), post.dag_weights)
-    slopes: dict[int, list[tuple[float, ...]]] = defaultdict(list)
-    for draw, weight in zip(first, weights, strict=True):
-        [parents] = unpack_parents(dags[[draw], child])
-        if weight > 0 and wanted[list(parents)].any():
-            fit = scorers[table_of[draw]].linear(child, parents)
-            errors = np.sqrt(fit.variance * (fit.root**2).sum(axis=1))
-            for parent, place in zip(parents, places(fit.terms), strict=False):
-                if wanted[parent]:
-                    at = place.start
-                    slopes[parent].append((weight, fit.mean[at], errors[at], fit.freedom))
-    return slopes
+class _Slopes:
+    """Those of the run's own fits or, under a textbook score, of linear regressions."""
+
+    def __init__(self, post: Result) -> None:
+        self.networks = networks_of(post) if has_own_fits(post) else None
+        self.scorers = self.networks.scorers if self.networks else plain_scorers(post)
+        self.most_sets = SETS_FITTED if self.networks else len(post.dag_weights)
+        self.averages = cache(lambda table, child: Averages(self.scorers[table].design, child))
+        self.linear = lru_cache(4096)(self._linear)
+
+    def of(
+        self, table: int, child: int, parents: tuple[int, ...], parent: int
+    ) -> tuple[float, float, float]:
+        """The centre, scale and degrees of freedom of the parent's slope, in the columns' units."""
+        if self.networks is None:
+            line, place = self.linear(table, child, parents), parents.index(parent)
+            at, term = places(line.terms)[place].start, cast("Number", line.terms[place])
+            units = line.response.scale / term.scale
+            error = np.sqrt(line.variance) * np.hypot.reduce(line.root[at])
+            return line.mean[at] * units, error * units, line.freedom
+        fit = cast("Fitted", self.networks.fit(Family(table, child, parents)))
+        averages = self.averages(table, child)
+        slope, *loadings = averages.slope(partial(averages.mean, fit), averages.step(parent))
+        error = max(np.hypot.reduce(loadings), np.finfo(float).tiny)
+        return slope, error, fit.freedom if isinstance(fit, Measurement) else np.inf
+
+    def _linear(self, table: int, child: int, parents: tuple[int, ...]) -> Regression:
+        return cast("PlainScorer", self.scorers[table]).linear(child, parents)
 
 
 def _summarise(slopes: Floats, tails: tuple[float, float]) -> tuple[float, ...]:

@@ -20,6 +20,9 @@ class Scale(Protocol):
 
     def value(self, scores: Floats) -> Floats: ...
 
+    def interval(self, values: Floats) -> tuple[Floats, Floats]:
+        """The least and the greatest score of each value."""
+
     def log_jacobian(self, scores: Floats) -> Floats:
         """What turns the log density, or probability, of their values into that of the scores."""
 

@@ -7,12 +7,15 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.clusters import Clusters
-from ordermcmc.models.gaussian.terms import Regressor, linear_in
+from ordermcmc.models.gaussian.terms import Regressor, features_of, linear_in
 from ordermcmc.models.interface import Levels, Values
 
 PRIOR_PRECISION = 1 / 2.5**2
 _MOST_FOR_NEWTON, _PARAMETERS_A_STEP = 300, 4
 _OFFSET_STEPS = 16
+_PROBES, _HALVINGS = 4, 8
+SKEWED = 2.0
+"""A normal draw is pulled in if the posterior falls this many times further than it should."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +26,11 @@ class Logistic(Levels):
     that matrix's diagonal. Its slopes are along the features' principal `axes`, between which
     the precision has little off its diagonal.
 
-    Known subjects have `offsets` by [subject, level]. The slopes are fitted
-    first, as those of an average over subjects, so a `draw` is of that average.
+    Known subjects have `offsets` by [subject, level]. The slopes are fitted first, as those of an
+    average over subjects, and then stretched by one factor that is fitted with the offsets.
+
+    Where parents all but decide the level, the posterior is far from normal. It then keeps the
+    `skewed` problem, by which its draws are mended.
     """
 
     child: int
@@ -35,6 +41,8 @@ class Logistic(Levels):
     curvature: Floats
     log_evidence: float
     offsets: Floats | None = None
+    stretch: float = 1.0
+    skewed: "_Skewed | None" = None
 
     @classmethod
     def fitted(
@@ -46,26 +54,33 @@ class Logistic(Levels):
         scores: Floats | None,
         clusters: Clusters | None = None,
         is_within: bool = False,
+        is_rough: bool = False,
+        steepness: float = 1.0,
     ) -> "Logistic":
         """From `counts` by [row of features, level].
 
         With `scores`, one for each level, a feature has one slope, which the scores multiply: the
         adjacent-categories model of an ordered child. If it `is_within` the clusters, the last
-        term is `parents_means`.
+        term is `parents_means`. If it `is_rough`, its draws are never mended. The prior's
+        standard deviations grow with `steepness`.
         """
         axes, inputs = np.eye(features.shape[1]), features[:, 1:]
         axes[1:, 1:] = np.linalg.eigh(inputs.T * counts.sum(axis=1) @ inputs)[1]
-        problem = _Problem(features @ axes, counts, scores)
+        problem = _Problem(features @ axes, counts, scores, PRIOR_PRECISION / steepness**2)
         solve = _newton if problem.size <= _MOST_FOR_NEWTON else _quasi_newton
         free, curvature = solve(problem)
         is_diagonal = curvature.ndim == 1
         log_det = np.log(curvature).sum() if is_diagonal else np.linalg.slogdet(curvature)[1]
-        occam = (problem.size * np.log(PRIOR_PRECISION) - log_det) / 2
+        occam = (problem.size * np.log(problem.precision) - log_det) / 2
         evidence = float(occam - problem.loss(free)[0])
+        skewed = None if is_rough or is_diagonal else _Skewed.found(problem, free, curvature)
         if clusters is not None and not is_diagonal:
             curvature = clusters.widened(curvature, problem.by_row(free))
-        offsets = problem.offsets(free, clusters) if clusters and is_within else None
-        return cls(child, terms, problem.contrasts, axes, free, curvature, evidence, offsets)
+        fit = cls(child, terms, problem.contrasts, axes, free, curvature, evidence, skewed=skewed)
+        if not (clusters and is_within):
+            return fit
+        offsets, stretch = problem.offsets(free, clusters)
+        return replace(fit, offsets=offsets, stretch=stretch)
 
     @cached_property
     def parents(self) -> tuple[int, ...]:  # type: ignore[override]
@@ -74,12 +89,26 @@ class Logistic(Levels):
     @cached_property
     def coefficients(self) -> Floats:
         """By [feature, level]."""
-        return self.axes @ _coefficients(self.free, self.contrasts)
+        return self.stretch * self.axes @ _coefficients(self.free, self.contrasts)
 
     def draw(self, rng: np.random.Generator) -> "Logistic":
         noise = rng.standard_normal(len(self.free))
         step = noise * self._root if self._root.ndim == 1 else noise @ self._root
-        return replace(self, free=self.free + step, offsets=None)
+        step = self.skewed.mended(step) if self.skewed else step
+        return replace(self, free=self.free + step)
+
+    def average(self, values: Values, shares: Floats, points: Floats) -> Floats:
+        """The mean of the levels' `points` over these rows, then its loadings on a draw's noise."""
+        chances = np.ones((len(shares), 1)) * np.exp(self.log_probabilities(values))
+        means = chances @ points
+        x = shares[:, None] * features_of(self.terms, values)
+        return np.append(shares @ means, self.loadings(x.T @ (chances * (points - means[:, None]))))
+
+    def loadings(self, weights: Floats) -> Floats:
+        """Those on a draw's noise of a sum of the `coefficients`, with these weights."""
+        turned = self.stretch * self.axes.T @ weights
+        gradient = np.append(turned[0], turned[1:] @ self.contrasts.T)
+        return self._root * gradient if self._root.ndim == 1 else self._root @ gradient
 
     @cached_property
     def _root(self) -> Floats:
@@ -93,11 +122,48 @@ class Logistic(Levels):
         return _log_softmax(logits)
 
 
+@dataclass(frozen=True, eq=False)
+class _Skewed:
+    """A posterior that falls much faster on some side of its `mode` than a normal one does."""
+
+    problem: "_Problem"
+    mode: Floats
+    curvature: Floats
+    least_loss: float
+
+    @classmethod
+    def found(cls, problem: "_Problem", mode: Floats, curvature: Floats) -> "_Skewed | None":
+        """By a few fixed steps of a draw's size, each taken both ways."""
+        own = cls(problem, mode, curvature, problem.loss(mode)[0])
+        noise = np.random.default_rng(0).standard_normal((_PROBES, len(mode)))
+        steps = np.linalg.solve(np.linalg.cholesky(curvature).T, noise.T).T
+        is_skewed = any(own.fall(step) > SKEWED * own.due(step) + 1 for step in (*steps, *-steps))
+        return own if is_skewed else None
+
+    def fall(self, step: Floats) -> float:
+        return self.problem.loss(self.mode + step)[0] - self.least_loss
+
+    def due(self, step: Floats) -> float:
+        return float(step @ self.curvature @ step / 2)
+
+    def mended(self, step: Floats) -> Floats:
+        """The step, cut where the log posterior has fallen as far as the normal one does in all."""
+        due, low, high = self.due(step), 0.0, 1.0
+        if self.fall(step) <= due:
+            return step
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            low, high = (middle, high) if self.fall(middle * step) < due else (low, middle)
+        return low * step
+
+
 class _Problem:
     """The free parameters are each level's intercept, then the slopes by [feature, contrast]."""
 
-    def __init__(self, features: Floats, counts: Floats, scores: Floats | None) -> None:
-        self.features, self.counts = features, counts
+    def __init__(
+        self, features: Floats, counts: Floats, scores: Floats | None, precision: float
+    ) -> None:
+        self.features, self.counts, self.precision = features, counts, precision
         self.totals = counts.sum(axis=1, keepdims=True)
         self.levels = counts.shape[1]
         self.contrasts = np.eye(self.levels) if scores is None else scores[None]
@@ -113,8 +179,8 @@ class _Problem:
         logs = _log_softmax(self.features @ _coefficients(free, self.contrasts))
         probabilities = np.exp(logs)
         excess = self.features.T @ (self.totals * probabilities - self.counts)
-        gradient = np.append(excess[0], excess[1:] @ self.contrasts.T) + PRIOR_PRECISION * free
-        loss = PRIOR_PRECISION * free @ free / 2 - np.vdot(self.counts, logs)
+        gradient = np.append(excess[0], excess[1:] @ self.contrasts.T) + self.precision * free
+        loss = self.precision * free @ free / 2 - np.vdot(self.counts, logs)
         return float(loss), gradient, probabilities
 
     def by_row(self, free: Floats) -> Floats:
@@ -134,23 +200,37 @@ class _Problem:
     def diagonal(self, probabilities: Floats) -> Floats:
         """The Hessian's, with any covariance of the levels left out."""
         spread = (self.features**2).T @ (self.totals * probabilities * (1 - probabilities))
-        return np.append(spread[0], spread[1:] @ (self.contrasts**2).T) + PRIOR_PRECISION
+        return np.append(spread[0], spread[1:] @ (self.contrasts**2).T) + self.precision
 
-    def offsets(self, free: Floats, clusters: Clusters) -> Floats:
-        """Random intercepts along the contrasts, at their mode, with MacKay's variance."""
+    def offsets(self, free: Floats, clusters: Clusters) -> tuple[Floats, float]:
+        """Random intercepts along the contrasts, at their mode, with MacKay's variance.
+
+        Also the factor by which log odds within a subject exceed those of an average over them.
+        """
         logits, contrasts = self.features @ _coefficients(free, self.contrasts), self.contrasts
         seen = self.counts / np.maximum(self.totals, 1e-12)
         own, variance = np.zeros((len(contrasts), len(clusters.sizes))), 1.0
+        stretch = 1.0
         rank = min((self.levels - 1) / len(contrasts), 1) or 1  # One level's odds are the rest's.
         for _ in range(_OFFSET_STEPS):
-            chances = np.exp(_log_softmax(logits + (own.T @ contrasts)[clusters.codes])).T
+            shifts = (own.T @ contrasts)[clusters.codes]
+            stretch += self._stretching(logits, stretch, shifts)
+            chances = np.exp(_log_softmax(stretch * logits + shifts)).T
             spread = contrasts**2 @ chances - (contrasts @ chances) ** 2
             information = clusters.sums(spread) / rank
             gradient = clusters.sums(contrasts @ (seen.T - chances)) - own / variance
             own += (gradient / (information + 1 / variance)).clip(-1, 1)
             used = rank * (information / (information + 1 / variance)).sum()
             variance = max((own**2).sum() / (used + 1e-9), 1e-6)
-        return own.T @ contrasts
+        return own.T @ contrasts, stretch
+
+    def _stretching(self, logits: Floats, stretch: float, shifts: Floats) -> float:
+        """Newton's step for that factor. Its prior is normal about 1, and it is never less."""
+        chances = np.exp(_log_softmax(stretch * logits + shifts))
+        centred = logits - (chances * logits).sum(axis=1, keepdims=True)
+        gradient = np.vdot(self.counts, centred) - (stretch - 1)
+        step = gradient / (np.vdot(self.totals * chances, centred**2) + 1)
+        return max(float(np.clip(step, -0.25, 0.25)), 1 - stretch)
 
     def curvature(self, probabilities: Floats) -> Floats:
         """The Hessian: over the rows, the covariance of each parameter's statistic."""
@@ -166,7 +246,7 @@ class _Problem:
         across = across.reshape(self.levels, -1)
         slopes = slopes.reshape(across.shape[1], across.shape[1])
         second = np.block([[np.diag(expected.sum(axis=0)), across], [across.T, slopes]])
-        return second - means @ means.T + PRIOR_PRECISION * np.eye(self.size)
+        return second - means @ means.T + self.precision * np.eye(self.size)
 
 
 def _coefficients(free: Floats, contrasts: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The textbook form of any family: a table, a linear regression or a logistic one.
 
-These have parameters that can be listed and exported, so they are what `fit` reports. They also
-predict for the scores that have no prior of their own.
+They are what `fit` reports under a textbook score, and they predict for the scores that have no
+prior of their own.
 """
 
 from collections.abc import Collection, Sequence
@@ -12,24 +12,20 @@ from typing import Self
 import numpy as np
 
 from ordermcmc.data.clusters import Clusters
-from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.configurations import Configurations, count_levels
 from ordermcmc.models.dirichlet.prior import DirichletPrior
 from ordermcmc.models.dirichlet.table import DirichletTable
-from ordermcmc.models.flexible.link import Link
-from ordermcmc.models.flexible.measurement import Measurement
 from ordermcmc.models.gaussian.posterior import NormalWishart, Regression
 from ordermcmc.models.gaussian.terms import Number, Term, features_of, term_of
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.logistic import Logistic
-from ordermcmc.models.random_effects import parents_means
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.options.model import ModelOptions
 
 # A prior that insists on noise as large as the column's spread would swamp a tight fit.
 _NOISE_SHARES = (1, 1e-1, 1e-2, 1e-3, 1e-4)
-_AS_IT_STANDS = Link(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
 
 class PlainScorer(Scorer):
@@ -64,25 +60,15 @@ class PlainScorer(Scorer):
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         """A table if the family is discrete, or else one regression, linear or logistic."""
         given = self.design.regressors(child, parents)
-        if not any(self.design.columns[member].is_continuous for member in (child, *given)):
+        if self.is_table(child, parents):
             return DirichletTable.fitted(
-                self._discounted(child, given), child, given, self.dirichlet
+                discounted(self.design, child, given), child, given, self.dirichlet
             )
         return self._best_linear(child, given)
 
-    def fit_within(self, child: int, parents: Sequence[int]) -> LocalPosterior:
-        design, column = self.design, self.design.columns[child]
-        if (clusters := self.design.clusters(child)) is None or clusters.is_constant(column):
-            return self.fit(child, parents)
-        terms = self._terms(self.design.regressors(child, parents))
-        if column.is_continuous:
-            number, ends = self.numbers[child], _AS_IT_STANDS.scores
-            link = Link(number.centre + number.scale * ends, ends)
-            return self._mixed(child, column, link, terms, clusters)
-        every = (*terms, parents_means(terms, design, clusters))
-        counts = clusters.weights[:, None] * np.eye(len(column.levels))[column.values]
-        features = features_of(every, design.values)
-        return Logistic.fitted(child, every, features, counts, None, clusters, is_within=True)
+    def is_table(self, child: int, parents: Sequence[int]) -> bool:
+        family = child, *self.design.regressors(child, parents)
+        return not any(self.design.columns[member].is_continuous for member in family)
 
     def linear(self, child: int, parents: Sequence[int]) -> Regression:
         """An ordered column's regression, in which ordered parents count as numbers."""
@@ -115,47 +101,10 @@ class PlainScorer(Scorer):
         scores = self.numbers[child].numbers({child: np.arange(levels)}) if ordered else None
         return Logistic.fitted(child, terms, features, counts, scores)
 
-    def _discounted(self, child: int, given: tuple[int, ...]) -> Design:
-        """A subject's rows in one row of a table count for less, as far as they are alike."""
-        design, weights = self.design, self.design.dataset.row_weights(child)
-        if design.dataset.subjects is None:
-            return design
-        cells = Configurations.among(design.columns, given).of(design.values)
-        rows = Clusters(np.broadcast_to(cells, len(weights)), weights)
-        residuals = rows.within(np.eye(len(design.columns[child].levels))[:, design.values[child]])
-        worth = Clusters(design.values[-1] * len(weights) + rows.codes, weights).worth(residuals)
-        return design.with_data(replace(design.dataset, weights=weights * worth))
-
-    def _mixed(
-        self, child: int, column: Column, link: Link, terms: tuple[Term, ...], clusters: Clusters
-    ) -> Measurement:
-        every, values = (*terms, parents_means(terms, self.design, clusters)), self.design.values
-        return Measurement.fitted(
-            child, column, link, every, (), values, clusters.weights, clusters, is_within=True
-        )
-
-    def _average_subject(
-        self, child: int, terms: tuple[Term, ...], clusters: Clusters
-    ) -> Regression:
-        """The mixed model's common coefficients. The noise includes the subjects' differences."""
-        response, values = self.numbers[child], self.design.values
-        column = Column("", "continuous", response.numbers(values))
-        fit = self._mixed(child, column, _AS_IT_STANDS, terms, clusters)
-        features = features_of(terms, values)
-        mean, root = fit.mean[: features.shape[1]], fit.root[: features.shape[1]]
-        left = np.average((column.values - features @ mean) ** 2, weights=clusters.weights)
-        variance = max(float(left), fit.variance)
-        root = root / np.sqrt(variance)
-        return Regression(
-            response, terms, mean, root, variance, fit.freedom, None, fit.log_evidence
-        )
-
     def _regression(self, child: int, terms: tuple[Term, ...]) -> Regression:
         weights = self.design.dataset.row_weights(child)
-        if clusters := self.design.clusters(child):
-            if not clusters.is_constant(self.design.columns[child]):
-                return self._average_subject(child, terms, clusters)
-            weights /= np.maximum(clusters.sizes, 1)[clusters.codes]
+        if clusters := self.design.clusters(child):  # Only a covariate comes here with clusters.
+            weights *= clusters.worth(self.numbers[child].numbers(self.design.values)[None])
         prior = self.gaussian or NormalWishart()
         # BGe's prior is for numbers alone. Levels may lie many of its units apart.
         only_numbers = all(isinstance(term, Number) for term in terms)
@@ -166,3 +115,15 @@ class PlainScorer(Scorer):
     def _terms(self, parents: Sequence[int], codes: Collection[int] = ()) -> tuple[Term, ...]:
         numbers = {v: self.numbers[v] for v in parents if v in self.numbers and v not in codes}
         return tuple(term_of(parent, numbers, self.design.columns) for parent in parents)
+
+
+def discounted(design: Design, child: int, given: tuple[int, ...]) -> Design:
+    """A subject's rows in one row of a table count for less, as far as they are alike."""
+    weights = design.dataset.row_weights(child)
+    if design.dataset.subjects is None:
+        return design
+    cells = Configurations.among(design.columns, given).of(design.values)
+    rows = Clusters(np.broadcast_to(cells, len(weights)), weights)
+    residuals = rows.within(np.eye(len(design.columns[child].levels))[:, design.values[child]])
+    worth = Clusters(design.values[-1] * len(weights) + rows.codes, weights).worth(residuals)
+    return design.with_data(replace(design.dataset, weights=weights * worth))

@@ -12,7 +12,12 @@ from ordermcmc.data.design import Design
 from ordermcmc.models.gaussian.terms import Regressor, features_of, places
 from ordermcmc.models.interface import Values
 
-MEANS_A_CATEGORY = 4
+MEANS_A_COVARIATE = 4
+"""A covariate's slopes are no findings, so only its first few contrasts get means."""
+
+ENOUGH_REPEATS = 0.25
+"""With this share of the rows beyond each subject's first, slopes rest on those rows alone."""
+
 CLEAR_SPREAD, MOST_SLOPES = 3.0, 4
 """A slope varies by subject if its score statistic passes this."""
 
@@ -42,6 +47,8 @@ def parents_means(terms: Sequence[Regressor], design: Design, clusters: Clusters
 
     A lagged column holds the child's own noise, so its first value stands for its mean
     (Wooldridge 2005). What a constant parent accounts for in the means stays that parent's.
+    Where few rows repeat a subject, slopes within subjects are all but unknown. The means then
+    fade out, and the slopes become those of independent rows.
     """
     dataset, means, constant = design.dataset, [], [np.ones((1, len(clusters.sizes)))]
     in_turn = np.arange(dataset.rows) if dataset.steps is None else dataset.steps.argsort()
@@ -51,11 +58,20 @@ def parents_means(terms: Sequence[Regressor], design: Design, clusters: Clusters
         if clusters.is_constant(column):
             constant.append(own[:, first])
         elif column.name.partition(" (")[0] not in dataset.time:
-            own = own[: MEANS_A_CATEGORY if column.kind == "categorical" else 1]
+            most = None if term.variable < design.nodes else MEANS_A_COVARIATE
+            own = own[: most if column.kind == "categorical" else 1]
+            own /= own.std(axis=1, keepdims=True) + 1e-12
             means.append(own[:, first] if column.past[1] else clusters.means(own))
     known = np.vstack(constant).T
     table = np.vstack([known.T[:0], *means]).T
-    return Traits(len(design.columns), table - known @ np.linalg.lstsq(known, table, 1e-8)[0])
+    table -= known @ np.linalg.lstsq(known, table, 1e-8)[0]
+    return Traits(len(design.columns), table * repetition(clusters))
+
+
+def repetition(clusters: Clusters) -> float:
+    """From 0, where each subject has one row, to 1, where enough have more."""
+    repeats = (clusters.sizes - 1).clip(0).sum() / (clusters.sizes.sum() or 1.0)
+    return min(float(repeats) / ENOUGH_REPEATS, 1.0) ** 2
 
 
 class Deviations(NamedTuple):
@@ -75,12 +91,15 @@ class Deviations(NamedTuple):
         means = self.means + shared @ common + (own @ noise)[..., 0]
         return self._replace(means=means, roots=own[..., :0])
 
-    def added(self, x: Floats, values: Values, loadings: Floats) -> tuple[Floats, Floats]:
-        """The shift of the centre, and the loadings on e that those on the common part become."""
-        z, subjects = x[..., self.places], values[self.subject]
-        own = (z[..., None, :] @ self.roots[subjects])[..., 0, :]
-        own[..., : loadings.shape[-1]] += loadings
-        return (z * self.means[subjects]).sum(axis=-1), own
+    def shift(self, x: Floats, values: Values) -> Floats:
+        """What each row's subject adds to the centre."""
+        return (x[..., self.places] * self.means[values[self.subject]]).sum(axis=-1)
+
+    def loadings(self, x: Floats, values: Values, common: Floats) -> Floats:
+        """The centre's loadings on e, given those of the common coefficients."""
+        own = (x[..., None, self.places] @ self.roots[values[self.subject]])[..., 0, :]
+        own[..., : common.shape[-1]] += common
+        return own
 
 
 class Henderson:

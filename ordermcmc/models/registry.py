@@ -39,6 +39,8 @@ class LocalModel:
     is_exact
         With those fixed, its score is the marginal likelihood of a model of independent rows, and
         so it predicts by a ratio of evidences.
+    is_approximate
+        Its score only approximates what its fits' evidence gains over no parents.
     is_equivalent
         Markov-equivalent DAGs get the same score.
     reads_gaps
@@ -48,6 +50,8 @@ class LocalModel:
     plain
         Makes the textbook tables and regressions that are reported for a run, under this model's
         prior as far as they have one.
+    reads_censoring
+        It takes a censored cell for a range of values.
     has_prior
         If not, its scorer has no `fit`, and it predicts by the `plain` forms.
     """
@@ -60,9 +64,11 @@ class LocalModel:
     check: Callable[[Dataset, str], None] = lambda dataset, name: None
     settings: tuple[str, ...] = ()
     is_exact: bool = False
+    is_approximate: bool = False
     is_equivalent: bool = False
     reads_gaps: bool = False
     reads_panels: bool = False
+    reads_censoring: bool = False
     plain: Callable[[Design, ModelOptions], PlainScorer] = PlainScorer
     has_prior: bool = True
 
@@ -108,6 +114,17 @@ def choose_model(dataset: Dataset, options: ModelOptions) -> LocalModel:
             "Leave one out."
         )
     return model
+
+
+def check_censoring(dataset: Dataset, score: str) -> None:
+    """A run under a score that would take limits for values is refused before it starts."""
+    censored = [column for column in dataset.all_columns if column.censored is not None]
+    if censored and not MODELS[score].reads_censoring:
+        raise InputError(
+            f"The score {score} would take the censored cells of "
+            f"{listed(column.name for column in censored)} for exact values. Use `score='mixed'`, "
+            "or leave those columns out with `ignore`."
+        )
 
 
 def may_be_flexible(options: ModelOptions) -> bool:
@@ -233,12 +250,14 @@ register(
         "a flexible score for mixed data",
         "A variable follows a sum of smooth curves of its parents, with products of pairs and "
         "changes of spread where the data show them. No hidden variable acts on two others.",
-        "Bühlmann, Peters and Ernest, 2014",
+        "with the empirical Bayes factors of Hansen and Yu, 2001",
         bind=FlexibleScorer,
         settings=("directions",),
+        is_approximate=True,
         is_equivalent=True,
         reads_gaps=True,
         reads_panels=True,
+        reads_censoring=True,
     )
 )
 register(
@@ -250,6 +269,7 @@ register(
         bind=CustomScorer,
         check=check_roles,
         reads_gaps=True,  # The function never sees the cells.
+        reads_censoring=True,
         has_prior=False,
     )
 )

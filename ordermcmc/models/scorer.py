@@ -110,6 +110,10 @@ class Scorer(ABC):
         """The scorer of other rows. A model that takes settings from the data must keep them."""
         return type(self)(self.design.with_data(dataset), self.options)
 
+    def with_more_rows(self, dataset: Dataset) -> "Scorer":
+        """The scorer of a longer table. It keeps the prior, but may choose its terms anew."""
+        return self.with_data(dataset)
+
     def with_design(self, design: Design) -> "Scorer":
         """The scorer of the same cells, in which the lagged columns have other roles."""
         return type(self)(design, self.options)

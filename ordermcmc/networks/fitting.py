@@ -14,6 +14,7 @@ from ordermcmc.data import Dataset, read_dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.prior import DirichletPrior
 from ordermcmc.models.plain import PlainScorer
+from ordermcmc.networks.local_fits import textbook
 from ordermcmc.networks.network import Network
 from ordermcmc.networks.predictor import announce
 from ordermcmc.options import ModelOptions, Options, ReadOptions
@@ -39,9 +40,8 @@ def fit(
         )
     parents = numbered(dag, dataset.index, len(dataset.columns))
     dirichlet = dirichlet_prior(dataset, prior, ModelOptions(ess=ess).ess)
-    return Network.fitted(
-        PlainScorer(Design.of(dataset), ModelOptions(), dirichlet), parents, options
-    )
+    plain = PlainScorer(Design.of(dataset), ModelOptions(), dirichlet)
+    return Network.fitted(textbook(plain), parents, options)
 
 
 def read_table(data: Any, reading: dict[str, Any]) -> tuple[Dataset, ReadOptions]:

@@ -13,15 +13,20 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import NamedDag, as_named_dag, as_names
 from ordermcmc.data import Column, Dataset
+from ordermcmc.data.design import Design
 from ordermcmc.data.stacking import stacked
 from ordermcmc.data.values import encoded_cells
 from ordermcmc.models.dirichlet.configurations import Configurations
 from ordermcmc.models.dirichlet.table import Table
+from ordermcmc.models.flexible.measurement import Measurement
 from ordermcmc.models.interface import Conditional
-from ordermcmc.models.plain import PlainScorer
-from ordermcmc.networks import summaries
+from ordermcmc.models.logistic import Logistic
+from ordermcmc.models.scorer import Scorer
+from ordermcmc.models.slopes import Averages
+from ordermcmc.networks import fitted_summaries, summaries
 from ordermcmc.networks.bif import write_bif
 from ordermcmc.networks.further_rows import read_further_rows
+from ordermcmc.networks.local_fits import fit_family
 from ordermcmc.networks.pgmpy_models import to_pgmpy
 from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture
@@ -40,7 +45,7 @@ class Network(Predictor):
         self,
         dataset: Dataset,
         families: Sequence[Conditional],
-        source: tuple[PlainScorer, ReadOptions] | None = None,
+        source: tuple[Scorer, ReadOptions] | None = None,
     ) -> None:
         self.columns = dataset.all_columns
         self.dataset = replace(dataset, columns=self.columns, covariates=())
@@ -72,12 +77,13 @@ class Network(Predictor):
 
     @classmethod
     def fitted(
-        cls, scorer: PlainScorer, parents: Sequence[Sequence[int]], reading: ReadOptions
+        cls, scorer: Scorer, parents: Sequence[Sequence[int]], reading: ReadOptions
     ) -> "Network":
         """`reading` names the columns that hold the weights and interventions of later rows."""
         dataset = scorer.design.dataset
         every = [*parents, *[()] * len(dataset.covariates)]
-        return cls(dataset, [scorer.fit(*family) for family in enumerate(every)], (scorer, reading))
+        families = [fit_family(scorer, False, *family) for family in enumerate(every)]
+        return cls(dataset, families, (scorer, reading))
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.columns)} variables and {len(self.edges)} edges>"
@@ -105,46 +111,91 @@ class Network(Predictor):
 
     @cached_property
     def _within(self) -> Mixture | None:
-        if self._source is None:
+        if self._source is None or self.dataset.subjects is None:
             return None
-        scorer, given = self._source[0], self._parents(self._source[0].variables)
-        families = [*map(scorer.fit_within, range(len(given)), given), *self.families[len(given) :]]
+        scorer, families = self._source[0], list(self.families)
+        for child, parents in enumerate(self._parents(scorer.variables)):
+            if child not in self.fixed:
+                families[child] = scorer.fit_within(child, parents)
         return Mixture.of(self.dataset, [families], np.ones(1), is_within=True)
 
     def _parents(self, variables: int) -> list[list[int]]:
         """Of those variables, without the covariates."""
         return [[p for p in own.parents if p < variables] for own in self.families[:variables]]
 
+    def _reported(self, variable: Hashable) -> Conditional:
+        """A regression is reported within subjects, as effects are."""
+        local = self.families[self.dataset.index(variable)]
+        if isinstance(local, Measurement | Logistic) and self._within:
+            return self._within.networks[0][local.child]
+        return local
+
+    @cached_property
+    def _complete(self) -> Design:
+        """The rows that were fitted, with any gaps filled."""
+        assert self._source is not None
+        scorer = self._source[0]
+        return scorer.design.with_data(stacked(tables := scorer.tables(), 1 / len(tables)))
+
     def table(self, variable: Hashable) -> pd.DataFrame:
         """P(level | parents), with a row for each combination of the parents."""
-        return summaries.probability_table(
-            self.columns, self.families[self.dataset.index(variable)]
-        )
+        local = self.families[self.dataset.index(variable)]
+        return summaries.probability_table(self.columns, local)
 
     def parameters(self, variable: Hashable, *, interval: float = 0.95) -> pd.DataFrame:
         """Posterior means and central credible intervals, beside the maximum-likelihood values."""
         local = self.families[self.dataset.index(variable)]
-        table = summaries.parameter_table(self.columns, local, interval)
+        is_table = summaries.is_discrete(self.columns, local)
+        reported = local if is_table else self._reported(variable)
+        table = self._summary(reported, interval)
         if self._source is None or len(self.completions) < 2 or "lower" not in table:
             return table
-        scorer = self._source[0]
+        scorer, means = self._source[0], []
         parents = [parent for parent in local.parents if parent < scorer.variables]
-        fits = (scorer.with_data(own).fit(local.child, parents) for own in self.completions)
-        means = [summaries.parameter_table(self.columns, fit, interval)["mean"] for fit in fits]
-        return summaries.widened(table, np.array(means), interval, isinstance(local, Table))
+        for own in self.completions if local.child not in self.fixed else ():
+            fit = fit_family(scorer.with_data(own), not is_table, local.child, parents)
+            means.append(self._summary(fit, interval, like=reported)["mean"])
+        return summaries.widened(table, np.array(means), interval, is_table)
+
+    def _summary(
+        self, local: Conditional, interval: float, like: Conditional | None = None
+    ) -> pd.DataFrame:
+        """With the rows that a summary of the fit that it is `like` has."""
+        if not isinstance(local, Measurement | Logistic):
+            return summaries.parameter_table(self.columns, local, interval)
+        if isinstance(local, Logistic) and summaries.is_discrete(self.columns, local):
+            return fitted_summaries.probabilities(self._complete, local, interval)
+        averages = Averages(self._complete, local.child)
+        comparisons = fitted_summaries.comparisons_of(averages, like or local)
+        if isinstance(local, Logistic):
+            return fitted_summaries.log_odds(averages, local, comparisons)
+        return fitted_summaries.slopes(self._complete, averages, local, comparisons, interval)
+
+    def _line(self, variable: Hashable) -> tuple[list[float], float]:
+        """A measurement's intercept and slopes, and its standard deviation about that line."""
+        local = self._reported(variable)
+        *coefficients, sd = self.parameters(variable)["mean"]
+        if isinstance(local, Measurement):
+            averages = Averages(self._complete, local.child)
+            sd = fitted_summaries.scatter_about(averages, local, np.array(coefficients))
+        return coefficients, sd
 
     def joint(self, variables: Sequence[Hashable]) -> Floats:
         """The exact joint probabilities of some discrete variables, with an axis for each."""
         keep = [self.dataset.index(name) for name in as_names(variables)]
-        levels = tuple(len(column.levels) for column in self.columns)
-        blank = Rows(levels, [np.zeros((1, 1), int)] * len(levels), np.ones((len(levels), 1), bool))
-        relevant = relevance(self.families, blank.gaps, keep)
+        mixture = (self._within if self.fixed else None) or self.mixture
+        levels, [families] = tuple(mixture.levels), mixture.networks
+        blank = Rows.of([column.all_gaps(1) for column in self.columns])
+        if mixture.subject:
+            blank = blank.with_subjects(np.full(1, -1), levels[-1])
+        relevant = relevance(families, blank.gaps, keep)
         if len(set(keep)) < len(keep) or not np.compress(relevant[:, 0], levels).all():
             raise InputError(
                 "A joint table needs different, discrete variables with discrete ancestors. "
                 "Use `simulate` for others."
             )
-        return np.exp(log_joint(self.families, blank, keep, relevant)[..., 0, 0])
+        chances = np.exp(log_joint(families, blank, keep, relevant)[..., 0, 0])
+        return chances / (levels[-1] if mixture.subject and relevant[-1, 0] else 1)
 
     def do(self, values: Mapping[Any, Any]) -> "Network":
         """The network in which these variables have no parents, and are set to these values."""
@@ -153,19 +204,20 @@ class Network(Predictor):
             certain = np.arange(len(self.columns[variable].levels))[None] == value
             table = Table(variable, Configurations((), ()), certain.astype(float))
             families[variable] = table if certain.size else Fixed(variable, value)
-        network = Network(self.dataset, families)
+        network = Network(self.dataset, families, self._source)
+        network.completions = self.completions
         network.fixed = {**self.fixed, **fixed}
         return network
 
     def update(self, rows: Any) -> "Network":
         """The network after these rows too: its posterior is their prior."""
-        if self._source is None:
+        if self._source is None or self.fixed:
             raise InputError("This network's probabilities are fixed. Use `fit` to learn them.")
         scorer, reading = self._source
         seen = scorer.design.dataset
         new = read_further_rows(rows, seen, reading)
         parents = self._parents(len(seen.columns))
-        updated = self.fitted(scorer.with_data(stacked([seen, new])), parents, reading)
+        updated = self.fitted(scorer.with_more_rows(stacked([seen, new])), parents, reading)
         updated.completions = [stacked([own, new]) for own in self.completions]
         return updated
 
@@ -183,8 +235,8 @@ class Network(Predictor):
         return cls.from_tables(record["levels"], record["parents"], record["tables"])
 
     def to_pgmpy(self) -> Any:
-        """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork with the posterior means."""
-        return to_pgmpy(self)
+        """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork. Curves become lines."""
+        return to_pgmpy(self, self._line)
 
     def write_bif(self, path: str | Path) -> None:
         """Write a discrete network as BIF, or say which name or label the format cannot hold."""

@@ -1,5 +1,6 @@
 """A `Network` as one of pgmpy's models."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,8 +12,10 @@ def require_pgmpy() -> None:
         raise InputError("BIF files and pgmpy models need pgmpy: pip install 'ordermcmc[pgmpy]'.")
 
 
-def to_pgmpy(network: Any) -> Any:
+def to_pgmpy(network: Any, line: Callable[[Any], tuple[list[float], float]]) -> Any:
+    """`line` gives a measurement's coefficients and its standard deviation."""
     require_pgmpy()
+    from pgmpy.factors.continuous import LinearGaussianCPD
     from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
     continuous = [column.is_continuous for column in network.columns]
@@ -24,8 +27,11 @@ def to_pgmpy(network: Any) -> Any:
     model = LinearGaussianBayesianNetwork() if all(continuous) else DiscreteBayesianNetwork()
     model.add_nodes_from(network.dag)
     model.add_edges_from(network.edges)
-    convert = _gaussian_cpd if all(continuous) else _tabular_cpd
-    model.add_cpds(*(convert(network, *family) for family in network.dag.items()))
+    for child, parents in network.dag.items():
+        if all(continuous):
+            model.add_cpds(LinearGaussianCPD(child, *line(child), list(parents)))
+        else:
+            model.add_cpds(_tabular_cpd(network, child, parents))
     return model
 
 
@@ -41,10 +47,3 @@ def _tabular_cpd(network: Any, child: Any, parents: tuple[Any, ...]) -> Any:
         evidence_card=[len(levels[parent]) for parent in parents],
         state_names=levels,
     )
-
-
-def _gaussian_cpd(network: Any, child: Any, parents: tuple[Any, ...]) -> Any:
-    from pgmpy.factors.continuous import LinearGaussianCPD
-
-    *coefficients, sd = network.parameters(child)["mean"]
-    return LinearGaussianCPD(child, coefficients, sd, list(parents))

@@ -96,33 +96,43 @@ class Predictor(ABC):
         if is_set.keys() & is_seen.keys():
             raise InputError("A variable is both set and given. Keep one of the two.")
         rows, rng = whole("rows", rows, least=1), np.random.default_rng(seed)
-        mixture = self.mixture
+        mixture = self._within or self.mixture
         values = simulate_given(mixture.networks, mixture.weights, rows, is_set, is_seen, rng)
         columns = tuple(
             column.with_values(column.in_original_units(drawn))
-            for column, drawn in zip(self.dataset.all_columns, values, strict=True)
+            for column, drawn in zip(self.dataset.all_columns, values, strict=False)
         )
         return Dataset(columns).to_frame()
 
     def _answers(self, new: Dataset, answer: Callable[[Rows], Floats]) -> Floats:
-        """A known subject's rows get its code as one more variable."""
+        """A known subject's rows get its code as one more variable.
+
+        Once a variable is set, it no longer tells of the subject. Any other row is then averaged
+        over the known subjects.
+        """
         rows, seen = Rows.of(new.all_columns), self.dataset.subjects
-        if seen is None or new.subjects is None:
+        if seen is None:
             return in_batches(rows, answer)
-        codes = pd.Index(np.unique(seen)).get_indexer(new.subjects)
-        if not (is_known := codes >= 0).any() or self._within is None:
+        codes = np.full(len(rows), -1)
+        if new.subjects is not None:
+            codes = pd.Index(np.unique(seen)).get_indexer(new.subjects)
+        is_within = (codes >= 0) | bool(self.fixed)
+        if not is_within.any() or self._within is None:
             return in_batches(rows, answer)
-        gaps = np.vstack([rows.gaps, ~is_known])
-        known = Rows(tuple(self._within.levels), [*rows.values, codes[:, None]], gaps)[is_known]
-        parts = [in_batches(own, answer) for own in (rows[~is_known], known) if len(own)]
-        return np.hstack(parts)[:, is_known.argsort(kind="stable").argsort()]
+        within = rows.with_subjects(codes, self._within.levels[-1])[is_within]
+        parts = [in_batches(own, answer) for own in (rows[~is_within], within) if len(own)]
+        return np.hstack(parts)[:, is_within.argsort(kind="stable").argsort()]
 
     def _mixture_of(self, rows: Rows) -> Mixture:
         is_known = len(rows.levels) > len(self.dataset.all_columns)
         return self._within if is_known and self._within else self.mixture
 
     def _log_joint(self, rows: Rows, targets: Sequence[int]) -> Floats:
-        return self._mixture_of(rows).log_joint(rows, targets)
+        mixture = self._mixture_of(rows)
+        logs = mixture.log_joint(rows, targets)
+        if mixture.subject:  # A sum over the subjects becomes their mean.
+            logs = logs - np.log(rows.levels[-1]) * rows.gaps[-1]
+        return logs
 
     def _summarise(
         self, rows: Rows, targets: Sequence[int], tails: tuple[float, float], effort: int = 1
@@ -192,7 +202,7 @@ def announce(dataset: Dataset) -> None:
 
 def in_batches(rows: Rows, answer: Callable[[Rows], Floats], size: int = _ROWS_AT_ONCE) -> Floats:
     """Answers by [anything, row]. Equal rows are asked once, and like gaps stand together."""
-    first, kind = distinct(np.hstack([rows.gaps.T, *rows.values], dtype=float))
+    first, kind = distinct(np.hstack([rows.gaps.T, rows.sides.T, *rows.values], dtype=float))
     batches = np.array_split(first, -(-len(first) // size))
     return np.hstack([answer(rows[batch]) for batch in batches])[:, kind]
 

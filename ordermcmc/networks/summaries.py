@@ -1,5 +1,6 @@
 """A family's parameters as labelled tables."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -13,22 +14,29 @@ from ordermcmc.data.dataset import Column
 from ordermcmc.models.dirichlet.table import DirichletTable, Table
 from ordermcmc.models.gaussian.posterior import Regression
 from ordermcmc.models.gaussian.terms import Number, Term, places
-from ordermcmc.models.interface import Conditional
-from ordermcmc.models.logistic import Logistic
+from ordermcmc.models.interface import Conditional, Levels
 from ordermcmc.networks.predictor import tails_of
 
 MOST_ENTRIES = 10**7
 
 
+def is_discrete(columns: Sequence[Column], local: Conditional) -> bool:
+    return not any(columns[member].is_continuous for member in (local.child, *local.parents))
+
+
 def probability_table(columns: Sequence[Column], local: Conditional) -> pd.DataFrame:
     column = columns[local.child]
-    if not isinstance(local, Table):
+    if not is_discrete(columns, local):
         raise InputError(
             f"{column.name!r} has no probability table, since it or a parent is continuous. "
             "Use `parameters`, or read the table with `bins`."
         )
-    probabilities = local.probabilities[_every_configuration(columns, local)]
-    index = _combinations(columns, local.parents) if local.parents else None
+    if isinstance(local, Table):
+        probabilities = local.probabilities[_every_configuration(columns, local)]
+    else:
+        logs = cast("Levels", local).log_probabilities(every_combination(columns, local))
+        probabilities = np.exp(logs)
+    index = combinations_of(columns, local.parents) if local.parents else None
     return pd.DataFrame(probabilities, index, pd.Index(column.levels, name=column.label))
 
 
@@ -38,11 +46,7 @@ def parameter_table(columns: Sequence[Column], local: Conditional, interval: flo
         return _dirichlet(columns, local, tails)
     if isinstance(local, Regression):
         return _regression(columns, local, tails)
-    if not isinstance(local, Logistic):
-        raise InputError(f"{columns[local.child].name!r} was set, so it has no parameters.")
-    names, to_units = _coefficients(columns, cast("Sequence[Term]", local.terms))
-    against_first = to_units @ (local.coefficients[:, 1:] - local.coefficients[:, :1])
-    return pd.DataFrame(against_first, names, list(columns[local.child].levels[1:]))
+    raise InputError(f"{columns[local.child].name!r} was set, so it has no parameters.")
 
 
 def widened(table: pd.DataFrame, means: Floats, interval: float, is_share: bool) -> pd.DataFrame:
@@ -76,7 +80,7 @@ def _dirichlet(columns: Sequence[Column], table: Table, tails: tuple[float, floa
         with np.errstate(invalid="ignore"):
             parts["mle"] = counts / counts.sum(axis=1, keepdims=True)
         parts |= {"count": counts, "alpha": _one_dirichlet(own, table.strengths.weights)}
-    index = _combinations(columns, (*table.parents, table.child))
+    index = combinations_of(columns, (*table.parents, table.child))
     return pd.DataFrame({name: part.ravel() for name, part in parts.items()}, index)
 
 
@@ -148,19 +152,23 @@ def _coefficients(columns: Sequence[Column], terms: Sequence[Term]) -> tuple[lis
 
 
 def _every_configuration(columns: Sequence[Column], table: Table) -> Ints:
-    entries = table.configurations.possible * table.probabilities.shape[1]
+    return table.configurations.of(every_combination(columns, table))
+
+
+def every_combination(columns: Sequence[Column], local: Conditional) -> dict[int, Ints]:
+    """The levels of a discrete family's parents, with the last changing fastest."""
+    levels = [len(columns[parent].levels) for parent in local.parents]
+    entries = math.prod(levels) * len(columns[local.child].levels)
     if entries > MOST_ENTRIES:
         raise TooLargeError(
-            f"The table of {columns[table.child].name!r} has {entries:,} entries, too many to "
+            f"The table of {columns[local.child].name!r} has {entries:,} entries, too many to "
             "list. Give it fewer parents."
         )
-    codes = np.indices(table.configurations.levels).reshape(
-        len(table.parents), table.configurations.possible
-    )
-    return table.configurations.of(dict(zip(table.parents, codes, strict=True)))
+    codes = np.indices(levels, np.int16).reshape(len(levels), math.prod(levels))
+    return dict(zip(local.parents, codes, strict=True))
 
 
-def _combinations(columns: Sequence[Column], variables: Sequence[int]) -> pd.Index:
+def combinations_of(columns: Sequence[Column], variables: Sequence[int]) -> pd.Index:
     members = [columns[variable] for variable in variables]
     index = pd.MultiIndex.from_product(
         [c.levels for c in members], names=[c.label for c in members]

@@ -11,12 +11,10 @@ import numpy as np
 from ordermcmc.core.arrays import Floats, Ints, heaviest_rows, unpack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.subsampling import subsample
-from ordermcmc.data.design import Design
 from ordermcmc.families import build_table
 from ordermcmc.models.dirichlet.prior import STRENGTHS
-from ordermcmc.models.interface import Conditional
-from ordermcmc.models.plain import PlainScorer
 from ordermcmc.models.scorer import Scorer
+from ordermcmc.networks.local_fits import fit_family
 from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import Rows
@@ -62,12 +60,12 @@ class AveragedPredictor(Predictor):
         return self._drawn(is_within=False)
 
     @cached_property
-    def _within(self) -> Mixture:
-        return self._drawn(is_within=True)
+    def _within(self) -> Mixture | None:
+        return None if self.dataset.subjects is None else self._drawn(is_within=True)
 
     def _drawn(self, is_within: bool) -> Mixture:
         dags, fit_of = paired_draws(self._post, len(self._scorers))
-        fits = [cache(partial(_fit, scorer, is_within)) for scorer in self._scorers]
+        fits = [cache(partial(fit_family, scorer, is_within)) for scorer in self._scorers]
         described = np.column_stack([fit_of.astype(dags.dtype), dags.reshape(len(dags), -1)])
         chosen, weights = thinned(described, self._post.dag_weights, self._draws)
         covariates = [()] * len(self.dataset.covariates)
@@ -111,7 +109,8 @@ class AveragedPredictor(Predictor):
         gaps = rows.gaps | (np.arange(len(rows.gaps)) < variables)[:, None]
         if gaps[: len(self.dataset.all_columns)].all():
             return np.zeros(1)
-        return super()._log_joint(replace(rows, gaps=gaps), ())
+        sides = rows.sides * (np.arange(len(gaps)) >= variables)[:, None]
+        return super()._log_joint(replace(rows, gaps=gaps, sides=sides), ())
 
 
 def thinned(draws: Ints, weights: Floats, most: int) -> tuple[Ints, Floats]:
@@ -119,13 +118,6 @@ def thinned(draws: Ints, weights: Floats, most: int) -> tuple[Ints, Floats]:
     first, weights = heaviest_rows(draws, weights / weights.sum())
     chosen, chances = subsample(weights, most)
     return first[chosen], weights[chosen] / chances
-
-
-def _fit(scorer: Scorer, is_within: bool, child: int, parents: tuple[int, ...]) -> Conditional:
-    """No score has a model of a covariate, so it gets a plain one. A lagged one follows time."""
-    if child < scorer.variables:
-        return (scorer.fit_within if is_within else scorer.fit)(child, parents)
-    return PlainScorer(Design.of(scorer.tables()[0].unrolled()), scorer.options).fit(child, ())
 
 
 def _obstacle_to_closed_form(post: Result) -> str | None:

@@ -16,6 +16,7 @@ from ordermcmc.models.plain import PlainScorer
 from ordermcmc.models.registry import MODELS
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.networks.fitting import dirichlet_prior
+from ordermcmc.networks.local_fits import textbook
 from ordermcmc.networks.network import Network
 from ordermcmc.options import ModelOptions
 from ordermcmc.queries.consensus import consensus
@@ -82,18 +83,29 @@ def paired_draws(post: Result, tables: int) -> tuple[Parents, np.ndarray]:
     return dags, np.arange(len(dags)) * tables // len(dags)
 
 
+def has_own_fits(post: Result) -> bool:
+    """Whether the run's model has more than tables and lines, so that no textbook form will do."""
+    local = MODELS.get(post.account.score)
+    return local is not None and local.has_prior and local.reads_censoring
+
+
 def fitted_network(
     post: Result, dag: Any = None, *, prior: Any = None, ess: float | str | None = None
 ) -> Network:
-    """A DAG with parameters: the consensus DAG and the score's own prior, unless given."""
-    scorer, tables = plain_scorers(post)[0], tables_of(post)
-    if len(tables) > 1:
-        scorer = scorer.with_data(stacked(tables, 1 / len(tables)))
-    strength = post.options.model.ess if ess is None else ModelOptions(ess=ess).ess
-    if prior is not None:
-        scorer.dirichlet = dirichlet_prior(post.dataset, prior, strength)
+    """A DAG, by default the consensus, with the run's own fits. A `prior` or `ess` gives tables."""
+    tables = tables_of(post)
+    if has_own_fits(post) and prior is None and ess is None:
+        scorer = post.model.predictive()
     else:
-        scorer.dirichlet = DirichletPrior(post.dataset, scorer.dirichlet.rule, strength)
+        plain = plain_scorers(post)[0]
+        if len(tables) > 1:
+            plain = plain.with_data(stacked(tables, 1 / len(tables)))
+        strength = post.options.model.ess if ess is None else ModelOptions(ess=ess).ess
+        if prior is not None:
+            plain.dirichlet = dirichlet_prior(post.dataset, prior, strength)
+        else:
+            plain.dirichlet = DirichletPrior(post.dataset, plain.dirichlet.rule, strength)
+        scorer = textbook(plain) if has_own_fits(post) else plain
     dag = consensus(post) if dag is None else dag
     parents = numbered(dag, post.dataset.index, len(post.labels))
     network = Network.fitted(scorer, parents, post.options.reading)

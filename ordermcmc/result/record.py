@@ -78,7 +78,7 @@ class Result:
 
     @property
     def log_evidence(self) -> float | None:
-        """The log marginal likelihood of the data, from an exact method."""
+        """From an exact method, log P(data). Under `mixed` it is relative to the empty graph."""
         return self.estimates.log_evidence
 
     @property

@@ -15,7 +15,7 @@ import numpy as np
 from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.models.registry import has_ess
+from ordermcmc.models.registry import MODELS, has_ess
 from ordermcmc.options.spelling import extended
 from ordermcmc.queries.tables import mass_at_bound
 from ordermcmc.result import Result
@@ -318,6 +318,8 @@ def _model(post: Result) -> list[str]:
     moved = pruning_bound(post) or 0
     pruned = f" Pruning moved at most {moved:.2g} of the posterior."
     evidence = "" if post.log_evidence is None else f", log evidence {post.log_evidence:.3f}"
+    if evidence and account.score in MODELS and MODELS[account.score].is_approximate:
+        evidence += " over no edges"
     return [
         f"Model: {account.score} score{ess}{prior}, {sampling.weighting} weighting, "
         f"at most {account.max_parents} parent{'s' * (account.max_parents != 1)}{chosen}.",

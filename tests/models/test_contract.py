@@ -19,7 +19,7 @@ from ordermcmc.models.scorer import Scorer
 from ordermcmc.options import Options
 from tests.models.tables import every_kind, measurements, model_of
 
-ROWS = 120
+ROWS, DECISIVE = 120, 10
 NETWORK = om.examples.random_network(5, edges=6, seed=1)
 TABLES = {
     "categories": NETWORK.simulate(ROWS, seed=1),
@@ -88,10 +88,7 @@ def test_the_fast_paths_equal_their_definitions(name, table, has_roles):
     for child in range(scorer.variables):
         others = np.delete(np.arange(scorer.variables), child)
         bases = pack_parents([own for size in range(3) for own in combinations(others, size)])
-        children, extras = np.full(len(bases), child), np.arange(scorer.variables)
-        if MODELS[name].has_prior and name != "mixed":  # Its score is not its fits' evidence.
-            expected = Scorer.score(scorer, children, bases)
-            np.testing.assert_allclose(scorer.score(children, bases), expected, atol=1e-7)
+        extras = np.arange(scorer.variables)
         expected = Scorer.extend(scorer, child, bases, extras)
         np.testing.assert_allclose(scorer.extend(child, bases, extras), expected, atol=1e-7)
     if scorer.has_joint:
@@ -101,6 +98,24 @@ def test_the_fast_paths_equal_their_definitions(name, table, has_roles):
             for joint in (type(scorer).joint, Scorer.joint)
         )
         assert np.ptp(found - expected) < 1e-7
+
+
+@cases(lambda local: local.has_prior)
+def test_a_score_is_the_evidence_of_its_fit_or_agrees_where_either_is_decisive(
+    name, table, has_roles
+):
+    scorer, gains = bound(name, table, has_roles).scorer, []
+    for child in range(scorer.variables):
+        others = np.delete(np.arange(scorer.variables), child)
+        bases = pack_parents([own for size in range(3) for own in combinations(others, size)])
+        children = np.full(len(bases), child)
+        both = np.array([scorer.score(children, bases), Scorer.score(scorer, children, bases)])
+        if not MODELS[name].is_approximate:
+            np.testing.assert_allclose(*both, atol=1e-7)
+        gains.append(both - both[:, :1])
+    by_score, by_fit = np.hstack(gains)
+    assert by_fit.max() > DECISIVE or not MODELS[name].is_approximate
+    assert (by_fit[by_score > DECISIVE] > 0).all() and (by_score[by_fit > DECISIVE] > 0).all()
 
 
 @cases(lambda local: not local.has_prior, roles=[False])

@@ -7,7 +7,7 @@ from ordermcmc.models import logistic
 def problem(scores):
     rng = np.random.default_rng(0)
     features = np.column_stack([np.ones(30), rng.normal(size=(30, 2))])
-    return logistic._Problem(features, rng.poisson(2, (30, 3)).astype(float), scores)
+    return logistic._Problem(features, rng.poisson(2, (30, 3)).astype(float), scores, 0.2)
 
 
 @pytest.mark.parametrize("scores", [None, np.array([-1, 0.2, 1.5])])

@@ -18,12 +18,15 @@ from ordermcmc.models.flexible.expansion import products
 from ordermcmc.models.flexible.link import Link, links_of
 from ordermcmc.models.flexible.margins import MOST_CODES, Margin
 from ordermcmc.models.flexible.measurement import Measurement
-from ordermcmc.models.flexible.regressions import Regressions
+from ordermcmc.models.flexible.regressions import Level, Regressions
 from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.gaussian.terms import Regressor, features_of
 from ordermcmc.models.interface import LocalPosterior, Values
 from ordermcmc.models.logistic import Logistic
 from ordermcmc.models.random_effects import parents_means
+
+STEEP = 10.0
+"""Where the parents all but decide a label, as at a cutoff, its log odds may be so much steeper."""
 
 RELEVANCE_STEPS = 8
 LEAST_RELEVANCE = 0.75
@@ -45,6 +48,12 @@ class Series:
     def width(self) -> int:
         return len(self.scales)
 
+    def straightened(self) -> "Series":
+        """Without the curve's terms."""
+        kept = np.delete(np.arange(self.width), slice(self.margin.main, len(self.margin.terms)))
+        margin = self.margin.truncated(self.margin.main)
+        return replace(self, margin=margin, centres=self.centres[kept], scales=self.scales[kept])
+
     def features(self, values: Values) -> NDArray[Any]:
         margins = {self.variable: self.margin, **dict(self.partners)}
         cells = np.broadcast_arrays(*(values[variable] for variable in margins))
@@ -64,11 +73,38 @@ class Series:
         return total
 
 
-class Families:
-    """Fits any family of a complete table, or of the sample of its rows that is in `design`."""
+@dataclass(frozen=True, eq=False)
+class ByGroup:
+    """The products of a parent's main terms with the contrasts of a `group`."""
 
-    def __init__(self, regressions: Regressions, design: Design | None = None) -> None:
+    variable: int
+    margin: Margin
+    group: int
+    contrasts: Margin
+
+    @property
+    def width(self) -> int:
+        return self.margin.main * self.contrasts.main
+
+    def features(self, values: Values) -> NDArray[Any]:
+        own, groups = np.broadcast_arrays(values[self.variable], values[self.group])
+        return np.moveaxis(products(self.margin.at(own), self.contrasts.at(groups)), 0, -1)
+
+    def times(self, values: Values, coefficients: Floats) -> Floats:
+        return self.features(values) @ coefficients
+
+
+class Families:
+    """Fits any family of a complete table, or roughly, to draw gaps, of the rows in `design`.
+
+    With a `group`, each parent's main terms have a slope for each level of that covariate.
+    """
+
+    def __init__(
+        self, regressions: Regressions, design: Design | None = None, group: int | None = None
+    ) -> None:
         self.regressions, self.design = regressions, design or regressions.design
+        self.is_rough, self.group = design is not None, group
         self._links: dict[int, list[Link]] = {}
 
     def fit(self, child: int, parents: Sequence[int], is_within: bool = False) -> LocalPosterior:
@@ -107,23 +143,47 @@ class Families:
         series, noise = self._relevant(child, design.regressors(child, parents))
         # Log odds move about as much as a share does, over its unexplained variance.
         series = tuple(replace(own, scales=own.scales / 2 / max(noise, 0.1)) for own in series)
-        terms, clusters = self._in_clusters(child, series, is_within)
-        features = np.ones((len(weights), 1)) * features_of(terms, design.values)
         levels = np.arange(len(column.levels))
         counts = weights[:, None] * (column.values[:, None] == levels)
         is_ordered = column.kind != "categorical" and not column.gap_level and margin.main
         forms: list[Floats | None] = [margin.at(levels)[0]] if is_ordered else []
         forms += [None] * (not is_ordered or len(levels) <= MOST_CODES)
-        fitted = partial(Logistic.fitted, child, terms, features, counts)
-        return [fitted(own, clusters, is_within) for own in forms]
+
+        def fits_of(shape: tuple[Series, ...], steepness: float = 1.0) -> list[Logistic]:
+            terms, clusters = self._in_clusters(child, shape, is_within)
+            features = np.ones((len(weights), 1)) * features_of(terms, design.values)
+            fitted = partial(Logistic.fitted, child, terms, features, counts)
+            return [fitted(own, clusters, is_within, self.is_rough, steepness) for own in forms]
+
+        # A share levels off at 0 and 1, so it is curved even where the log odds are straight.
+        fits, lines = fits_of(series), tuple(own.straightened() for own in series)
+        if self.is_rough or sum(own.width for own in lines) == sum(own.width for own in series):
+            return fits
+        if any(fit.skewed for fit in fits):
+            fits += fits_of(lines, STEEP)
+        return fits + fits_of(lines)
 
     def _in_clusters(
         self, child: int, terms: tuple[Regressor, ...], is_within: bool
     ) -> tuple[tuple[Regressor, ...], Clusters | None]:
         """Any fit is as uncertain as the differences between clusters make it."""
-        if (clusters := self.design.clusters(child)) and is_within:
-            terms += (parents_means(terms, self.design, clusters),)
-        return terms, clusters
+        clusters = self.design.clusters(child)
+        means = (parents_means(terms, self.design, clusters),) if clusters and is_within else ()
+        if self.group is not None:
+            terms += tuple(
+                self._by_group(own.variable, self.group)
+                for own in terms
+                if own.variable < self.design.nodes
+            )
+            # The sandwich then allows for groups that differ in their noise alone.
+            weights = self.design.dataset.row_weights(child)
+            clusters = clusters or Clusters(np.arange(len(weights)), np.sqrt(weights))
+        return (*terms, *means), clusters
+
+    def _by_group(self, parent: int, group: int) -> ByGroup:
+        margins = (self.regressions.expansion.margins[own] for own in (parent, group))
+        own, other = (margin.truncated(margin.main) for margin in margins)
+        return ByGroup(parent, own, group, other)
 
     def _relevant(
         self, child: int, given: Sequence[int], is_within: bool = False
@@ -133,27 +193,34 @@ class Families:
         plain = [expansion.main_terms([parent]) for parent in given]
         curved = [expansion.of_block(parent)[expansion.main[parent] :] for parent in given]
         pairs = [
-            pair for pair in combinations(given, 2) if tuple(sorted(pair)) in expansion.block_of
+            pair
+            for pair in combinations(given, 2)
+            if tuple(sorted(pair)) in expansion.block_of and self.group not in pair
         ]
         crossed = [expansion.of_pair(*pair) for pair in pairs]
-        variances = np.zeros(len(regressions.terms))
-        noise = 1.0
-        if given:
-            noise = _relevance(
-                (regressions.within if is_within else regressions.plain).moments.of(child),
-                expansion.main_terms([child]),
-                plain,
-                curved,
-                crossed,
-                variances,
-            )
+
+        def relevance(level: Level) -> tuple[Floats, float]:
+            found, mains = np.zeros(len(regressions.terms)), expansion.main_terms([child])
+            blocks = plain, curved, crossed
+            return found, _relevance(
+                level.moments.of(child), mains, *blocks, found
+            ) if given else 1.0
+
+        variances, noise = relevance(regressions.within if is_within else regressions.plain)
         if is_within:
             spreads = regressions.spreads_within
             variances *= (spreads[expansion.first[child]] / spreads) ** 2
+            # Within subjects, nothing is left of a subject's own columns.
+            if constant := [parent for parent in given if regressions.is_constant[parent]]:
+                terms = expansion.all_terms(constant)
+                variances[terms] = relevance(regressions.plain)[0][terms]
         series = []
         for parent, own, curve in zip(given, plain, curved, strict=True):
             kept = [own, curve[variances[curve] > 0]]
             margin, partners = expansion.margins[parent].truncated(sum(map(len, kept))), []
+            if self.design.columns[parent].censored is not None and not self.is_rough:
+                # The terms at a limit are already the means of all that lies beyond it.
+                margin = replace(margin, is_linear=False)
             # By the parents' own order, so that a draw does not depend on that of the columns.
             for (first, other), block in zip(pairs, crossed, strict=True):
                 if first == parent and variances[block].any():

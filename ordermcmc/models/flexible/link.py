@@ -92,6 +92,8 @@ def links_of(column: Column, weights: Floats) -> list[Link]:
 
 def typical(low: Floats, high: Floats) -> Floats:
     """A finite score within each interval."""
+    # A time censored at 0 may be anything.
+    high = np.where(np.isinf(low) & np.isinf(high), 0.7, high)
     low, high = np.where(np.isinf(low), high - 1.4, low), np.where(np.isinf(high), low + 1.4, high)
     return (low + high) / 2
 

@@ -16,6 +16,7 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.flexible.link import Link, log_normal_mass, typical
+from ordermcmc.models.flexible.margins import normal_scores
 from ordermcmc.models.gaussian.posterior import log_student
 from ordermcmc.models.gaussian.terms import Regressor, features_of, linear_in
 from ordermcmc.models.interface import LocalPosterior, Values
@@ -30,6 +31,8 @@ LARGEST_SPREAD = 4.0
 
 LEAST_VARIANCE = 1e-10
 _CERTAIN = 1e9
+_NODES = normal_scores(np.full(32, 1 / 32))
+_NODES /= _NODES.std()
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,17 +164,36 @@ class Measurement(LocalPosterior):
         """With the coefficients taken as known, which spares a product for each pair of them."""
         return replace(self, root=self.root[:, :0])
 
+    def average(self, values: Values, shares: Floats) -> Floats:
+        """The child's mean over these rows, then its loadings on the coefficients' noise."""
+        x = np.ones((len(shares), 1)) * features_of(self.terms, values)
+        centre, sd = x @ self.mean, np.sqrt(self.noise(values))
+        if self.own:
+            centre += self.own.shift(x, values)
+        outcomes = self.outcomes(centre, sd)
+        # By Stein's lemma this is the derivative of the mean along the centre.
+        rises = (outcomes - outcomes[:, :1]) @ _NODES / len(_NODES) / sd
+        return np.append(shares @ outcomes.mean(axis=1), (shares * rises) @ x @ self.root)
+
+    def outcomes(self, centre: Floats, sd: Floats) -> Floats:
+        """By [row, _], equally likely values of the child, before any rounding."""
+        return replace(self.link, is_whole=False).value(centre[:, None] + sd[:, None] * _NODES)
+
+    def noise(self, values: Values) -> Floats:
+        """The variance of the child's score."""
+        spread = linear_in(self.spread_terms, values, np.append(0, self.spread)[:, None])[..., 0]
+        return self.variance * _relative_variance(spread)
+
     def predict(self, values: Values) -> tuple[Floats, Floats]:
         """The centre and the scale of the child's score."""
-        spread = linear_in(self.spread_terms, values, np.append(0, self.spread)[:, None])[..., 0]
-        noise = self.variance * _relative_variance(spread)
+        noise = self.noise(values)
         if not (self.root.size or self.own):
             return linear_in(self.terms, values, self.mean[:, None])[..., 0], np.sqrt(noise)
         x = features_of(self.terms, values)
         centre, loadings = x @ self.mean, x @ self.root
         if self.own:
-            shift, loadings = self.own.added(x, values, loadings)
-            centre += shift
+            centre += self.own.shift(x, values)
+            loadings = self.own.loadings(x, values, loadings)
         return centre, np.sqrt(noise + np.square(loadings).sum(axis=-1))
 
 

@@ -82,6 +82,9 @@ class FlexibleScorer(DeterminantScorer):
         like = self.study if self.study.is_made and not dataset.has_gaps else None
         return FlexibleScorer(self.design.with_data(dataset), self.options, Study(dataset, like))
 
+    def with_more_rows(self, dataset: Dataset) -> "FlexibleScorer":
+        return FlexibleScorer(self.design.with_data(dataset), self.options)
+
     def with_design(self, design: Design) -> "FlexibleScorer":
         return FlexibleScorer(design, self.options, self.study)
 

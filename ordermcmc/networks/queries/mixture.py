@@ -92,7 +92,7 @@ class Mixture:
         keep = [variable for variable in asked if self.levels[variable]]
         measured = [variable for variable in rows.incomplete if not self.levels[variable]]
         for seed, (families, weight) in enumerate(zip(self.networks, self.weights, strict=True)):
-            relevant = relevance(families, rows.gaps, asked)
+            relevant = relevance(families, rows.unseen, asked)
             filled, log_weight = rows, np.log(weight)
             if relevant[measured].any():
                 draws = 2 * int(np.ceil(weight * in_all / 2))

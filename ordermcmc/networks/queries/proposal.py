@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
-from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.models.gaussian.posterior import log_student
 from ordermcmc.models.gaussian.terms import Indicators, Number, Regressor, features_of, places
 from ordermcmc.models.interface import Conditional, Scale
@@ -75,8 +75,12 @@ class Proposal:
         root = np.linalg.inv(np.linalg.cholesky(precision)).mT[pattern]
         pull = at_gaps[pattern] @ misfit[..., None]
         noise, log_noise = _noise(len(self.owner), draws, seed)
-        drawn = root @ (noise[slots] - root.mT @ pull)
-        log_density = log_noise[slots] - np.log(np.einsum("rss->rs", root))[..., None]
+        noise, log_noise, shift = noise[slots], log_noise[slots], root.mT @ pull
+        if rows.sides.any():
+            sides, limits = self._limits(rows, slots)
+            _truncate(noise, log_noise, root, shift, sides * used, limits)
+        drawn = root @ (noise - shift)
+        log_density = log_noise - np.log(np.einsum("rss->rs", root))[..., None]
         values, total = list(rows.values), np.zeros((len(rows), draws))
         for number in self.numbers.values():
             if number.variable in rows.incomplete:
@@ -89,6 +93,17 @@ class Proposal:
                     own = scale.value(own)
                 values[number.variable][row] = own
         return rows.with_values(values), total
+
+    def _limits(self, rows: Rows, slots: Ints) -> tuple[Ints, Floats]:
+        """By [row, slot], the side of a censored cell, and its limit as a feature."""
+        limits = np.zeros(rows.sides.shape)
+        for variable in np.flatnonzero(rows.sides.any(axis=1)).tolist():
+            own = rows.values[variable][:, 0]
+            if scale := self.scales.get(variable):
+                own = np.where(rows.sides[variable] > 0, *scale.interval(own))
+            limits[variable] = self.numbers[variable].numbers({variable: own})
+        cells = self.owner[slots], np.arange(len(rows))[:, None]
+        return rows.sides[cells], limits[cells]
 
     def _as_scores(self, values: Sequence[Floats]) -> Sequence[Floats]:
         return [
@@ -104,6 +119,24 @@ class Proposal:
         residuals = np.zeros((len(every[self.place[child]]), len(every)))
         residuals[:, members] = whitening[len(members) - len(residuals) :]
         return self._known.setdefault((child, parents), residuals)
+
+
+def _truncate(
+    noise: Floats, log_noise: Floats, root: Floats, shift: Floats, sides: Ints, limits: Floats
+) -> None:
+    """Move the noise, in place, so that each censored cell is drawn on its side of the limit.
+
+    `root` is upper triangular, so each slot can be truncated given the later ones, as in the
+    Geweke-Hajivassiliou-Keane simulator.
+    """
+    for slot in np.flatnonzero(sides.any(axis=0))[::-1]:
+        own, later = np.flatnonzero(sides[:, slot]), slice(slot + 1, None)
+        rest = (root[own, slot, None, later] @ (noise[own, later] - shift[own, later]))[:, 0]
+        bound = (limits[own, slot, None] - rest) / root[own, slot, slot, None] + shift[own, slot]
+        side = sides[own, slot, None]
+        mass = np.maximum(stdtr(_FREEDOM, -side * bound), 1e-100)
+        noise[own, slot] = -side * stdtrit(_FREEDOM, mass * stdtr(_FREEDOM, noise[own, slot]))
+        log_noise[own, slot] = log_student(noise[own, slot], _FREEDOM) - np.log(mass)
 
 
 def _standardised(variable: int, values: Floats) -> Number:

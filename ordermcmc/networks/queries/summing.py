@@ -27,25 +27,39 @@ _CELLS_TO_SHARE = 2**11
 class Rows:
     """`values[variable]` is (rows, 1) or, where gaps were drawn, (rows, draws).
 
-    `gaps` is by [variable, row]. A gap's value is 0 until it is drawn.
+    `gaps` and `sides` are by [variable, row]. A gap's value is 0 until it is drawn. A censored cell
+    is a gap that lies on one side of its value.
     """
 
     levels: tuple[int, ...]
     values: list[NDArray[Any]]
     gaps: Bools
+    sides: NDArray[np.int8]
     known: dict[Conditional, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> "Rows":
         values = [np.where(column.gaps, 0, column.values)[:, None] for column in columns]
         levels = tuple(len(column.levels) for column in columns)
-        return cls(levels, values, np.array([column.gaps for column in columns]))
+        sides = np.array([column.sides for column in columns])
+        return cls(levels, values, np.array([own.gaps for own in columns]) | (sides != 0), sides)
+
+    def with_subjects(self, codes: Ints, count: int) -> "Rows":
+        """With the subject as one more variable. A code below 0 is a gap."""
+        values, gaps = [*self.values, codes.clip(0)[:, None]], np.vstack([self.gaps, codes < 0])
+        return Rows((*self.levels, count), values, gaps, np.pad(self.sides, [(0, 1), (0, 0)]))
 
     def __len__(self) -> int:
         return self.gaps.shape[1]
 
     def __getitem__(self, rows: slice | Ints | Bools) -> "Rows":
-        return Rows(self.levels, [values[rows] for values in self.values], self.gaps[:, rows])
+        values = [own[rows] for own in self.values]
+        return Rows(self.levels, values, self.gaps[:, rows], self.sides[:, rows])
+
+    @cached_property
+    def unseen(self) -> Bools:
+        """The gaps of which nothing is known."""
+        return self.gaps & (self.sides == 0)
 
     @cached_property
     def incomplete(self) -> set[int]:
@@ -54,7 +68,7 @@ class Rows:
     @cached_property
     def patterns(self) -> tuple[Ints, Ints]:
         """One row for each pattern of gaps, and the pattern of each row."""
-        return distinct(self.gaps.T)
+        return distinct(np.vstack([self.gaps, self.unseen]).T)
 
     def with_values(self, values: list[NDArray[Any]]) -> "Rows":
         return replace(self, values=values)
