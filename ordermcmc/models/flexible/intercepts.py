@@ -2,17 +2,48 @@
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.clusters import Clusters
+from ordermcmc.models.flexible.evidence import log_bayes_factors
+from ordermcmc.models.gaussian.scatter import covariance, whitening
+from ordermcmc.models.random_effects import repetition
 
 
-def kept_of_means(clusters: Clusters, terms: Floats) -> Floats:
-    """The share of a row that each cluster's mean is worth. The terms are centred.
+def kept_of_means(clusters: Clusters, terms: Floats, covariates: Floats) -> Floats:
+    """The share of a row that each cluster's mean is worth. All terms are centred.
 
-    The intercepts' variance is that of the most clustered term, which is safe for the others.
+    The intercepts' variance is that of the most clustered term, given the covariates, which is safe
+    for the others. Two columns' intercepts may go together, so no more of them is kept than could
+    move a correlation by one standard error. Where few rows repeat a subject, that would leave
+    nothing, and a subject's only row counts as an independent one.
     """
-    count, total = len(clusters.sizes), clusters.sizes.sum()
-    inside = clusters.within(terms) ** 2 @ clusters.weights / max(total - count, 1)
-    among = clusters.means(terms) ** 2 @ clusters.sizes / max(count - 1, 1)
+    count, total, weights = len(clusters.sizes), clusters.sizes.sum(), clusters.weights
+    slopes, rank = _slopes_within(clusters, terms, covariates)
+    left = terms - slopes @ covariates
+    inside = clusters.within(left) ** 2 @ weights / max(total - count - rank, 1)
+    among = clusters.means(left) ** 2 @ clusters.sizes / max(count - 1, 1)
     ratio = ((among / (inside + 1e-12)).max(initial=1.0) - 1) * count / total
-    return np.asarray(1 / (1 + clusters.sizes * ratio))
+    intercepts = clusters.sizes * ratio
+    kept = 1 / np.maximum(1 + intercepts, intercepts * count / np.sqrt(total))
+    return np.where(clusters.sizes > 1, kept, np.maximum(kept, 1 - repetition(clusters)))
+
+
+def spreads_move(clusters: Clusters, terms: Floats, covariates: Floats) -> Bools:
+    """By [source, target], whether the target's noise follows the source's, or its size.
+
+    The noise is what the intercepts and the covariates leave. A column's own square would not do:
+    it holds the intercept times the covariates' effect, which centring does not remove.
+    """
+    noise = clusters.within(terms - _slopes_within(clusters, terms, covariates)[0] @ covariates)
+    shared = covariance(np.vstack([np.abs(noise), noise]), clusters.weights)
+    spread, count = np.sqrt(shared.diagonal() + 1e-12), len(terms)
+    squares = (shared / spread / spread[:, None])[:, :count] ** 2
+    rows = max(clusters.sizes.sum() - len(clusters.sizes), 1.0)
+    return log_bayes_factors(rows / 2 * (squares[:count] + squares[count:]), 2, rows) > 0
+
+
+def _slopes_within(clusters: Clusters, terms: Floats, covariates: Floats) -> tuple[Floats, int]:
+    """Least squares within the clusters, and its rank."""
+    given = clusters.within(covariates)
+    root = whitening(given * clusters.weights @ given.T, 1e-8 * clusters.sizes.sum())
+    return terms * clusters.weights @ given.T @ root @ root.T, root.shape[1]

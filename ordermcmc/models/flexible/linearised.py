@@ -49,6 +49,8 @@ class Linearised:
         if (is_constant := regressions.is_constant[: design.nodes]).any():
             between = regressions.between
             coarse = _allowed(between, *_noises(between, pilot, combinations))
+            is_foregone = regressions.is_foregone[: design.nodes]
+            coarse[is_foregone] = coarse[:, is_foregone] = 0
             allowed = np.where(is_constant | is_constant[:, None], coarse, allowed)
             noises[is_constant] = _stand_ins(
                 noises[~is_constant], is_constant.sum(), regressions.weights
@@ -172,7 +174,13 @@ def _allowed(level: Level, noises: Floats, misfit: Floats) -> Floats:
 
 
 def _stand_ins(others: Floats, count: int, weights: Floats) -> Floats:
-    """Noises for columns that are constant within clusters. They go with no other by chance."""
+    """Noises for columns that are constant within clusters. They go with no other by chance.
+
+    With more columns than rows that cannot be, and the last ones stay as they were drawn.
+    """
     drawn = np.random.default_rng(0).normal(size=(count, len(weights)))
     every = np.vstack([np.ones(len(weights)), others, drawn]) * np.sqrt(weights)
-    return np.linalg.qr(every.T)[0].T[-count:] * np.sqrt(weights.sum() / weights)
+    apart = np.linalg.qr(every.T)[0].T[len(every) - count :]
+    scales = np.sqrt(weights.sum() / np.where(weights > 0, weights, np.inf))
+    drawn[: len(apart)] = apart * scales
+    return drawn

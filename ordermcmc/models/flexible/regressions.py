@@ -10,12 +10,13 @@ from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.blocks import Moments, new_work
-from ordermcmc.models.flexible.dependence import weigh
+from ordermcmc.models.flexible.dependence import NO_EVIDENCE, weigh
 from ordermcmc.models.flexible.expansion import Expansion, Factors
-from ordermcmc.models.flexible.intercepts import kept_of_means
+from ordermcmc.models.flexible.intercepts import kept_of_means, spreads_move
 from ordermcmc.models.flexible.margins import standardised
 from ordermcmc.models.flexible.screen import Screen, spread_rows
 from ordermcmc.models.gaussian.scatter import covariance
+from ordermcmc.models.gaussian.terms import level_values
 from ordermcmc.models.rows import RowSummaries
 
 CHECKED_ROWS = 4096
@@ -74,7 +75,8 @@ class Regressions:
     Those of the level `within` are standardised again, by `spreads_within`.
 
     Without clusters, the levels `within` and `between` are both the `plain` one, and no column
-    `is_constant`. `work` follows the time spent in `weigh`, at about 1e10 a second.
+    `is_constant`. One that its own past fixes `is_foregone`, and so are its lagged copies.
+    `work` follows the time spent in `weigh`, at about 1e10 a second.
     """
 
     def __init__(
@@ -104,6 +106,7 @@ class Regressions:
         self.centres, self.spreads = _standardise(self.terms, self.weights)
         self.work, self.is_constant = 0, np.zeros(len(design.columns), bool)
         self.spreads_within = np.ones(len(self.terms))
+        self.is_foregone = _fixed_by_their_past(design)
         self.plain = self.within = self.between = Level(self, self.terms, np.asarray)
         if clusters := design.clusters():
             self._split(clusters)
@@ -111,7 +114,15 @@ class Regressions:
     def _split(self, clusters: Clusters) -> None:
         self.is_constant[:] = [clusters.is_constant(column) for column in self.design.columns]
         varying = np.flatnonzero(~self.is_constant[: self.design.nodes]).tolist()
-        kept = kept_of_means(clusters, self.terms[self.expansion.main_terms(varying)])
+        covariates = self.expansion.all_terms(range(self.design.nodes, len(self.is_constant)))
+        mains = self.expansion.main_terms([own for own in varying if not self.is_foregone[own]])
+        kept = kept_of_means(clusters, self.terms[mains], self.terms[covariates])
+        measured = [own for own in varying if self.design.columns[own].is_continuous]
+        if len(covariates) and measured:
+            mains, self.moves_spread = self.expansion.first[measured], self.moves_spread.copy()
+            self.moves_spread[np.ix_(measured, measured)] &= spreads_move(
+                clusters, self.terms[mains], self.terms[covariates]
+            )
         within, between = clusters.within(self.terms, 1 - np.sqrt(kept)), clusters.means(self.terms)
         _, self.spreads_within = _standardise(within, self.weights)
         _standardise(between, np.ones(len(kept)))
@@ -174,6 +185,9 @@ class Regressions:
         work = new_work(min(widest, len(moments.gram)), len(moments.shares))
         found, rest = np.empty(len(others)), np.empty(len(given), np.int64)
         gain, controls = weigh(moments, work, int(child), given, others, is_checked, rest, found)
+        # A subject's mean of such a column is its first value, which that past holds already.
+        if level is not self.within:
+            found[self.is_foregone[others] | self.is_foregone[child]] = NO_EVIDENCE
         self.work += (len(others) + 4) * (controls + 32) ** 3
         return found, gain
 
@@ -192,6 +206,20 @@ def _standardise(terms: Floats, weights: Floats) -> tuple[Floats, Floats]:
     terms -= (centres := terms @ shares)[:, None]
     terms /= (spreads := np.sqrt(np.einsum("tr,tr,r->t", terms, terms, shares) + 1e-12))[:, None]
     return centres, spreads
+
+
+def _fixed_by_their_past(design: Design) -> Bools:
+    """The columns that move by one amount at every step, as years of age do, with their lags."""
+    by_name, fixed = {column.name: column for column in design.columns}, set()
+    for earlier in design.columns:
+        if earlier.past[1] == 1 and earlier.kind != "categorical":
+            now, before = (
+                own.values if (points := level_values(own)) is None else points[own.values]
+                for own in (by_name[earlier.past[0]], earlier)
+            )
+            if np.ptp(now - before) <= 1e-9 * np.ptp(now) and now[0] != before[0]:
+                fixed.add(earlier.past[0])
+    return np.array([(own.past[0] or own.name) in fixed for own in design.columns])
 
 
 def _has_rows(codes: Ints, weights: Floats) -> Floats:
