@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ordermcmc.checks.between import links_between
 from ordermcmc.core.errors import NO_CHAINS, InputError
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
@@ -187,6 +188,7 @@ class Posterior(Result):
         return consensus(self, threshold, fdr=fdr, direction=direction)
 
     accuracy = accuracy_of
+    between = links_between
     fit = fitted_network
     effects = direct.direct_effects
     effect = total.effect
