@@ -29,7 +29,8 @@ def fit(
 
     `prior` is for the probability tables: "bdeu" with `ess`, which may be "auto", "laplace", "mle"
     for none, one pseudo-count for every entry, or a dictionary from each variable to its
-    pseudo-counts, laid out as its `table` is. With "mle", measurements get least squares. Other
+    pseudo-counts, laid out as its `table` is. With "mle", measurements get least squares. With
+    subjects or censored cells, all but the tables are fitted as under `score="mixed"`. Other
     keywords say how to read the data.
     """
     dataset, options = read_table(data, reading)

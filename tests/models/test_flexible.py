@@ -154,13 +154,17 @@ def test_labels_that_seldom_repeat_have_no_link(rng):
 
 
 def test_curves_of_a_nearly_fixed_child_do_not_stand_in_for_its_parents_interaction(rng):
-    """The label b shows in how d and e go together, and so in any curve of their sum."""
-    links = []
+    """The label b shows in how d and e go together, and so in any curve of their sum.
+
+    Given d, g all but copies e, so its link with b is in doubt. It must not look probable.
+    """
+    right = 0
     for b, d in zip(rng.integers(3, size=(10, ROWS)), rng.normal(size=(10, ROWS)), strict=True):
         e = np.array([2.4, 1.1, 0.7])[b] * d + np.array([0, 1, -2])[b] + rng.normal(0, 0.3, ROWS)
         g = d + e + rng.normal(0, 0.05, ROWS)
-        links.append(found(run({"b": np.array(list("xyz"))[b], "d": d, "e": e, "g": g})))
-    assert links.count("be de dg eg") >= 5
+        post = run({"b": np.array(list("xyz"))[b], "d": d, "e": e, "g": g})
+        right += found(post).replace("bg ", "") == "be de dg eg" and post.links.loc["b", "g"] < 0.7
+    assert right >= 9
 
 
 def test_a_series_multiplies_as_its_features_do_beyond_the_table_too(rng):
