@@ -1,6 +1,6 @@
 """The sign and size of each edge: its direct effect, with the other parents held fixed."""
 
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, cast
 
 import numpy as np
@@ -113,7 +113,6 @@ class _Slopes:
         self.networks = networks_of(post) if has_own_fits(post) else None
         self.scorers = self.networks.scorers if self.networks else plain_scorers(post)
         self.most_sets = SETS_FITTED if self.networks else len(post.dag_weights)
-        self.averages = cache(lambda table, child: Averages(self.scorers[table].design, child))
         self.linear = lru_cache(4096)(self._linear)
 
     def of(
@@ -127,7 +126,7 @@ class _Slopes:
             error = np.sqrt(line.variance) * np.hypot.reduce(line.root[at])
             return line.mean[at] * units, error * units, line.freedom
         fit = cast("Fitted", self.networks.fit(Family(table, child, parents)))
-        averages = self.averages(table, child)
+        averages = Averages(self.scorers[table].design, fit)
         slope, *loadings = averages.slope(partial(averages.mean, fit), averages.step(parent))
         error = max(np.hypot.reduce(loadings), np.finfo(float).tiny)
         return slope, error, fit.freedom if isinstance(fit, Measurement) else np.inf

@@ -98,7 +98,7 @@ class Logistic(Levels):
         return replace(self, free=self.free + step)
 
     def average(self, values: Values, shares: Floats, points: Floats) -> Floats:
-        """The mean of the levels' `points` over these rows, then its loadings on a draw's noise."""
+        """A weighted sum of the rows' expected `points`, then its loadings on a draw's noise."""
         chances = np.ones((len(shares), 1)) * np.exp(self.log_probabilities(values))
         means = chances @ points
         x = shares[:, None] * features_of(self.terms, values)

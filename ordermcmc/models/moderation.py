@@ -46,7 +46,7 @@ def moderation(
         if isinstance(term, ByGroup)
     }
     factors = [_log_factor(*_coefficients(fit, blocks[parent]), float(units)) for parent in parents]
-    averages, groups = Averages(design, child), np.unique(design.values[group])
+    averages, groups = Averages(design, fit), np.unique(design.values[group])
     if isinstance(fit, Measurement) and design.columns[child].censored is not None:
         fit = replace(fit, link=_AS_SCORES)  # Its own units are unknown beyond the limits.
     slopes = [
@@ -86,8 +86,8 @@ def _log_factor(found: Floats, loadings: Floats, units: float) -> float:
 def _size(averages: Averages, fit: Fitted, parent: int, held: Cells) -> float:
     """The average slope, with every row put in one group."""
 
-    def mean(points: Floats | None, values: Cells) -> Floats:
-        return averages.mean(fit, {**values, **held}, points)[:1]
+    def mean(points: Floats | None, values: Cells, weights: Floats) -> Floats:
+        return averages.mean(fit, {**values, **held}, weights, points)[:1]
 
     is_nominal = averages.columns[parent].kind == "categorical"
     comparisons = averages.contrasts(parent) if is_nominal else [averages.step(parent)]

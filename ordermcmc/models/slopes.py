@@ -1,7 +1,7 @@
 """A fitted family as slopes: average predictive comparisons of its mean.
 
-A parent moves by a small step in every row, and the others keep their values. Where the family is
-a straight line, the mean change for each unit is its coefficient.
+A parent moves in every row, and the others keep their values. Where the family is a straight
+line, the mean change for each unit is its coefficient.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,15 +15,20 @@ from ordermcmc.core.subsampling import systematic
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.measurement import Measurement
 from ordermcmc.models.gaussian.terms import Number, level_values
+from ordermcmc.models.interface import Conditional
 from ordermcmc.models.logistic import Logistic
 
 Fitted = Measurement | Logistic
 Cells = Mapping[int, NDArray[Any]]
+Sum = Callable[[Cells, Floats], Floats]
+"""Of some function of the rows, with these weights."""
+
 MOST_ROWS = 4096
+LEAST_OWN_SHARE = 1e-6
 
 
 class Comparison(NamedTuple):
-    """The parent goes from `low` to `high`, which is `width` units on average over the rows.
+    """The parent goes from `low` to `high`. The rows' changes, times `weights`, sum to the slope.
 
     It is to a `level` from the first one, or along the parent's scale if that is None.
     """
@@ -32,18 +37,21 @@ class Comparison(NamedTuple):
     level: int | None
     low: NDArray[Any]
     high: NDArray[Any]
-    width: float
+    weights: Floats
 
 
 class Averages:
     """Means over the rows that a family was fitted to, or over `most_rows` that stand for them.
 
+    Rows with a censored parent are left out, since a slope needs the parent's value.
     An estimate is a vector: its value, then its loadings on independent standard normals.
     """
 
-    def __init__(self, design: Design, child: int, most_rows: int = MOST_ROWS) -> None:
-        weights = design.dataset.row_weights(child)
-        weights = weights if weights.any() else np.ones(len(weights))
+    def __init__(self, design: Design, fit: Conditional, most_rows: int = MOST_ROWS) -> None:
+        child, weights = fit.child, design.dataset.row_weights(fit.child)
+        self.parents = [own for own in dict.fromkeys(fit.parents) if own < len(design.columns)]
+        is_exact = sum(design.columns[own].sides != 0 for own in self.parents) == 0
+        weights = next(own for own in (weights * is_exact, weights, weights + 1) if own.any())
         rows = np.flatnonzero(weights)
         if len(rows) > most_rows:
             rows = np.argsort(design.values[child], kind="stable")
@@ -63,32 +71,58 @@ class Averages:
         return Number.standardised(variable, column, self.shares).scale
 
     def step(self, parent: int) -> Comparison:
-        """From half a standard deviation, or one level, below each value to as far above it."""
-        cells, column = self.values[parent], self.columns[parent]
-        half = self.spread(parent) / 2 if column.is_continuous else 1
-        low, high = ((cells + side).clip(cells.min(), cells.max()) for side in (-half, half))
-        width = self.shares @ (self.numbers(parent, high) - self.numbers(parent, low))
-        return Comparison(parent, None, low, high, float(width) or 1.0)
+        """From what the other parents predict of it to its own value, weighted by that distance.
+
+        These are the weights of least squares, and both ends lie among the table's rows.
+        """
+        cells, own = self.values[parent], self._standardised(parent)
+        others = [other for other in self.parents if other != parent]
+        x = np.vstack([np.ones(len(own)), *map(self._regressors, others)]).T
+        roots = np.sqrt(self.shares)
+        expected = x @ np.linalg.lstsq(x * roots[:, None], own * roots, rcond=1e-8)[0]
+        ranked = np.argsort(own)
+        low = cells[ranked]
+        for target in (expected, np.zeros(len(own))):  # The others may fix it.
+            if self.columns[parent].is_continuous:
+                low = np.interp(target, own[ranked], cells[ranked])
+            else:
+                low = cells[ranked][((own[ranked][1:] + own[ranked][:-1]) / 2).searchsorted(target)]
+            distances = (self.numbers(parent) - self.numbers(parent, low)) / self.spread(parent)
+            if (squares := self.shares @ distances**2) > LEAST_OWN_SHARE:
+                break
+        weights = self.shares * distances / (squares or 1.0) / self.spread(parent)
+        return Comparison(parent, None, low, cells, weights)
+
+    def _standardised(self, variable: int) -> Floats:
+        numbers = self.numbers(variable)
+        return (numbers - self.shares @ numbers) / self.spread(variable)
+
+    def _regressors(self, variable: int) -> Floats:
+        if (column := self.columns[variable]).kind != "categorical":
+            return self._standardised(variable)
+        return 1.0 * (self.values[variable] == np.arange(1, len(column.levels))[:, None])
 
     def contrasts(self, parent: int) -> list[Comparison]:
         first = np.zeros(len(self.shares), np.int16)
         levels = range(1, len(self.columns[parent].levels))
-        return [Comparison(parent, level, first, first + level, 1.0) for level in levels]
+        return [Comparison(parent, level, first, first + level, self.shares) for level in levels]
 
     def feature(self, comparison: Comparison) -> Floats:
         """By row, what the comparison's slope multiplies."""
         parent, level = comparison.parent, comparison.level
         return self.numbers(parent) if level is None else 1.0 * (self.values[parent] == level)
 
-    def mean(self, fit: Fitted, values: Cells, points: Floats | None = None) -> Floats:
-        """The child's estimated mean. Its levels count as their own numbers, or as `points`."""
+    def mean(
+        self, fit: Fitted, values: Cells, weights: Floats, points: Floats | None = None
+    ) -> Floats:
+        """A weighted sum of the child's means. Levels count as their numbers, or as `points`."""
         if isinstance(fit, Measurement):
-            return fit.average(values, self.shares)
+            return fit.average(values, weights)
         levels = np.arange(len(self.columns[self.child].levels))
         points = self.numbers(self.child, levels) if points is None else points
-        return fit.average(values, self.shares, points)
+        return fit.average(values, weights, points)
 
-    def slope(self, of: Callable[[Cells], Floats], comparison: Comparison) -> Floats:
-        """The change in any average `of` the rows, for each unit of the comparison."""
-        parent, _, low, high, width = comparison
-        return (of(self.values | {parent: high}) - of(self.values | {parent: low})) / width
+    def slope(self, of: Sum, comparison: Comparison) -> Floats:
+        """The change in a function `of` the rows, for each unit of the comparison."""
+        parent, _, low, high, weights = comparison
+        return of(self.values | {parent: high}, weights) - of(self.values | {parent: low}, weights)

@@ -1,6 +1,6 @@
 """A regression that may have curves, as a labelled table of slopes or of probabilities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import cast
 
@@ -16,7 +16,7 @@ from ordermcmc.models.gaussian.terms import Indicators, features_of
 from ordermcmc.models.interface import Conditional
 from ordermcmc.models.logistic import Logistic
 from ordermcmc.models.plain import discounted
-from ordermcmc.models.slopes import Averages, Cells, Comparison, Fitted
+from ordermcmc.models.slopes import Averages, Cells, Comparison, Fitted, Sum
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.networks.summaries import combinations_of, every_combination
 
@@ -56,7 +56,7 @@ def slopes(
         end = sd * np.sqrt(half / gammainccinv(half, tail))
         parts[name] = np.append(means + stdtrit(fit.freedom, tail) * errors, end)
     if design.dataset.subjects is None and design.columns[fit.child].censored is None:
-        parts["mle"] = _least_squares(Averages(design, fit.child, design.dataset.rows), comparisons)
+        parts["mle"] = _least_squares(Averages(design, fit, design.dataset.rows), comparisons)
     return pd.DataFrame(parts, [*_names(averages, comparisons), "(sd)"])
 
 
@@ -69,9 +69,9 @@ def scatter_about(averages: Averages, fit: Measurement, coefficients: Floats) ->
 def log_odds(averages: Averages, fit: Logistic, comparisons: Sequence[Comparison]) -> pd.DataFrame:
     """The intercept and the average slopes of each level's log odds against the first."""
 
-    def mean(values: Cells) -> Floats:
+    def mean(values: Cells, weights: Floats) -> Floats:
         logs = np.ones((len(averages.shares), 1)) * fit.log_probabilities(values)
-        return averages.shares @ (logs[:, 1:] - logs[:, :1])
+        return weights @ (logs[:, 1:] - logs[:, :1])
 
     levels = list(averages.columns[fit.child].levels[1:])
     return pd.DataFrame(_line(averages, mean, comparisons), _names(averages, comparisons), levels)
@@ -98,11 +98,9 @@ def probabilities(design: Design, fit: Logistic, interval: float) -> pd.DataFram
     return pd.DataFrame({name: part.ravel() for name, part in parts.items()}, index)
 
 
-def _line(
-    averages: Averages, mean: Callable[[Cells], Floats], comparisons: Sequence[Comparison]
-) -> Floats:
+def _line(averages: Averages, mean: Sum, comparisons: Sequence[Comparison]) -> Floats:
     """By [coefficient, _], the line with these slopes that passes through the rows' mean."""
-    level = mean(averages.values)
+    level = mean(averages.values, averages.shares)
     found = np.reshape([averages.slope(mean, own) for own in comparisons], (-1, len(level)))
     centres = _features(averages, comparisons)[1:] @ averages.shares
     return np.vstack([level - centres @ found, found])

@@ -165,7 +165,7 @@ class Network(Predictor):
             return summaries.parameter_table(self.columns, local, interval)
         if isinstance(local, Logistic) and summaries.is_discrete(self.columns, local):
             return fitted_summaries.probabilities(self._complete, local, interval)
-        averages = Averages(self._complete, local.child)
+        averages = Averages(self._complete, local)
         comparisons = fitted_summaries.comparisons_of(averages, like or local)
         if isinstance(local, Logistic):
             return fitted_summaries.log_odds(averages, local, comparisons)
@@ -176,7 +176,7 @@ class Network(Predictor):
         local = self._reported(variable)
         *coefficients, sd = self.parameters(variable)["mean"]
         if isinstance(local, Measurement):
-            averages = Averages(self._complete, local.child)
+            averages = Averages(self._complete, local)
             sd = fitted_summaries.scatter_about(averages, local, np.array(coefficients))
         return coefficients, sd
 

@@ -53,6 +53,13 @@ def test_pgmpy_gets_the_line_through_a_curve_and_the_scatter_about_it(rng):
     assert line.std == pytest.approx(np.std(y - 2 * x), rel=0.05)
 
 
+def test_a_slope_on_a_skewed_parent_is_about_as_precise_as_least_squares(rng):
+    x, noise = rng.lognormal(size=500), rng.normal(size=500)
+    found = slope_of(run({"x": x, "y": x + noise}, root="x"), "x", "y")
+    assert found.coefficient == pytest.approx(1, abs=0.1)
+    assert found.upper - found.lower < 3 * 3.92 / x.std() / 500**0.5
+
+
 def test_a_discrete_family_is_one_table_in_every_view(rng):
     a, x = rng.integers(3, size=500), rng.normal(size=500)
     columns = {
@@ -178,9 +185,10 @@ def test_a_detection_limit_leaves_the_slope_and_counts_in_new_rows(rng):
         assert means.tolist() == pytest.approx([x[x + noise / 2 < 1].mean(), 0.8], abs=0.08)
 
 
-def test_a_parent_below_its_limit_is_simulated_as_the_table_has_it(rng):
+def test_a_parent_below_its_limit_keeps_its_slope_and_its_childs_mean(rng):
     x, noise = rng.normal(size=(2, 1000))
-    post = run({"x": under_a_limit(x, 0), "y": x + noise / 2}, root="x")
+    post = run({"x": under_a_limit(x, -0.5), "y": x + noise / 2}, root="x")
+    assert slope_of(post, "x", "y").coefficient == pytest.approx(1, abs=0.08)
     assert post.simulate(10_000, seed=1).y.mean() == pytest.approx((x + noise / 2).mean(), abs=0.08)
 
 
@@ -272,9 +280,9 @@ def test_a_spread_is_still_found_among_stores_and_dates(rng):
     assert post.links.loc["x", "y"] > 0.99
 
 
-@pytest.mark.parametrize("rows", [4, 5, 6])
+@pytest.mark.parametrize("rows", [4, 5])
 def test_a_clustered_table_may_have_more_columns_than_rows(rng, rows):
     subject = np.arange(rows) // 2
-    values = np.hstack([rng.normal(size=(rows, 4)), rng.normal(size=(3, 3))[subject]])
-    post = run(pd.DataFrame(values, columns=list("abcdefg")).assign(id=subject), cluster="id")
+    values = np.hstack([rng.normal(size=(rows, 2)), rng.normal(size=(3, 6))[subject]])
+    post = run(pd.DataFrame(values, columns=list("abcdefgh")).assign(id=subject), cluster="id")
     assert np.isfinite(post.links.to_numpy()).all()

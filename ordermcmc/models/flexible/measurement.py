@@ -165,7 +165,7 @@ class Measurement(LocalPosterior):
         return replace(self, root=self.root[:, :0])
 
     def average(self, values: Values, shares: Floats) -> Floats:
-        """The child's mean over these rows, then its loadings on the coefficients' noise."""
+        """A weighted sum of the rows' means, then its loadings on the coefficients' noise."""
         x = np.ones((len(shares), 1)) * features_of(self.terms, values)
         centre, sd = x @ self.mean, np.sqrt(self.noise(values))
         if self.own:
