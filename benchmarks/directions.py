@@ -43,7 +43,7 @@ NOT_A_MISSING_CODE = {"adult": "cap_gain"}
 VARIED = {
     "all rows": {"CAUTION": 0.0},
     "caution 1": {"CAUTION": 1.0},
-    "caution 6": {"CAUTION": 6.0},
+    "caution 8": {"CAUTION": 8.0},
     "odds ignore density": {"STEEPNESS": 0.0, "MOST_ODDS": 0.1},
     "even degree 2": {"EVEN_DEGREE": 2.0},
     "even degree 3": {"EVEN_DEGREE": 3.0},

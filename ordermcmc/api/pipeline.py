@@ -179,7 +179,8 @@ def run(
             if saved:
                 saved.check(identity)
             if chains:
-                checkpoint = checkpoint_in(folder, identity | {"seed": seed}, resume, progress)
+                goes_on = resume and not (saved and saved.has_earlier_score(model))
+                checkpoint = checkpoint_in(folder, identity | {"seed": seed}, goes_on, progress)
         notes = notes_on_resuming(out, saved, model) if resume else ()
         for note in notes:
             progress.note(note)

@@ -22,6 +22,7 @@ from ordermcmc.result.account import to_json
 
 # These say when to stop and where to work, and leave the chains as they are.
 MAY_CHANGE = ("tolerance", "max_time", "jobs")
+CLUSTER_MODEL = "cluster_model"
 UNSAVED = "The latest state of the chains is not saved."
 
 _LONGEST_VALUE_SHOWN = 60
@@ -70,6 +71,11 @@ class SavedRun:
         """What its arrows rest on. The first release had no choice."""
         return str(self.identity.get("directions", "structure"))
 
+    def has_earlier_score(self, model: Model) -> bool:
+        """Whether its chains index parent sets that today's treatment of clusters does not give."""
+        is_clustered = model.dataset.subjects is not None
+        return is_clustered and self.format > 1 and CLUSTER_MODEL not in self.identity
+
     def inherited(self, dataset: Dataset | None) -> dict[str, Any]:
         """The defaults that the run began under, where today's differ."""
         if self.format > 1:
@@ -85,6 +91,8 @@ class SavedRun:
             if self.format == 1 and name == "score" and before == "auto":
                 before = identity["inherited"].get(name, before)
             if self.format == 1 and (name == "version" or name not in self.identity):
+                continue
+            if name == CLUSTER_MODEL and name not in self.identity:
                 continue
             if before != value and name != "inherited" and not (name == "seed" and value is None):
                 raise InputError(
@@ -102,6 +110,8 @@ def identity_of(
             data.update(array.tobytes())
     settings = {name: value for name, value in asdict(sampling).items() if name not in MAY_CHANGE}
     identity = {"version": __version__, "data": data.hexdigest(), **model.record(), **settings}
+    if model.dataset.subjects is not None:
+        identity[CLUSTER_MODEL] = 2
     if callable(score := model.options.score):
         # A function cannot be stored, so it is known by its answers for one parent or none.
         identity["score"] = [
@@ -143,6 +153,11 @@ def saved_run(folder: Path) -> SavedRun | None:
 def notes_on_resuming(folder: Path | None, saved: SavedRun | None, model: Model) -> tuple[str, ...]:
     if saved is None:
         return (f"There was no run to resume in {folder}, so a new one began.",)
+    if saved.has_earlier_score(model):
+        return (
+            f"The score of clustered rows has changed since the run in {folder} was made. It keeps "
+            "its settings, but its chains start again, and the result may differ.",
+        )
     if saved.format == FORMAT:
         return ()
     note = (

@@ -25,9 +25,10 @@ ENOUGH_PAIRS = 400
 
 
 class Strengths(NamedTuple):
-    """The posterior mean of τ², and the median size of the partial correlations at the edges."""
+    """The `probabilities` of each τ², and the median size of the edges' partial correlations."""
 
-    faint_variance: float
+    variances: Floats
+    probabilities: Floats
     at_edges: float
 
 
@@ -46,7 +47,7 @@ def strengths(model: Model, dag: Parents) -> Strengths:
         # A pair that is tested from both of its ends counts once.
         log_odds += np.log(density) @ [1 / times[frozenset((child, other))] for other in others]
     posterior = softmax(log_odds + np.log([*PRIOR.values()])).sum(axis=0)
-    return Strengths(float(posterior @ faint), float(np.median(at_edges or 0.0)))
+    return Strengths(faint, posterior, float(np.median(at_edges or 0.0)))
 
 
 def _normal(z: Floats, variances: Floats) -> Floats:

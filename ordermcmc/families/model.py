@@ -20,8 +20,8 @@ from ordermcmc.models.scorer import Scorer
 from ordermcmc.networks.network import Network
 from ordermcmc.options.model import ModelOptions
 
-FEW_ROWS = 50
-"""So few rows cannot tell a faint effect from none, and there is nothing to coarsen."""
+FEW_ROWS = 100
+"""The orders of most real tables are worth about this many rows, so these need no coarsening."""
 
 
 @dataclass(frozen=True, eq=False)

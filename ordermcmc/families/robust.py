@@ -21,12 +21,12 @@ from ordermcmc.families.sets import Sets, join, keys_of, tidy, with_members
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.models.tempered import TemperedScorer
 
-CAUTION = 3.0
-"""However many rows there are, the orders rest on under 1 / (CAUTION τ²)."""
+CAUTION = 4.0
+"""However many rows there are, given τ the orders rest on under 1 / (CAUTION τ²)."""
 
 # In a dense graph, some wrong order lacks a link by chance, so a missing link must count for less.
 # A parent's odds are (links a variable / EVEN_DEGREE) ** STEEPNESS, and at most MOST_ODDS.
-EVEN_DEGREE, STEEPNESS, MOST_ODDS = 2.4, 3.7, 0.8
+EVEN_DEGREE, STEEPNESS, MOST_ODDS = 2.4, 3.7, 0.9
 LARGE_EFFECT = 0.45
 """Partial correlations beyond this seldom cancel, so the odds fall with their square."""
 
@@ -52,8 +52,9 @@ class Coarsening(NamedTuple):
 def coarsening(model: Model, literal: FamilyTable, workers: Workers) -> Coarsening | None:
     """None if a sparse DAG fits the table so well that its orders may rest on every row."""
     dag, rows = heaviest_dag(literal, workers), float(model.dataset.row_weights().sum())
-    faint_variance, effect = strengths(model, dag)
-    power, degree = 1 / (1 + CAUTION * faint_variance * rows), _degree(model, dag)
+    (variances, probabilities, effect), degree = strengths(model, dag), _degree(model, dag)
+    # A geometric mean, so that a few pairs leave neither a large τ nor a zero one in charge.
+    power = math.exp(-probabilities @ np.log1p(CAUTION * variances * rows))
     if not degree or (power > NEARLY_ALL_ROWS and degree < SPARSE_DEGREE):
         return None
     odds = (degree / EVEN_DEGREE) ** STEEPNESS / max(effect / LARGE_EFFECT, 1) ** 2

@@ -76,7 +76,7 @@ def test_missing_cells_are_pooled_or_need_a_choice():
     gappy = FRAME.mask(np.eye(200, 5, dtype=bool))
     assert om.compare(gappy, **QUICK | {"ess": "auto"}).table.error.notna().all()
     with pytest.raises(om.InputError, match="`missing='drop'`"):
-        om.compare(gappy, **QUICK | {"ess": 1})
+        om.compare(gappy, **QUICK | {"score": "bdeu", "ess": 1})
 
 
 def test_the_command_prints_a_table_and_writes_its_files(tmp_path, monkeypatch):

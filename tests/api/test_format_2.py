@@ -60,13 +60,32 @@ def test_a_run_predicts(name, target):
 def test_a_run_resumes_with_its_model(name, tmp_path):
     stored, post = om.load(STORED / name), resumed(name, tmp_path, tolerance=0.002)
     before, now = stored.summary(), post.summary()
-    for key in ("score", "ess", "seed", "columns", "cluster", "time", "lags", "missing_cells"):
+    for key in (
+        "score",
+        "ess",
+        "directions",
+        "seed",
+        "columns",
+        "cluster",
+        "time",
+        "lags",
+        "missing_cells",
+    ):
         assert now[key] == before[key], key
     assert post.converged
     assert ((post.links > 0.95) == (stored.links > 0.95)).all(axis=None)
 
 
-@each_run
+def test_a_clustered_run_starts_its_chains_again_under_todays_score_and_only_once(tmp_path):
+    first = resumed("panel", tmp_path)
+    again = pipeline.run(
+        STORED / "panel.csv", OPTIONS["panel"], out=tmp_path, resume=True, report=False
+    )
+    assert ["start again" in " ".join(own.warnings) for own in (first, again)] == [True, False]
+    pd.testing.assert_frame_equal(first.edges, again.edges)
+
+
+@pytest.mark.parametrize("name", ["categorical", "gaps"])
 def test_the_chains_go_on_from_where_they_stood(name, tmp_path, monkeypatch):
     states = []
 

@@ -75,7 +75,9 @@ def test_unpruned_table_holds_every_allowed_set(options, shard, monkeypatch):
 
 @pytest.mark.parametrize("prune", [1e-7, 1e-3, 0.3])
 def test_reported_mass_covers_the_dropped_ratios(prune):
-    model = build_model(linked_categories(8, 400, seed=2), ModelOptions(max_parents=4))
+    model = build_model(
+        linked_categories(8, 400, seed=2), ModelOptions(score="bdeu", max_parents=4)
+    )
     table, whole = build_table(model, prune=prune), every_set(model, 4)
     assert_part_of(table, whole)
     kept = families_of(table)

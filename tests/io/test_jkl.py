@@ -24,7 +24,10 @@ NUMBERED = """3
 def read(tmp_path):
     def read_text(text, **options):
         (tmp_path / "scores.jkl").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-        return read_jkl(tmp_path / "scores.jkl", ModelOptions(**{"prior": "uniform"} | options))
+        return read_jkl(
+            tmp_path / "scores.jkl",
+            ModelOptions(**{"prior": "uniform", "directions": "structure"} | options),
+        )
 
     return read_text
 
@@ -32,7 +35,9 @@ def read(tmp_path):
 def test_a_table_and_its_names_come_back_unchanged(tmp_path):
     table, names = random_table(5, 3, seed=1), ("blood pressure", "50%20", "β", "2", "a\tb")
     write_jkl(table, names, tmp_path / "scores.jkl")
-    model, again = read_jkl(tmp_path / "scores.jkl", ModelOptions(prior="uniform"))
+    model, again = read_jkl(
+        tmp_path / "scores.jkl", ModelOptions(prior="uniform", directions="structure")
+    )
     assert model.dataset.names == names
     for field in ("start", "parents", "log_weight", "log_ratio", "max_parents"):
         assert np.array_equal(getattr(again, field), getattr(table, field))

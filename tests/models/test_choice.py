@@ -89,7 +89,9 @@ def test_a_python_score_gives_the_posterior_of_the_score_that_it_copies():
     frame = measurements().set_axis([4, 2, 0, 1, 3], axis=1)
     model = model_of(frame)
     own = om.exact(frame, score=lambda child, parents: score_of(model, child, parents), quiet=True)
-    pd.testing.assert_frame_equal(own.edges, om.exact(frame, quiet=True).edges, atol=1e-7)
+    pd.testing.assert_frame_equal(
+        own.edges, om.exact(frame, directions="structure", quiet=True).edges, atol=1e-7
+    )
 
 
 @pytest.mark.parametrize("value", [None, np.nan, np.inf, "1"])

@@ -40,6 +40,8 @@ MOST_DRAWS, REFERENCE_DRAWS = 1_000_000, 200_000
 # too many to store, independent draws stand for them.
 UNLISTED_MASS = 1e-12
 MOST_LISTED = 200_000
+LISTABLE = 5
+"""Up to so many variables, every order is listed with its DAGs in a moment."""
 
 
 class Job(NamedTuple):
@@ -77,12 +79,12 @@ def exact_edges(
 ) -> Floats:
     """Edge probabilities alone, by [source, target].
 
-    With a coarse table under DAG weighting they are averages over draws, to within about 0.002.
+    With a coarse table under DAG weighting they may be averages over draws, within about 0.002.
     """
     with _threads(workers) as threads:
         job = Job(table, new_lattice(table, weighting), threads, progress)
         lattice, rest = _of_orders(job)
-        if table.coarse and lattice.dag_weighting:
+        if not _has_exact_edges(job):
             return _drawn(job, lattice, rest, REFERENCE_DRAWS, 0)[1]["edge"].probability
         return _edges(job, lattice, rest)
 
@@ -124,7 +126,7 @@ def by_recursion(job: Job, options: SamplingOptions) -> tuple[Estimates, float]:
     table, _, threads, progress = job
     lattice, rest = _of_orders(job)
     draws, features = _drawn(job, lattice, rest, _draw_count(options), options.seed or 0)
-    if not (table.coarse and lattice.dag_weighting):
+    if _has_exact_edges(job):
         edge = _edges(job, lattice, rest)
         features = {"edge": _exactly(edge), "link": _exactly(edge + edge.T)}
     log_total = float(to_log(rest[0]))
@@ -165,9 +167,17 @@ def _drawn(
     return second_stage(GivenOrders(table), coarse, new_stream(seed))
 
 
+def _has_exact_edges(job: Job) -> bool:
+    """The orders of coarse DAGs follow no recursion over subsets, so they must be listed."""
+    return not (job.table.coarse and job.lattice.dag_weighting) or job.table.variables <= LISTABLE
+
+
 def _edges(job: Job, lattice: Lattice, rest: Wides) -> Floats:
     table, credited, threads, progress = job
     progress.stage("Weighing the edges")
+    if table.coarse and lattice.dag_weighting:
+        rows, log_probability = every_dag_by_orders(table, True)
+        return count_feature(table.parents[rows], "edge", weights=np.exp(log_probability))
     by_row = family_probabilities(lattice, rest, credited, threads, progress)
     shares, sets = np.split(by_row, table.start[1:-1]), np.split(table.parents, table.start[1:-1])
     edge = np.transpose(

@@ -70,7 +70,7 @@ def test_evidence_is_the_prior_mean_of_the_likelihood(weighting, prior):
 
 
 def test_a_file_of_scores_gives_the_same_edges_but_no_evidence(tmp_path):
-    post = om.exact(om.examples.asia(300, seed=1), max_parents=2, quiet=True)
+    post = om.exact(om.examples.asia(300, seed=1), score="bdeu", max_parents=2, quiet=True)
     post.to_jkl(tmp_path / "scores.jkl")
     again = om.exact(tmp_path / "scores.jkl", quiet=True)
     np.testing.assert_allclose(again.edges, post.edges, atol=1e-6)
