@@ -30,7 +30,7 @@ EVEN_DEGREE, STEEPNESS, MOST_ODDS = 2.4, 3.7, 0.9
 LARGE_EFFECT = 0.45
 """Partial correlations beyond this seldom cancel, so the odds fall with their square."""
 
-REFUND = 1.9
+REFUND = 2.2
 """In nats, the part of a score's own penalty for a parent that those odds take the place of."""
 
 SPARSE_DEGREE, NEARLY_ALL_ROWS = 1.7, 0.85

@@ -19,7 +19,7 @@ FAINT = "faint effects everywhere"
 
 
 @cache
-def faint(rows=4000, columns=6, seed=3):
+def faint(rows=4000, columns=8, seed=3):
     return simulate_world(FAINT, rows, columns, seed)[0]
 
 
@@ -39,13 +39,14 @@ def with_weak_link():
 
 @pytest.mark.parametrize("world", [FAINT, "dense"])
 def test_few_sure_edges_run_backwards_where_the_literal_posteriors_do(world):
-    backwards = {"structure": 0, "robust": 0}
+    claims = {"structure": [], "robust": []}
     for seed in range(10):
         table, causes = simulate_world(world, 4000, 10, seed)
-        for directions in backwards:
+        for directions, backwards in claims.items():
             edges = om.exact(table, directions=directions, tolerance=0.05).edges.to_numpy()
-            backwards[directions] += (edges > 0.9)[causes.T].sum()
-    assert backwards["structure"] >= 8 and backwards["robust"] <= backwards["structure"] / 4
+            backwards += causes.T[edges > 0.9].tolist()
+    assert np.mean(claims["structure"]) > 0.15
+    assert sum(claims["robust"]) <= 0.1 * len(claims["robust"])
 
 
 @pytest.mark.parametrize("form", [lambda table: table, labelled])
