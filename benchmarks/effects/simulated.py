@@ -1,4 +1,4 @@
-"""Coverage and error of total effects, beside the single best DAG and a linear Gaussian average."""
+"""Coverage and error of total effects, beside a regression that is told the true order."""
 
 import warnings
 
@@ -7,7 +7,11 @@ import pandas as pd
 
 import ordermcmc as om
 from benchmarks.common import new_parser, show
+from benchmarks.effects.peers import regression
 from benchmarks.effects.worlds import CONFOUNDERS, KINDS, random_world, with_gaps
+
+PEER = ["peer", "peer_lower", "peer_upper"]
+FAINT = 0.25
 
 
 def effects_in(kind: str, rows: int, seed: int, ordered: bool) -> pd.DataFrame:
@@ -28,47 +32,35 @@ def effects_in(kind: str, rows: int, seed: int, ordered: bool) -> pd.DataFrame:
     }
     post = om.sample(table, tolerance=0.02, **options) if first else om.exact(table, **options)
 
-    def estimates(own: om.Posterior, **settings: object) -> pd.DataFrame:
-        found = own.total_effects(list(table)[first:], **settings)
-        found = found[found.source >= first]
-        return (
-            found.drop_duplicates(["source", "target"], keep="last")
-            .set_index(["source", "target"])
-            .sort_index()
+    found = post.total_effects(list(table)[first:])
+    found = found[found.source >= first].drop_duplicates(["source", "target"], keep="last")
+    found = found.set_index(["source", "target"]).sort_index()
+    for (source, target), own in found[[a < b for a, b in found.index]].iterrows():
+        step = np.diff([float({"no": 0, "yes": 1}.get(arm, arm)) for arm in own[["from", "to"]]])
+        found.loc[(source, target), PEER] = step * regression(
+            table, source, target, [*range(source)]
         )
-
-    found, best = (
-        estimates(post),
-        post.best_dag or om.sample(table, method="hillclimb", **options).best_dag,
-    )
-    edges = [(parent, child) for child, parents in best.items() for parent in parents]
-    single = om.sample(table, method="hillclimb", require=edges, allow=edges, quiet=True, seed=1)
-    found["single"] = estimates(single, weak_parents=False, draws=50)["mean"]
-    if kind == "curved":
-        found["linear"] = estimates(om.exact(table, score="bge", **options))["mean"]
     for source, own in found.groupby("source"):
         truth = world.effects(source, own["from"].iloc[0], own["to"].iloc[0])
         found.loc[own.index, "truth"] = truth[own.index.get_level_values("target")]
     numbers = table.replace({"no": 0, "yes": 1}).astype(float)
     spreads = numbers.std().to_numpy()[found.index.get_level_values("target")]
-    sizes = found.filter(["mean", "lower", "upper", "single", "linear", "truth"]).div(
-        spreads, axis=0
-    )
+    sizes = found.filter(["mean", "lower", "upper", *PEER, "truth"]).div(spreads, axis=0)
     return sizes.assign(kind=kind, table=seed, identified=found.identified).reset_index()
 
 
 def summary(name: str, found: pd.DataFrame) -> dict[str, object]:
     real = found[found.truth != 0]
-    covers = (real.lower <= real.truth) & (real.truth <= real.upper)
-    error = found.reindex(columns=["mean", "single", "linear"]).sub(found.truth, axis=0) ** 2
+    ours, peer = (((real[own] - real.truth) ** 2).mean() for own in ("mean", "peer"))
     return {
         "tables": name,
         "true paths": len(real),
-        "covered": covers.mean(),
-        "covered, all pairs": ((found.lower <= found.truth) & (found.truth <= found.upper)).mean(),
-        "rmse": np.sqrt(error["mean"].mean()),
-        "mse / best DAG's": error["mean"].mean() / error.single.mean(),
-        "mse / linear": error["mean"][error.linear.notna()].mean() / error.linear.mean(),
+        "covered": real.truth.between(real.lower, real.upper).mean(),
+        "faint ones": real.truth.between(real.lower, real.upper)[abs(real.truth) < FAINT].mean(),
+        "all pairs": found.truth.between(found.lower, found.upper).mean(),
+        "rmse": np.sqrt(ours),
+        "regression covered": real.truth.between(real.peer_lower, real.peer_upper).mean(),
+        "mse / regression's": ours / peer,
     }
 
 

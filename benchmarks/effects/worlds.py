@@ -71,8 +71,8 @@ def random_world(kind: str, rng: np.random.Generator) -> World:
 
 
 def with_gaps(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Missing at random: 5% of the cells, or 25% where the first column is above its median."""
-    chance = np.where(table[0] > table[0].median(), 0.25, 0.05)[:, None] * (table.columns != 0)
+    """Missing at random: 15% of the cells, or 45% where the first column is above its median."""
+    chance = np.where(table[0] > table[0].median(), 0.45, 0.15)[:, None] * (table.columns != 0)
     return table.mask(rng.random(table.shape) < chance)
 
 

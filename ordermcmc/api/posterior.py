@@ -11,8 +11,9 @@ from ordermcmc.core.errors import NO_CHAINS, InputError
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.core.graphs.separation import d_separated
-from ordermcmc.effects import adjustment, direct, experiments, over_time, total
+from ordermcmc.effects import adjustment, curves, direct, experiments, over_time, total
 from ordermcmc.effects import tables as effect_tables
+from ordermcmc.effects.mediation import mediation
 from ordermcmc.inference.counting import Estimate
 from ordermcmc.io import folder as run_folder
 from ordermcmc.io import jkl
@@ -193,7 +194,8 @@ class Posterior(Result):
     total_effects = effect_tables.total_effects
     dose_response = effect_tables.dose_response
     effect_over_time = over_time.effect_over_time
-    mediation = effect_tables.mediation
+    mediation = mediation
+    survival_curves = curves.survival_curves
     adjustment_sets = adjustment.adjustment_sets
     bad_controls = adjustment.bad_controls
     next_experiment = experiments.next_experiment

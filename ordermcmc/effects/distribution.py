@@ -1,4 +1,4 @@
-"""An effect's posterior: a spike at no effect, and draws for the networks with a path."""
+"""An effect's posterior: no effect where a network rules one out, and draws for the others."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,11 +8,12 @@ import numpy as np
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.effects.g_formula import Arms
-from ordermcmc.effects.questions import Question
-from ordermcmc.effects.sampling import Effort, Sampler
+from ordermcmc.effects.questions import SURVIVAL_SCALES, Question
+from ordermcmc.effects.sampling import Drawn, Effort, Sampler
 from ordermcmc.inference.counting import batch_means
 
-SCALES = ("difference", "ratio", "odds")
+SCALES = ("difference", "ratio", "odds", *SURVIVAL_SCALES)
+RATIOS = ("ratio", "odds", "hazard")
 
 
 class Size(NamedTuple):
@@ -25,20 +26,27 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """`values` are given a path, which has the `probability`, and of the run's draws `places`.
+    """`values` are of the run's draws `places`, in which the source may act.
 
-    `path` and `weights` are by draw of the run, and `arms` by simulated draw. The values of ratios
-    are their logarithms, but the `size` and its `mcse` are on the scale that was asked for.
+    `path` marks all such draws, and `chance` is their share. Under a continuous prior that is more
+    than the `probability` of a directed path. `weights` are by draw of the run, and `arms` by
+    simulated draw. The values of ratios are their logarithms, but the `size` and its `mcse` are
+    on the scale that was asked for.
     """
 
     size: Size
     mcse: float
     probability: float
+    chance: float
     values: Floats
     places: Ints
     path: Bools
     weights: Floats
-    arms: Arms
+    drawn: Drawn
+
+    @property
+    def arms(self) -> Arms:
+        return self.drawn.arms
 
     def moments_given(self, holds: Bools) -> tuple[float, float]:
         """The mean and the variance within some of the run's draws."""
@@ -56,38 +64,66 @@ def distributions(
     scale: str = "difference",
     edge: Bools | None = None,
 ) -> list[Distribution]:
-    """Only the run's draws with a path are simulated or, if it marks them, those with an `edge`."""
-    if not questions:
-        return []
-    check_scale(scale, questions[0])
+    """Only the draws in which the source may act are used or, if given, those with an `edge`."""
+    groups: dict[object, list[Question]] = {}
+    for own in questions:
+        check_scale(scale, own)
+        ends = own.sources, own.outcome.variable
+        groups.setdefault(ends if sampler.adjusts(own) else None, []).append(own)
+    found: dict[Question, Distribution] = {}
+    for group in groups.values():
+        share = effort._replace(work=effort.work * len(group) / len(questions))
+        found.update(zip(group, together(sampler, group, share, scale, edge), strict=True))
+    return [found[own] for own in questions]
+
+
+def together(
+    sampler: Sampler,
+    questions: list[Question],
+    effort: Effort,
+    scale: str,
+    edge: Bools | None = None,
+) -> list[Distribution]:
+    """From the same draws."""
     dags, among = sampler.dags, sampler.admissible(questions[0].sources)
-    paths = [
-        among & (dags.has_path(own.sources, own.outcome.variable) if edge is None else edge)
-        for own in questions
-    ]
+    paths = [among & (sampler.may_act(own) if edge is None else edge) for own in questions]
     any_path = np.any(paths, axis=0)
     drawn = sampler.from_posterior(
         questions, any_path if dags.weights @ any_path else among, effort
     )
-    weights, found = dags.weights * among, []
-    for place, (question, path) in enumerate(zip(questions, paths, strict=True)):
-        chance, own = float(np.clip(weights @ path / weights.sum(), 0, 1)), path[drawn.places]
-        if own.any():
-            values, noise = contrasts(drawn.arms.at(own, place), scale)
-            of_size = error_of_mean(values, drawn.batches[own])
-        else:  # Then all that is known of the size is the outcome's own spread.
-            (values, noise), of_size = np.zeros((2, 1)), sampler.spread_of(question.outcome)
-        mcse = float(np.hypot(chance * of_size, values.mean() * sampler.error_of(path, among)))
-        values, arms = without_noise(values, noise), drawn.arms.at(slice(None), place)
-        size = mixture_size(values, chance, sampler.tails, scale)
-        figures = size, error_on_scale(mcse, size, scale), chance
-        found.append(Distribution(*figures, values, drawn.places[own], path, weights, arms))
-    return found
+    return [
+        summarised(
+            sampler, own, drawn._replace(arms=drawn.arms.at(slice(None), place)), path, scale
+        )
+        for place, (own, path) in enumerate(zip(questions, paths, strict=True))
+    ]
+
+
+def summarised(
+    sampler: Sampler, question: Question, drawn: Drawn, path: Bools, scale: str
+) -> Distribution:
+    """From one question's arms, given the run's draws in which its source may act."""
+    dags, among = sampler.dags, sampler.admissible(question.sources)
+    weights, own = dags.weights * among, path[drawn.places]
+    is_led = dags.has_path(question.sources, question.outcome.variable) & path
+    probability, chance = np.clip(np.array([is_led, path]) @ weights / weights.sum(), 0, 1).tolist()
+    if own.any():
+        values, noise = contrasts(drawn.arms.at(own), scale)
+        of_size = error_of_mean(values, drawn.batches[own])
+    else:  # Then all that is known of the size is the outcome's own spread.
+        (values, noise), of_size = np.zeros((2, 1)), sampler.spread_of(question.outcome)
+    mcse = float(np.hypot(chance * of_size, values.mean() * sampler.error_of(path, among)))
+    values = without_noise(values, noise)
+    size = mixture_size(values, chance, sampler.tails, scale)
+    figures = size, error_on_scale(mcse, size, scale), probability, chance
+    return Distribution(*figures, values, drawn.places[own], path, weights, drawn)
 
 
 def check_scale(scale: str, question: Question) -> None:
     if scale not in SCALES:
         raise InputError(f"The scale is {scale!r}. Use one of: {', '.join(SCALES)}.")
+    if scale in SURVIVAL_SCALES and (len(question.sources) > 1 or not question.outcome.measure):
+        raise InputError(f"The scale {scale!r} is for the total effect of one source.")
     if scale == "odds" and question.outcome.level is None:
         raise InputError(
             "Odds need an event. Give the level that the target is to reach or exceed."
@@ -96,7 +132,7 @@ def check_scale(scale: str, question: Question) -> None:
 
 def error_on_scale(error: float, size: Size, scale: str) -> float:
     """A ratio's is first known for its logarithm."""
-    return error if scale == "difference" else error * size.mean
+    return error * size.mean if scale in RATIOS else error
 
 
 def size_of(arms: Arms, scale: str, tails: tuple[float, float]) -> Size:
@@ -109,7 +145,7 @@ def size_of(arms: Arms, scale: str, tails: tuple[float, float]) -> Size:
 def contrasts(arms: Arms, scale: str) -> tuple[Floats, Floats]:
     """By draw: the second arm against the first, and its variance from the simulated rows."""
     means, slopes = arms.means, np.ones_like(arms.means)
-    if scale != "difference":
+    if scale in RATIOS:
         if (means < 0).any():
             raise InputError("A ratio needs a mean that is positive. Use the scale 'difference'.")
         means = means.clip(1e-12, 1 - 1e-12 if scale == "odds" else None)
@@ -143,7 +179,7 @@ def mixture_size(
         return float(np.quantile(values, np.clip(own, 0, 1), method="median_unbiased"))
 
     size = Size(float(probability * values.mean()), *map(quantile, tails))
-    return size if scale == "difference" else Size(*np.exp(size).tolist())
+    return Size(*np.exp(size).tolist()) if scale in RATIOS else size
 
 
 def error_of_mean(values: Floats, batch: Ints) -> float:

@@ -5,7 +5,7 @@ arms, with the same parameters and the same noise, so the arms differ by the exp
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +55,9 @@ class Experiments:
         self.is_set, self.is_shown, self.is_measured = np.zeros((3, len(number), nodes), bool)
         self.values, self.shown = np.zeros((2, len(number), nodes, 2))
         self.shown_to = np.array([experiment.shown_to for experiment in experiments])
-        for place, (changes, shown, _) in enumerate(experiments):
+        self.is_held = np.zeros((len(number), nodes), bool)
+        for place, (changes, shown, _, held) in enumerate(experiments):
+            self.is_held[place, list(held)] = True
             for variable, *arms in changes:
                 self.is_set[place, variable], self.values[place, variable] = True, arms
             for variable, *arms in shown:
@@ -66,8 +68,17 @@ class Experiments:
             own = self.asked[outcome.variable].setdefault(outcome, np.full(len(number), -1))
             own[number[experiment]] = place
 
-    def steps(self, dag: Parents, table: int, weak: WeakParents | None) -> list[Step]:
-        """What lies between the variables that are set and those measured, parents first."""
+    def steps(
+        self,
+        dag: Parents,
+        table: int,
+        weak: WeakParents | None,
+        lags: Mapping[int, tuple[int, ...]],
+    ) -> list[Step]:
+        """What lies between the variables that are set and those measured, parents first.
+
+        Some children also take further `lags`.
+        """
         is_ancestor = dag_features(dag[None], "path")[0]
         is_reached = (self.is_set.astype(np.float32) @ is_ancestor > 0) & ~self.is_set
         is_reached |= self.shown_to[:, None] == np.arange(len(dag))
@@ -80,6 +91,7 @@ class Experiments:
                 [parents] = unpack_parents(dag[[child]])
                 if weak is not None:
                     parents = weak.added(child, parents, may_precede(child, is_ancestor))
+                parents += lags.get(child, ())
                 inputs = [parent for parent in parents if parent < len(dag)]
                 is_needed[active[:, None], inputs] = is_read[inputs] = True
                 steps.append(Step(Family(table, child, parents), active, bool(is_read[child])))
@@ -105,7 +117,10 @@ class Experiments:
             if is_parent or self.columns[child].is_continuous:
                 places = np.full(len(self.is_set), -1)
                 places[active] = np.arange(len(active))
-                drawn[child] = places, np.broadcast_to(local.sample(given, len(rows), rng), shape)
+                values = np.broadcast_to(local.sample(given, len(rows), rng), shape)
+                if (is_held := self.is_held[active, child]).any():
+                    values = np.where(is_held[:, None, None], values[:, :1], values)
+                drawn[child] = places, values
             chances = None
             for outcome, questions in self.asked.get(child, {}).items():
                 if not (is_asked := questions[active] >= 0).any():

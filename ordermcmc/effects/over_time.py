@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ordermcmc.core.arrays import Parents, unpack_parents
+from ordermcmc.core.arrays import Floats, Ints, Parents, unpack_parents
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.features import dag_features
 from ordermcmc.core.graphs.named import parents_first
 from ordermcmc.effects.distribution import (
     Size,
@@ -18,7 +19,7 @@ from ordermcmc.effects.distribution import (
     error_on_scale,
     size_of,
 )
-from ordermcmc.effects.g_formula import Arms, outcome_of_values
+from ordermcmc.effects.g_formula import Arms, may_precede, outcome_of_values
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.networks import Family
 from ordermcmc.effects.questions import Question, question_of
@@ -44,8 +45,9 @@ def effect_over_time(
 ) -> pd.DataFrame:
     """In a dynamic network, the effect at each of the `steps` after the source was set.
 
-    It is set once or, if `sustained`, at every step. Lagged parents are those of probability over
-    0.5, so intervals leave out any doubt of them. Covariates stay as they were.
+    It is set once or, if `sustained`, at every step. Other variables' lags count where their
+    probability is over 0.5, so intervals leave out any doubt of those.
+    Covariates stay as they were.
     """
     if not post.dataset.lags:
         raise InputError("This run has no lags. Run it with `time`, or ask for `effect`.")
@@ -59,13 +61,26 @@ def effect_over_time(
         _Unrolled(sampler, question, sampler.dags.dags[place], place).run(steps, sustained)
         for place in chosen[batches]
     )
+    paths = _paths(sampler, question, chosen, steps, sustained)
     is_identified, rows = not Directions(sampler).are_loose(question.sources), []
     for step in range(steps + 1):
         arms = drawn.at(slice(None), step)
         size = size_of(arms, scale, sampler.tails)
         mcse = error_on_scale(error_of_mean(contrasts(arms, scale)[0], batches), size, scale)
-        rows.append((step, *size, mcse, np.mean(~np.isnan(arms.means[:, 0])), is_identified))
+        rows.append((step, *size, mcse, paths[step], is_identified))
     return pd.DataFrame(rows, columns=["step", *Size._fields, "mcse", "probability", "identified"])
+
+
+def _paths(
+    sampler: Sampler, question: Question, chosen: Ints, steps: int, sustained: bool
+) -> Floats:
+    """By step, the share of the networks in which a path of their own edges leads to the target."""
+    bare = Sampler(sampler.post, weak_parents=False)
+    arms = Arms.stacked(
+        _Unrolled(bare, question, sampler.dags.dags[place], place).run(steps, sustained)
+        for place in chosen
+    )
+    return np.asarray((~np.isnan(arms.means[..., 0])).mean(axis=0))
 
 
 class _Unrolled:
@@ -83,15 +98,31 @@ class _Unrolled:
             if column.past[1]
         }
         self.lagged = {past: number for number, past in self.past.items()}
-        parents, waiting = unpack_parents(dag), [question.outcome.variable]
+        parents, waiting = self._parents(sampler, dag, place), [question.outcome.variable]
         self.families: dict[int, Conditional] = {}
         while waiting:
             if (child := waiting.pop()) < self.nodes and child not in self.families:
                 local = sampler.networks.fit(Family(table, child, parents[child]))
                 self.families[child] = local.draw(self.rng)
                 waiting += [self.past.get(parent, [parent])[0] for parent in local.parents]
-        self.order = parents_first({child: parents[child] for child in self.families})
+        self.order = parents_first(
+            {child: [own for own in parents[child] if own < self.nodes] for child in self.families}
+        )
         self.history: list[dict[int, NDArray[Any]]] = []
+
+    def _parents(self, sampler: Sampler, dag: Parents, place: int) -> list[tuple[int, ...]]:
+        """Under a continuous prior the target also has the sources, now and at every lag."""
+        if not sampler.is_continuous:
+            return unpack_parents(dag)
+        question = self.question
+        opened = sampler.precedence.opened(dag, sampler.precedence.positions[place], question.edges)
+        parents, target = unpack_parents(opened), question.outcome.variable
+        if sampler.weak:
+            is_ancestor = dag_features(opened[None], "path")[0]
+            is_eligible = may_precede(target, is_ancestor)
+            parents[target] = sampler.weak.added(target, parents[target], is_eligible)
+        parents[target] += sampler.precedence.lags(question.sources, target)
+        return parents
 
     def run(self, steps: int, sustained: bool) -> Arms:
         """By step. It is NaN until the experiment reaches the outcome."""

@@ -9,9 +9,10 @@ from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.data.values import decoded, encoded
+from ordermcmc.data.values import as_number, decoded, encoded
 from ordermcmc.models.gaussian.terms import spelled_numbers
 
+SURVIVAL_SCALES = ("hazard", "restricted_mean")
 MOST_LEVELS = 12
 """A table of effects keeps to this many of a column's levels: the commonest."""
 
@@ -25,18 +26,27 @@ class Change(NamedTuple):
 
 
 class Experiment(NamedTuple):
-    """The variable `shown_to` alone sees the values `shown`: an intervention on its edges."""
+    """The variable `shown_to` alone sees the values `shown`: an intervention on its edges.
+
+    The variables `held` keep, in both arms, the values that they take in the first.
+    """
 
     changes: tuple[Change, ...]
     shown: tuple[Change, ...] = ()
     shown_to: int = -1
+    held: tuple[int, ...] = ()
 
 
 class Outcome(NamedTuple):
-    """The variable's mean or, with a `level`, the probability that it takes or exceeds that."""
+    """The variable's mean or, with a `level`, the probability that it takes or exceeds that.
+
+    A survival time's `measure` may be its "hazard", "restricted_mean" or "survival" up to the
+    level, each from a regression of hazards.
+    """
 
     variable: int
     level: float | None = None
+    measure: str = ""
 
 
 class Question(NamedTuple):
@@ -45,11 +55,20 @@ class Question(NamedTuple):
 
     @property
     def sources(self) -> tuple[int, ...]:
-        changes, shown, _ = self.experiment
+        changes, shown, *_ = self.experiment
         return tuple(change.variable for change in changes or shown)
 
+    @property
+    def edges(self) -> list[tuple[int, int]]:
+        """Those that it asks about: to the target, and on the way through any mediators."""
+        target, held = self.outcome.variable, self.experiment.held
+        from_sources = [(source, end) for source in self.sources for end in (target, *held)]
+        return from_sources + [(mediator, target) for mediator in held]
 
-def question_of(dataset: Dataset, source: Any, target: Any, contrast: Any, level: Any) -> Question:
+
+def question_of(
+    dataset: Dataset, source: Any, target: Any, contrast: Any, level: Any, scale: str = ""
+) -> Question:
     """From the user's words. Several sources take a mapping from each to its two values."""
     sources, measured = sources_and_target(dataset, source, target)
     if isinstance(contrast, Mapping):
@@ -59,7 +78,7 @@ def question_of(dataset: Dataset, source: Any, target: Any, contrast: Any, level
     if pairs.keys() - sources or (len(sources) > 1 and pairs and not isinstance(contrast, Mapping)):
         raise InputError("Give the contrast as {source: (from, to)}, for the sources only.")
     changes = tuple(_change(dataset, variable, pairs.get(variable)) for variable in sources)
-    return Question(Experiment(changes), outcome_of(dataset, measured, level))
+    return Question(Experiment(changes), outcome_of(dataset, measured, level, scale))
 
 
 def sources_and_target(dataset: Dataset, source: Any, target: Any) -> tuple[tuple[int, ...], int]:
@@ -69,22 +88,46 @@ def sources_and_target(dataset: Dataset, source: Any, target: Any) -> tuple[tupl
     return sources, measured
 
 
-def outcome_of(dataset: Dataset, variable: int, level: Any) -> Outcome:
-    """Without a level: the last of the usual outcomes."""
+def outcome_of(dataset: Dataset, variable: int, level: Any, scale: str = "") -> Outcome:
+    """Without a level: the last of the usual outcomes, or the hazard over all of follow-up."""
+    column, measure = dataset.columns[variable], scale if scale in SURVIVAL_SCALES else ""
+    if measure and not column.is_survival:
+        raise InputError(
+            f"The scale {scale!r} is for a survival time, and {column.name!r} is none. "
+            "Name its time and its event with `survival`."
+        )
     if level is None:
-        return usual_outcomes(dataset, variable)[-1]
-    return Outcome(variable, encoded(dataset.columns[variable], level))
+        usual = Outcome(variable) if measure == "hazard" else usual_outcomes(dataset, variable)[-1]
+        return usual._replace(measure=measure)
+    stored = encoded(column, level)
+    if column.is_survival and column.censored is not None:
+        last = decoded(column, np.nanmax(column.values))
+        if as_number(column, level) > last:
+            raise InputError(
+                f"The time {level} lies past all follow-up of {column.name!r}, which ends at "
+                f"{last:g}. The table says nothing of survival beyond that."
+            )
+    return Outcome(variable, stored, measure)
 
 
 def usual_outcomes(dataset: Dataset, variable: int) -> list[Outcome]:
-    """A mean; survival past the median time; the second of two labels; or each label."""
+    """A mean; survival past the median follow-up; the second of two labels; or each label."""
     column = dataset.columns[variable]
     if column.is_survival:
-        return [Outcome(variable, quantiles(dataset, variable, [0.5])[0])]
+        return [Outcome(variable, usual_horizon(dataset, variable)[0])]
     if has_mean(column):
         return [Outcome(variable)]
     levels = [1] if len(column.levels) == 2 else _commonest(column)
     return [Outcome(variable, level) for level in levels]
+
+
+def usual_horizon(dataset: Dataset, variable: int) -> tuple[float, str]:
+    """A time within follow-up, and what it is. Most rows may be followed to the very end."""
+    column, [middle] = dataset.columns[variable], quantiles(dataset, variable, [0.5])
+    events = column.values[~column.gaps & (column.sides <= 0)]
+    if middle < np.nanmax(column.values) or not len(events):
+        return middle, "the median follow-up"
+    return float(np.median(events)), "the median time of the events seen"
 
 
 def usual_changes(dataset: Dataset, variable: int) -> list[Change]:

@@ -1,4 +1,4 @@
-"""Many effects from the same draws: all pairs, a dose-response curve, and an effect's parts."""
+"""Many effects from the same draws: all pairs, and a dose-response curve."""
 
 from collections.abc import Hashable
 from functools import cache, partial
@@ -11,6 +11,7 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
 from ordermcmc.data.values import decoded, encoded
 from ordermcmc.effects import questions as ask
+from ordermcmc.effects.assumptions import DAGS_IN_TABLES, overlap
 from ordermcmc.effects.distribution import Size, distributions
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.questions import Change, Experiment, Question
@@ -30,12 +31,12 @@ def may_be_written(post: Result) -> bool:
     """Whether outcomes are named, or the table is small. This needs no model."""
     dataset, variables = post.dataset, len(post.labels)
     is_small = variables <= MOST_VARIABLES and variables * dataset.rows <= MOST_CELLS
-    return bool(dataset.rows and not post.estimates.interrupted and (_outcomes(post) or is_small))
+    return bool(dataset.rows and not post.estimates.interrupted and (outcomes_of(post) or is_small))
 
 
 def is_worth_writing(post: Result) -> bool:
     """Whether a run folder gets `effect.csv`: outcomes are named, or all pairs are cheap."""
-    if not may_be_written(post) or _outcomes(post) or post.account.score != "mixed":
+    if not may_be_written(post) or outcomes_of(post) or post.account.score != "mixed":
         return may_be_written(post)
     questions = _questions(post, [], PROBABLE_PATH)
     return not questions or Sampler(post).expected_work(questions, MANY_EFFECTS) <= MOST_WORK
@@ -52,16 +53,17 @@ def total_effects(
     if "given" in options:
         raise InputError("A subgroup belongs to one source. Ask for it with `effect`.")
     dataset, labels, sampler = post.dataset, post.labels, Sampler(post, **options)
-    named = _outcomes(post) if targets is None else list(map(dataset.index, as_names(targets)))
+    named = outcomes_of(post) if targets is None else list(map(dataset.index, as_names(targets)))
     least = PROBABLE_PATH * (not named) if min_probability is None else min_probability
     questions = _questions(post, named, least)
     directions, rows = Directions(sampler), []
+    overlaps: dict[Change, float] = {}
     effort = MANY_EFFECTS._replace(work=min(MANY_EFFECTS.work, 300 + 8 * len(questions)))
     every = distributions(sampler, questions, effort)
     rare = [
         place
         for place, own in enumerate(every)
-        if own.probability > sampler.tails[0] and len(set(own.places)) < FEWEST_PATHS
+        if own.chance > sampler.tails[0] and len(set(own.places)) < FEWEST_PATHS
     ]
     again = distributions(sampler, [questions[place] for place in rare], RARE_EFFECTS)
     for place, own in zip(rare, again, strict=True):
@@ -71,8 +73,11 @@ def total_effects(
         ends = labels[change.variable], labels[outcome.variable]
         words = *ask.spelt_change(dataset, change), ask.spelt_level(dataset, outcome)
         numbers = *found.size, found.mcse, found.probability
-        rows.append((*ends, *words, *numbers, not directions.unsettled(question, found)))
-    table = pd.DataFrame(rows, columns=[*COLUMNS, "identified"])
+        if change not in overlaps:
+            overlaps[change] = overlap(sampler, change, found.weights > 0, DAGS_IN_TABLES)
+        is_identified = not directions.unsettled(question, found)
+        rows.append((*ends, *words, *numbers, is_identified, overlaps[change]))
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "identified", "overlap"])
     return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -94,7 +99,7 @@ def dose_response(
     """
     dataset, sampler = post.dataset, Sampler(post, **options)
     (variable, *_), measured = ask.sources_and_target(dataset, [source], target)
-    column, outcome = dataset.columns[variable], ask.outcome_of(dataset, measured, level)
+    column, outcome = dataset.columns[variable], ask.outcome_of(dataset, measured, level, scale)
     if values is not None:
         doses = [encoded(column, value) for value in as_names(values)]
     elif column.is_continuous:
@@ -110,40 +115,12 @@ def dose_response(
     return table
 
 
-def mediation(
-    post: Result,
-    source: Hashable,
-    target: Hashable,
-    contrast: Any = None,
-    *,
-    level: Any = None,
-    scale: str = "difference",
-    **options: Any,
-) -> pd.DataFrame:
-    """A total effect, and its natural direct and indirect parts (Pearl 2001).
-
-    In the direct part, all mediators are as at the contrast's first value. It takes the options
-    of `effect`.
-    """
-    sampler = Sampler(post, **options)
-    total = ask.question_of(post.dataset, [source], target, contrast, level)
-    [change], measured, dags = total.experiment.changes, total.outcome.variable, sampler.dags
-    before, after = (Change(change.variable, value, value) for value in change[1:])
-    parts = Experiment((before,), (change,), measured), Experiment((change,), (after,), measured)
-    questions = [total, *(Question(part, total.outcome) for part in parts)]
-    table = _sizes(sampler, questions, scale)
-    is_mediator = np.pad(dags.has_path(total.sources), ((0, 0), (0, 1)))  # The last is no parent.
-    is_mediated = np.take_along_axis(is_mediator, dags.dags[:, measured], axis=1).any(axis=1)
-    weights = dags.weights * sampler.admissible(total.sources)
-    for row, holds in enumerate([dags.has_edge(change.variable, measured), is_mediated], 1):
-        table.loc[row, "probability"] = np.average(holds, weights=weights)
-    return table.set_axis(pd.Index(["total", "direct", "indirect"], name="part"))
-
-
 def _questions(post: Result, named: list[int], least: float) -> list[Question]:
-    """Of the pairs whose path is that probable, and whose target is among any that are named."""
+    """Of a treatment and of pairs with so probable a path, for any targets that are named."""
     dataset, labels = post.dataset, post.labels
     wanted = (post.feature("path").probability >= least) & ~np.eye(len(labels), dtype=bool)
+    treatments = list(map(dataset.index, post.options.model.treatment))
+    wanted[treatments] = ~np.eye(len(labels), dtype=bool)[treatments]
     if named:
         wanted &= np.isin(np.arange(len(labels)), named)
     changes = cache(partial(ask.usual_changes, dataset))
@@ -161,10 +138,12 @@ def _sizes(sampler: Sampler, questions: list[Question], scale: str) -> pd.DataFr
     found = distributions(sampler, questions, ONE_EFFECT._replace(work=ONE_EFFECT.work * 3), scale)
     is_identified = not any(map(directions.unsettled, questions, found))
     rows = [(*own.size, own.mcse, own.probability, is_identified) for own in found]
-    return pd.DataFrame(rows, columns=[*COLUMNS[5:], "identified"])
+    changes, among = (own.experiment.changes[0] for own in questions), found[0].weights > 0
+    table = pd.DataFrame(rows, columns=[*COLUMNS[5:], "identified"])
+    return table.assign(overlap=[overlap(sampler, own, among, DAGS_IN_TABLES) for own in changes])
 
 
-def _outcomes(post: Result) -> list[int]:
+def outcomes_of(post: Result) -> list[int]:
     """Those named as such, or else a survival time."""
     dataset = post.dataset
     survival = [column.name for column in dataset.columns if column.is_survival]

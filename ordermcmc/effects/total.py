@@ -12,7 +12,13 @@ from ordermcmc.data.values import as_number
 from ordermcmc.effects import assumptions, wording
 from ordermcmc.effects.distribution import Size, distributions, mixture_size
 from ordermcmc.effects.identification import Directions
-from ordermcmc.effects.questions import Question, question_of, spelt_change, spelt_level
+from ordermcmc.effects.questions import (
+    Question,
+    question_of,
+    spelt_change,
+    spelt_level,
+    usual_horizon,
+)
 from ordermcmc.effects.sampling import ONE_EFFECT, Sampler
 from ordermcmc.result import Result
 
@@ -27,18 +33,22 @@ class Effect:
     ----------
     contrast
         Each source's two values.
-    level
-        The label whose probability moves, or the measurement that is to be exceeded.
+    level, horizon
+        The label whose probability moves, or the measurement that is to be exceeded; and what
+        that time is, if it was chosen for a survival time.
     mean, lower, upper, mcse
-        Over networks and parameters, those without a path included. A ratio's mean is geometric.
+        Over networks and parameters, those that rule it out included. A ratio's mean is geometric.
     probability, given_path
-        That a directed path leads from a source to the target, and the size if one does.
+        That a directed path leads from a source to the target, and the size in the networks that
+        let the source act: under a default score, all whose order allows it.
     unsettled, readings
         The pairs on whose direction the effect hangs, and its size under each direction.
     overlap, outside
         The share of rows that might have had either value, and the values beyond the table's.
     e_value, e_value_of_interval
         The risk ratio with both ends that a hidden confounder needs, to explain it away.
+    adjusted_for, unadjusted
+        The columns adjusted for in most networks, and the plain contrast with no adjustment.
     subgroup_probability
         That the sources do not reach the subgroup `given`. All figures are conditional on that.
     """
@@ -63,6 +73,9 @@ class Effect:
     e_value_of_interval: float
     subgroup_probability: float
     converged: bool
+    adjusted_for: list[Hashable]
+    unadjusted: Size | None
+    horizon: str
 
     @property
     def identified(self) -> bool:
@@ -93,7 +106,7 @@ def effect(
     Further options: `given`, `interval`, `draws`, `seed` and `weak_parents`.
     """
     dataset, labels, sampler = post.dataset, post.labels, Sampler(post, **options)
-    question = question_of(dataset, source, target, contrast, level)
+    question = question_of(dataset, source, target, contrast, level, scale)
     [found] = distributions(sampler, [question], ONE_EFFECT, scale)
     among, directions = found.weights > 0, Directions(sampler)
     unsettled = directions.unsettled(question, found)
@@ -104,9 +117,11 @@ def effect(
         if (size := directions.reading(question, edge, scale))
     ]
     pairs, given_path = _spelt(post, question, contrast), Size(*[np.nan] * 3)
-    if found.probability:
+    if found.chance:
         given_path = mixture_size(found.values, 1, sampler.tails, scale)
     changes = question.experiment.changes
+    is_usual_time = dataset.columns[question.outcome.variable].is_survival and level is None
+    is_usual_time &= scale != "hazard"
     return Effect(
         {labels[variable]: pair for variable, pair in pairs.items()},
         labels[question.outcome.variable],
@@ -130,6 +145,9 @@ def effect(
         *assumptions.e_values(sampler, question.outcome, found),
         float(found.weights.sum()),
         post.converged,
+        [dataset.all_columns[own].label for own in assumptions.adjusted(sampler, question, found)],
+        assumptions.unadjusted(sampler, question, scale),
+        usual_horizon(dataset, question.outcome.variable)[1] if is_usual_time else "",
     )
 
 

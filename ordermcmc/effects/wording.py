@@ -1,11 +1,12 @@
 """An `Effect` in plain words."""
 
 import textwrap
+from math import isclose
 from typing import Any
 
 from ordermcmc.core.text import printable
 
-LEAST_OVERLAP = 0.75
+LEAST_OVERLAP, NO_OVERLAP = 0.75, 0.1
 LINE_WIDTH = 100
 
 
@@ -21,12 +22,18 @@ def described(effect: Any) -> str:
         f"interval of {effect.lower:.4g} to {effect.upper:.4g} (mcse {effect.mcse:.2g})",
         f"  Probability of a directed path: {effect.probability:.3f}",
     ]
-    if 0 < effect.probability < 0.9995:
-        lines.append(f"  If there is one: {_size(*effect.given_path)}")
+    if 0 < effect.probability < 0.9995 and not isclose(effect.given_path.mean, effect.mean):
+        lines.append(f"  If the source can act on the target: {_size(*effect.given_path)}")
     lines += [
         f"  If {parent} -> {child}: {_size(*size)}"
         for parent, child, *size in effect.readings.itertuples(index=False)
     ]
+    if effect.horizon:
+        lines.append(f"  Time {_value(effect.level)} is {effect.horizon}.")
+    if effect.adjusted_for and effect.lower < effect.upper:
+        lines.append(f"  Adjusted for: {', '.join(map(str, effect.adjusted_for))}")
+    if effect.unadjusted is not None:
+        lines.append(f"  Unadjusted: {_size(*effect.unadjusted)}")
     if effect.e_value_of_interval > 1:
         lines.append(
             f"  E-value: to explain it away, a hidden confounder needs a risk ratio of "
@@ -51,9 +58,11 @@ def warnings_on(effect: Any) -> list[str]:
         f"{name!r} at {_value(value)} lies outside the table, so the effect is an extrapolation."
         for name, value in effect.outside
     ]
-    if effect.overlap < LEAST_OVERLAP and effect.probability > 0.05 and not effect.outside:
+    if effect.overlap < LEAST_OVERLAP and effect.lower < effect.upper and not effect.outside:
         warnings.append(
-            f"The groups overlap poorly: only {effect.overlap:.0%} of the rows might have had "
+            "Other columns nearly fix the source, so to set it alone lies outside the data. "
+            * (effect.overlap < NO_OVERLAP)
+            + f"The groups overlap poorly: only {effect.overlap:.0%} of the rows might have had "
             "either value. For the others the effect is an extrapolation. Consider a subgroup, "
             "such as the treated, or a smaller contrast."
         )
@@ -68,6 +77,9 @@ def warnings_on(effect: Any) -> list[str]:
 
 
 def _measure(effect: Any) -> str:
+    if effect.scale in ("hazard", "restricted_mean"):
+        kind = "Hazard ratio" if effect.scale == "hazard" else "Difference of mean survival times"
+        return kind if effect.level is None else f"{kind} up to time {_value(effect.level)}"
     kind = {"difference": "Difference", "ratio": "Ratio", "odds": "Odds ratio"}[effect.scale]
     if effect.level is None:
         return f"{kind} of means"

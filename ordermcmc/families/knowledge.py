@@ -40,6 +40,11 @@ def constraints(dataset: Dataset, options: ModelOptions, log_odds: Floats) -> tu
             f"The required edge {dataset.names[source]} → {dataset.names[target]} {reason}."
             for source, target in np.argwhere(matrix & required)
         ]
+    faults += [
+        f"{name!r} is both a treatment and an outcome."
+        for name, number in _numbers(dataset, set(options.treatment), faults).items()
+        if is_outcome[number] or is_survival[number]
+    ]
     faults += _required_cycle(dataset, required)
     faults += _past_bound(dataset, required, options.max_parents)
     if faults:

@@ -35,6 +35,9 @@ def with_variables_named(options: ModelOptions, dataset: Dataset) -> ModelOption
 
     lists = shared_out([found(option, getattr(options, option)) for option in NAME_LISTS])
     changes: dict[str, Any] = dict(zip(NAME_LISTS, lists, strict=True))
+    rivals = [found("treatment", options.treatment), found("outcome", options.outcome)]
+    changes["treatment"], outcomes = shared_out(rivals)  # A treatment may be a root as well.
+    changes["outcome"] = [name for name in changes["outcome"] if name in outcomes]
     changes["root"] = without_keys(changes["root"])
     changes["outcome"] = [time_of.get(tidy(name), name) for name in changes["outcome"]]
     tiers = shared_out([found("tiers", tier) for tier in options.tiers])

@@ -19,7 +19,15 @@ Odds = tuple[tuple[str, str, float], ...]
 EDGE_LISTS = ("forbid", "require", "allow")
 NAME_LISTS = ("root", "outcome")
 FILES = ("allow_list", "edge_odds")
-KNOWLEDGE_KEYS = (*EDGE_LISTS, *NAME_LISTS, "tiers", "forbid_within_tier", *FILES, "symmetric_odds")
+KNOWLEDGE_KEYS = (
+    *EDGE_LISTS,
+    *NAME_LISTS,
+    "treatment",
+    "tiers",
+    "forbid_within_tier",
+    *FILES,
+    "symmetric_odds",
+)
 
 
 def as_edges(name: str, value: Any) -> Edges:

@@ -74,6 +74,12 @@ class ModelOptions:
     allow_list: Any = option(None, "A table of the only edges allowed.", metavar="FILE")
     root: tuple[str, ...] = option((), "A column that has no parents.", metavar="COLUMN")
     outcome: tuple[str, ...] = option((), "A column that has no children.", metavar="COLUMN")
+    treatment: tuple[str, ...] = option(
+        (),
+        "The exposure of interest: the findings open with its effects. If it was randomised, name "
+        "it as a root too.",
+        metavar="COLUMN",
+    )
     tiers: Tiers = option(
         (), "One time tier, earliest first. No edge leads to an earlier tier.", metavar="A;B;C"
     )
@@ -131,7 +137,7 @@ class ModelOptions:
         for name in EDGE_LISTS:
             both = as_edges(name, getattr(self, name)) + as_edges(name, entries.get(name))
             settle(self, name, as_edges(name, both))
-        for name in NAME_LISTS:
+        for name in (*NAME_LISTS, "treatment"):
             named = {*names(getattr(self, name)), *names(entries.get(name))}
             settle(self, name, tuple(sorted(named)))
         # A file is read with the table. Edges that are given as they are join `allow`.

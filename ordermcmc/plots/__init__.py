@@ -10,6 +10,7 @@ from ordermcmc.plots.errors import agreement, likeliest
 from ordermcmc.plots.graph import network
 from ordermcmc.plots.matrices import heatmap, positions
 from ordermcmc.plots.saving import save_all
+from ordermcmc.plots.survival import survival
 
 __all__ = [
     "agreement",
@@ -21,5 +22,6 @@ __all__ = [
     "positions",
     "ranks",
     "save_all",
+    "survival",
     "traces",
 ]

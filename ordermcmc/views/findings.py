@@ -1,6 +1,7 @@
 """What a run found, in sentences: what acts on each outcome, or else the main links."""
 
 from collections.abc import Hashable
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,9 +12,12 @@ from ordermcmc.checks.sizes import CERTAIN, PROBABLE, Link, association, sized_l
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
 from ordermcmc.effects.adjustment import adjustment_sets
-from ordermcmc.effects.tables import is_worth_writing, total_effects
+from ordermcmc.effects.questions import usual_horizon
+from ordermcmc.effects.tables import is_worth_writing, outcomes_of, total_effects
+from ordermcmc.effects.wording import NO_OVERLAP
 from ordermcmc.queries.tables import link_strengths
 from ordermcmc.result import Result
+from ordermcmc.views import treatments
 from ordermcmc.views.names import counted, distinct_labels, some
 
 DOUBTFUL = 0.1 - 1e-9
@@ -47,14 +51,10 @@ def cheap_effects(post: Result) -> list[Any]:
     return list(table.astype(object).rename(columns={"from": "before", "to": "after"}).itertuples())
 
 
-def outcomes_of(post: Result) -> list[int]:
-    survival = [column.name for column in post.dataset.columns if column.is_survival]
-    return [post.dataset.index(name) for name in post.options.model.outcome or survival]
-
-
 def findings(post: Result) -> list[Finding]:
     labels, sized, outcomes = _labels(post), sized_links(post), outcomes_of(post)
-    said = [_on_outcome(post, outcome, labels) for outcome in outcomes[:OUTCOMES_TOLD]]
+    said = [_on_treatment(post, *own) for own in treatments.treatment_effects(post).items()]
+    said += [_on_outcome(post, outcome, labels) for outcome in outcomes[:OUTCOMES_TOLD]]
     if not outcomes:
         probable = [link for link in sized.links if link.probability >= PROBABLE]
         lead = f"{tally(post)}{' The largest:' * bool(probable)}"
@@ -95,9 +95,13 @@ def effect_sentence(post: Result, row: Any) -> str:
     if not row.identified:
         return _association_sentence(post, *map(post.dataset.index, (row.source, row.target)))
     (change, measure), (mean, lower, upper) = effect_parts(row), amounts(row)
+    if post.dataset.columns[target := post.dataset.index(row.target)].is_survival:
+        measure += f", at {usual_horizon(post.dataset, target)[1]},"
+    is_outside = getattr(row, "overlap", 1) < NO_OVERLAP  # A stored table may lack the column.
     return (
         f"Moving {row.source} {change} changes {measure} by {mean} "
         f"(95% interval {lower} to {upper})."
+        f"{' This lies outside the data, since other columns nearly fix it.' * is_outside}"
     )
 
 
@@ -139,6 +143,20 @@ def _value(value: Any) -> str:
     return value if isinstance(value, str) else f"{value:.{6 if abs(value) >= 1000 else 4}g}"
 
 
+def _on_treatment(post: Result, name: Hashable, told: list[treatments.Told]) -> Finding:
+    if not told:
+        return Finding(f"{name} probably leads to no column. Name an outcome to size its effect.")
+    details = []
+    for found, hazard in told:
+        sentence = effect_sentence(post, SimpleNamespace(**treatments.as_row(found)))
+        plain = found.unadjusted and amounts(found.unadjusted)
+        ratio = treatments.hazard_ratio(hazard) * found.identified
+        details.append((sentence + ratio + treatments.grounds(found, plain), ""))
+    is_randomised = str(name) in post.options.model.root
+    condition = "which was randomised" if is_randomised else "if no cause is hidden"
+    return Finding(f"Effects of {name}, {condition}:", tuple(details))
+
+
 def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
     edge, name = post.feature("edge").probability[:, outcome], labels[outcome]
 
@@ -153,14 +171,19 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
         lead += f" In doubt: {doubtful}."
     largest: dict[Hashable, Any] = {}  # Of a source's contrasts and the outcome's labels.
     for row in sorted(cheap_effects(post), key=lambda row: -abs(row.mean)):
-        if row.target == post.labels[outcome] and row.probability >= PROBABLE:
+        is_asked = [str(row.source)] == list(post.options.model.root) and row.lower < row.upper
+        if row.target == post.labels[outcome] and (row.probability >= PROBABLE or is_asked):
             largest.setdefault(row.source, row)
-    rows = sorted(largest.values(), key=lambda row: edge[post.dataset.index(row.source)] < PROBABLE)
+    told = treatments.treatment_effects(post)
+    rows = [row for row in largest.values() if row.source not in told]
+    rows.sort(key=lambda row: not row.identified)  # The size of an open effect means little.
     details = [(effect_sentence(post, row), _adjustment(post, row)) for row in rows[:EFFECTS_TOLD]]
     if rest := [str(row.source) for row in rows[EFFECTS_TOLD:]]:
-        details.append((f"A path also probably leads from {some(rest)}.", ""))
+        details.append((f"Smaller or open effects come from {some(rest)}.", ""))
     has_effect = any(row.identified for row in rows[:EFFECTS_TOLD])
-    return Finding(lead + " Total effects, if no cause is hidden:" * has_effect, tuple(details))
+    return Finding(
+        lead + " Total effects, largest first, if no cause is hidden:" * has_effect, tuple(details)
+    )
 
 
 def _adjustment(post: Result, row: Any) -> str:

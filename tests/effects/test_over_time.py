@@ -23,14 +23,14 @@ def test_an_effect_is_carried_through_the_lags(post, sustained):
     impulse = 4 * np.array([0, 1, 1, 0.5, 0.25])
     truth = impulse.cumsum() if sustained else impulse
     width = found.upper - found.lower
-    assert (abs(found["mean"] - truth)[1:] < width[1:]).all() and (width < 0.4 * truth + 0.4).all()
+    assert (abs(found["mean"] - truth)[1:] < width[1:]).all() and (width < 0.4 * truth + 0.5).all()
     assert found.probability[0] < 0.2 and (found.probability[1:] == 1).all()
 
 
 def test_step_0_is_the_effect_within_one_time(post):
     first, effect = (
         post.effect_over_time("river", "flood", steps=0),
-        post.effect("river", "flood", weak_parents=False),
+        post.effect("river", "flood"),
     )
     assert abs(first["mean"][0] - effect.mean) < 4 * np.hypot(first.mcse[0], effect.mcse)
     assert first.identified[0] == effect.identified

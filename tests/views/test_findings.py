@@ -32,7 +32,7 @@ def test_the_summary_opens_with_the_effects_on_the_outcome():
 def test_an_effect_that_hangs_on_a_direction_says_so():
     table = confounded().assign(cost=lambda own: own.cost + 3 * own.dose)
     said = words(om.exact(table, outcome="cost", score="bge", seed=1))
-    assert "hangs on a direction" in said and "Adjust for" not in said
+    assert "Its effect is open" in said and "Adjust for" not in said
 
 
 def test_without_an_outcome_it_tells_the_largest_links_with_their_signs():

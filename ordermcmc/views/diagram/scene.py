@@ -11,9 +11,9 @@ from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
 from ordermcmc.data.dataset import spelling_hint, tidy
+from ordermcmc.effects.tables import outcomes_of
 from ordermcmc.queries.consensus import Consensus
 from ordermcmc.result import Result
-from ordermcmc.views.findings import outcomes_of
 
 LAYOUTS = ("layers", "groups", "tiers")
 MOST_LINKS_A_VARIABLE_IN_LAYERS, LINKS_ALWAYS_IN_LAYERS, MOST_LINKS_IN_LAYERS = 1.6, 20, 150

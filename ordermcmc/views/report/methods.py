@@ -17,7 +17,7 @@ _ROBUST = (
     "each order followed the posterior of all the rows."
 )
 _EFFECTS = (
-    "Total effects were simulated by the g-formula and averaged over networks and parameters, "
+    "Total effects were estimated by the g-formula and averaged over networks and parameters, "
     "with 95% credible intervals; they assume no unmeasured confounding."
 )
 _FLEXIBLE = (

@@ -116,6 +116,7 @@ def knowledge_of(post: Result) -> list[str]:
         "required edge": model.require,
         "allowed edge": model.allow,
         "root": model.root,
+        "treatment": model.treatment,
         "outcome": model.outcome,
         "time tier": model.tiers,
     }
@@ -160,6 +161,7 @@ def assumptions(post: Result) -> dict[str, str]:
     score, meaning = score_of(post)
     edges = [f"{name} has no parents" for name in model.root]
     edges += [f"{name} has no children" for name in model.outcome]
+    edges += [f"{name} comes before every outcome" for name in model.treatment]
     edges += [f"{a} → {b} is required" for a, b in model.require]
     edges += [f"{a} → {b} is forbidden" for a, b in model.forbid]
     edges += [f"tier {n} holds {', '.join(tier)}" for n, tier in enumerate(model.tiers, 1)]

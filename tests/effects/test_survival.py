@@ -1,0 +1,83 @@
+"""Hazard ratios, restricted means and curves, against Cox's and Kaplan and Meier's estimates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordermcmc as om
+from ordermcmc import plots
+
+
+def followed(arm, death, end):
+    return pd.DataFrame({"arm": arm, "t": np.minimum(death, end), "died": 1 * (death < end)})
+
+
+def run(table, **options):
+    options.setdefault("survival", ("t", "died"))
+    return om.exact(table, seed=1, quiet=True, **options)
+
+
+@pytest.fixture(scope="module")
+def late():
+    """The hazard is 0.1, but from time 6 on it is 0.02 in the second arm."""
+    rng = np.random.default_rng(0)
+    arm, death = rng.integers(2, size=3000), rng.exponential(10, 3000)
+    death = np.where((death > 6) & (arm == 1), 6 + 5 * (death - 6), death)
+    table = followed(arm, death, 15)
+    return table, run(table, root="arm")
+
+
+def test_an_effect_may_begin_late(late):
+    table, post = late
+    for time in (5, 12):
+        plain = (table.t > time).groupby(table.arm).mean().diff()[1]
+        assert post.effect("arm", "t", level=time).mean == pytest.approx(plain, abs=0.012)
+    early = post.effect("arm", "t", level=5, scale="hazard")
+    assert early.lower < 1 < early.upper and post.effect("arm", "t", scale="hazard").upper < 0.8
+
+
+def test_the_restricted_mean_is_the_area_under_the_curves(late):
+    table, post = late
+    arms = table.t.clip(upper=12).groupby(table.arm).agg(["mean", "sem"])
+    effect = post.effect("arm", "t", scale="restricted_mean", level=12)
+    assert effect.mean == pytest.approx(arms["mean"].diff()[1], abs=0.03)
+    assert effect.upper - effect.lower == pytest.approx(3.92 * np.hypot(*arms["sem"]), rel=0.05)
+
+
+def test_curves_follow_the_share_that_survives(late):
+    table, post = late
+    curves = post.survival_curves("arm", "t", times=[0, 3, 9, 14])
+    assert list(curves) == ["value", "time", "mean", "lower", "upper"]
+    for row in curves.itertuples():
+        share = (table.t[table.arm == int(row.value)] > row.time).mean()
+        assert row.mean == pytest.approx(share, abs=0.012)
+        width = 3.92 * np.sqrt(share * (1 - share) / 1500)
+        assert row.upper - row.lower == pytest.approx(width, abs=0.006)
+    assert len(plots.survival(post, "arm", "t").axes[0].lines) == 2
+
+
+def test_a_confounded_hazard_ratio_is_coxs():
+    api = pytest.importorskip("statsmodels.api")
+    rng = np.random.default_rng(1)
+    age = rng.normal(size=800)
+    arm = 1 * (age + rng.normal(size=800) > 0)
+    death = (rng.exponential(size=800) / np.exp(0.8 * age - 0.3 * arm)) ** 0.5
+    table = followed(arm, death, rng.uniform(0, 3, 800)).assign(age=age)
+    effect = run(table, root="age").effect("arm", "t", scale="hazard")
+    cox = api.PHReg(table.t, table[["arm", "age"]], table.died).fit()
+    ends = np.log([effect.mean, effect.lower, effect.upper])
+    assert ends == pytest.approx([cox.params[0], *cox.conf_int()[0]], abs=cox.bse[0] / 4)
+    assert effect.unadjusted.lower > 1 > effect.upper
+
+
+def test_times_lie_within_follow_up():
+    rng = np.random.default_rng(2)
+    table = followed(rng.integers(2, size=400), rng.exponential(20, 400), 5)
+    post = run(table, root="arm")
+    usual = post.effect("arm", "t")
+    assert usual.level == pytest.approx(table.t[table.died == 1].median())
+    assert "median time of the events" in repr(usual)
+    with pytest.raises(om.InputError, match="past all follow-up"):
+        post.effect("arm", "t", level=10)
+    with pytest.raises(om.InputError, match="is for a survival time"):
+        post.effect("t", "arm", scale="hazard")
