@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import permutations
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ordermcmc.core.arrays import Floats, Ints, heaviest_rows, unpack_parents
 from ordermcmc.core.errors import InputError
@@ -21,6 +23,7 @@ from ordermcmc.networks.predictor import Predictor
 from ordermcmc.networks.queries.mixture import Mixture
 from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.options.fields import whole
+from ordermcmc.prediction.forecasts import with_forecasts
 from ordermcmc.prediction.orders import OrderMixture, order_probabilities
 from ordermcmc.queries.parameters import paired_draws, predictive_scorers
 from ordermcmc.result import Result
@@ -56,6 +59,13 @@ class AveragedPredictor(Predictor):
         widest = WIDEST_CLOSED_FORM if has_few_rows else NARROW
         affordable = variables <= widest and post.account.score != "mixed"
         self.over = over if over != "auto" else "orders" if affordable and not obstacle else "dags"
+
+    def predict(
+        self, rows: Any, target: Any, *, interval: float = 0.95, **form: Any
+    ) -> pd.DataFrame:
+        """As any predictor's, and rows past the end of a table with lags are forecast in turn."""
+        table = super().predict(rows, target, interval=interval, **form)
+        return with_forecasts(self._post, table, rows, target, interval, form)
 
     @cached_property
     def mixture(self) -> Mixture:
