@@ -79,15 +79,21 @@ def with_columns_named(options: ReadOptions, header: Iterable[str]) -> ReadOptio
         for option in ONE_COLUMN
         if (entry := getattr(options, option)) is not None
     }
-    outcome = []
-    if options.survival:
-        time, event = options.survival
+    outcome: list[str] = []
+    changes["survival"] = []
+    for time, event in options.survival_pairs:
         labels: list[str] = []
         if tidy(event) not in columns and "=" in event:
             [(named, labels)] = values_by_column((event,), columns).items()
             event = str(named)
-        outcome = [_only("survival", entry, columns) for entry in (time, event)]
-        changes["survival"] = outcome[0], _setting(outcome[1], labels) if labels else outcome[1]
+        time, event = (_only("survival", entry, columns) for entry in (time, event))
+        if repeated := {time, event} & set(outcome):
+            raise InputError(
+                f"`survival` names {min(repeated)!r} more than once. Give each outcome its own "
+                "columns for the time and the event."
+            )
+        outcome += [time, event]
+        changes["survival"] += [time, _setting(event, labels) if labels else event]
     levels = values_by_column(options.levels, columns)
     if None in levels or any(len(set(own) - {""}) < max(2, len(own)) for own in levels.values()):
         raise InputError(

@@ -77,9 +77,8 @@ class Hazards:
         The measure is survival past the horizon, the mean time up to it, or the log hazard.
         """
         if measure == "hazard":
-            slopes = self.fit.mode[: len(features)]
-            rest = np.zeros(len(self.fit.mode) - len(slopes))
-            return slopes @ features, np.append(features @ shares, rest)
+            gradient = np.pad(features @ shares, (0, len(self.fit.mode) - len(features)))
+            return self.fit.mode[: len(features)] @ features, gradient
         by_piece = with_intercept(changing)
         spans = _time_in_pieces(self.cuts, np.array([horizon / self.longest]))
         gathered = np.exp(_log_hazards(self.fit.mode, features, by_piece)) * spans + 1e-12
@@ -93,7 +92,7 @@ class Hazards:
         else:
             by_row, slopes = at_end[-1], -at_end[-1] * gathered
         slopes = slopes * shares
-        return by_row, np.append(features @ slopes.sum(axis=0), by_piece @ slopes.T).astype(float)
+        return by_row, np.hstack([features @ slopes.sum(axis=0), *(by_piece @ slopes.T)])
 
 
 def follow_up(column: Column) -> tuple[Floats, Floats]:

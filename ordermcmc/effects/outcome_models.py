@@ -76,7 +76,7 @@ def newton(derivatives: Derivatives, mode: Floats, prior: Floats) -> tuple[Float
     """The mode under a normal prior about 0, and the inverse of the curvature there."""
     fit, gradient, curvature = derivatives(mode)
     for _ in range(MOST_STEPS):
-        inverse: Floats = np.linalg.inv(curvature + np.diag(prior))
+        inverse = np.asarray(np.linalg.inv(curvature + np.diag(prior)), float)
         step = inverse @ (gradient - prior * mode)
         if step @ (gradient - prior * mode) < SETTLED:
             return mode + step, inverse

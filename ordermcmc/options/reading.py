@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any
 
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.named import as_names
 from ordermcmc.options.fields import check_choices, names, option, settle, whole
 
 MISSING_VALUES = r"NA,na,N/A,n/a,NaN,nan,NAN,?,#N/A,<NA>,NULL,Null,null,\N,#NULL!,."
@@ -58,9 +59,9 @@ class ReadOptions:
     interventions: str | None = option(
         None, "Names, per row, the variables set from outside, with ; between.", metavar="COLUMN"
     )
-    survival: tuple[str, ...] | None = option(
-        None,
-        "One censored outcome, named TIME. EVENT=LABEL says which label is the event.",
+    survival: tuple[str, ...] = option(
+        (),
+        "A censored outcome, named TIME. EVENT=LABEL says which label is the event.",
         metavar="TIME EVENT",
     )
     cluster: tuple[str, ...] = option(
@@ -144,6 +145,11 @@ class ReadOptions:
                         f"`{second}`. Keep one of them."
                     )
 
+    @property
+    def survival_pairs(self) -> list[tuple[str, str]]:
+        """Each outcome's time and event."""
+        return list(zip(self.survival[::2], self.survival[1::2], strict=True))
+
     def _settle_forms(self) -> None:
         """Turn what Python callers may give into what the command line gives."""
         for name in COLUMN_LISTS:
@@ -157,8 +163,9 @@ class ReadOptions:
             if len(given := names(getattr(self, name))) > 1:
                 raise InputError(f"`{name}` takes one name, not {len(given)} values.")
             settle(self, name, given[0] if given else None)
-        settle(self, "survival", names(self.survival) or None)
-        if self.survival and len(self.survival) != 2:
+        given_names = () if self.survival is None else as_names(self.survival)
+        settle(self, "survival", tuple(name for own in given_names for name in names(own)))
+        if len(self.survival) % 2:
             raise InputError("`survival` takes two names: the columns of the time and the event.")
         if not isinstance(self.missing_values, str):
             settle(self, "missing_values", join_values(self.missing_values))

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import ordermcmc as om
 from ordermcmc import plots
+from ordermcmc.cli import main
 
 
 def followed(arm, death, end):
@@ -81,3 +83,29 @@ def test_times_lie_within_follow_up():
         post.effect("arm", "t", level=10)
     with pytest.raises(om.InputError, match="is for a survival time"):
         post.effect("t", "arm", scale="hazard")
+
+
+def test_several_survival_times_are_each_censored(tmp_path):
+    rng = np.random.default_rng(3)
+    arm, end = rng.integers(2, size=1000), rng.uniform(0, 2, 1000)
+    first, second = (followed(arm, rng.exponential(own**arm), end) for own in (2.0, 0.5))
+    table = first.assign(u=second.t, relapsed=second.died)
+    post = run(table, survival=[("t", "died"), ("u", "relapsed")], root="arm")
+    ratios = [post.effect("arm", own, scale="hazard").mean for own in "tu"]
+    assert post.labels == ["arm", "t", "u"] and ratios == pytest.approx([0.5, 2], rel=0.2)
+    table.to_csv(data := tmp_path / "table.csv", index=False)
+    words = f"run {data} --survival t died --survival u relapsed=1 --out {tmp_path / 'run'} -q"
+    assert CliRunner().invoke(main, [*words.split(), "--jobs", "1"]).exit_code == 0
+    assert om.load(tmp_path / "run").labels == ["arm", "t", "u"]
+    with pytest.raises(om.InputError, match="more than once"):
+        run(table, survival=[("t", "died"), ("t", "relapsed")])
+
+
+def test_start_stop_rows_are_refused_by_cause():
+    rng = np.random.default_rng(4)
+    whole = followed(rng.integers(2, size=200), rng.exponential(3, 200).round(2) + 0.01, 8)
+    whole = whole.assign(patient=[f"p{own}" for own in range(200)], begin=0.0)
+    split = pd.concat([whole[whole.t <= 2], whole[whole.t > 2].assign(t=2.0, died=0)])
+    with pytest.raises(om.InputError, match=r"'begin'.*start–stop"):
+        run(pd.concat([split, whole[whole.t > 2].assign(begin=2.0)], ignore_index=True))
+    assert run(whole.assign(begin=np.where(whole.t > 2, 2.0, 0))).labels

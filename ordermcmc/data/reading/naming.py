@@ -36,10 +36,10 @@ def listed_levels(options: ReadOptions, names: Sequence[str]) -> dict[str, list[
     return levels
 
 
-def survival_columns(options: ReadOptions, names: Sequence[str]) -> tuple[str, str, list[str]]:
+def survival_columns(
+    time: str, event: str, options: ReadOptions, names: Sequence[str]
+) -> tuple[str, str, list[str]]:
     """The columns of the time and the event, and the labels given for an event."""
-    assert options.survival is not None
-    time, event = options.survival
     labels: list[str] = []
     if event not in names:
         [(named, labels)] = values_by_column((event,), names).items()

@@ -26,7 +26,7 @@ from ordermcmc.data.reading.roles import (
 from ordermcmc.data.reading.scales import with_scales
 from ordermcmc.data.reading.skips import with_skips_as_levels
 from ordermcmc.data.reading.sources import open_table, source_name
-from ordermcmc.data.reading.survival import read_event, survival_times
+from ordermcmc.data.reading.survival import read_event, refuse_start_stop_rows, survival_times
 from ordermcmc.data.reading.totals import summary_rows
 from ordermcmc.data.study import Study, with_study
 from ordermcmc.data.subjects import with_subjects_settled
@@ -81,12 +81,13 @@ def _encode_columns(
     grid.columns.clear()
     weights, targets = (fields.pop(n or "", None) for n in (options.weights, options.interventions))
     settled = {}
-    if options.survival:
-        time, event, labels = naming.survival_columns(options, grid.names)
+    for pair in options.survival_pairs:
+        time, event, labels = naming.survival_columns(*pair, options, grid.names)
         outcomes = fields.pop(event)
         settled[time] = survival_times(
             fields[time], read_event(outcomes, labels, options), outcomes
         )
+        refuse_start_stop_rows(settled[time], fields)
     named = {*mentioned, *levels, *settled, *unnamed}
     refuse_copies(fields, named)
     study = find_study(fields, options, [n for n in fields if guesses_keys and n not in named])
@@ -147,7 +148,7 @@ def _data_rows(
     }
     contents: dict[str, Content] = {
         **dict.fromkeys([*options.categorical, *options.ordinal, *levels], "labels"),
-        **dict.fromkeys([*options.continuous, *(options.survival or ())[:1]], "numbers"),
+        **dict.fromkeys([*options.continuous, *options.survival[::2]], "numbers"),
     }
     gaps = split_values(options.missing_values)
     while True:

@@ -1,7 +1,7 @@
 """A time and an event column as one censored variable."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +24,7 @@ _PLAIN_CODINGS = (
 )
 # Under such a name, 1 may well mean that nothing happened.
 _NAMED_FOR_NO_EVENT = re.compile("cens|cnsr|alive|survived", re.IGNORECASE)
+FEWEST_CONTINUED = 5
 
 
 def plain_event(name: str, levels: Sequence[str]) -> list[str]:
@@ -57,3 +58,27 @@ def survival_times(time: Field, event: Event, outcomes: Field | None) -> Column:
         happened = np.isin(event.levels, event.labels)[coded.values]
         values, sides = np.where(coded.gaps, np.nan, values), np.where(happened, sides, 1)
     return replace(column.with_values(values, sides), is_survival=True, event=event)
+
+
+def refuse_start_stop_rows(time: Column, fields: Mapping[str, Field]) -> None:
+    """They show by a column that begins each row where the same subject's last one was censored.
+
+    Read as whole lifetimes, they would count each subject's early time several times over.
+    """
+    is_cut = time.sides > 0
+    for start in (own for own in fields.values() if own.name != time.name and not own.words.any()):
+        starts = start.values()
+        is_later = starts > np.min(starts, initial=np.inf, where=~np.isnan(starts))
+        if is_later.sum() < FEWEST_CONTINUED or (starts >= time.values).any():
+            continue
+        for subject in (own for own in fields.values() if own.name not in (start.name, time.name)):
+            codes = subject.cells.codes
+            ends = list(zip(codes[is_cut], time.values[is_cut], strict=True))
+            begins = list(zip(codes[is_later], starts[is_later], strict=True))
+            if len(set(begins)) == len(begins) and set(begins) <= set(ends):
+                raise InputError(
+                    f"Rows begin, in {start.name!r}, where an earlier row of the same "
+                    f"{subject.name!r} ended, so these are start–stop rows. Each {time.name!r} "
+                    "would be read as a whole lifetime. Give one row for each subject, with its "
+                    "last time and event, and its covariates as they were at the start."
+                )
