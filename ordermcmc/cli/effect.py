@@ -20,7 +20,7 @@ SETS_SHOWN = 3
 @click.option("--level", metavar="L", help="The target's label, or a value that it is to exceed.")
 @click.option(
     "--scale",
-    type=click.Choice(["difference", "ratio", "odds", "hazard", "restricted_mean"]),
+    type=click.Choice(["difference", "ratio", "odds", "hazard", "restricted_mean", "incidence"]),
     default="difference",
     show_default=True,
 )

@@ -52,8 +52,9 @@ class Column:
 
     `censored` is -1 where the true measurement lies below the value, as at a detection limit, 1
     where it lies above, as a survival time may, and 0 elsewhere. It is None if all are 0. A column
-    that `is_survival` is a time until an event, censored where the event was not seen. A lagged
-    column holds the `past` of the variable so named, so many steps back.
+    that `is_survival` is a time until an event, censored where the event was not seen, and
+    `competing` marks the rows that another kind of event ended. A lagged column holds the `past`
+    of the variable so named, so many steps back.
     """
 
     name: str
@@ -68,6 +69,7 @@ class Column:
     censored: NDArray[np.int8] | None = None
     is_survival: bool = False
     event: Event | None = None
+    competing: Bools | None = None
     is_duration: bool = False
     past: tuple[str, int] = ("", 0)
     description: str = ""
@@ -93,7 +95,9 @@ class Column:
         """The same variable in other rows, of which only those in `sides` are censored."""
         if sides is not None:
             sides = np.where(np.isnan(values), 0, sides).astype(np.int8)
-        return replace(self, values=values, censored=sides if np.any(sides) else None)
+        return replace(
+            self, values=values, censored=sides if np.any(sides) else None, competing=None
+        )
 
     def all_gaps(self, rows: int) -> "Column":
         gap = np.nan if self.is_continuous else MISSING_CODE
@@ -101,7 +105,8 @@ class Column:
 
     def take(self, rows: Any) -> "Column":
         sides = None if self.censored is None else self.censored[rows]
-        return self.with_values(self.values[rows], sides)
+        taken = self.with_values(self.values[rows], sides)
+        return taken if self.competing is None else replace(taken, competing=self.competing[rows])
 
     def in_original_units(self, values: Floats) -> Floats:
         """Values of a continuous column, with any rank-normal transform undone."""

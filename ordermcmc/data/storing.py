@@ -57,6 +57,8 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
             "censored": next(censored) if entry.get("censored") else None,
             "event": Event(*_as_tuples(entry["event"])) if entry.get("event") else None,
         }
+        if entry.get("competing") is not None:
+            traits["competing"] = np.isin(np.arange(len(traits["values"])), entry["competing"])
         columns.append(Column(**traits))
     rest = {name: _as_tuples(description[name]) for name in _NOTES}
     # Earlier runs lack some of these.
@@ -71,6 +73,7 @@ def _describe(column: Column) -> dict[str, Any]:
         "cuts": None if column.cuts is None else column.cuts.tolist(),
         "knots": 0 if column.knots is None else column.knots.shape[1],
         "censored": column.censored is not None,
+        "competing": None if column.competing is None else column.competing.nonzero()[0].tolist(),
     }
 
 

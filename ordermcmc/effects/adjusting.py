@@ -43,7 +43,8 @@ class Adjuster:
         given: Mapping[Any, Any],
     ) -> None:
         self.dataset, self.precedence, self.populations = post.dataset, precedence, populations
-        self.tables = [TableTerms(scorer.design) for scorer in networks_of(post).scorers]
+        competing = [column.competing for column in post.dataset.columns]
+        self.tables = [TableTerms(own.design, competing) for own in networks_of(post).scorers]
         self.subgroup = {column_number(post.dataset, name) for name in given}
         self._regression = lru_cache(REGRESSIONS_KEPT)(self._regress)
         self.weights, self._squares = lru_cache(64)(self._weights), cache(self._squares_with)
@@ -106,7 +107,7 @@ class Adjuster:
         [change], outcome = question.experiment.changes, question.outcome
         fitted = outcome
         if self.dataset.columns[outcome.variable].is_survival and outcome.measure != "hazard":
-            fitted = outcome._replace(level=None, measure="")  # One fit serves every time.
+            fitted = outcome._replace(level=None)  # One fit serves every time.
         regression = self._regression(table, change.variable, fitted, adjustment)
         return regression.standardised(change, outcome)
 

@@ -26,11 +26,13 @@ def survival_curves(
     values: Any = None,
     *,
     times: Any = None,
+    incidence: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """The probability of surviving past each of the `times`, with the source set to each value.
 
-    The `values` are by default the source's labels, or its quartiles. Intervals are pointwise.
+    With `incidence`, that of the event by then, where other kinds of event compete with it. The
+    `values` are by default the source's labels, or its quartiles. Intervals are pointwise.
     It takes the options of `effect`.
     """
     dataset, sampler = post.dataset, Sampler(post, **options)
@@ -46,8 +48,9 @@ def survival_curves(
     ends = [ask.outcome_of(dataset, measured, time).level for time in as_names(times)]
     if not (doses and ends):
         raise InputError("Give at least one value and one time.")
+    measure = "incidence" if incidence else "survival"
     questions = [
-        Question(Experiment((Change(variable, dose, dose),)), Outcome(measured, end, "survival"))
+        Question(Experiment((Change(variable, dose, dose),)), Outcome(measured, end, measure))
         for dose in dict.fromkeys(doses)
         for end in ends
     ]
@@ -62,7 +65,7 @@ def survival_curves(
     )
     table.insert(0, "value", [decoded(cause, own.experiment.changes[0].after) for own in questions])
     table.insert(1, "time", np.resize(np.array(as_names(times), float), len(table)))
-    # Monte Carlo error alone could lift a curve where no event happens.
-    by_value = table.sort_values("time", kind="stable").groupby("value")
-    table[list(Size._fields)] = by_value[list(Size._fields)].cummin()
+    # Monte Carlo error alone could turn a curve back where no event happens.
+    by_value = table.sort_values("time", kind="stable").groupby("value")[list(Size._fields)]
+    table[list(Size._fields)] = by_value.cummax() if incidence else by_value.cummin()
     return table

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.dataset import Column
 from ordermcmc.effects.outcome_models import Fit, newton, prior_of_logs, with_intercept
 
@@ -33,11 +33,16 @@ class Hazards:
         events: Floats,
         weights: Floats,
         variances: Floats,
+        competing: Bools | None = None,
     ) -> "Hazards":
+        """Rows that a `competing` event ended stay at risk, for as long as they might have been
+        followed. That makes it Fine and Gray's hazard of the cumulative incidence."""
         longest, count = float(times.max()) or 1.0, events @ weights
         times = np.maximum(times / longest, 1e-9)
         cuts = _cuts(times[events > 0], int(np.clip(count / EVENTS_PER_PIECE, 1, MOST_PIECES)))
         exposure, by_piece = _time_in_pieces(cuts, times), with_intercept(changing)
+        if competing is not None:
+            exposure += competing * _time_uncensored(cuts, times, events + competing, weights)
         pieces, terms = len(exposure), len(features)
         happened = events * (cuts[1:-1].searchsorted(times) == np.arange(pieces)[:, None])
         prior = np.concatenate(
@@ -74,7 +79,8 @@ class Hazards:
     ) -> tuple[Floats, Floats]:
         """Each row's measure, and the gradient of its mean.
 
-        The measure is survival past the horizon, the mean time up to it, or the log hazard.
+        The measure is survival past the horizon, the incidence or the mean time up to it, or the
+        log hazard.
         """
         if measure == "hazard":
             gradient = np.pad(features @ shares, (0, len(self.fit.mode) - len(features)))
@@ -91,8 +97,11 @@ class Hazards:
             slopes -= gathered * later
         else:
             by_row, slopes = at_end[-1], -at_end[-1] * gathered
+        if measure == "incidence":
+            by_row, slopes = 1 - by_row, -slopes
         slopes = slopes * shares
-        return by_row, np.hstack([features @ slopes.sum(axis=0), *(by_piece @ slopes.T)])
+        gradient = np.append(features @ slopes.sum(axis=0), by_piece @ slopes.T)
+        return by_row, np.asarray(gradient, float)
 
 
 def follow_up(column: Column) -> tuple[Floats, Floats]:
@@ -117,6 +126,16 @@ def _cuts(event_times: Floats, pieces: int) -> Floats:
 
 def _time_in_pieces(cuts: Floats, times: Floats) -> Floats:
     return (times - cuts[:-1, None]).clip(0, np.diff(cuts)[:, None])
+
+
+def _time_uncensored(cuts: Floats, times: Floats, ended: Floats, weights: Floats) -> Floats:
+    """By [piece, row], the time after the row's own that it could expect to stay uncensored."""
+    knots, place = np.unique(np.append(0, times), return_inverse=True)
+    at_risk = np.bincount(place[1:], weights)[::-1].cumsum()[::-1]
+    followed = np.cumprod(1 - np.bincount(place[1:], weights * (1 - ended)) / at_risk)
+    area = np.append(0, np.cumsum(followed[:-1] * np.diff(knots)))
+    by_piece = np.diff(np.interp(np.maximum(cuts[:, None], times), knots, area), axis=0)
+    return np.asarray(by_piece / np.maximum(followed[place[1:] - 1], 1e-9))
 
 
 def _log_hazards(free: Floats, features: Floats, by_piece: Floats) -> Floats:

@@ -12,7 +12,7 @@ from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.values import as_number, decoded, encoded
 from ordermcmc.models.gaussian.terms import spelled_numbers
 
-SURVIVAL_SCALES = ("hazard", "restricted_mean")
+SURVIVAL_SCALES = ("hazard", "restricted_mean", "incidence")
 MOST_LEVELS = 12
 """A table of effects keeps to this many of a column's levels: the commonest."""
 
@@ -40,8 +40,8 @@ class Experiment(NamedTuple):
 class Outcome(NamedTuple):
     """The variable's mean or, with a `level`, the probability that it takes or exceeds that.
 
-    A survival time's `measure` may be its "hazard", "restricted_mean" or "survival" up to the
-    level, each from a regression of hazards.
+    A survival time's `measure` may be its "hazard", "restricted_mean", "incidence" or "survival"
+    up to the level, each from a regression of hazards.
     """
 
     variable: int

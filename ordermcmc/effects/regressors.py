@@ -39,10 +39,13 @@ class Adjustment(NamedTuple):
 
 
 class TableTerms:
-    """Each column's orthonormal series in one complete table, made when it is first needed."""
+    """Each column's orthonormal series in one complete table, made when it is first needed.
 
-    def __init__(self, design: Design) -> None:
-        self.design, self.weights = design, design.dataset.row_weights()
+    `competing` is each variable's own, which a completed table does not keep.
+    """
+
+    def __init__(self, design: Design, competing: Sequence[Bools | None]) -> None:
+        self.design, self.weights, self.competing = design, design.dataset.row_weights(), competing
         self.values: Sequence[NDArray[Any]] = design.values
         self.margin, self.series = cache(self._margin), cache(self._series)
 
@@ -50,7 +53,7 @@ class TableTerms:
         """The same terms of other values, in as many rows."""
         if all(map(operator.is_, values, self.values)):
             return self
-        moved = TableTerms(self.design)
+        moved = TableTerms(self.design, self.competing)
         moved.values, moved.margin = values, self.margin
         return moved
 

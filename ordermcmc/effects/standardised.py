@@ -72,7 +72,11 @@ class OutcomeRegression:
         if column.is_survival:
             changing = self._changing(features, outcome)
             ends = times[rows], events[rows], weights[rows]
-            self.hazards = Hazards.fitted(features, changing, *ends, variances)
+            competing = (
+                table.competing[outcome.variable] if outcome.measure == "incidence" else None
+            )
+            competing = None if competing is None else competing[rows]
+            self.hazards = Hazards.fitted(features, changing, *ends, variances, competing)
             self.fit = self.hazards.fit
         else:
             regress = linear if outcome.level is None else logistic

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordermcmc.core.graphs.named import as_names
+from ordermcmc.data.reading.survival import competing_labels
 from ordermcmc.data.values import as_number
 from ordermcmc.effects import assumptions, wording
 from ordermcmc.effects.distribution import Size, distributions, mixture_size
@@ -49,6 +50,8 @@ class Effect:
         The risk ratio with both ends that a hidden confounder needs, to explain it away.
     adjusted_for, unadjusted
         The columns adjusted for in most networks, and the plain contrast with no adjustment.
+    competing
+        The labels of other kinds of event that end a survival time.
     subgroup_probability
         That the sources do not reach the subgroup `given`. All figures are conditional on that.
     """
@@ -76,6 +79,7 @@ class Effect:
     adjusted_for: list[Hashable]
     unadjusted: Size | None
     horizon: str
+    competing: list[str]
 
     @property
     def identified(self) -> bool:
@@ -120,7 +124,8 @@ def effect(
     if found.chance:
         given_path = mixture_size(found.values, 1, sampler.tails, scale)
     changes = question.experiment.changes
-    is_usual_time = dataset.columns[question.outcome.variable].is_survival and level is None
+    measured = dataset.columns[question.outcome.variable]
+    is_usual_time = measured.is_survival and level is None
     is_usual_time &= scale != "hazard"
     return Effect(
         {labels[variable]: pair for variable, pair in pairs.items()},
@@ -148,6 +153,7 @@ def effect(
         [dataset.all_columns[own].label for own in assumptions.adjusted(sampler, question, found)],
         assumptions.unadjusted(sampler, question, scale),
         usual_horizon(dataset, question.outcome.variable)[1] if is_usual_time else "",
+        competing_labels(measured.event) if measured.event else [],
     )
 
 

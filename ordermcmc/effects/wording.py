@@ -8,6 +8,11 @@ from ordermcmc.core.text import printable
 
 LEAST_OVERLAP, NO_OVERLAP = 0.75, 0.1
 LINE_WIDTH = 100
+OF_SURVIVAL = {
+    "hazard": "Hazard ratio",
+    "restricted_mean": "Difference of mean survival times",
+    "incidence": "Difference of cumulative incidences",
+}
 
 
 def described(effect: Any) -> str:
@@ -30,6 +35,11 @@ def described(effect: Any) -> str:
     ]
     if effect.horizon:
         lines.append(f"  Time {_value(effect.level)} is {effect.horizon}.")
+    if effect.competing and effect.scale not in ("hazard", "incidence"):
+        lines.append(
+            f"  This is as if the events labelled {', '.join(effect.competing)} could not happen. "
+            "The scale 'incidence' lets them compete."
+        )
     if effect.adjusted_for and effect.lower < effect.upper:
         lines.append(f"  Adjusted for: {', '.join(map(str, effect.adjusted_for))}")
     if effect.unadjusted is not None:
@@ -77,8 +87,7 @@ def warnings_on(effect: Any) -> list[str]:
 
 
 def _measure(effect: Any) -> str:
-    if effect.scale in ("hazard", "restricted_mean"):
-        kind = "Hazard ratio" if effect.scale == "hazard" else "Difference of mean survival times"
+    if kind := OF_SURVIVAL.get(effect.scale):
         return kind if effect.level is None else f"{kind} up to time {_value(effect.level)}"
     kind = {"difference": "Difference", "ratio": "Ratio", "odds": "Odds ratio"}[effect.scale]
     if effect.level is None:

@@ -25,7 +25,7 @@ COLUMN_LISTS = (
     "keep_case",
     "merge_case",
 )
-ONE_COLUMN = ("weights", "interventions")
+ONE_COLUMN = ("weights", "interventions", "entry")
 
 # The codes of strptime, each at most once.
 _DATE_FORMAT = re.compile(r"[^%]*((%[aAbBdfHIjmMpSyYz])(?!.*\2)[^%]*)+")
@@ -63,6 +63,9 @@ class ReadOptions:
         (),
         "A censored outcome, named TIME. EVENT=LABEL says which label is the event.",
         metavar="TIME EVENT",
+    )
+    entry: str | None = option(
+        None, "Each row's start, where follow-up is cut into start–stop rows.", metavar="COLUMN"
     )
     cluster: tuple[str, ...] = option(
         (),
@@ -167,6 +170,8 @@ class ReadOptions:
         settle(self, "survival", tuple(name for own in given_names for name in names(own)))
         if len(self.survival) % 2:
             raise InputError("`survival` takes two names: the columns of the time and the event.")
+        if self.entry is not None and len(self.survival) != 2:
+            raise InputError("`entry` belongs to one survival time. Name it with `survival`.")
         if not isinstance(self.missing_values, str):
             settle(self, "missing_values", join_values(self.missing_values))
         if isinstance(self.header, bool):

@@ -28,7 +28,8 @@ def survival(
         shown = value if isinstance(value, str) else f"{value:.4g}"
         labels.append(printable(f"{source} = {shown}"))
     axes.set_xlabel(printable(str(target)), parse_math=False)
-    axes.set(ylabel="probability of no event so far", ylim=(0, 1.02))
+    measure = "cumulative incidence" if options.get("incidence") else "probability of no event"
+    axes.set(ylabel=measure, ylim=(0, 1.02))
     for text in axes.legend(lines, labels, frameon=False).get_texts():
         text.set_parse_math(False)
     unbox(axes)

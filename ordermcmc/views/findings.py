@@ -95,7 +95,11 @@ def effect_sentence(post: Result, row: Any) -> str:
     if not row.identified:
         return _association_sentence(post, *map(post.dataset.index, (row.source, row.target)))
     (change, measure), (mean, lower, upper) = effect_parts(row), amounts(row)
-    if post.dataset.columns[target := post.dataset.index(row.target)].is_survival:
+    if (column := post.dataset.columns[target := post.dataset.index(row.target)]).is_survival:
+        if getattr(row, "scale", "") == "incidence":
+            measure = f"the cumulative incidence by {row.target} = {_value(row.level)}"
+        elif column.competing is not None:
+            measure += " without competing events"
         measure += f", at {usual_horizon(post.dataset, target)[1]},"
     is_outside = getattr(row, "overlap", 1) < NO_OVERLAP  # A stored table may lack the column.
     return (

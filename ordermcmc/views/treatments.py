@@ -47,7 +47,8 @@ def _effects_of(post: Result, source: int) -> list[Told]:
             asked = post.labels[source], post.labels[target], ask.spelt_change(dataset, change)
             is_survival = dataset.columns[target].is_survival
             hazard = effect(post, *asked, scale="hazard") if is_survival else None
-            told.append(Told(effect(post, *asked), hazard))
+            scale = "difference" if dataset.columns[target].competing is None else "incidence"
+            told.append(Told(effect(post, *asked, scale=scale), hazard))
     return told
 
 

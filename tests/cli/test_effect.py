@@ -20,7 +20,7 @@ def run(tmp_path_factory):
 
 def test_a_run_writes_the_effects_on_its_outcomes(run):
     written, again = pd.read_csv(run / "effect.csv"), om.load(run).total_effects()
-    header = "source,target,from,to,level,mean,lower,upper,mcse,probability,identified"
+    header = "source,target,from,to,level,mean,lower,upper,mcse,probability,identified,overlap"
     assert ",".join(written.columns) == header
     assert written.target.tolist() == ["cost", "cost"] and written["from"][0] == "'=young"
     assert written["mean"].tolist() == pytest.approx(again["mean"].tolist(), rel=1e-7)

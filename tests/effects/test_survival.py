@@ -101,11 +101,33 @@ def test_several_survival_times_are_each_censored(tmp_path):
         run(table, survival=[("t", "died"), ("t", "relapsed")])
 
 
-def test_start_stop_rows_are_refused_by_cause():
+def test_start_stop_rows_are_joined_or_refused_by_cause():
     rng = np.random.default_rng(4)
     whole = followed(rng.integers(2, size=200), rng.exponential(3, 200).round(2) + 0.01, 8)
-    whole = whole.assign(patient=[f"p{own}" for own in range(200)], begin=0.0)
-    split = pd.concat([whole[whole.t <= 2], whole[whole.t > 2].assign(t=2.0, died=0)])
-    with pytest.raises(om.InputError, match=r"'begin'.*start–stop"):
-        run(pd.concat([split, whole[whole.t > 2].assign(begin=2.0)], ignore_index=True))
-    assert run(whole.assign(begin=np.where(whole.t > 2, 2.0, 0))).labels
+    whole = whole.assign(patient=np.arange(200), begin=0.0)
+    long = whole[whole.t > 2]
+    parts = [long.assign(t=2.0, died=0), whole.assign(begin=np.where(whole.t > 2, 2.0, 0))]
+    split = pd.concat(parts, ignore_index=True)
+    with pytest.raises(om.InputError, match=r"start–stop.*entry='begin'"):
+        run(split)
+    joined = run(split, entry="begin").dataset
+    assert joined.fingerprint() == run(whole).dataset.fingerprint()
+    with pytest.raises(om.InputError, match="Delayed entry"):
+        run(parts[1], entry="begin")
+
+
+def test_a_competing_event_gives_cumulative_incidence(tmp_path):
+    """The arm raises only the hazard of the other event, and so lowers this one's incidence."""
+    rng = np.random.default_rng(5)
+    arm = rng.integers(2, size=4000)
+    times = rng.uniform(0, 4, 4000), rng.exponential(2, 4000), rng.exponential(1 / (0.2 + arm))
+    table = pd.DataFrame({"arm": arm, "t": np.min(times, 0), "died": np.argmin(times, 0)})
+    run(table, survival=("t", "died=1"), root="arm", treatment="arm").save(tmp_path / "run")
+    post, both = om.load(tmp_path / "run"), np.array([0.7, 1.7])
+    truth = 0.5 / both * (1 - np.exp(-2 * both))
+    curves = post.survival_curves("arm", "t", times=2, incidence=True)
+    assert curves["mean"].tolist() == pytest.approx(truth, abs=0.03)
+    effect = post.effect("arm", "t", scale="incidence", level=2)
+    assert effect.lower < truth[1] - truth[0] < effect.upper < effect.lower + 0.08
+    assert post.effect("arm", "t", scale="hazard").mean == pytest.approx(1, abs=0.15)
+    assert "cumulative incidence" in " ".join(str(post).split())

@@ -26,7 +26,8 @@ from ordermcmc.data.reading.roles import (
 from ordermcmc.data.reading.scales import with_scales
 from ordermcmc.data.reading.skips import with_skips_as_levels
 from ordermcmc.data.reading.sources import open_table, source_name
-from ordermcmc.data.reading.survival import read_event, refuse_start_stop_rows, survival_times
+from ordermcmc.data.reading.spells import last_spells, refuse_unnamed_spells
+from ordermcmc.data.reading.survival import read_event, survival_times
 from ordermcmc.data.reading.totals import summary_rows
 from ordermcmc.data.study import Study, with_study
 from ordermcmc.data.subjects import with_subjects_settled
@@ -78,16 +79,16 @@ def _encode_columns(
     mentioned = {name for option in COLUMN_LISTS for name in getattr(options, option)}
     columns, declared = [], set(levels)
     grid, fields = _data_rows(grid, levels, options)
+    if options.entry:
+        grid, fields = _data_rows(_with_spells_joined(grid, fields, options), levels, options)
+        set_aside[fields.pop(options.entry).name] = "it was named by `entry`"
     grid.columns.clear()
     weights, targets = (fields.pop(n or "", None) for n in (options.weights, options.interventions))
     settled = {}
     for pair in options.survival_pairs:
-        time, event, labels = naming.survival_columns(*pair, options, grid.names)
-        outcomes = fields.pop(event)
-        settled[time] = survival_times(
-            fields[time], read_event(outcomes, labels, options), outcomes
-        )
-        refuse_start_stop_rows(settled[time], fields)
+        time = _take_survival(pair, fields, grid, options)
+        refuse_unnamed_spells(time, fields)
+        settled[time.name] = time
     named = {*mentioned, *levels, *settled, *unnamed}
     refuse_copies(fields, named)
     study = find_study(fields, options, [n for n in fields if guesses_keys and n not in named])
@@ -135,6 +136,26 @@ def _encode_columns(
         warnings=tuple(dict.fromkeys(grid.warnings)),
     )
     return dataset, declared, study
+
+
+def _take_survival(
+    pair: tuple[str, str], fields: dict[str, Field], grid: Grid, options: ReadOptions
+) -> Column:
+    """The event's field is used up."""
+    time, event, labels = naming.survival_columns(*pair, options, grid.names)
+    outcomes = fields.pop(event)
+    return survival_times(fields[time], read_event(outcomes, labels, options), outcomes)
+
+
+def _with_spells_joined(grid: Grid, fields: dict[str, Field], options: ReadOptions) -> Grid:
+    time = _take_survival(options.survival_pairs[0], fields, grid, options)
+    if options.entry == time.name or options.entry not in fields:
+        raise InputError(
+            f"The column {options.entry!r} is named by `entry`. Give it no other role."
+        )
+    others = [own for name, own in fields.items() if name not in (time.name, options.entry)]
+    others = [own for own in others if own.name not in grid.row_keys]
+    return grid.select(last_spells(time, fields[options.entry], others))
 
 
 def _data_rows(

@@ -1,7 +1,7 @@
 """A time and an event column as one censored variable."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +24,7 @@ _PLAIN_CODINGS = (
 )
 # Under such a name, 1 may well mean that nothing happened.
 _NAMED_FOR_NO_EVENT = re.compile("cens|cnsr|alive|survived", re.IGNORECASE)
-FEWEST_CONTINUED = 5
+_NO_EVENT = re.compile(r"0|no|none|false|c|(alive|cens|lost|withdr).*", re.IGNORECASE)
 
 
 def plain_event(name: str, levels: Sequence[str]) -> list[str]:
@@ -52,33 +52,19 @@ def survival_times(time: Field, event: Event, outcomes: Field | None) -> Column:
     if (negative := time.numbers < 0).any():
         raise InputError(f"{time.first(negative)}, which is not a time. Give 0 or more.")
     column = of_measurements(time)
-    values, sides = column.values, column.sides
+    values, sides, competing = column.values, column.sides, None
     if outcomes is not None:
         coded = with_levels(outcomes, "categorical", event.levels, "Correct it.")
         happened = np.isin(event.levels, event.labels)[coded.values]
         values, sides = np.where(coded.gaps, np.nan, values), np.where(happened, sides, 1)
-    return replace(column.with_values(values, sides), is_survival=True, event=event)
+        is_other = np.isin(event.levels, competing_labels(event))[coded.values] & ~np.isnan(values)
+        competing = is_other if is_other.any() else None
+    column = column.with_values(values, sides)
+    return replace(column, is_survival=True, event=event, competing=competing)
 
 
-def refuse_start_stop_rows(time: Column, fields: Mapping[str, Field]) -> None:
-    """They show by a column that begins each row where the same subject's last one was censored.
-
-    Read as whole lifetimes, they would count each subject's early time several times over.
-    """
-    is_cut = time.sides > 0
-    for start in (own for own in fields.values() if own.name != time.name and not own.words.any()):
-        starts = start.values()
-        is_later = starts > np.min(starts, initial=np.inf, where=~np.isnan(starts))
-        if is_later.sum() < FEWEST_CONTINUED or (starts >= time.values).any():
-            continue
-        for subject in (own for own in fields.values() if own.name not in (start.name, time.name)):
-            codes = subject.cells.codes
-            ends = list(zip(codes[is_cut], time.values[is_cut], strict=True))
-            begins = list(zip(codes[is_later], starts[is_later], strict=True))
-            if len(set(begins)) == len(begins) and set(begins) <= set(ends):
-                raise InputError(
-                    f"Rows begin, in {start.name!r}, where an earlier row of the same "
-                    f"{subject.name!r} ended, so these are start–stop rows. Each {time.name!r} "
-                    "would be read as a whole lifetime. Give one row for each subject, with its "
-                    "last time and event, and its covariates as they were at the start."
-                )
+def competing_labels(event: Event) -> list[str]:
+    """Where some labels plainly mean that nothing happened, the rest are other kinds of event."""
+    others = [level for level in event.levels if level not in event.labels]
+    competing = [level for level in others if not _NO_EVENT.fullmatch(level)]
+    return competing if len(competing) < len(others) else []
