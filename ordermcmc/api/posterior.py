@@ -263,6 +263,14 @@ class Posterior(Result):
 
         write_report(self, path)
 
+    def plot_survival(
+        self, source: Hashable, target: Hashable, values: Any = None, **options: Any
+    ) -> "Figure":
+        """The curves of `survival_curves`, each with its pointwise interval."""
+        from ordermcmc.plots.survival import plot_survival
+
+        return plot_survival(self, source, target, values, **options)
+
     def plot_trace(self) -> "Figure":
         """Each chain's log score, and its running mean of the least certain features."""
         from ordermcmc.plots.trace import plot_trace

@@ -22,6 +22,10 @@ from ordermcmc.result import Result
 
 MOST_FAINT_TERMS, ROWS_PER_TERM, EVENTS_PER_TERM = 40, 5, 8
 REGRESSIONS_KEPT = 128
+LARGEST_SHIFT = 0.45
+"""In standard errors, how far untimed covariates may move an estimate. Should they be results
+of the source after all, a 95% interval still covers 92.5% of the time."""
+
 CHANCE = 0.01
 """An imbalance, or a pattern in the gaps, counts as chance down to this p-value."""
 
@@ -99,8 +103,8 @@ class Adjuster:
                 found |= dict(zip(plans, each, strict=True))
                 continue
             means = np.average([own.means for own in each], 0, [counts[own] for own in plans])
-            shared = self.standardised(question, plans[0].table, known)._replace(means=means)
-            found |= dict.fromkeys(plans, shared)
+            shared = self.standardised(question, plans[0].table, known)
+            found |= dict.fromkeys(plans, shared.moved_towards(means, LARGEST_SHIFT))
         return found
 
     def standardised(self, question: Question, table: int, adjustment: Adjustment) -> Standardised:

@@ -83,8 +83,9 @@ class Hazards:
         log hazard.
         """
         if measure == "hazard":
-            gradient = np.pad(features @ shares, (0, len(self.fit.mode) - len(features)))
-            return self.fit.mode[: len(features)] @ features, gradient
+            gradient: Floats = np.zeros(len(self.fit.mode))
+            gradient[: len(features)] = features @ shares
+            return np.asarray(self.fit.mode[: len(features)] @ features, float), gradient
         by_piece = with_intercept(changing)
         spans = _time_in_pieces(self.cuts, np.array([horizon / self.longest]))
         gathered = np.exp(_log_hazards(self.fit.mode, features, by_piece)) * spans + 1e-12
@@ -100,8 +101,7 @@ class Hazards:
         if measure == "incidence":
             by_row, slopes = 1 - by_row, -slopes
         slopes = slopes * shares
-        gradient = np.append(features @ slopes.sum(axis=0), by_piece @ slopes.T)
-        return by_row, np.asarray(gradient, float)
+        return by_row, np.append(features @ slopes.sum(axis=0), by_piece @ slopes.T)
 
 
 def follow_up(column: Column) -> tuple[Floats, Floats]:

@@ -101,11 +101,17 @@ class Regressors:
 
     def at(self, values: Floats, rows: Ints) -> Floats:
         """With the source at these values: one for each row, or one for all."""
-        own = np.broadcast_to(self.source.at(values), (len(self.source.terms), len(rows)))
-        crossed = products(self.modifiers[:, rows], own[: self.source.main])
-        moving = np.vstack([own, crossed])
-        still = self.kept[self.kept >= len(moving)] - len(moving)
-        return np.vstack([moving[self.kept[self.kept < len(moving)]], self.others[still][:, rows]])
+        own, main = self.source.at(values), self.source.main
+        ends = np.cumsum([len(own), len(self.modifiers) * main])
+        plain, crossed, still = np.split(self.kept, self.kept.searchsorted(ends))
+        modifier, term = np.divmod(crossed - ends[0], max(main, 1))
+        return np.vstack(
+            [
+                np.broadcast_to(own[plain], (len(plain), len(rows))),
+                self.modifiers[modifier].take(rows, axis=1) * own[term],
+                self.others[still - ends[1]].take(rows, axis=1),
+            ]
+        )
 
 
 def regressors_for(

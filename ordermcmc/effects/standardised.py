@@ -24,6 +24,13 @@ class Standardised(NamedTuple):
     covariance: Floats
     freedom: float
 
+    def moved_towards(self, means: Floats, errors: float) -> "Standardised":
+        """No further than changes the arms' difference by that many standard errors."""
+        contrast, step = np.array([-1, 1]), means - self.means
+        limit = errors * np.sqrt(max(contrast @ self.covariance @ contrast, 0))
+        shift = abs(contrast @ step)
+        return self._replace(means=self.means + step * (limit / shift if shift > limit else 1))
+
     def draws(self, count: int, outcome: Outcome, rng: np.random.Generator) -> Floats:
         """By [draw, arm]. The arms' difference is stratified, which spares Monte Carlo error."""
         (first, shared), (_, second) = self.covariance

@@ -10,7 +10,6 @@ from ordermcmc.plots.errors import agreement, likeliest
 from ordermcmc.plots.graph import network
 from ordermcmc.plots.matrices import heatmap, positions
 from ordermcmc.plots.saving import save_all
-from ordermcmc.plots.survival import survival
 
 __all__ = [
     "agreement",
@@ -22,6 +21,5 @@ __all__ = [
     "positions",
     "ranks",
     "save_all",
-    "survival",
     "traces",
 ]

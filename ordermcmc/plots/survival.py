@@ -14,10 +14,9 @@ from ordermcmc.result import Result
 _LOOKS = (("#0072B2", "-"), ("#D55E00", "--"), ("#009E73", "-."), ("#666666", ":"))
 
 
-def survival(
+def plot_survival(
     post: Result, source: Hashable, target: Hashable, values: Any = None, **options: Any
 ) -> Figure:
-    """The curves of `survival_curves`, each with its pointwise interval."""
     curves = survival_curves(post, source, target, values, **options).sort_values("time")
     figure = Plot(figsize=(7, 4.5), layout="constrained")
     axes = figure.subplots()

@@ -112,7 +112,7 @@ def effect_sentence(post: Result, row: Any) -> str:
 def _association_sentence(post: Result, source: int, target: int) -> str:
     labels, link = _labels(post), association(post, source, target)
     size = "" if np.isnan(link.size) else f" (unadjusted correlation {link.size:.2f})"
-    end = source if _open_partners(post, source) else target
+    end = target if _open_partners(post, target) and not _open_partners(post, source) else source
     partners = some([labels[own] for own in _open_partners(post, end)], PARTNERS_TOLD)
     told = _goes_with(post, link, labels, "is associated with")
     if link.size < 2 * link.error:

@@ -6,7 +6,6 @@ import pytest
 from click.testing import CliRunner
 
 import ordermcmc as om
-from ordermcmc import plots
 from ordermcmc.cli import main
 
 
@@ -55,7 +54,7 @@ def test_curves_follow_the_share_that_survives(late):
         assert row.mean == pytest.approx(share, abs=0.012)
         width = 3.92 * np.sqrt(share * (1 - share) / 1500)
         assert row.upper - row.lower == pytest.approx(width, abs=0.006)
-    assert len(plots.survival(post, "arm", "t").axes[0].lines) == 2
+    assert len(post.plot_survival("arm", "t").axes[0].lines) == 2
 
 
 def test_a_confounded_hazard_ratio_is_coxs():
