@@ -83,9 +83,9 @@ class Hazards:
         log hazard.
         """
         if measure == "hazard":
-            gradient: Floats = np.zeros(len(self.fit.mode))
+            gradient = np.zeros(len(self.fit.mode))
             gradient[: len(features)] = features @ shares
-            return np.asarray(self.fit.mode[: len(features)] @ features, float), gradient
+            return self.fit.mode[: len(features)] @ features, gradient
         by_piece = with_intercept(changing)
         spans = _time_in_pieces(self.cuts, np.array([horizon / self.longest]))
         gathered = np.exp(_log_hazards(self.fit.mode, features, by_piece)) * spans + 1e-12
@@ -106,7 +106,7 @@ class Hazards:
 
 def follow_up(column: Column) -> tuple[Floats, Floats]:
     """The times, and 1 where one ended in the event."""
-    return column.in_original_units(column.values), 1.0 * (column.sides <= 0)
+    return column.in_original_units(column.values), (column.sides <= 0).astype(float)
 
 
 def martingale_residuals(times: Floats, events: Floats, weights: Floats) -> Floats:

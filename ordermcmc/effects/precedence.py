@@ -10,6 +10,7 @@ from ordermcmc.core.arrays import Bools, Ints, Parents, pack_parents, unpack_par
 from ordermcmc.core.graphs.features import dag_features
 from ordermcmc.data.dataset import tidy
 from ordermcmc.effects.networks import drawn_dags
+from ordermcmc.families.model import assemble
 from ordermcmc.result import Result
 from ordermcmc.result.drawn import orders_of
 
@@ -21,8 +22,12 @@ class Precedence:
     """
 
     def __init__(self, post: Result) -> None:
-        self.post, self.dags, self.forbidden = post, drawn_dags(post), post.model.forbidden
-        options, names = post.model.options, post.dataset.names
+        self.post, self.dags, names = post, drawn_dags(post), post.dataset.names
+        if post.account.rebuildable:
+            self.model = post.model
+        else:  # A score of the user's own is not stored, but its knowledge is.
+            self.model = assemble(post.dataset, post.options.model, post.account.score)
+        self.forbidden, options = self.model.forbidden, self.model.options
         self.is_known = self.forbidden.T & ~self.forbidden
         self.is_root = np.isin(names, [tidy(name) for name in options.root])
         self._is_outcome = self.forbidden.sum(axis=1) == len(names) - 1
@@ -90,7 +95,7 @@ class Precedence:
 
     def lags(self, sources: Iterable[int], target: int) -> tuple[int, ...]:
         """The sources' lagged columns that may act on the target, and are not its parents yet."""
-        model, names = self.post.model, self.post.dataset.names
+        model, names = self.model, self.post.dataset.names
         pasts = [column.past[0] for column in model.design.columns]
         if self.is_root[target] or names[target] not in pasts:
             return ()

@@ -141,3 +141,22 @@ def test_mediation_through_one_of_two_mediators():
     assert post.mediation("dose", "sleep", through="diet").probability["indirect"] == 0
     with pytest.raises(om.InputError, match="other than the source"):
         post.mediation("dose", "mood", through="dose")
+
+
+def test_a_stored_run_with_a_score_of_ones_own_still_has_effects(tmp_path):
+    table = trial(0, size=1)[["arm", "pain"]]
+    run(table, root="arm", score=lambda child, parents: 20.0 * len(parents)).save(tmp_path / "run")
+    effect = om.load(tmp_path / "run").effect("arm", "pain")
+    assert effect.mean == pytest.approx(effect.unadjusted.mean, abs=0.03)
+
+
+def test_mediation_among_labels_keeps_a_faint_direct_part():
+    rng = np.random.default_rng(10)
+    arm = rng.random(600) < 0.5
+    rested = rng.random(600) < 0.2 + 0.6 * arm
+    table = pd.DataFrame(
+        {"arm": arm, "rested": rested, "well": rng.random(600) < 0.2 + 0.5 * rested}
+    )
+    parts = run(table, root="arm", outcome="well").mediation("arm", "well", through="rested")
+    assert parts.lower["direct"] < -0.02 and parts.upper["direct"] > 0.02
+    assert parts.lower["indirect"] < 0.3 < parts.upper["indirect"]

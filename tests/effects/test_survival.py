@@ -130,3 +130,14 @@ def test_a_competing_event_gives_cumulative_incidence(tmp_path):
     assert effect.lower < truth[1] - truth[0] < effect.upper < effect.lower + 0.08
     assert post.effect("arm", "t", scale="hazard").mean == pytest.approx(1, abs=0.15)
     assert "cumulative incidence" in " ".join(str(post).split())
+
+
+def test_copies_within_clusters_add_no_certainty_to_a_hazard_ratio():
+    rng = np.random.default_rng(6)
+    arm = rng.integers(2, size=200)
+    table = followed(arm, rng.exponential(1.5**arm), 3).assign(ward=range(200))
+    copies = pd.concat([table] * 4, ignore_index=True)
+    copies["t"] *= rng.uniform(0.99, 1.01, 800)
+    one = run(table.drop(columns="ward"), root="arm").effect("arm", "t", scale="hazard")
+    four = run(copies, root="arm", cluster="ward").effect("arm", "t", scale="hazard")
+    assert four.upper / four.lower == pytest.approx(one.upper / one.lower, rel=0.05)
