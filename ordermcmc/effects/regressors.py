@@ -18,7 +18,7 @@ from ordermcmc.models.flexible.margins import Margin, margin_of
 MAIN_VARIANCE = 4.0
 """A main term's prior, in squared standard deviations of the outcome. It is all but flat."""
 
-LEAST_CURVE = 1.0
+LEAST_CURVE = 2.0
 """The source's curve keeps this prior variance, in squared standard errors of one term, so that
 a bend too slight to be seen still widens the interval."""
 
