@@ -12,8 +12,9 @@ from ordermcmc.core.errors import NO_CHAINS, InputError
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
 from ordermcmc.core.graphs.separation import d_separated
-from ordermcmc.effects import adjustment, direct, experiments, over_time, total
+from ordermcmc.effects import adjustment, curves, direct, experiments, over_time, total
 from ordermcmc.effects import tables as effect_tables
+from ordermcmc.effects.mediation import mediation
 from ordermcmc.inference.counting import Estimate
 from ordermcmc.io import folder as run_folder
 from ordermcmc.io import jkl
@@ -195,7 +196,8 @@ class Posterior(Result):
     total_effects = effect_tables.total_effects
     dose_response = effect_tables.dose_response
     effect_over_time = over_time.effect_over_time
-    mediation = effect_tables.mediation
+    mediation = mediation
+    survival_curves = curves.survival_curves
     adjustment_sets = adjustment.adjustment_sets
     bad_controls = adjustment.bad_controls
     next_experiment = experiments.next_experiment
@@ -262,6 +264,14 @@ class Posterior(Result):
         from ordermcmc.views.report import write_report
 
         write_report(self, path)
+
+    def plot_survival(
+        self, source: Hashable, target: Hashable, values: Any = None, **options: Any
+    ) -> "Figure":
+        """The curves of `survival_curves`, each with its pointwise interval."""
+        from ordermcmc.plots.survival import plot_survival
+
+        return plot_survival(self, source, target, values, **options)
 
     def plot_trace(self) -> "Figure":
         """Each chain's log score, and its running mean of the least certain features."""

@@ -24,6 +24,7 @@ _PLAIN_CODINGS = (
 )
 # Under such a name, 1 may well mean that nothing happened.
 _NAMED_FOR_NO_EVENT = re.compile("cens|cnsr|alive|survived", re.IGNORECASE)
+_NO_EVENT = re.compile(r"0|no|none|false|c|(alive|cens|lost|withdr).*", re.IGNORECASE)
 
 
 def plain_event(name: str, levels: Sequence[str]) -> list[str]:
@@ -51,9 +52,19 @@ def survival_times(time: Field, event: Event, outcomes: Field | None) -> Column:
     if (negative := time.numbers < 0).any():
         raise InputError(f"{time.first(negative)}, which is not a time. Give 0 or more.")
     column = of_measurements(time)
-    values, sides = column.values, column.sides
+    values, sides, competing = column.values, column.sides, None
     if outcomes is not None:
         coded = with_levels(outcomes, "categorical", event.levels, "Correct it.")
         happened = np.isin(event.levels, event.labels)[coded.values]
         values, sides = np.where(coded.gaps, np.nan, values), np.where(happened, sides, 1)
-    return replace(column.with_values(values, sides), is_survival=True, event=event)
+        is_other = np.isin(event.levels, competing_labels(event))[coded.values] & ~np.isnan(values)
+        competing = is_other if is_other.any() else None
+    column = column.with_values(values, sides)
+    return replace(column, is_survival=True, event=event, competing=competing)
+
+
+def competing_labels(event: Event) -> list[str]:
+    """Where some labels plainly mean that nothing happened, the rest are other kinds of event."""
+    others = [level for level in event.levels if level not in event.labels]
+    competing = [level for level in others if not _NO_EVENT.fullmatch(level)]
+    return competing if len(competing) < len(others) else []
