@@ -49,6 +49,7 @@ VARIED = {
     "even degree 3": {"EVEN_DEGREE": 3.0},
     "most odds 0.35": {"MOST_ODDS": 0.35},
     "odds ignore size": {"LARGE_EFFECT": 1.0},
+    "odds ignore partners": {"MANY_PARTNERS": np.inf},
     "no refund": {"REFUND": 0.0},
     "never literal": {"SPARSE_DEGREE": 0.0},
     "least gain 0.5": {"LEAST_GAIN": 0.5},

@@ -30,6 +30,9 @@ EVEN_DEGREE, STEEPNESS, MOST_ODDS = 2.4, 3.7, 0.9
 LARGE_EFFECT = 0.45
 """Partial correlations beyond this seldom cancel, so the odds fall with their square."""
 
+MANY_PARTNERS = 9
+"""With more possible parents than this, the most odds fall, or idle ones would fill every set."""
+
 REFUND = 2.2
 """In nats, the part of a score's own penalty for a parent that those odds take the place of."""
 
@@ -57,10 +60,13 @@ def coarsening(model: Model, literal: FamilyTable, workers: Workers) -> Coarseni
     power = math.exp(-probabilities @ np.log1p(CAUTION * variances * rows))
     if not degree or (power > NEARLY_ALL_ROWS and degree < SPARSE_DEGREE):
         return None
-    odds = (degree / EVEN_DEGREE) ** STEEPNESS / max(effect / LARGE_EFFECT, 1) ** 2
-    log_odds = math.log(min(odds, MOST_ODDS)) + REFUND * power
     allowed = model.design.allowed.copy()
     allowed[: len(dag)] &= _pairs_that_matter(literal, power) | model.required
+    partners = allowed[: len(dag)].sum() / len(dag)
+    odds = (degree / EVEN_DEGREE) ** STEEPNESS / max(effect / LARGE_EFFECT, 1) ** 2
+    log_odds = (
+        math.log(min(odds, MOST_ODDS / max(partners / MANY_PARTNERS, 1) ** 2)) + REFUND * power
+    )
     coarse = replace(
         model,
         design=replace(model.design, allowed=allowed),
