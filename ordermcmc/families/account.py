@@ -36,10 +36,11 @@ def account_of(search: Search) -> tuple[dict[str, Any], tuple[str, ...]]:
                 f"The budget stopped the automatic bound at {bound}, though larger parent sets may "
                 f"matter{_worst(names, at_bound, WEIGHTY)}. Give `max_parents` to go further."
             )
+    if search.rounds:
+        account["candidate_rounds"] = search.rounds
     if search.rounds and bound > search.full_size:
         outside = search.mass_outside
         account["screened_up_to"] = search.screened_size
-        account["candidate_rounds"] = search.rounds
         account["most_candidates"] = max(own.candidates for own in search.widened.values())
         account["mass_outside"] = _by_name(names, outside)
         if max(outside) >= MUCH_OUTSIDE:

@@ -16,7 +16,7 @@ from ordermcmc.families.outside import suits_its_orders
 from ordermcmc.families.past import summed_over_past, unrolled
 from ordermcmc.families.plus_one import scored_by
 from ordermcmc.families.pruning import prune_weakest, with_subsets
-from ordermcmc.families.robust import coarsening, with_known_precedence
+from ordermcmc.families.robust import coarse_table
 from ordermcmc.families.rounds import Rounds
 from ordermcmc.families.search import Search
 from ordermcmc.families.sets import Sets, join
@@ -63,26 +63,22 @@ def build_table(
     searched = partial(_searched, workers, progress, keep_subsets, time_share)
 
     # Every method must see the same first table, or their orders would rest on different rows.
-    is_scout = is_pilot or (has_lattice and model.may_coarsen)
-    table = searched(model, prune, PILOT_BUDGET if is_scout else budget)
-    is_short = is_scout and (not is_pilot or "candidate_rounds" in table.account)
-    if (
-        model.may_coarsen
-        and not table.is_cut_short
-        and (orders := coarsening(model, table, workers))
-    ):
-        coarse = searched(orders.model, prune - table.pruned_mass, COARSE_BUDGET)
-        coarse = replace(coarse, account=coarse.account | {"order_rows": orders.rows})
-        table = replace(table, coarse=with_known_precedence(coarse, model, orders.dag))
-        prune, budget = prune - coarse.pruned_mass, replace(budget, most_parents=MOST_IN_ANY_ORDER)
+    is_rough = is_pilot or (has_lattice and model.may_coarsen)
+    table = searched(model, prune, PILOT_BUDGET if is_rough else budget)
+    lacks_sets = is_rough and (not is_pilot or "candidate_rounds" in table.account)
+    if model.may_coarsen and not table.is_cut_short:
+        coarse_search = partial(searched, prune=prune - table.pruned_mass, budget=COARSE_BUDGET)
+        table = replace(table, coarse=coarse_table(model, table, coarse_search, workers))
+    if table.coarse:
         progress.stage("Checking the parent sets against the orders")
-        is_short = is_short or not suits_its_orders(model, table, budget, workers)
-    if is_short and not table.is_cut_short:
-        table = (
-            _with_plus_one(model, table)
-            if is_pilot
-            else searched(model, prune, budget, table.coarse)
-        )
+        prune -= table.coarse.pruned_mass
+        budget = replace(budget, most_parents=MOST_IN_ANY_ORDER)
+        lacks_sets = lacks_sets or not suits_its_orders(model, table, budget, workers)
+    if lacks_sets and not table.is_cut_short:
+        if is_pilot:
+            table = _with_plus_one(model, table)
+        else:
+            table = searched(model, prune, budget, table.coarse)
     if table.coarse:
         table = _with_coarse_account(table, table.coarse)
     return summed_over_past(table, nodes) if has_past else table

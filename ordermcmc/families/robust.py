@@ -7,8 +7,8 @@ Nothing flows back from the parents to the order. `benchmarks/directions.py` var
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -44,16 +44,10 @@ LEAST_GAIN, USUAL_PENALTY = 1.0, 5.0
 is left out. Its gain is its literal log ratio plus the penalty that went into that."""
 
 
-class Coarsening(NamedTuple):
-    """The `model` of the orders, the `rows` that it is worth, and the DAG it was judged by."""
-
-    model: Model
-    rows: float
-    dag: Parents
-
-
-def coarsening(model: Model, literal: FamilyTable, workers: Workers) -> Coarsening | None:
-    """None if a sparse DAG fits the table so well that its orders may rest on every row."""
+def coarse_table(
+    model: Model, literal: FamilyTable, search: Callable[[Model], FamilyTable], workers: Workers
+) -> FamilyTable | None:
+    """None if a sparse DAG fits the rows so well that the orders may rest on all of them."""
     dag, rows = heaviest_dag(literal, workers), float(model.dataset.row_weights().sum())
     (variances, probabilities, effect), degree = strengths(model, dag), _degree(model, dag)
     # A geometric mean, so that a few pairs leave neither a large τ nor a zero one in charge.
@@ -75,7 +69,8 @@ def coarsening(model: Model, literal: FamilyTable, workers: Workers) -> Coarseni
         edge_prior=model.edge_prior + (1 - power) * _evidence_of_experiments(model, dag),
         parameter_prior=0.0,
     )
-    return Coarsening(coarse, power * rows, dag)
+    table = _with_known_precedence(search(coarse), model, dag)
+    return replace(table, account=table.account | {"order_rows": power * rows})
 
 
 def _degree(model: Model, dag: Parents) -> float:
@@ -110,7 +105,7 @@ def _evidence_of_experiments(model: Model, dag: Parents) -> Floats:
     return np.maximum(evidence - evidence.T, 0)
 
 
-def with_known_precedence(coarse: FamilyTable, model: Model, dag: Parents) -> FamilyTable:
+def _with_known_precedence(coarse: FamilyTable, model: Model, dag: Parents) -> FamilyTable:
     """The table whose orders all fit those edges of the DAG that knowledge allows only one way.
 
     The coarse rows may be too few to see such an edge, and half of their orders would then rule
