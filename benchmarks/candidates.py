@@ -10,8 +10,8 @@ from benchmarks.common import cpu_seconds, new_parser, show, table_path
 from ordermcmc.data import read_dataset
 from ordermcmc.examples import random_network
 from ordermcmc.families import FamilyTable, build_table
-from ordermcmc.families.budget import Budget
 from ordermcmc.families.model import Model, build_model
+from ordermcmc.families.search.budget import Budget
 from ordermcmc.families.sets import Index, keys_of
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import ModelOptions, ReadOptions, SamplingOptions

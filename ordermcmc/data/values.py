@@ -8,7 +8,7 @@ import numpy as np
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import listed
 from ordermcmc.data.dataset import Column, Dataset, tidy
-from ordermcmc.data.reading.kinds import place_among
+from ordermcmc.data.reading.columns.kinds import place_among
 from ordermcmc.data.transforms import normal_scores
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordermcmc.core.graphs.named import as_names
-from ordermcmc.data.reading.survival import competing_labels
+from ordermcmc.data.reading.study.survival import competing_labels
 from ordermcmc.data.values import as_number
 from ordermcmc.effects import assumptions, wording
 from ordermcmc.effects.distribution import Size, distributions, mixture_size

@@ -9,16 +9,16 @@ from ordermcmc.core.deadline import OutOfTimeError, cut_off
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.workers import SERIAL, Workers
-from ordermcmc.families.account import account_of
-from ordermcmc.families.budget import Budget
 from ordermcmc.families.model import Model
-from ordermcmc.families.outside import suits_its_orders
 from ordermcmc.families.past import summed_over_past, unrolled
 from ordermcmc.families.plus_one import scored_by
-from ordermcmc.families.pruning import prune_weakest, with_subsets
 from ordermcmc.families.robust import coarse_table
-from ordermcmc.families.rounds import Rounds
-from ordermcmc.families.search import Search
+from ordermcmc.families.search.account import account_of
+from ordermcmc.families.search.budget import Budget
+from ordermcmc.families.search.by_size import Search
+from ordermcmc.families.search.outside import suits_its_orders
+from ordermcmc.families.search.pruning import prune_weakest, with_subsets
+from ordermcmc.families.search.rounds import Rounds
 from ordermcmc.families.sets import Sets, join
 from ordermcmc.families.table import FamilyTable
 

@@ -11,10 +11,10 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import listed
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
-from ordermcmc.families import priors
-from ordermcmc.families.knowledge import constraints
-from ordermcmc.families.odds import edge_log_odds
-from ordermcmc.families.patterns import with_variables_named
+from ordermcmc.families.prior import set_sizes
+from ordermcmc.families.prior.knowledge import constraints
+from ordermcmc.families.prior.odds import edge_log_odds
+from ordermcmc.families.prior.patterns import with_variables_named
 from ordermcmc.models.registry import CUSTOM, MODELS, choose_model, has_ess
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.networks.network import Network
@@ -180,8 +180,8 @@ def assemble(dataset: Dataset, options: ModelOptions, score: str) -> Model:
         score=score,
         bound=None,
         required=required,
-        size_prior=priors.size_prior(options.prior, len(dataset.columns)),
+        size_prior=set_sizes.size_prior(options.prior, len(dataset.columns)),
         edge_prior=np.where(np.isneginf(log_odds), 0.0, log_odds),
-        parameter_prior=priors.parameter_prior(options.prior),
+        parameter_prior=set_sizes.parameter_prior(options.prior),
         warnings=unmatched,
     )

@@ -10,8 +10,8 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Parents, unpack_parents
 from ordermcmc.data.design import Design
-from ordermcmc.families import priors
 from ordermcmc.families.model import Model
+from ordermcmc.families.prior import set_sizes
 from ordermcmc.families.sets import Index, keys_of, tidy
 from ordermcmc.families.table import FamilyTable, WithPast
 
@@ -34,7 +34,7 @@ def unrolled(model: Model) -> Model:
             forbidden[source, target] = True
     if dataset.subjects is not None:  # What never changes cannot follow from the past.
         forbidden[now:, :now] |= ~np.isin(dataset.names, [own.past[0] for own in past])
-    size_prior = priors.size_prior(model.options.prior, len(forbidden))
+    size_prior = set_sizes.size_prior(model.options.prior, len(forbidden))
     for place, column in enumerate(past, now):
         edge_prior[place, dataset.index(column.past[0])] = size_prior[0] - size_prior[1]
     design = Design.of(dataset.unrolled(), forbidden)

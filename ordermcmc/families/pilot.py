@@ -9,12 +9,12 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
 from ordermcmc.core.compiled import kernel, lowest_bit
-from ordermcmc.core.orders import annealing
 from ordermcmc.core.streams import lane_streams, new_stream
 from ordermcmc.core.vectors import LANES
 from ordermcmc.core.workers import Workers
 from ordermcmc.families.sets import Sets, join
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.orders import annealing
 
 CHAINS, DRAWS = 2, 2
 SWEEPS_A_DRAW = 3

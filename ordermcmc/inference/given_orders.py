@@ -11,9 +11,9 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents
 from ordermcmc.core.compiled import inlined, inner, kernel, lowest_bit
-from ordermcmc.core.orders.weights import Weights, in_units, scale_of, weights_from_logs
 from ordermcmc.core.streams import uniform
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.orders.weights import Weights, in_units, scale_of, weights_from_logs
 
 AT_ONCE = 64
 FIRST_STOP = 16

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ordermcmc.core.arrays import Bits
-from ordermcmc.core.orders.extensions import orders_given
 from ordermcmc.inference.counting import batch_means, batches
 from ordermcmc.inference.estimates import Draws, Feature
 from ordermcmc.inference.given_orders import GivenOrders
+from ordermcmc.orders.extensions import orders_given
 
 
 def second_stage(

@@ -8,9 +8,9 @@ import numpy as np
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import edge_columns
-from ordermcmc.data.reading.fields import Field, fields_of
-from ordermcmc.data.reading.numbers import looks_numeric
-from ordermcmc.data.reading.sources import open_table
+from ordermcmc.data.reading.columns.fields import Field, fields_of
+from ordermcmc.data.reading.columns.numbers import looks_numeric
+from ordermcmc.data.reading.files.sources import open_table
 from ordermcmc.io.networks import read_bif
 from ordermcmc.options.knowledge import Odds, as_odds
 from ordermcmc.options.model import ModelOptions

@@ -6,9 +6,9 @@ from typing import Any
 from ordermcmc.core.errors import InputError
 from ordermcmc.data import Dataset, read_like
 from ordermcmc.data.dataset import tidy
-from ordermcmc.data.reading.fields import fields_of
-from ordermcmc.data.reading.roles import read_interventions, read_weights
-from ordermcmc.data.reading.sources import open_table
+from ordermcmc.data.reading.columns.fields import fields_of
+from ordermcmc.data.reading.files.sources import open_table
+from ordermcmc.data.reading.study.roles import read_interventions, read_weights
 from ordermcmc.options.reading import ReadOptions, split_values
 
 

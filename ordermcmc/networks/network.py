@@ -26,12 +26,12 @@ from ordermcmc.models.slopes import Averages
 from ordermcmc.networks import fitted_summaries, summaries
 from ordermcmc.networks.bif import write_bif
 from ordermcmc.networks.further_rows import read_further_rows
+from ordermcmc.networks.inference.mixture import Mixture
+from ordermcmc.networks.inference.simulation import Fixed
+from ordermcmc.networks.inference.summing import Rows, log_joint, relevance
 from ordermcmc.networks.local_fits import fit_family
 from ordermcmc.networks.pgmpy_models import to_pgmpy
 from ordermcmc.networks.predictor import Predictor
-from ordermcmc.networks.queries.mixture import Mixture
-from ordermcmc.networks.queries.simulation import Fixed
-from ordermcmc.networks.queries.summing import Rows, log_joint, relevance
 from ordermcmc.options.reading import ReadOptions
 
 

@@ -17,9 +17,9 @@ from ordermcmc.core.graphs.named import as_names
 from ordermcmc.core.text import printable
 from ordermcmc.data import Column, Dataset, read_like
 from ordermcmc.data.values import encoded_cells
-from ordermcmc.networks.queries.mixture import DRAWS_FOR_GAPS, Mixture, log_sum
-from ordermcmc.networks.queries.simulation import simulate_given
-from ordermcmc.networks.queries.summing import Rows
+from ordermcmc.networks.inference.mixture import DRAWS_FOR_GAPS, Mixture, log_sum
+from ordermcmc.networks.inference.simulation import simulate_given
+from ordermcmc.networks.inference.summing import Rows
 from ordermcmc.options.fields import whole
 from ordermcmc.options.reading import FILE_FORM, ReadOptions
 

@@ -16,10 +16,10 @@ from ordermcmc.core.subsampling import subsample
 from ordermcmc.families import build_table
 from ordermcmc.models.dirichlet.prior import STRENGTHS
 from ordermcmc.models.scorer import Scorer
+from ordermcmc.networks.inference.mixture import Mixture
+from ordermcmc.networks.inference.summing import Rows
 from ordermcmc.networks.local_fits import fit_family
 from ordermcmc.networks.predictor import Predictor
-from ordermcmc.networks.queries.mixture import Mixture
-from ordermcmc.networks.queries.summing import Rows
 from ordermcmc.options.fields import whole
 from ordermcmc.prediction.forecasts import with_forecasts
 from ordermcmc.prediction.orders import OrderMixture, order_probabilities

@@ -15,8 +15,8 @@ from ordermcmc.core.arrays import Floats, Ints, Parents, distinct, unpack_parent
 from ordermcmc.families.pilot import preceding
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.models.interface import Conditional, Values
-from ordermcmc.networks.queries.mixture import log_sum
-from ordermcmc.networks.queries.summing import Rows
+from ordermcmc.networks.inference.mixture import log_sum
+from ordermcmc.networks.inference.summing import Rows
 
 SETS_PER_ORDER = 64
 _SMALLEST_SAFE = 1e-280

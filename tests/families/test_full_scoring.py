@@ -9,8 +9,9 @@ import pytest
 from ordermcmc.core.arrays import pack_parents, unpack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.workers import Workers
-from ordermcmc.families import FamilyTable, build_table, full
+from ordermcmc.families import FamilyTable, build_table
 from ordermcmc.families.model import build_model
+from ordermcmc.families.search import full
 from ordermcmc.options.model import ModelOptions
 from tests import naive
 from tests.tables import linked_categories

@@ -10,10 +10,10 @@ from ordermcmc.core.errors import TooLargeError
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.families import FamilyTable, build_table, pilot
-from ordermcmc.families.budget import COUNTED, Budget
-from ordermcmc.families.choices import choices_of
 from ordermcmc.families.model import build_model
-from ordermcmc.families.outside import Probing, mass_outside
+from ordermcmc.families.search.budget import COUNTED, Budget
+from ordermcmc.families.search.choices import choices_of
+from ordermcmc.families.search.outside import Probing, mass_outside
 from ordermcmc.options.model import ModelOptions
 from tests import naive
 from tests.families.test_full_scoring import KNOWLEDGE, assert_part_of, every_set, families_of

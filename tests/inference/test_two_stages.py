@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from ordermcmc.core.arrays import pack_parents
-from ordermcmc.core.orders.extensions import log_chances, orders_given
 from ordermcmc.core.streams import new_stream
 from ordermcmc.families.plus_one import listed_in
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.given_orders import GivenOrders
 from ordermcmc.inference.registry import estimate
 from ordermcmc.options import SamplingOptions
+from ordermcmc.orders.extensions import log_chances, orders_given
 from tests import naive
 
 

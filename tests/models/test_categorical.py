@@ -12,8 +12,8 @@ from ordermcmc.core.arrays import pack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
-from ordermcmc.families.colex import all_sets
 from ordermcmc.families.model import build_model
+from ordermcmc.families.search.colex import all_sets
 from ordermcmc.models.dirichlet.counting.terms import TABLES
 from ordermcmc.models.dirichlet.prior_network import PriorJoint
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer

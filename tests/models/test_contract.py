@@ -12,7 +12,7 @@ from scipy import stats
 
 import ordermcmc as om
 from ordermcmc.core.arrays import pack_parents
-from ordermcmc.families.colex import all_sets
+from ordermcmc.families.search.colex import all_sets
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.registry import CUSTOM, MODELS, LocalModel
 from ordermcmc.models.scorer import Scorer

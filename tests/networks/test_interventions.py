@@ -61,7 +61,7 @@ def test_setting_a_measurement_moves_only_what_follows(chain):
     ],
 )
 def test_what_cannot_be_simulated_is_refused(options, words, monkeypatch):
-    monkeypatch.setattr("ordermcmc.networks.queries.simulation.MOST_CELLS", 10**6)
+    monkeypatch.setattr("ordermcmc.networks.inference.simulation.MOST_CELLS", 10**6)
     with pytest.raises(om.InputError, match=words):
         ASIA.simulate(10, **options)
 

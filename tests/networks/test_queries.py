@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 import ordermcmc as om
-from ordermcmc.networks.queries import summing
-from ordermcmc.networks.queries.mixture import Mixture
-from ordermcmc.networks.queries.summing import Rows
+from ordermcmc.networks.inference import summing
+from ordermcmc.networks.inference.mixture import Mixture
+from ordermcmc.networks.inference.summing import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The new rows lack")
 

@@ -10,7 +10,7 @@ from ordermcmc.core.arrays import pack_parents
 from ordermcmc.data import read_like
 from ordermcmc.data.stacking import stacked
 from ordermcmc.families import build_table
-from ordermcmc.networks.queries.summing import Rows
+from ordermcmc.networks.inference.summing import Rows
 from ordermcmc.prediction import orders
 from ordermcmc.prediction.averaged import thinned
 from tests import naive

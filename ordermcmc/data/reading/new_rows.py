@@ -11,12 +11,17 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import listed
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import MISSING_CODE, Column, Dataset
-from ordermcmc.data.reading import naming
-from ordermcmc.data.reading.fields import Content, Field, fields_of
-from ordermcmc.data.reading.kinds import of_measurements, with_levels
-from ordermcmc.data.reading.new_keys import at_levels, in_time_like, subjects_like, with_traits
-from ordermcmc.data.reading.sources import open_table, source_name
-from ordermcmc.data.reading.survival import survival_times
+from ordermcmc.data.reading.columns.fields import Content, Field, fields_of
+from ordermcmc.data.reading.columns.kinds import of_measurements, with_levels
+from ordermcmc.data.reading.files.sources import open_table, source_name
+from ordermcmc.data.reading.layout import naming
+from ordermcmc.data.reading.study.new_keys import (
+    at_levels,
+    in_time_like,
+    subjects_like,
+    with_traits,
+)
+from ordermcmc.data.reading.study.survival import survival_times
 from ordermcmc.options.reading import ReadOptions
 
 _CURE = "Correct it, or leave the cell empty."

@@ -12,23 +12,23 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.patterns import with_columns_named
-from ordermcmc.data.reading import margins, naming, orientation
 from ordermcmc.data.reading.cells import Grid
-from ordermcmc.data.reading.copies import refuse_copies
-from ordermcmc.data.reading.fields import Content, Field, fields_of
-from ordermcmc.data.reading.keys import find_study
-from ordermcmc.data.reading.kinds import as_categories, encode
-from ordermcmc.data.reading.roles import (
+from ordermcmc.data.reading.columns.fields import Content, Field, fields_of
+from ordermcmc.data.reading.columns.kinds import as_categories, encode
+from ordermcmc.data.reading.columns.scales import with_scales
+from ordermcmc.data.reading.columns.skips import with_skips_as_levels
+from ordermcmc.data.reading.files.sources import open_table, source_name
+from ordermcmc.data.reading.layout import margins, naming, orientation
+from ordermcmc.data.reading.layout.copies import refuse_copies
+from ordermcmc.data.reading.layout.totals import summary_rows
+from ordermcmc.data.reading.study.keys import find_study
+from ordermcmc.data.reading.study.roles import (
     check_unnamed_interventions,
     read_interventions,
     read_weights,
 )
-from ordermcmc.data.reading.scales import with_scales
-from ordermcmc.data.reading.skips import with_skips_as_levels
-from ordermcmc.data.reading.sources import open_table, source_name
-from ordermcmc.data.reading.spells import last_spells, refuse_unnamed_spells
-from ordermcmc.data.reading.survival import read_event, survival_times
-from ordermcmc.data.reading.totals import summary_rows
+from ordermcmc.data.reading.study.spells import last_spells, refuse_unnamed_spells
+from ordermcmc.data.reading.study.survival import read_event, survival_times
 from ordermcmc.data.study import Study, with_study
 from ordermcmc.data.subjects import with_subjects_settled
 from ordermcmc.options.reading import COLUMN_LISTS, ReadOptions, split_values

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ordermcmc.data.dataset import Column
-from ordermcmc.data.reading.survival import plain_event
+from ordermcmc.data.reading.study.survival import plain_event
 from ordermcmc.data.suggestions.words import answers_of, numbers_of, words_of
 
 _TIME = "time|days|weeks|months|years|yrs|duration|tte"

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from ordermcmc.core.arrays import Floats, Ints
-from ordermcmc.core.orders.extensions import log_chances
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.exact.lattice import Lattice
+from ordermcmc.orders.extensions import log_chances
 
 DAGS_AT_ONCE = 2**16
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
-from ordermcmc.families.colex import all_sets
 from ordermcmc.families.model import Model
+from ordermcmc.families.search.colex import all_sets
 from ordermcmc.families.sets import stack
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.exact.completions import completion_weights

@@ -6,7 +6,6 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.graphs.features import count_feature
-from ordermcmc.core.orders.extensions import orders_given
 from ordermcmc.core.streams import new_stream
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.estimates import Estimates
@@ -14,6 +13,7 @@ from ordermcmc.inference.given_orders import GivenOrders
 from ordermcmc.inference.mcmc.chain import Block, Chain, Sampler, Window
 from ordermcmc.inference.mcmc.lattice.given_orders import LatticeGivenOrders
 from ordermcmc.inference.mcmc.lattice.sampler import reviewed
+from ordermcmc.orders.extensions import orders_given
 
 MOST_REDRAWN = 1000
 

@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from ordermcmc.core.arrays import pack_parents, unpack_parents
-from ordermcmc.core.orders import weights
-from ordermcmc.core.orders.annealing import landscape
-from ordermcmc.core.orders.extensions import log2_chance, new_rated_dag, set_rates
-from ordermcmc.core.orders.intervals import new_intervals
-from ordermcmc.core.orders.relocation import relocate
-from ordermcmc.core.orders.replicas import draw_parents, new_replicas, sum_afresh
-from ordermcmc.core.orders.sets import as_members, empty_index, index_by_parent
 from ordermcmc.core.streams import lane_streams, new_stream
 from ordermcmc.core.vectors import LANES
 from ordermcmc.inference.mcmc.order.measuring import count_features
 from ordermcmc.inference.mcmc.order.rao_blackwell import add_mover_edges, new_shares
 from ordermcmc.inference.mcmc.order.strata import gather_sets, room_for_sets, stratified
+from ordermcmc.orders import weights
+from ordermcmc.orders.annealing import landscape
+from ordermcmc.orders.extensions import log2_chance, new_rated_dag, set_rates
+from ordermcmc.orders.intervals import new_intervals
+from ordermcmc.orders.relocation import relocate
+from ordermcmc.orders.replicas import draw_parents, new_replicas, sum_afresh
+from ordermcmc.orders.sets import as_members, empty_index, index_by_parent
 from tests import naive
 
 # Weights that differ by a few nats, by more than is negligible, and by more than a float holds.

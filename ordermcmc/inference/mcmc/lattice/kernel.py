@@ -7,13 +7,13 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
 from ordermcmc.core.compiled import inner, kernel, popcount
-from ordermcmc.core.orders.relocation import opposite
-from ordermcmc.core.orders.weights import exp2, in_units, log2, scale_of
 from ordermcmc.core.streams import uniform
 from ordermcmc.inference.mcmc.chain import Block
 from ordermcmc.inference.mcmc.ladder import Ladder, Replicas, Swaps, swap_levels
 from ordermcmc.inference.mcmc.lattice.sums import Lattice, call_for, total
 from ordermcmc.inference.mcmc.order.settings import JITTER
+from ordermcmc.orders.relocation import opposite
+from ordermcmc.orders.weights import exp2, in_units, log2, scale_of
 
 CERTAIN = 1e-7
 """A probability so near 0 or 1 is within the weights' rounding error."""

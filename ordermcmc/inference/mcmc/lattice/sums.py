@@ -6,7 +6,8 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints
 from ordermcmc.core.compiled import inlined, kernel, lowest_bit, prefetch
-from ordermcmc.core.orders.weights import (
+from ordermcmc.families.lattice_space import PlusOne
+from ordermcmc.orders.weights import (
     Weight,
     Weights,
     add,
@@ -15,7 +16,6 @@ from ordermcmc.core.orders.weights import (
     scale_of,
     weights_from_logs,
 )
-from ordermcmc.families.lattice_space import PlusOne
 
 
 class Lattice(NamedTuple):

@@ -10,11 +10,11 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.compiled import inner
-from ordermcmc.core.orders.sets import FRONT, Positions, Sets, fits, sum_fitting
-from ordermcmc.core.orders.weights import NEGLIGIBLE, in_units, scale_of
 from ordermcmc.core.vectors import at, where
 from ordermcmc.inference.mcmc.order.settings import LEAST_RELEVANCE
 from ordermcmc.inference.mcmc.order.strata import ActiveSet, Target
+from ordermcmc.orders.sets import FRONT, Positions, Sets, fits, sum_fitting
+from ordermcmc.orders.weights import NEGLIGIBLE, in_units, scale_of
 
 
 def active_set_of(target: Target, relevance: Floats) -> ActiveSet:

@@ -6,17 +6,6 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.compiled import inlined, kernel
-from ordermcmc.core.orders.intervals import Intervals, Neighbours, new_intervals
-from ordermcmc.core.orders.relocation import relocate
-from ordermcmc.core.orders.replicas import Order, Replicas, draw_parents, new_replicas, sum_afresh
-from ordermcmc.core.orders.sets import (
-    InvertedIndex,
-    Members,
-    Rows,
-    Sets,
-    empty_index,
-    index_by_parent,
-)
 from ordermcmc.core.vectors import LANES
 from ordermcmc.inference.mcmc.chain import Block
 from ordermcmc.inference.mcmc.order.active_set import note_relevance
@@ -32,6 +21,17 @@ from ordermcmc.inference.mcmc.order.rao_blackwell import Shares, add_mover_edges
 from ordermcmc.inference.mcmc.order.settings import SUBSAMPLE_PERIOD
 from ordermcmc.inference.mcmc.order.state import JUMPS, SWEEPS, Info, Plan, State
 from ordermcmc.inference.mcmc.order.strata import ActiveSet, Target, gather_sets, room_for_sets
+from ordermcmc.orders.intervals import Intervals, Neighbours, new_intervals
+from ordermcmc.orders.relocation import relocate
+from ordermcmc.orders.replicas import Order, Replicas, draw_parents, new_replicas, sum_afresh
+from ordermcmc.orders.sets import (
+    InvertedIndex,
+    Members,
+    Rows,
+    Sets,
+    empty_index,
+    index_by_parent,
+)
 
 
 class Workspace(NamedTuple):

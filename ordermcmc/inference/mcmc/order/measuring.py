@@ -4,11 +4,11 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.compiled import inner
-from ordermcmc.core.orders.sets import Members, Rows
 from ordermcmc.core.vectors import LANES
 from ordermcmc.inference.mcmc.chain import Block
 from ordermcmc.inference.mcmc.order.state import State
 from ordermcmc.inference.mcmc.order.strata import Target
+from ordermcmc.orders.sets import Members, Rows
 
 GOLDEN = 0x9E37
 """Fibonacci hashing: 2**16 over the golden ratio."""

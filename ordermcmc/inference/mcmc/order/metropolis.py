@@ -11,16 +11,6 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.compiled import inlined, inner
-from ordermcmc.core.orders.extensions import (
-    copy_dag,
-    draw_order,
-    log2_chance,
-    set_rates,
-    sort_topologically,
-)
-from ordermcmc.core.orders.replicas import Order, Replicas, draw_parents, new_replicas, sum_afresh
-from ordermcmc.core.orders.sets import Members, Positions, Sets
-from ordermcmc.core.orders.weights import ONE, divide, exponential, log2, multiply
 from ordermcmc.core.vectors import LANES, at, in_lane, put, vector
 from ordermcmc.inference.mcmc.order.moves.mode_jumps import (
     Frame,
@@ -30,6 +20,16 @@ from ordermcmc.inference.mcmc.order.moves.mode_jumps import (
 )
 from ordermcmc.inference.mcmc.order.moves.registry import propose
 from ordermcmc.inference.mcmc.order.state import State
+from ordermcmc.orders.extensions import (
+    copy_dag,
+    draw_order,
+    log2_chance,
+    set_rates,
+    sort_topologically,
+)
+from ordermcmc.orders.replicas import Order, Replicas, draw_parents, new_replicas, sum_afresh
+from ordermcmc.orders.sets import Members, Positions, Sets
+from ordermcmc.orders.weights import ONE, divide, exponential, log2, multiply
 
 DEFERRED_BITS = 12.0
 

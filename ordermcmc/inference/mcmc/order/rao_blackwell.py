@@ -6,9 +6,10 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats, Whole
 from ordermcmc.core.compiled import inlined
-from ordermcmc.core.orders.intervals import NEIGHBOURS, OWN_SETS, Intervals, Neighbours
-from ordermcmc.core.orders.sets import Sets, latest
-from ordermcmc.core.orders.weights import (
+from ordermcmc.core.vectors import LANES, aligned_zeros, at, mask_of, put, vector, where
+from ordermcmc.orders.intervals import NEIGHBOURS, OWN_SETS, Intervals, Neighbours
+from ordermcmc.orders.sets import Sets, latest
+from ordermcmc.orders.weights import (
     ONE,
     ZERO,
     Weights,
@@ -19,7 +20,6 @@ from ordermcmc.core.orders.weights import (
     multiply,
     scale_of,
 )
-from ordermcmc.core.vectors import LANES, aligned_zeros, at, mask_of, put, vector, where
 
 
 class Shares(NamedTuple):

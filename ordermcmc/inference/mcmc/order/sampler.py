@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats
-from ordermcmc.core.orders.replicas import Order
-from ordermcmc.core.orders.sets import Rows
 from ordermcmc.core.streams import lane_streams, new_stream
 from ordermcmc.core.vectors import LANES
 from ordermcmc.families.table import FamilyTable
@@ -19,6 +17,8 @@ from ordermcmc.inference.mcmc.order.starts import Starts
 from ordermcmc.inference.mcmc.order.state import JUMPS, SWEEPS, Info, OrderChain, Params, State
 from ordermcmc.inference.mcmc.order.strata import Target, stratified
 from ordermcmc.options import SamplingOptions
+from ordermcmc.orders.replicas import Order
+from ordermcmc.orders.sets import Rows
 
 EVERY_MECHANISM = settings.Mechanisms()
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, unpack_parents
 from ordermcmc.core.errors import InputError
-from ordermcmc.core.orders.annealing import SHUFFLE, anneal, cooling, landscape
-from ordermcmc.core.orders.replicas import Order
-from ordermcmc.core.orders.sets import Rows
 from ordermcmc.core.vectors import LANES
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.mcmc.order.settings import ANNEALINGS
 from ordermcmc.inference.search.climbing import greedy_dag
 from ordermcmc.options import SamplingOptions
+from ordermcmc.orders.annealing import SHUFFLE, anneal, cooling, landscape
+from ordermcmc.orders.replicas import Order
+from ordermcmc.orders.sets import Rows
 
 Choices = list[list[tuple[int, ...]]]
 

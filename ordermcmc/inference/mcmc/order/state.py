@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from ordermcmc.core.arrays import Bits, Floats, Parents
-from ordermcmc.core.orders.replicas import Order
-from ordermcmc.core.orders.sets import Rows
 from ordermcmc.inference.mcmc.chain import Chain
 from ordermcmc.inference.mcmc.order.moves.mode_jumps import Jumps
 from ordermcmc.inference.mcmc.order.strata import ActiveSet
+from ordermcmc.orders.replicas import Order
+from ordermcmc.orders.sets import Rows
 
 
 class State(NamedTuple):

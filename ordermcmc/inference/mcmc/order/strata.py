@@ -18,11 +18,11 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bits, Bools, Floats, Ints
 from ordermcmc.core.compiled import inlined, inner
-from ordermcmc.core.orders.sets import Members, Rows, Sets, as_members, copy_members
-from ordermcmc.core.orders.weights import Weights, weights_from_logs
 from ordermcmc.core.streams import uniform
 from ordermcmc.core.vectors import EVERY_LANE, LANES, at, put
 from ordermcmc.families.table import FamilyTable
+from ordermcmc.orders.sets import Members, Rows, Sets, as_members, copy_members
+from ordermcmc.orders.weights import Weights, weights_from_logs
 
 LOG_UNDERFLOW = -600.0
 ROWS_AT_ONCE = 1 << 18

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.core.orders.sets import Rows
 from ordermcmc.inference.mcmc.order.settings import BLOCK_SIZE, WIDEST_GLOBAL_JUMP
+from ordermcmc.orders.sets import Rows
 
 
 def grow(core: Rows, affinity: Floats, size: int) -> Rows:

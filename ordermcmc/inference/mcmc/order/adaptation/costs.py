@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.orders.replicas import Order
-from ordermcmc.core.orders.sets import Rows
 from ordermcmc.inference.mcmc.order.strata import ActiveSet, Target
 from ordermcmc.options import SamplingOptions
+from ordermcmc.orders.replicas import Order
+from ordermcmc.orders.sets import Rows
 
 
 class Work(NamedTuple):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Parents
-from ordermcmc.core.orders.sets import Members, Rows, as_members
 from ordermcmc.inference.mcmc.order.moves.mode_jumps import Jumps
 from ordermcmc.inference.mcmc.order.settings import NEW_REFERENCES, RARE_EDGE
+from ordermcmc.orders.sets import Members, Rows, as_members
 
 
 class Kind(NamedTuple):

@@ -7,8 +7,6 @@ the active set, in the second the chains settle, and in the third their errors s
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Parents
-from ordermcmc.core.orders.replicas import Order
-from ordermcmc.core.orders.sets import Rows
 from ordermcmc.core.vectors import LANES
 from ordermcmc.inference.mcmc.chain import Window
 from ordermcmc.inference.mcmc.order import settings
@@ -19,6 +17,8 @@ from ordermcmc.inference.mcmc.order.state import OrderChain, Params, Plan
 from ordermcmc.inference.mcmc.order.strata import ActiveSet, Target
 from ordermcmc.inference.mcmc.tally import EDGE, MARKOV
 from ordermcmc.options import SamplingOptions
+from ordermcmc.orders.replicas import Order
+from ordermcmc.orders.sets import Rows
 
 NO_SETS = ActiveSet(*np.zeros((2, 0), np.int64))
 

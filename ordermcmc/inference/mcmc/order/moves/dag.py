@@ -13,10 +13,6 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Floats, Whole
 from ordermcmc.core.compiled import inlined, inner
-from ordermcmc.core.orders.relocation import opposite
-from ordermcmc.core.orders.replicas import Order, Replicas
-from ordermcmc.core.orders.sets import Members, Positions, Rows, Sets, draw_fitting, sum_fitting
-from ordermcmc.core.orders.weights import in_units, multiply, scale_of
 from ordermcmc.core.streams import uniform
 from ordermcmc.core.vectors import (
     EVERY_LANE,
@@ -29,6 +25,10 @@ from ordermcmc.core.vectors import (
     vector,
     where,
 )
+from ordermcmc.orders.relocation import opposite
+from ordermcmc.orders.replicas import Order, Replicas
+from ordermcmc.orders.sets import Members, Positions, Rows, Sets, draw_fitting, sum_fitting
+from ordermcmc.orders.weights import in_units, multiply, scale_of
 
 # A variable's mark, which stands in for its position: it descends from neither, or from the other.
 APART, BELOW_OTHER, BELOW_OWN = range(3)

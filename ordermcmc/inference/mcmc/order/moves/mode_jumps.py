@@ -15,7 +15,9 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.compiled import inner
-from ordermcmc.core.orders.extensions import (
+from ordermcmc.core.streams import below, uniform
+from ordermcmc.core.vectors import Lanes, at, vector, where
+from ordermcmc.orders.extensions import (
     RatedDag,
     copy_dag,
     new_rated_dag,
@@ -23,11 +25,9 @@ from ordermcmc.core.orders.extensions import (
     sort_by_time,
     sort_topologically,
 )
-from ordermcmc.core.orders.replicas import Order
-from ordermcmc.core.orders.sets import Members, Positions, Rows, copy_members, latest
-from ordermcmc.core.orders.weights import exponential
-from ordermcmc.core.streams import below, uniform
-from ordermcmc.core.vectors import Lanes, at, vector, where
+from ordermcmc.orders.replicas import Order
+from ordermcmc.orders.sets import Members, Positions, Rows, copy_members, latest
+from ordermcmc.orders.weights import exponential
 
 
 class Jumps(NamedTuple):

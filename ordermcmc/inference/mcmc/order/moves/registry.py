@@ -8,8 +8,8 @@ from numba import int16, types, uint64
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.compiled import by_address
 from ordermcmc.core.errors import InputError
-from ordermcmc.core.orders.replicas import Order
 from ordermcmc.inference.mcmc.order.moves import swaps
+from ordermcmc.orders.replicas import Order
 
 
 class Move(NamedTuple):

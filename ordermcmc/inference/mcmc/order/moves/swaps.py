@@ -4,8 +4,8 @@ Sometimes the two are the same, so that a chain that accepts every swap is not p
 """
 
 from ordermcmc.core.arrays import Bits
-from ordermcmc.core.orders.replicas import Order
 from ordermcmc.core.streams import below
+from ordermcmc.orders.replicas import Order
 
 
 def swap_any(order: Order, stream: Bits) -> None:

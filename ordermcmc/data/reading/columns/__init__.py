@@ -1,0 +1,1 @@
+"""From cells to typed columns: numbers, dates, labels and gaps."""

@@ -1,0 +1,1 @@
+"""Which cells are the table: its header, margins, totals and orientation."""

@@ -1,0 +1,1 @@
+"""The columns that describe the study: subjects, times, weights and follow-up."""

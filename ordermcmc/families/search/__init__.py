@@ -1,0 +1,1 @@
+"""Finding the parent sets that matter: in full, then among candidates."""
