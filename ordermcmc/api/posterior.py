@@ -108,6 +108,11 @@ class Posterior(Result):
         """P(a path of class edges leads from source to target)."""
         return self.matrix("class_path")
 
+    @property
+    def causes(self) -> pd.DataFrame:
+        """P(a directed path leads from source to target, even if further causes are hidden)."""
+        return self.matrix("cause")
+
     def matrix(self, feature: str = "edge") -> pd.DataFrame:
         """The probabilities of any feature."""
         return tables.matrix(self.dataset, self.feature(feature).probability)
@@ -119,7 +124,7 @@ class Posterior(Result):
     def table(self, feature: str = "edge") -> pd.DataFrame:
         """Source, target, probability and mcse, most probable first.
 
-        The feature is edge, link, markov, path, class_edge or class_path.
+        The feature is edge, link, markov, path, class_edge, class_path or cause.
         """
         return tables.feature_table(self, feature)
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Parents
-from ordermcmc.core.graphs.equivalence import Knowledge, compelled_parents
-from ordermcmc.core.graphs.features import Pairs, ever_present
+from ordermcmc.core.graphs.equivalence import Knowledge
+from ordermcmc.core.graphs.features import IN_CLASS, Pairs, ever_present
 from ordermcmc.inference.counting import batches, share
 from ordermcmc.inference.estimates import Draws, Feature
 
@@ -60,15 +60,15 @@ def _in_class(
     name: str, draws: Draws, knowledge: Knowledge | None, known: Callable[[str], Feature]
 ) -> Feature:
     """A plain count, kept within the features that imply it and that it implies."""
-    compelled = compelled_parents(draws.dags.reshape(-1, *draws.dags.shape[2:]), knowledge)
-    plain = name.removeprefix("class_")
+    shared_edges, plain = IN_CLASS[name]
+    compelled = shared_edges(draws.dags.reshape(-1, *draws.dags.shape[2:]), knowledge)
     pairs = Pairs(ever_present(compelled, plain))
     counts = (
         (pairs.count(own, plain, weights=weights), weights.sum())
         for own, weights in _batches(draws, compelled.reshape(draws.dags.shape))
     )
     probability, mcse = share(draws, counts)
-    least = pairs.take(known("class_edge").probability) if plain == "path" else 0
+    least = pairs.take(known("class_edge").probability) if name == "class_path" else 0
     probability = np.clip(probability, least, pairs.take(known(plain).probability))
     return Feature(pairs.spread(probability), pairs.spread(mcse))
 

@@ -31,7 +31,7 @@ from ordermcmc.views.summary import CHAINS_SAVED_IN, facts
 
 POSTERIOR_FILE = "posterior.nc"
 SCORES_FILE = "scores.jkl"
-TABLES = ("path", "edge", "links", "markov")
+TABLES = ("path", "cause", "edge", "links", "markov")
 VIEWS = ("report.html", "trace.png")
 
 

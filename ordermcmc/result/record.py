@@ -9,10 +9,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ordermcmc.core.arrays import Bools
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.graphs.features import FEATURES
-from ordermcmc.data.dataset import Dataset
+from ordermcmc.data.dataset import Dataset, tidy
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.families.past import given_past
 from ordermcmc.families.table import FamilyTable
@@ -99,14 +100,27 @@ class Result:
     def feature(self, name: str) -> Feature:
         """Probabilities and errors as arrays, by [source, target].
 
-        The feature is edge, link, markov, path, class_edge or class_path.
+        The feature is edge, link, markov, path, class_edge, class_path or cause.
         """
         if name not in FEATURES:
             raise InputError(f"There is no feature {name!r}. Use one of: {', '.join(FEATURES)}.")
         if name not in self._features:
-            draws = self.estimates.draws
-            self._features[name] = derive_feature(name, draws, self.knowledge, self.feature)
+            draws, knowledge = self.estimates.draws, self.knowledge
+            if name == "cause":
+                knowledge = replace(knowledge, unconfounded=self._unconfounded())
+            self._features[name] = derive_feature(name, draws, knowledge, self.feature)
         return self._features[name]
+
+    def _unconfounded(self) -> Bools:
+        """The edges that are required, or that leave a root or a variable set by experiment."""
+        dataset, options = self.dataset, self.options.model
+        edges = np.zeros((len(dataset.columns),) * 2, bool)
+        edges[np.isin(dataset.names, [tidy(name) for name in options.root])] = True
+        if dataset.intervened is not None:
+            edges[dataset.intervened.any(axis=1)] = True
+        for source, target in options.require:
+            edges[dataset.index(source), dataset.index(target)] = True
+        return edges
 
     @cached_property
     def _features(self) -> dict[str, Feature]:

@@ -20,9 +20,14 @@ ABSENT, REVERSIBLE, COMPELLED = 0, 1, 2
 
 @dataclass(frozen=True, eq=False)
 class Knowledge:
-    """What tells equivalent DAGs apart. `fixed[a, b]`: an edge a→b cannot be turned round."""
+    """What tells equivalent graphs apart.
+
+    `fixed[a, b]`: an edge a→b cannot be turned round. `unconfounded[a, b]`: nor can an unmeasured
+    cause of both take its place.
+    """
 
     fixed: Bools
+    unconfounded: Bools | None = None
 
     @classmethod
     def of(

@@ -8,8 +8,9 @@
 | `path`       | a directed path leads from source to target                   |
 | `class_edge` | source→target in every DAG of the equivalence class           |
 | `class_path` | a path of such edges leads from source to target              |
+| `cause`      | a path leads there in every ancestral graph of the class      |
 
-The last two take `knowledge`: `Knowledge.of(variables, required=, forbidden=, intervened=)`.
+The last three take `knowledge`: `Knowledge.of(variables, required=, forbidden=, intervened=)`.
 """
 
 from collections.abc import Iterator
@@ -19,11 +20,18 @@ import numpy as np
 from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
 from ordermcmc.core.compiled import kernel, popcount
 from ordermcmc.core.errors import InputError
+from ordermcmc.core.graphs.ancestral import causal_parents
 from ordermcmc.core.graphs.ancestry import add_member, kernel_ready, mark_ancestors
 from ordermcmc.core.graphs.equivalence import Knowledge, compelled_parents
 
-FEATURES = ("edge", "link", "markov", "path", "class_edge", "class_path")
+FEATURES = ("edge", "link", "markov", "path", "class_edge", "class_path", "cause")
 SYMMETRIC_FEATURES = ("link", "markov")
+IN_CLASS = {
+    "class_edge": (compelled_parents, "edge"),
+    "class_path": (compelled_parents, "path"),
+    "cause": (causal_parents, "path"),
+}
+"""Each is a plain feature of the edges that a DAG's whole class shares."""
 
 _WORDS_AT_ONCE = 2**18
 
@@ -111,9 +119,12 @@ def _source_bitsets(dags: Parents, feature: str, knowledge: Knowledge | None = N
     """By [draw, target], the set of sources."""
     if feature not in FEATURES:
         raise InputError(f"There is no feature {feature!r}. Use one of: {', '.join(FEATURES)}.")
-    dags = compelled_parents(dags, knowledge) if feature.startswith("class") else kernel_ready(dags)
+    if feature in IN_CLASS:
+        shared_edges, feature = IN_CLASS[feature]
+        dags = shared_edges(dags, knowledge)
+    dags = kernel_ready(dags)
     sources = np.zeros((*dags.shape[:2], _words(dags.shape[1])), np.uint64)
-    if feature.endswith("path"):
+    if feature == "path":
         mark_ancestors(dags, sources)
     else:
         _mark_neighbours(dags, feature in SYMMETRIC_FEATURES, feature == "markov", sources)
