@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ordermcmc.checks.between import links_between
+from ordermcmc.checks.centrality import centrality, groups, size_table
 from ordermcmc.core.errors import NO_CHAINS, InputError
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
@@ -190,6 +191,9 @@ class Posterior(Result):
 
     accuracy = accuracy_of
     between = links_between
+    sizes = size_table
+    centrality = centrality
+    groups = groups
     fit = fitted_network
     effects = direct.direct_effects
     effect = total.effect

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+from ordermcmc.checks.centrality import size_table
 from ordermcmc.core.drafts import STAGING, staging_in
 from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.core.interrupts import uninterrupted
@@ -86,7 +87,7 @@ def check_run_fits(
 ) -> None:
     """Refuse at the start a run that could not be written at the end."""
     names = [
-        *(f"{name}.csv" for name in (*TABLES, "effect", "lagged")),
+        *(f"{name}.csv" for name in (*TABLES, "effect", "lagged", "size")),
         POSTERIOR_FILE,
         SUMMARY_FILE,
     ]
@@ -155,6 +156,8 @@ def _write_files(post: Result, folder: Path, report: bool, kept: set[str]) -> No
         list(threads.map(_write_pairs, post, (folder / f"{name}.csv" for name in TABLES)))
     if post.dataset.lags:
         write_csv(lagged_table(post), folder / "lagged.csv")
+    if post.dataset.rows:
+        write_csv(size_table(post), folder / "size.csv", float_format="%.4g")
     if is_worth_writing(post):
         write_csv(effect_table(post), folder / "effect.csv", float_format="%.8g")
     store(post, folder / POSTERIOR_FILE)
