@@ -17,7 +17,9 @@ from ordermcmc.data import Dataset
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
+from ordermcmc.hidden.causes import Hidden, check_hidden, hidden_causes
 from ordermcmc.inference.checkpoint import Checkpoint
+from ordermcmc.inference.estimates import Estimates
 from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import method_of, with_weighting
@@ -26,9 +28,11 @@ from ordermcmc.models.registry import has_ess
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.result.account import Account
 from ordermcmc.result.lagged import lagged_features
+from ordermcmc.result.measured import measured_estimates
 
 BYTES_A_PAIR, BYTES_A_PAIR_AND_CHAIN = 130, 20
 CUT_SHORT = "there was no time to score all the parent sets that may matter"
+SEARCH_CUT_SHORT = "there was no time to finish the search for hidden causes"
 
 
 class Stopwatch(dict[str, float]):
@@ -44,6 +48,7 @@ class Stopwatch(dict[str, float]):
 def check_method(model: Model, sampling: SamplingOptions) -> None:
     """Refuse, before any scoring, a table that the method cannot take."""
     dataset = model.dataset
+    check_hidden(model)
     if model.draws_gaps and not method_of(sampling).impute:
         gappy = next(c for c in dataset.all_columns if c.gaps.any())
         raise InputError(
@@ -79,24 +84,79 @@ def infer(
     command: str = "",
 ) -> Posterior:
     """Score the model, unless its `table` is given, and run the method. The seed must be set."""
-    dataset, sampling = model.dataset, options.sampling
     seconds = Stopwatch() if seconds is None else seconds
-    completions: list[Dataset] = []
-    method, context = method_of(sampling), Context(workers, progress, checkpoint, model)
-    with time_limit(sampling.max_time):
+    with time_limit(options.sampling.max_time):
         with seconds.stage("scoring"):
             scored = scored_model(model, workers, progress)
-            table = table or method.table(scored, context, sampling)
-        with seconds.stage("sampling"):
-            if model.draws_gaps and method.impute:
-                estimates, completions = method.impute(scored, table, sampling, context)
-            else:
-                estimates = method.run(table, sampling, context)
+            hidden = None if table else _hidden(model, scored, options.sampling, progress)
+            scored = scored_model(hidden.model, workers, progress) if hidden else scored
+        whole = hidden.model if hidden else model
+        context = Context(workers, progress, checkpoint, whole)
+        post = _run(whole, scored, table, options, context, seconds, command)
+    return _measured(post, model, hidden) if hidden else post
+
+
+def _hidden(
+    model: Model, scored: Model, sampling: SamplingOptions, progress: Progress
+) -> Hidden | None:
+    """By default, they are left out if they would make the table too wide for the method."""
+    if model.options.hidden:
+        progress.stage("Looking for hidden causes")
+    if hidden := hidden_causes(model, scored):
+        try:
+            check_method(hidden.model, sampling)
+        except InputError:
+            if model.options.hidden == "auto":
+                return None
+            raise
+    return hidden
+
+
+def _measured(whole: Posterior, model: Model, hidden: Hidden) -> Posterior:
+    """The result for the model's own columns, which keeps the one with their hidden causes."""
+    count, estimates = len(model.dataset.columns), whole.estimates
+    estimates = replace(estimates, diagnostics=estimates.diagnostics | {"hidden": hidden.record})
+    estimates = _doubted(estimates, SEARCH_CUT_SHORT) if hidden.is_cut_short else estimates
+    whole = replace(whole, estimates=estimates, hidden_draws=hidden.values, used=whole.in_use)
+    warnings = whole.warnings + hidden.warnings
+    return Posterior(
+        model.dataset,
+        replace(whole.options, model=model.options),
+        measured_estimates(estimates, count),
+        replace(whole.account, model=model.record(), warnings=warnings),
+        Knowledge(whole.knowledge.fixed[:count, :count]),
+        [own.without(own.names[count:]) for own in whole.completions],
+        with_hidden=whole,
+    )
+
+
+def _doubted(estimates: Estimates, doubt: str) -> Estimates:
+    doubts = [doubt, *estimates.diagnostics.get("doubts", ())]
+    return replace(
+        estimates, converged=False, diagnostics=estimates.diagnostics | {"doubts": doubts}
+    )
+
+
+def _run(
+    model: Model,
+    scored: Model,
+    table: FamilyTable | None,
+    options: Options,
+    context: Context,
+    seconds: Stopwatch,
+    command: str,
+) -> Posterior:
+    dataset, sampling, method = model.dataset, options.sampling, method_of(options.sampling)
+    completions: list[Dataset] = []
+    with seconds.stage("scoring"):
+        table = table or method.table(scored, context, sampling)
+    with seconds.stage("sampling"):
+        if model.draws_gaps and method.impute:
+            estimates, completions = method.impute(scored, table, sampling, context)
+        else:
+            estimates = method.run(table, sampling, context)
     if table.is_cut_short:
-        doubts = [CUT_SHORT, *estimates.diagnostics["doubts"]]
-        estimates = replace(
-            estimates, converged=False, diagnostics=estimates.diagnostics | {"doubts": doubts}
-        )
+        estimates = _doubted(estimates, CUT_SHORT)
     forbidden = model.forbidden
     if model.rebuildable:
         forbidden = forbidden | (scored.scorer.opposed() & ~model.required)

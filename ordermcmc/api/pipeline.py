@@ -147,9 +147,9 @@ def run(
         time_limit(options.sampling.max_time),
     ):
         saved = saved_run(folder) if folder and resume else None
-        if saved and "directions" not in keywords and saved.directions != options.model.directions:
-            keywords = keywords | {"directions": saved.directions}
-            options = options.changed(directions=saved.directions)
+        for name, value in saved.choices.items() if saved else ():
+            if name not in keywords and value != getattr(options.model, name):
+                keywords, options = keywords | {name: value}, options.changed(**{name: value})
         if folder:
             named = Options.of(**keywords).model  # A knowledge file may name other files.
             inputs = [data, named.edge_odds, named.allow_list, *keywords.values()]
@@ -196,7 +196,7 @@ def run(
         )
         notes += tuple(checkpoint.faults if checkpoint else ())
         account = replace(post.account, warnings=tuple(map(spell, (*notes, *post.warnings))))
-        post = replace(post, account=account, used=(post.model, vars(post).get("family_table")))
+        post = replace(post, account=account, used=post.in_use)
         if folder and not post.estimates.interrupted:
             progress.stage("Writing")
             with unlimited():

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ordermcmc.checks.between import links_between
 from ordermcmc.checks.centrality import centrality, groups, size_table
+from ordermcmc.checks.hidden import hidden_table, hidden_values
 from ordermcmc.core.errors import NO_CHAINS, InputError
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
@@ -114,6 +115,13 @@ class Posterior(Result):
         """P(a directed path leads from source to target, even if further causes are hidden)."""
         return self.matrix("cause")
 
+    @property
+    def hidden(self) -> pd.DataFrame:
+        """Hidden, variable, probability and size, for each column that a hidden cause may drive."""
+        return hidden_table(self)
+
+    hidden_values = hidden_values
+
     def matrix(self, feature: str = "edge") -> pd.DataFrame:
         """The probabilities of any feature."""
         return tables.matrix(self.dataset, self.feature(feature).probability)
@@ -147,14 +155,17 @@ class Posterior(Result):
     def separated(self, left: Any, right: Any, given: Any = ()) -> Estimate:
         """The probability that `given` d-separates the two sides. Each is one name or several."""
         sets = separation_sets(self.dataset.index, left, right, given)
-        return self.mean_of(d_separated(drawn.dags_of(self.estimates.draws), *sets))
+        return self.mean_of(d_separated(drawn.dags_of(self.whole.estimates.draws), *sets))
 
     def given_order(self, order: Sequence[Hashable]) -> GivenOrder:
         """Edge and Markov probabilities in closed form, given the variables from first to last.
 
         It uses the parent sets that survived pruning, whose bound holds for each order too.
         """
-        return closed_forms(self.only_table("closed forms"), self.dataset, order)
+        whole, own = self.whole, slice(len(self.labels))
+        order = [*whole.labels[len(self.labels) :], *order]
+        edges, markov, weight = closed_forms(whole.only_table("closed forms"), whole.dataset, order)
+        return GivenOrder(edges.iloc[own, own], markov.iloc[own, own], weight)
 
     # Draws
 
@@ -213,7 +224,7 @@ class Posterior(Result):
 
     def predictor(self, *, draws: int | None = None, over: str = "auto") -> AveragedPredictor:
         """Model averaging over at most `draws` "dags" or "orders". Keep it to use it again."""
-        return AveragedPredictor(self, draws, over)
+        return AveragedPredictor(self.whole, draws, over)
 
     def predict(
         self, rows: Any, target: Any, *, interval: float = 0.95, **form: Any

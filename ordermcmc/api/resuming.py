@@ -67,9 +67,10 @@ class SavedRun:
         return self.format == 1 or "ess" in self.identity["inherited"]
 
     @property
-    def directions(self) -> str:
-        """What its arrows rest on. The first release had no choice."""
-        return str(self.identity.get("directions", "structure"))
+    def choices(self) -> dict[str, Any]:
+        """What its arrows rest on, and its hidden causes. The first release had no choice."""
+        earliest = {"directions": "structure", "hidden": 0}
+        return {name: self.identity.get(name, value) for name, value in earliest.items()}
 
     def has_earlier_score(self, model: Model) -> bool:
         """Whether its chains index parent sets that today's treatment of clusters does not give."""
@@ -86,8 +87,8 @@ class SavedRun:
 
     def check(self, identity: dict[str, Any]) -> None:
         """Refuse any run but this one. Of format 1, only what it knew of can differ."""
-        for name, value in identity.items():
-            before = self.identity.get(name)
+        for name, value in ({"hidden": 0} | identity).items():
+            before = self.identity.get(name, self.choices.get(name))
             if self.format == 1 and name == "score" and before == "auto":
                 before = identity["inherited"].get(name, before)
             if self.format == 1 and (name == "version" or name not in self.identity):
@@ -110,6 +111,8 @@ def identity_of(
             data.update(array.tobytes())
     settings = {name: value for name, value in asdict(sampling).items() if name not in MAY_CHANGE}
     identity = {"version": __version__, "data": data.hexdigest(), **model.record(), **settings}
+    if not model.options.hidden:  # Checkpoints are known by this record, as text.
+        del identity["hidden"]
     if model.dataset.subjects is not None:
         identity[CLUSTER_MODEL] = 2
     if callable(score := model.options.score):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.checks.sizes import Link
+from ordermcmc.checks.sizes import Link, sized_links
 from ordermcmc.checks.terms import MOST_LEVELS, Terms, residuals
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.subsampling import systematic
@@ -63,7 +63,7 @@ def curve_of(terms: Terms, link: Link) -> Curve | None:
     seen = shares @ values
     errors = np.sqrt(shares**2 @ (values - members @ seen) ** 2)
     # The other parents' slopes are those within bins, as in an analysis of covariance.
-    others = terms.given(link.given)[rows, 1:]
+    others = terms.given(link.given + link.hidden)[rows, 1:]
     root = np.sqrt(weights)[:, None]
     within = residuals(np.column_stack([values, others]) * root, members * root)
     slopes = np.linalg.lstsq(within[:, 1:], within[:, 0], rcond=1e-6)[0]
@@ -77,6 +77,10 @@ def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
 
     The other parents keep their values in the table, as in a plot of partial dependence.
     """
+    if post.with_hidden:
+        whole = sized_links(post.with_hidden)
+        own = next((own for own in whole.links if own[:2] == link[:2]), link)
+        return fitted_curve(post.with_hidden, whole.terms, own)
     networks, rng = networks_of(post), np.random.default_rng(0)
     design, target = networks.scorers[0].design, terms.columns[link.target]
     parents = tuple(sorted(v for v in (link.source, *link.given) if v < design.nodes))

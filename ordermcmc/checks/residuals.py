@@ -22,9 +22,10 @@ COLUMNS = ("variable", "parents", "explained", "coverage", "fault")
 
 
 def family_fits(post: Result, rng: np.random.Generator) -> pd.DataFrame:
-    dag, dataset = consensus(post).dag, post.dataset
+    whole = post.whole
+    dag, dataset = consensus(whole).dag, whole.dataset
     rows = [
-        (label, dag[label], *_fit(post, child, tuple(map(dataset.index, dag[label])), rng))
+        (label, dag[label], *_fit(whole, child, tuple(map(dataset.index, dag[label])), rng))
         for child, label in enumerate(post.labels)
     ]
     return pd.DataFrame(rows, columns=COLUMNS)

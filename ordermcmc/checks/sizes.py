@@ -1,12 +1,14 @@
 """The sign and size of each link: a partial correlation, given the target's other parents."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ordermcmc.checks.terms import Terms, residuals
 from ordermcmc.core.arrays import Floats
+from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.queries.consensus import consensus
 from ordermcmc.result import Result
@@ -26,7 +28,8 @@ class Link(NamedTuple):
     """`source` numbers an input, so with a `lag` it is a lagged column. `given` are inputs too.
 
     `sign` is 0 at a category of several labels, and where the link is not monotone. `size` is from
-    0 to 1, or NaN if it was not measured, and `error` is about its standard error.
+    0 to 1, or NaN if it was not measured, and `error` is about its standard error. It is also given
+    the `hidden` causes, which are numbered after all inputs.
     """
 
     source: int
@@ -38,6 +41,7 @@ class Link(NamedTuple):
     sign: int = 0
     size: float = np.nan
     error: float = np.nan
+    hidden: tuple[int, ...] = ()
 
     @property
     def is_negligible(self) -> bool:
@@ -56,6 +60,8 @@ class Sized(NamedTuple):
 def sized_links(post: Result) -> Sized:
     """The links of probability 0.05 or more. Every view takes its arrowheads from these."""
     dataset, n = post.dataset, len(post.labels)
+    if post.with_hidden:
+        return _measured(sized_links(post.with_hidden), dataset)
     number = {label: place for place, label in enumerate(post.labels)}
     found: dict[frozenset[int], Link] = {}
     for graph in (consensus(post), consensus(post, WEAKEST)):
@@ -82,6 +88,26 @@ def sized_links(post: Result) -> Sized:
         return [*map(_with_size, [terms] * len(first), first, given), *own[len(first) :]]
 
     return Sized(sized(links), sized(lagged), terms)
+
+
+def _measured(whole: Sized, dataset: Dataset) -> Sized:
+    """The sizes are still given the hidden causes, which the terms have as last covariates."""
+    table, n = whole.terms.dataset, len(dataset.columns)
+    causes = table.columns[n:]
+    table = replace(table, columns=table.columns[:n], covariates=(*table.covariates, *causes))
+    links = [
+        link._replace(
+            given=tuple(
+                v - len(causes) * (v >= n) for v in link.given if not n <= v < n + len(causes)
+            ),
+            hidden=tuple(
+                v + len(dataset.covariates) for v in link.given if 0 <= v - n < len(causes)
+            ),
+        )
+        for link in whole.links
+        if max(link.source, link.target) < n
+    ]
+    return Sized(links, [], Terms(table, table.rows))
 
 
 def association(post: Result, source: int, target: int) -> Link:

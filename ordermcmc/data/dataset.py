@@ -54,7 +54,8 @@ class Column:
     where it lies above, as a survival time may, and 0 elsewhere. It is None if all are 0. A column
     that `is_survival` is a time until an event, censored where the event was not seen, and
     `competing` marks the rows that another kind of event ended. A lagged column holds the `past`
-    of the variable so named, so many steps back.
+    of the variable so named, so many steps back. One that `is_hidden` holds drawn values of an
+    unmeasured cause.
     """
 
     name: str
@@ -73,6 +74,7 @@ class Column:
     is_duration: bool = False
     past: tuple[str, int] = ("", 0)
     description: str = ""
+    is_hidden: bool = False
 
     @property
     def label(self) -> Hashable:

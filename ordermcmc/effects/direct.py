@@ -42,7 +42,7 @@ def direct_effects(
     is_ordered = np.array([column.kind != "categorical" for column in post.dataset.columns])
     is_censored = np.array([column.is_survival for column in post.dataset.columns])
     has_slope = is_ordered[:, None] & is_ordered & ~is_censored
-    rows = _slope_rows(post, wanted & has_slope, tails_of(interval))
+    rows = _slope_rows(post.whole, wanted & has_slope, tails_of(interval))
     sampler = Sampler(post, interval=interval)
     for source, target in np.argwhere(wanted & ~has_slope).tolist():
         rows += _contrast_rows(sampler, source, target)

@@ -30,6 +30,7 @@ class Precedence:
         self.forbidden, options = self.model.forbidden, self.model.options
         self.is_known = self.forbidden.T & ~self.forbidden
         self.is_root = np.isin(names, [tidy(name) for name in options.root])
+        self._is_hidden = np.array([column.is_hidden for column in post.dataset.columns])
         self._is_outcome = self.forbidden.sum(axis=1) == len(names) - 1
         tier_of = {tidy(name): place for place, own in enumerate(options.tiers) for name in own}
         tiers = np.array([tier_of.get(name, np.nan) for name in names])
@@ -59,11 +60,16 @@ class Precedence:
         return leads | (is_first & ~returns & ~self.forbidden[source, target])
 
     def before(self, source: int, target: int, is_ancestor: Bools, positions: Ints) -> Bools:
-        """The variables that neither end can have moved."""
+        """The variables that neither end can have moved, but for idle hidden causes.
+
+        A hidden cause's values are drawn from its children, and so hold a little of any effect on
+        them. It is worth that only where it drives the source.
+        """
         is_later = (positions > positions[source]) | self.is_known[source]
         is_later &= ~self.forbidden[source] & ~is_ancestor[:, source]
         is_later[[source, target]] = True
-        return ~(is_later | is_ancestor[is_later].any(axis=0))
+        is_idle = self._is_hidden & ~is_ancestor[:, source]
+        return ~(is_later | is_ancestor[is_later].any(axis=0) | is_idle)
 
     def untimed(self, source: int, target: int, is_ancestor: Bools) -> Bools:
         """Beside a root, the variables that the DAG does not make its results, nor tiers later.
@@ -72,7 +78,8 @@ class Precedence:
         """
         is_later = self._is_earlier_tier[source] | self._is_outcome
         is_later[[source, target]] = True
-        return ~(is_later | is_ancestor[is_later].any(axis=0)) & self.is_root[source]
+        is_later |= is_ancestor[is_later].any(axis=0)
+        return ~(is_later | self._is_hidden) & self.is_root[source]
 
     def opened(self, dag: Parents, positions: Ints, pairs: Sequence[tuple[int, int]]) -> Parents:
         """The DAG with the edges of these pairs, as far as the order allows them.

@@ -89,6 +89,7 @@ class Sampler:
     weak_parents: bool | None = None
 
     def __post_init__(self) -> None:
+        self.post = self.post.whole
         if not isinstance(self.given or {}, Mapping):
             raise InputError("Give the subgroup as a dictionary, as in {'sex': 'f'}.")
         if self.draws is not None:

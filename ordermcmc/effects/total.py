@@ -52,6 +52,9 @@ class Effect:
         The columns adjusted for in most networks, and the plain contrast with no adjustment.
     competing
         The labels of other kinds of event that end a survival time.
+    cause_probability, assumes_nothing_hidden
+        That a path leads there even if further causes are hidden; and whether the size needs
+        there to be none, as it does unless the sources are roots or were set by experiment.
     subgroup_probability
         That the sources do not reach the subgroup `given`. All figures are conditional on that.
     """
@@ -80,6 +83,8 @@ class Effect:
     unadjusted: Size | None
     horizon: str
     competing: list[str]
+    cause_probability: float
+    assumes_nothing_hidden: bool
 
     @property
     def identified(self) -> bool:
@@ -123,7 +128,8 @@ def effect(
     pairs, given_path = _spelt(post, question, contrast), Size(*[np.nan] * 3)
     if found.chance:
         given_path = mixture_size(found.values, 1, sampler.tails, scale)
-    changes = question.experiment.changes
+    changes, inputs = question.experiment.changes, post.whole.dataset.all_columns
+    causes = post.feature("cause").probability[list(question.sources), question.outcome.variable]
     measured = dataset.columns[question.outcome.variable]
     is_usual_time = measured.is_survival and level is None
     is_usual_time &= scale != "hazard"
@@ -150,10 +156,12 @@ def effect(
         *assumptions.e_values(sampler, question.outcome, found),
         float(found.weights.sum()),
         post.converged,
-        [dataset.all_columns[own].label for own in assumptions.adjusted(sampler, question, found)],
+        [inputs[own].label for own in assumptions.adjusted(sampler, question, found)],
         assumptions.unadjusted(sampler, question, scale),
         usual_horizon(dataset, question.outcome.variable)[1] if is_usual_time else "",
         competing_labels(measured.event) if measured.event else [],
+        float(causes.max()),
+        not post.is_unconfounded[list(question.sources)].all(),
     )
 
 

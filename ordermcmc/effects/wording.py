@@ -44,6 +44,13 @@ def described(effect: Any) -> str:
         lines.append(f"  Adjusted for: {', '.join(map(str, effect.adjusted_for))}")
     if effect.unadjusted is not None:
         lines.append(f"  Unadjusted: {_size(*effect.unadjusted)}")
+    if not effect.assumes_nothing_hidden:
+        lines.append("  The source is a root or was set, so no hidden cause can bias this.")
+    elif effect.lower < effect.upper:
+        lines.append(
+            "  The size assumes no further hidden cause. Without that assumption, a path has "
+            f"probability {effect.cause_probability:.3f} or more."
+        )
     if effect.e_value_of_interval > 1:
         lines.append(
             f"  E-value: to explain it away, a hidden confounder needs a risk ratio of "

@@ -11,6 +11,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from ordermcmc.checks.centrality import size_table
+from ordermcmc.checks.hidden import hidden_table
 from ordermcmc.core.drafts import STAGING, staging_in
 from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.core.interrupts import uninterrupted
@@ -87,7 +88,7 @@ def check_run_fits(
 ) -> None:
     """Refuse at the start a run that could not be written at the end."""
     names = [
-        *(f"{name}.csv" for name in (*TABLES, "effect", "lagged", "size")),
+        *(f"{name}.csv" for name in (*TABLES, "effect", "lagged", "hidden", "size")),
         POSTERIOR_FILE,
         SUMMARY_FILE,
     ]
@@ -158,6 +159,8 @@ def _write_files(post: Result, folder: Path, report: bool, kept: set[str]) -> No
         write_csv(lagged_table(post), folder / "lagged.csv")
     if post.dataset.rows:
         write_csv(size_table(post), folder / "size.csv", float_format="%.4g")
+    if post.options.model.hidden:
+        write_csv(hidden_table(post), folder / "hidden.csv")
     if is_worth_writing(post):
         write_csv(effect_table(post), folder / "effect.csv", float_format="%.8g")
     store(post, folder / POSTERIOR_FILE)

@@ -6,6 +6,7 @@ from typing import Any
 
 import networkx as nx
 
+from ordermcmc.checks.hidden import hidden_names
 from ordermcmc.core.drafts import replacing
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names, nodes_and_edges
@@ -24,6 +25,7 @@ def to_networkx(source: Any, *, min_probability: float = 0.01) -> nx.DiGraph:
     A Posterior's edges are those of at least `min_probability`, and carry `probability` and
     `mcse`. A Consensus's carry `strength`, `direction` and `directed`; one that is undirected
     stands both ways round. An edge from an earlier step starts at a node such as "rain[t-1]".
+    A Posterior's hidden causes are nodes too, with `latent` true.
     """
     if isinstance(source, nx.DiGraph):
         return source
@@ -33,7 +35,8 @@ def to_networkx(source: Any, *, min_probability: float = 0.01) -> nx.DiGraph:
     if isinstance(source, Result):
         graph.graph["weighting"] = source.options.sampling.weighting
         graph.add_nodes_from(source.labels)
-        for row in feature_table(source, "edge", min_probability).to_dict("records"):
+        graph.add_nodes_from(hidden_names(source), latent=True)
+        for row in feature_table(source.whole, "edge", min_probability).to_dict("records"):
             graph.add_edge(row.pop("source"), row.pop("target"), **row)
         lagged = lagged_table(source)
         add_lagged(graph, lagged[lagged["probability"] >= min_probability])
@@ -57,6 +60,7 @@ def to_dot(source: Any) -> str:
     graph = to_networkx(source)
     number = {node: place for place, node in enumerate(graph)}
     lines = [f'n{number[n]} [label="{printable(str(n)).translate(_DOT_ESCAPES)}"];' for n in graph]
+    lines += [f"n{number[n]} [style=dashed];" for n, latent in graph.nodes("latent") if latent]
     for tail, head, facts in graph.edges(data=True):
         style = []
         if (weight := facts.get("strength", facts.get("probability"))) is not None:
@@ -76,21 +80,23 @@ def write_dot(source: Any, path: str | Path) -> None:
 
 def to_dagitty(source: Any, exposure: Any = (), outcome: Any = ()) -> str:
     """Text for dagitty.net or R's dagitty. A posterior stands for its consensus graph."""
-    graph = to_networkx(consensus(source) if isinstance(source, Result) else source)
-    roles = dict.fromkeys(as_names(exposure), " [exposure]")
+    graph = to_networkx(consensus(source.whole) if isinstance(source, Result) else source)
+    latent = set(hidden_names(source) if isinstance(source, Result) else ())
+    roles: dict[Any, str] = dict.fromkeys(latent, " [latent]")
+    roles |= dict.fromkeys(as_names(exposure), " [exposure]")
     roles |= dict.fromkeys(as_names(outcome), " [outcome]")
     for name in roles.keys() - graph.nodes:
         raise InputError(f"The graph has no variable {name!r}. Check its spelling.")
     number = {node: place for place, node in enumerate(graph)}
     quoted = {n: '"' + printable(n).replace("\\", "\\\\").replace('"', '\\"') + '"' for n in graph}
     lines = [quoted[node] + roles.get(node, "") for node in graph]
-    edges = graph.edges(data="directed", default=True)
-    lines += [
-        f"{quoted[tail]} {'->' if directed else '--'} {quoted[head]}"
-        for tail, head, directed in edges
+    edges = [  # Of two hidden causes, only the correlation is known.
+        (tail, "<->" if head in latent else "->" if directed else "--", head)
+        for tail, head, directed in graph.edges(data="directed", default=True)
         if directed or number[tail] < number[head]
     ]
-    kind = "dag" if all(directed for *_, directed in edges) else "pdag"
+    lines += [f"{quoted[tail]} {mark} {quoted[head]}" for tail, mark, head in edges]
+    kind = "pdag" if any(mark == "--" for _, mark, _ in edges) else "dag"
     return kind + " {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 

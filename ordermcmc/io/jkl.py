@@ -33,7 +33,7 @@ def is_jkl(source: Any) -> bool:
 
 
 def write_scores(post: Result, path: Path, numbered: bool = False) -> None:
-    table, names = post.only_table("single set of scores"), post.dataset.names
+    table, names = post.whole.only_table("single set of scores"), post.whole.dataset.names
     with replacing(path) as draft:
         write_jkl(table, [*map(str, range(len(names)))] if numbered else names, draft)
 

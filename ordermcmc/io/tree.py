@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 
+WITH_HIDDEN = "with_hidden_"
+"""Begins the groups of the run that has its hidden causes as nodes."""
+
 Kind = TypeVar("Kind", bound=Result)
 
 _PAIR = ("source", "target")
@@ -79,6 +82,7 @@ def to_tree(post: Result) -> Tree:
                 "best_dag": (("child", "best_slot"), estimates.best_dag),
                 "fixed": (_PAIR, post.knowledge.fixed.astype(np.int8)),
                 "fills": (("completion", "gap"), np.array(fills) if fills else None),
+                "hidden": (("imputation", "cause", "row"), post.hidden_draws),
             },
             {"child": names},
         ),
@@ -101,6 +105,10 @@ def to_tree(post: Result) -> Tree:
     }
     if post in EFFECTS:  # They can take longer than the run did.
         record["effects"] = EFFECTS[post].to_dict("list")
+    if post.with_hidden:
+        whole = to_tree(post.with_hidden)
+        groups |= {WITH_HIDDEN + title: arrays for title, arrays in whole.groups.items()}
+        record["with_hidden"] = whole.attrs["record"]
     tree = Tree(groups, {"format_version": FORMAT_VERSION, "record": to_json(record)})
     tree.attrs["sha256"] = digest(tree)
     return tree
@@ -125,14 +133,22 @@ def from_tree(tree: Tree, kind: type[Kind]) -> Kind:
         best_dag=drawn.get("best_dag"),
         **record["estimates"] | {"warnings": tuple(record["estimates"]["warnings"])},
     )
+    with_hidden = None
+    if "with_hidden" in record:
+        groups = {
+            t.removeprefix(WITH_HIDDEN): g for t, g in tree.groups.items() if WITH_HIDDEN in t
+        }
+        with_hidden = from_tree(Tree(groups, tree.attrs | {"record": record["with_hidden"]}), kind)
     post = kind(
         dataset,
-        # The first release had only the literal posterior.
-        Options.of(**record["options"], **{"directions": "structure"} | account.model),
+        # The first release had only the literal posterior, and no hidden causes.
+        Options.of(**record["options"], **{"directions": "structure", "hidden": 0} | account.model),
         estimates,
         account,
         Knowledge(drawn["fixed"].astype(bool)),
         completions=[_completed(dataset, fills) for fills in drawn.get("fills", ())],
+        with_hidden=with_hidden,
+        hidden_draws=drawn.get("hidden"),
     )
     if "effects" in record:
         EFFECTS[post] = pd.DataFrame(record["effects"])

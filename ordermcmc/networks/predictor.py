@@ -101,6 +101,7 @@ class Predictor(ABC):
         columns = tuple(
             column.with_values(column.in_original_units(drawn))
             for column, drawn in zip(self.dataset.all_columns, values, strict=False)
+            if not column.is_hidden
         )
         return Dataset(columns).to_frame()
 

@@ -51,6 +51,12 @@ class ModelOptions:
         "score is named.",
         choices=("auto", "robust", "structure", "shape"),
     )
+    hidden: int | str = option(
+        "auto",
+        "At most this many unmeasured common causes; 0 for none. auto adds them where the evidence "
+        "is clear, unless a textbook score is named.",
+        metavar="K|auto",
+    )
     prior_network: Any = option(
         None, "For bde: the network whose probabilities share out the ess.", metavar="FILE.bif"
     )
@@ -109,14 +115,16 @@ class ModelOptions:
         settle(self, "bge_am", positive("bge_am", self.bge_am))
         if self.bge_aw is not None:
             settle(self, "bge_aw", positive("bge_aw", self.bge_aw))
-        for name in ("max_parents", "candidates"):
+        for name in ("max_parents", "candidates", "hidden"):
             if getattr(self, name) != "auto":
                 settle(self, name, whole(name, getattr(self, name), least=0))
         if not isinstance(self.prune, Real) or not 0 <= float(self.prune) < 1:
             raise InputError(f"`prune` is {self.prune!r}. Give a number from 0 to below 1.")
         settle(self, "prune", float(self.prune))
+        is_default = self.score in ("auto", "mixed") and not self.implies_score
+        if self.hidden == "auto" and not is_default:
+            settle(self, "hidden", 0)
         if self.directions == "auto":
-            is_default = self.score in ("auto", "mixed") and not self.implies_score
             settle(self, "directions", "robust" if is_default else "structure")
         self._settle_knowledge({} if self.knowledge is None else read_knowledge(self.knowledge))
 

@@ -135,6 +135,8 @@ def _obstacle_to_closed_form(post: Result) -> str | None:
         return "under DAG weighting"
     if post.account.score_has_changed:
         return "for a score that has changed since the run"
+    if post.hidden_draws is not None:
+        return "with hidden causes"
     if post.completions:
         return "for a table with missing cells"
     if not post.account.rebuildable:

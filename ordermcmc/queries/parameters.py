@@ -1,13 +1,14 @@
 """The parameters' posterior that goes with a run: its rows, under its score's own prior."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from ordermcmc.core.arrays import Parents
+from ordermcmc.core.arrays import Floats, Parents
 from ordermcmc.core.errors import InputError
-from ordermcmc.core.graphs.named import numbered
+from ordermcmc.core.graphs.named import as_named_dag, numbered
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.data.stacking import stacked
@@ -69,12 +70,25 @@ def predictive_scorers(post: Result) -> Sequence[Scorer]:
 def scorers_by_table(post: Result) -> Sequence[Scorer]:
     """One for each table, also where the model pools its tables to predict. Intervals need that."""
     scorers, tables = predictive_scorers(post), tables_of(post)
+    if post.hidden_draws is not None:
+        draws = zip(post.hidden_draws[1:], cycle(tables))
+        return [scorers[0].with_data(_with_causes(post, table, own)) for own, table in draws]
     if len(scorers) == len(tables) and not scorers[0].design.dataset.has_gaps:
         return scorers
     pairs = zip(tables[0].all_columns, tables[-1].all_columns, strict=True)
     share = max(np.mean(one.values != other.values) for one, other in pairs)
     refits = min(1 + int(share / SHARE_PER_REFIT), MOST_REFITS)
     return [scorers[0].with_data(table) for table in tables[:refits]]
+
+
+def _with_causes(post: Result, table: Dataset, values: Floats) -> Dataset:
+    """A filled cell follows the causes' values in the run's own table, so its row keeps those."""
+    has_gap = np.any([column.gaps for column in post.dataset.all_columns], axis=0)
+    drawn = iter(values)
+    return table.with_columns(
+        own.with_values(np.where(has_gap, own.values, next(drawn))) if own.is_hidden else own
+        for own in table.all_columns
+    )
 
 
 def paired_draws(post: Result, tables: int) -> tuple[Parents, np.ndarray]:
@@ -93,6 +107,8 @@ def fitted_network(
     post: Result, dag: Any = None, *, prior: Any = None, ess: float | str | None = None
 ) -> Network:
     """A DAG, by default the consensus, with the run's own fits. A `prior` or `ess` gives tables."""
+    if dag is None or {*as_named_dag(dag)} & {*post.whole.labels[len(post.labels) :]}:
+        post = post.whole
     tables = tables_of(post)
     if has_own_fits(post) and prior is None and ess is None:
         scorer = post.model.predictive()

@@ -96,8 +96,8 @@ def parent_sets(post: Result, variable: Hashable, top: int) -> pd.DataFrame:
 
 
 def mass_at_bound(post: Result) -> pd.Series:
-    mass = drawn.mass_at_size(post.estimates.draws, post.account.max_parents)
-    return pd.Series(mass, label_index(post.dataset), name="mass_at_bound")
+    mass = drawn.mass_at_size(post.whole.estimates.draws, post.account.max_parents)
+    return pd.Series(mass[: len(post.labels)], label_index(post.dataset), name="mass_at_bound")
 
 
 def orders(post: Result) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bools
+from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.graphs.features import FEATURES
@@ -27,6 +27,7 @@ from ordermcmc.options import Options
 from ordermcmc.result.account import Account
 from ordermcmc.result.drawn import weights_of
 from ordermcmc.result.lagged import by_lagged_column
+from ordermcmc.result.measured import measured_feature
 
 Derived = TypeVar("Derived")
 
@@ -36,6 +37,10 @@ class Result:
     """All that a stored run holds. What follows from that is computed on first use, and kept.
 
     A run that has just ended passes on the model and the family table that it `used`.
+
+    If hidden causes were found, all this keeps to the measured columns, and `with_hidden` is the
+    run that has the causes as further, last columns. That one's `hidden_draws` are their values,
+    by [expected and then each imputation, cause, row].
     """
 
     dataset: Dataset
@@ -45,12 +50,24 @@ class Result:
     knowledge: Knowledge
     completions: Sequence[Dataset] = ()
     used: InitVar[tuple[Model, FamilyTable | None] | None] = None
+    with_hidden: "Result | None" = None
+    hidden_draws: Floats | None = None
 
     def __post_init__(self, used: tuple[Model, FamilyTable | None] | None) -> None:
         if used and used[1] and not used[1].plus_one:
             vars(self).update(family_table=used[1])
         if used:
             vars(self).update(model=self._given_past(used[0]))
+
+    @property
+    def in_use(self) -> tuple[Model, FamilyTable | None] | None:
+        """What a changed copy may be given as `used`."""
+        return None if self.with_hidden else (self.model, vars(self).get("family_table"))
+
+    @property
+    def whole(self) -> "Result":
+        """The run with any hidden causes as nodes. Whatever fits parameters must use this."""
+        return self.with_hidden or self
 
     @cached_property
     def labels(self) -> list[Hashable]:
@@ -104,6 +121,9 @@ class Result:
         """
         if name not in FEATURES:
             raise InputError(f"There is no feature {name!r}. Use one of: {', '.join(FEATURES)}.")
+        if name not in self._features and self.with_hidden:
+            whole = self.with_hidden.feature(name)
+            self._features[name] = measured_feature(whole, len(self.labels))
         if name not in self._features:
             draws, knowledge = self.estimates.draws, self.knowledge
             if name == "cause":
@@ -111,15 +131,18 @@ class Result:
             self._features[name] = derive_feature(name, draws, knowledge, self.feature)
         return self._features[name]
 
+    @property
+    def is_unconfounded(self) -> Bools:
+        """By variable: it is a root, or was set by experiment, so nothing hidden confounds it."""
+        dataset = self.dataset
+        is_root = np.isin(dataset.names, [tidy(name) for name in self.options.model.root])
+        return is_root if dataset.intervened is None else is_root | dataset.intervened.any(axis=1)
+
     def _unconfounded(self) -> Bools:
-        """The edges that are required, or that leave a root or a variable set by experiment."""
-        dataset, options = self.dataset, self.options.model
-        edges = np.zeros((len(dataset.columns),) * 2, bool)
-        edges[np.isin(dataset.names, [tidy(name) for name in options.root])] = True
-        if dataset.intervened is not None:
-            edges[dataset.intervened.any(axis=1)] = True
-        for source, target in options.require:
-            edges[dataset.index(source), dataset.index(target)] = True
+        """The edges that leave those variables, or are required."""
+        edges = np.repeat(self.is_unconfounded[:, None], len(self.labels), axis=1)
+        for source, target in self.options.model.require:
+            edges[self.dataset.index(source), self.dataset.index(target)] = True
         return edges
 
     @cached_property

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ordermcmc.checks.hidden import causes_of
 from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
@@ -57,6 +58,7 @@ def _facts(post: Result) -> dict[str, Any]:
         "prior": post.options.model.prior,
         "directions": post.options.model.directions,
         "order_rows": post.order_rows,
+        "hidden": len(causes_of(post)),
         "max_parents": account.max_parents,
         "seed": sampling.seed,
         "chains": sampling.chains,

@@ -60,7 +60,7 @@ def read_like(
     if not grid.rows:
         raise InputError("The new table has no rows. Check that it was saved in full.")
 
-    skipped = set(map(str, skip))
+    skipped = {*map(str, skip), *(column.name for column in dataset.columns if column.is_hidden)}
     unread = skipped - {column.past[0] for column in models.values()}
     gap_labels = {n: known[n].gap_labels for n in present if known[n].name not in unread}
     contents = {name: _content(model) for name, model in models.items() if name not in keys}

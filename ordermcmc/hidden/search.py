@@ -1,0 +1,156 @@
+"""The search for hidden causes, from starts that lie apart, against the best DAG without any."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from ordermcmc.core.deadline import has_spent
+from ordermcmc.hidden import moves
+from ordermcmc.hidden.linear import Evidence, Linear
+
+MARGIN, MARGIN_A_LINK = 3.0, 0.6
+"""A deep search follows if a first look comes within so many nats of the DAG, and so many more
+for each of its links past one a column. Causes are hardest to find where the DAG is dense."""
+
+OWN_NOISE_ERRORS, LEAST_OWN_NOISE = 4.0, (0.25, 0.6)
+"""A cause must differ from each of its children by about this many standard errors."""
+
+LEAST_RELIABILITY = 0.55
+FEWEST_CHAINS, MOST_CHAINS = 4, 10
+SAME_CAUSES = 0.95
+NARROW = 30
+"""Past so many columns, each climb costs more and fewer are needed."""
+
+TIME_SHARE = 0.3
+
+
+class Found(NamedTuple):
+    """The `best` model and its rival `dag`. So many of the `chains` ended at its causes."""
+
+    best: Linear
+    dag: Linear
+    chains: int = 0
+    agreeing: int = 0
+
+    @property
+    def gain(self) -> float:
+        return self.best.score - self.dag.score
+
+
+class Search:
+    """For at most so many causes. Work is counted, unless the time limit comes near."""
+
+    def __init__(self, evidence: Evidence, most: int, rng: Generator) -> None:
+        self.evidence, self.rng = evidence, rng
+        self.most = min(most, int(evidence.may_be_driven.sum()) // 3)
+        self.least_noise = np.clip(OWN_NOISE_ERRORS * np.sqrt(2 / evidence.rows), *LEAST_OWN_NOISE)
+        self.effort = min(NARROW / evidence.columns, 1.0)
+
+    def merit(self, model: Linear) -> float:
+        """The score, unless a cause is one of the columns, or the columns say too little of it."""
+        is_faint = np.diag(model.spread).max(initial=0) > 1 - LEAST_RELIABILITY
+        return -np.inf if is_faint or model.own_noise.min() < self.least_noise else model.score
+
+    def run(self) -> Found:
+        dag = self.shaken(Linear.empty(self.evidence, 0, self.rng).climbed(self.rng), 6)
+        surplus = max(np.count_nonzero(dag.edges) - self.evidence.columns, 0)
+        promising = dag.score - MARGIN - MARGIN_A_LINK * surplus * self.effort
+        first = self.started(dag, repeats=2, rival=promising)
+        first = max(
+            first, self.grown(dag, must=True), key=lambda own: (own.causes > 0, self.merit(own))
+        )
+        if not first.causes or self.merit(first) < promising:
+            return Found(dag, dag)
+        dag = self.shaken(dag, 60)
+        ends = [self.settled(first)]
+        while len(ends) < MOST_CHAINS and not has_spent(TIME_SHARE):
+            ends.sort(key=self.merit, reverse=True)
+            if len(ends) >= FEWEST_CHAINS * self.effort and self.agreeing(ends) > 1:
+                break
+            ends.append(self.settled(self.started(dag, repeats=4)))
+        ends.sort(key=self.merit, reverse=True)
+        best = bare = ends[0]
+        while bare.causes:  # The causes may have led to an order that the DAG's search missed.
+            bare = moves.replaced_by_hub(bare, 0)
+        dag = self.shaken(self.better(dag, [bare]), 20)
+        return Found(max(dag, best, key=self.merit), dag, len(ends), self.agreeing(ends))
+
+    def better(self, best: Linear, starts: Iterable[Linear]) -> Linear:
+        for start in starts:
+            if has_spent(TIME_SHARE):
+                break
+            best = max(best, start.climbed(self.rng, self.merit(best)), key=self.merit)
+        return best
+
+    def shaken(self, best: Linear, times: int) -> Linear:
+        for _ in range(self.scaled(times)):
+            best = self.better(best, [moves.shaken(best, self.rng)])
+        return best
+
+    def scaled(self, times: int) -> int:
+        return 0 if has_spent(TIME_SHARE) else int(np.ceil(times * self.effort))
+
+    def started(self, dag: Linear, repeats: int, rival: float = -np.inf) -> Linear:
+        """The best of fresh starts with one cause, two and so on, until two more gain nothing."""
+        found: list[Linear] = []
+        leader, top = 0, -np.inf
+        for causes in range(1, self.most + 1):
+            kinds: list[Callable[[Evidence, int, Generator], Linear]] = [moves.from_factors]
+            kinds += [moves.from_low_rank] * self.scaled(repeats) * bool(self.effort > 0.3)
+            for kind in kinds:
+                own = kind(self.evidence, causes, self.rng).climbed(self.rng, max(rival, top))
+                found += [own] * bool(own.causes)
+                if own.score > top + 1:
+                    leader, top = own.causes, own.score
+            if causes >= leader + 2 - (top < rival and causes > 1) or has_spent(TIME_SHARE):
+                break
+        return max(found, key=self.merit, default=dag)
+
+    def grown(self, model: Linear, must: bool = False) -> Linear:
+        """After the births that gain. If it `must`, it takes the best one even at a loss."""
+        while model.causes < self.most and not has_spent(TIME_SHARE):
+            groups = sorted(moves.near_cliques(model), key=lambda own: -own.sum())
+            tried = groups[: 4 + self.scaled(12)]
+            starts = sorted((moves.born(model, own).refitted() for own in tried), key=_loss)[:3]
+            if must and starts:
+                model, must = (
+                    self.better(starts[0].climbed(self.rng, model.score), starts[1:]),
+                    False,
+                )
+            elif (grown := self.better(model, starts)).causes > model.causes:
+                model = grown
+            else:
+                break
+        return model
+
+    def settled(self, model: Linear) -> Linear:
+        """Where neither shaking, a birth nor a death gains a nat."""
+        while True:
+            before, model = self.merit(model), self.grown(self.shaken(model, 12))
+            fewer = [
+                self.shaken(moves.replaced_by_hub(model, cause).climbed(self.rng, before), 2)
+                for cause in range(model.causes)
+            ]
+            model = max([model, *fewer], key=self.merit)
+            if self.merit(model) <= before + 1 or has_spent(TIME_SHARE):
+                return model
+
+    def agreeing(self, ends: list[Linear]) -> int:
+        """How many have the first one's causes, under any labels and rotation."""
+        return sum(overlap(ends[0], own) >= SAME_CAUSES for own in ends)
+
+
+def _loss(model: Linear) -> float:
+    return -model.score
+
+
+def overlap(one: Linear, other: Linear) -> float:
+    """The least canonical correlation between two models' expected values of their causes."""
+    if one.causes != other.causes or not one.causes:
+        return float(one.causes == other.causes)
+    a, b, cov = one.weights, other.weights, one.evidence.correlation
+    product = np.linalg.pinv(a @ cov @ a.T) @ (a @ cov @ b.T)
+    product = product @ np.linalg.pinv(b @ cov @ b.T) @ (b @ cov @ a.T)
+    return float(np.sqrt(np.linalg.eigvals(product).real.min().clip(0)))
