@@ -61,6 +61,9 @@ def summary(name: str, found: pd.DataFrame) -> dict[str, object]:
         "rmse": np.sqrt(ours),
         "regression covered": real.truth.between(real.peer_lower, real.peer_upper).mean(),
         "mse / regression's": ours / peer,
+        "width / regression's": (
+            (real.upper - real.lower) / (real.peer_upper - real.peer_lower)
+        ).median(),
     }
 
 

@@ -10,7 +10,7 @@ import ordermcmc as om
 from benchmarks.common import new_parser, show
 from benchmarks.effects.peers import cox, regression
 
-KINDS = ("normal", "zero-heavy", "rare", "labels", "survival")
+KINDS = ("normal", "zero-heavy", "rare", "labels", "survival", "mediated")
 COVARIATES = ["a", "b", "c", "d", "e", "f"]
 
 
@@ -21,12 +21,15 @@ def trial(kind: str, rows: int, size: float, seed: int, arm: int | None = None) 
     drawn, noise, share = rng.integers(2, size=rows), rng.normal(size=rows), rng.random(rows)
     table = 1 * (table > 0) if kind == "labels" else table
     table["arm"] = drawn if arm is None else arm
+    if kind == "mediated":  # The worst case: a strong "covariate" is a faint result of the arm.
+        table["a"], size = table.a + size * table.arm, 0
     score = 0.6 * table.a + 0.4 * table.b - 0.3 * table.c + size * table.arm
     if kind == "survival":
         death, end = (-np.log(share) / np.exp(score)) ** 0.7, rng.uniform(0, 3, rows)
         return table.assign(y=np.minimum(death, end), event=1 * (death < end))
     outcomes = {
         "normal": score + noise,
+        "mediated": score + table.a + noise,
         "zero-heavy": (share < expit(score)) * np.exp(score / 2 + 0.8 * noise),
         "rare": 1 * (share < expit(2 * score - 4)),
         "labels": 1 * (share < expit(2 * score - 1)),

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
+from ordermcmc.data.follow_up import FollowUp
 from ordermcmc.options.reading import ReadOptions
 
 if TYPE_CHECKING:
@@ -53,8 +54,9 @@ class Column:
     `censored` is -1 where the true measurement lies below the value, as at a detection limit, 1
     where it lies above, as a survival time may, and 0 elsewhere. It is None if all are 0. A column
     that `is_survival` is a time until an event, censored where the event was not seen, and
-    `competing` marks the rows that another kind of event ended. A lagged column holds the `past`
-    of the variable so named, so many steps back.
+    `competing` marks the rows that another kind of event ended. Under delayed entry, `spells` is
+    (2, rows), the entries and exits, and the values are `FollowUp.restarted`. A lagged column holds
+    the `past` of the variable so named, so many steps back.
     """
 
     name: str
@@ -70,6 +72,7 @@ class Column:
     is_survival: bool = False
     event: Event | None = None
     competing: Bools | None = None
+    spells: Floats | None = None
     is_duration: bool = False
     past: tuple[str, int] = ("", 0)
     description: str = ""
@@ -95,9 +98,8 @@ class Column:
         """The same variable in other rows, of which only those in `sides` are censored."""
         if sides is not None:
             sides = np.where(np.isnan(values), 0, sides).astype(np.int8)
-        return replace(
-            self, values=values, censored=sides if np.any(sides) else None, competing=None
-        )
+        censored = sides if np.any(sides) else None
+        return replace(self, values=values, censored=censored, competing=None, spells=None)
 
     def all_gaps(self, rows: int) -> "Column":
         gap = np.nan if self.is_continuous else MISSING_CODE
@@ -105,8 +107,20 @@ class Column:
 
     def take(self, rows: Any) -> "Column":
         sides = None if self.censored is None else self.censored[rows]
-        taken = self.with_values(self.values[rows], sides)
-        return taken if self.competing is None else replace(taken, competing=self.competing[rows])
+        return replace(
+            self.with_values(self.values[rows], sides),
+            competing=None if self.competing is None else self.competing[rows],
+            spells=None if self.spells is None else self.spells[:, rows],
+        )
+
+    def follow_up(self, weights: Floats) -> FollowUp:
+        """Of a survival time, in its own units. An imputed time counts from the first entry."""
+        ends = np.array([np.zeros(len(weights)), self.in_original_units(self.values)])
+        if self.spells is not None:
+            ends[0] = self.spells[0].min()
+            ends = np.where(np.isnan(self.spells[1]), ends, self.spells)
+        competing = 0 * weights if self.competing is None else 1.0 * self.competing
+        return FollowUp(ends[0], ends[1], 1.0 * (self.sides <= 0), competing, weights)
 
     def in_original_units(self, values: Floats) -> Floats:
         """Values of a continuous column, with any rank-normal transform undone."""

@@ -20,7 +20,8 @@ def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArr
 
     `codes` and `measurements` are (columns, rows), for the discrete and the continuous columns
     in turn, covariates last. `censored` has a row for each column that has such cells, and `knots`
-    holds those of all columns side by side. An array that would be empty is left out.
+    holds those of all columns side by side. Only one column can have `spells`. An array that would
+    be empty is left out.
     """
     columns = dataset.all_columns
     description = {
@@ -34,6 +35,7 @@ def dataset_to_arrays(dataset: Dataset) -> tuple[dict[str, Any], dict[str, NDArr
         "measurements": np.array([column.values for column in columns if column.is_continuous]),
         "censored": np.array([c.censored for c in columns if c.censored is not None]),
         "knots": np.hstack(knots) if knots else None,
+        "spells": next((c.spells for c in columns if c.spells is not None), None),
         **{name: getattr(dataset, name) for name in _BY_ROW},
         "intervened": None if dataset.intervened is None else dataset.intervened.astype(np.int8),
     }
@@ -59,6 +61,7 @@ def dataset_from_arrays(description: Mapping[str, Any], arrays: Mapping[str, Any
         }
         if entry.get("competing") is not None:
             traits["competing"] = np.isin(np.arange(len(traits["values"])), entry["competing"])
+        traits["spells"] = np.array(arrays["spells"], float) if entry.get("spells") else None
         columns.append(Column(**traits))
     rest = {name: _as_tuples(description[name]) for name in _NOTES}
     # Earlier runs lack some of these.
@@ -73,6 +76,7 @@ def _describe(column: Column) -> dict[str, Any]:
         "cuts": None if column.cuts is None else column.cuts.tolist(),
         "knots": 0 if column.knots is None else column.knots.shape[1],
         "censored": column.censored is not None,
+        "spells": column.spells is not None,
         "competing": None if column.competing is None else column.competing.nonzero()[0].tolist(),
     }
 

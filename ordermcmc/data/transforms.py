@@ -42,6 +42,13 @@ def with_gap_level(column: Column) -> Column:
     return replace(column, kind="categorical", values=values, levels=levels, gap_level=True)
 
 
+def restarted(column: Column, weights: Floats) -> Column:
+    """A survival time under delayed entry, as if every row had been followed from the start."""
+    values, seen = column.values.copy(), ~column.gaps
+    values[seen] = column.follow_up(weights).take(seen).restarted()
+    return replace(column, values=values)
+
+
 def rank_normal(column: Column, weights: Floats | None) -> Column:
     """Each value becomes the normal quantile at the middle of its share of the rows."""
     from scipy.special import ndtri

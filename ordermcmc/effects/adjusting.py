@@ -22,9 +22,9 @@ from ordermcmc.result import Result
 
 MOST_FAINT_TERMS, ROWS_PER_TERM, EVENTS_PER_TERM = 40, 5, 8
 REGRESSIONS_KEPT = 128
-LARGEST_SHIFT = 0.45
-"""In standard errors, how far untimed covariates may move an estimate. Should they be results
-of the source after all, a 95% interval still covers 92.5% of the time."""
+LARGEST_SHIFT = 0.8
+"""In standard errors, how far untimed covariates may move an estimate. They may be faint results
+of the source after all, as in the `mediated` trials of `benchmarks/effects/trials.py`."""
 
 CHANCE = 0.01
 """An imbalance, or a pattern in the gaps, counts as chance down to this p-value."""
@@ -47,8 +47,9 @@ class Adjuster:
         given: Mapping[Any, Any],
     ) -> None:
         self.dataset, self.precedence, self.populations = post.dataset, precedence, populations
-        competing = [column.competing for column in post.dataset.columns]
-        self.tables = [TableTerms(own.design, competing) for own in networks_of(post).scorers]
+        self.tables = [
+            TableTerms(own.design, post.dataset.columns) for own in networks_of(post).scorers
+        ]
         self.subgroup = {column_number(post.dataset, name) for name in given}
         self._regression = lru_cache(REGRESSIONS_KEPT)(self._regress)
         self.weights, self._squares = lru_cache(64)(self._weights), cache(self._squares_with)
@@ -59,7 +60,7 @@ class Adjuster:
         dataset, target = self.dataset, self.dataset.columns[outcome.variable]
         if len(changes) != 1 or shown or question.experiment.held:
             return False
-        if outcome.measure:
+        if outcome.measure or target.spells is not None:
             return True
         has_limit = target.censored is not None and not target.is_survival
         has_limit |= dataset.columns[changes[0].variable].censored is not None

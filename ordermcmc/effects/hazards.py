@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bools, Floats
-from ordermcmc.data.dataset import Column
+from ordermcmc.core.arrays import Floats
+from ordermcmc.data.follow_up import FollowUp
 from ordermcmc.effects.outcome_models import Fit, newton, prior_of_logs, with_intercept
 
 MOST_PIECES, EVENTS_PER_PIECE = 24, 12
@@ -17,7 +17,7 @@ class Hazards:
     """log h(t) = a_k + b'x + c_k'm in the piece k, where m are the terms whose effect may change.
 
     The `fit` has b, and then a and each term's c, by piece. Times are in units of the last of
-    the `cuts`, which is `longest`.
+    the `cuts`, which is `longest`. The first is the earliest entry.
     """
 
     cuts: Floats
@@ -26,23 +26,19 @@ class Hazards:
 
     @classmethod
     def fitted(
-        cls,
-        features: Floats,
-        changing: Floats,
-        times: Floats,
-        events: Floats,
-        weights: Floats,
-        variances: Floats,
-        competing: Bools | None = None,
+        cls, features: Floats, changing: Floats, rows: FollowUp, variances: Floats
     ) -> "Hazards":
-        """Rows that a `competing` event ended stay at risk, for as long as they might have been
+        """Rows that a competing event ended stay at risk, for as long as they might have been
         followed. That makes it Fine and Gray's hazard of the cumulative incidence."""
-        longest, count = float(times.max()) or 1.0, events @ weights
-        times = np.maximum(times / longest, 1e-9)
-        cuts = _cuts(times[events > 0], int(np.clip(count / EVENTS_PER_PIECE, 1, MOST_PIECES)))
-        exposure, by_piece = _time_in_pieces(cuts, times), with_intercept(changing)
-        if competing is not None:
-            exposure += competing * _time_uncensored(cuts, times, events + competing, weights)
+        longest, events, weights = float(rows.exits.max()) or 1.0, rows.events, rows.weights
+        times, count = np.maximum(rows.exits / longest, 1e-9), events @ weights
+        rows = rows._replace(entries=rows.entries / longest, exits=times)
+        pieces = int(np.clip(count / EVENTS_PER_PIECE, 1, MOST_PIECES))
+        cuts = _cuts(rows.entries.min(), times[events > 0], pieces)
+        exposure = _time_in_pieces(cuts, times) - _time_in_pieces(cuts, rows.entries)
+        by_piece = with_intercept(changing)
+        if rows.competing.any():
+            exposure += rows.competing * _time_uncensored(cuts, rows)
         pieces, terms = len(exposure), len(features)
         happened = events * (cuts[1:-1].searchsorted(times) == np.arange(pieces)[:, None])
         prior = np.concatenate(
@@ -68,7 +64,9 @@ class Hazards:
             )
 
         start = np.zeros(len(prior))
-        start[terms : terms + pieces] = np.log((happened @ weights + 0.1) / (exposure @ weights))
+        start[terms : terms + pieces] = np.log(
+            (happened @ weights + 0.1) / (exposure @ weights + 1e-9)
+        )
         mode, inverse = newton(derivatives, start, prior)
         excess = happened - exposure * np.exp(_log_hazards(mode, features, by_piece))
         scores = np.vstack([features * excess.sum(axis=0), *(own * excess for own in by_piece)])
@@ -104,38 +102,27 @@ class Hazards:
         return by_row, np.append(features @ slopes.sum(axis=0), by_piece @ slopes.T)
 
 
-def follow_up(column: Column) -> tuple[Floats, Floats]:
-    """The times, and 1 where one ended in the event."""
-    return column.in_original_units(column.values), (column.sides <= 0).astype(float)
-
-
-def martingale_residuals(times: Floats, events: Floats, weights: Floats) -> Floats:
-    """The events, less Nelson and Aalen's cumulative hazard."""
-    place = np.unique(times, return_inverse=True)[1]
-    at_risk = np.bincount(place, weights)[::-1].cumsum()[::-1]
-    hazard = np.bincount(place, weights * events) / np.maximum(at_risk, 1e-12)
-    return events - hazard.cumsum()[place]
-
-
-def _cuts(event_times: Floats, pieces: int) -> Floats:
+def _cuts(start: float, event_times: Floats, pieces: int) -> Floats:
     """Pieces with equally many events. They end at an event, so that ties stay together."""
     shares = np.arange(1, pieces) / pieces
     inner: Iterable[float] = np.quantile(event_times, shares, method="lower") if pieces > 1 else []
-    return np.unique([0, *inner, 1])
+    return np.unique([start, *inner, 1])
 
 
 def _time_in_pieces(cuts: Floats, times: Floats) -> Floats:
     return (times - cuts[:-1, None]).clip(0, np.diff(cuts)[:, None])
 
 
-def _time_uncensored(cuts: Floats, times: Floats, ended: Floats, weights: Floats) -> Floats:
-    """By [piece, row], the time after the row's own that it could expect to stay uncensored."""
-    knots, place = np.unique(np.append(0, times), return_inverse=True)
-    at_risk = np.bincount(place[1:], weights)[::-1].cumsum()[::-1]
-    followed = np.cumprod(1 - np.bincount(place[1:], weights * (1 - ended)) / at_risk)
-    area = np.append(0, np.cumsum(followed[:-1] * np.diff(knots)))
-    by_piece = np.diff(np.interp(np.maximum(cuts[:, None], times), knots, area), axis=0)
-    return np.asarray(by_piece / np.maximum(followed[place[1:] - 1], 1e-9))
+def _time_uncensored(cuts: Floats, rows: FollowUp) -> Floats:
+    """By [piece, row], the time after the row's exit that it could expect to be under observation.
+
+    The chance of that is as the number at risk over the share that no kind of event has ended.
+    """
+    times, at_risk, ended = rows.risk_sets(rows.events + rows.competing)
+    followed = at_risk / np.append(1, np.cumprod(1 - ended.clip(0, 1 - 1e-9))[:-1])
+    area = np.append(0, np.cumsum(followed[1:] * np.diff(times)))
+    by_piece = np.diff(np.interp(np.maximum(cuts[:, None], rows.exits), times, area), axis=0)
+    return np.asarray(by_piece / followed[times.searchsorted(rows.exits)])
 
 
 def _log_hazards(free: Floats, features: Floats, by_piece: Floats) -> Floats:

@@ -101,7 +101,7 @@ def outcome_of(dataset: Dataset, variable: int, level: Any, scale: str = "") -> 
         return usual._replace(measure=measure)
     stored = encoded(column, level)
     if column.is_survival and column.censored is not None:
-        last = decoded(column, np.nanmax(column.values))
+        last = np.nanmax(column.follow_up(dataset.row_weights()).exits)
         if as_number(column, level) > last:
             raise InputError(
                 f"The time {level} lies past all follow-up of {column.name!r}, which ends at "
@@ -124,8 +124,8 @@ def usual_outcomes(dataset: Dataset, variable: int) -> list[Outcome]:
 def usual_horizon(dataset: Dataset, variable: int) -> tuple[float, str]:
     """A time within follow-up, and what it is. Most rows may be followed to the very end."""
     column, [middle] = dataset.columns[variable], quantiles(dataset, variable, [0.5])
-    events = column.values[~column.gaps & (column.sides <= 0)]
-    if middle < np.nanmax(column.values) or not len(events):
+    events = _as_seen(column)[~column.gaps & (column.sides <= 0)]
+    if middle < np.nanmax(_as_seen(column)) or not len(events):
         return middle, "the median follow-up"
     return float(np.median(events)), "the median time of the events seen"
 
@@ -152,11 +152,18 @@ def has_mean(column: Column) -> bool:
 def quantiles(dataset: Dataset, variable: int, shares: Sequence[float] | Floats) -> list[float]:
     """Stored values that occur in the table, if the column is discrete or the rows are weighted."""
     column = dataset.columns[variable]
-    values = column.values[~column.gaps]
+    values = _as_seen(column)[~column.gaps]
     if column.is_continuous and dataset.weights is None:
         return np.quantile(values, shares).tolist()
     weights = dataset.row_weights()[~column.gaps]
     return np.quantile(values, shares, weights=weights, method="inverted_cdf").tolist()
+
+
+def _as_seen(column: Column) -> Floats:
+    """The stored values; but under delayed entry, the times at which the rows really ended."""
+    if column.spells is None:
+        return column.values
+    return column.spells[1] if column.knots is None else np.interp(column.spells[1], *column.knots)
 
 
 def spelt_change(dataset: Dataset, change: Change) -> tuple[Any, Any]:

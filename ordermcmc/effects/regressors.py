@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.dataset import Column
 from ordermcmc.data.design import Design
+from ordermcmc.data.follow_up import FollowUp
 from ordermcmc.models.flexible.expansion import products
 from ordermcmc.models.flexible.margins import Margin, margin_of
 
@@ -41,11 +43,11 @@ class Adjustment(NamedTuple):
 class TableTerms:
     """Each column's orthonormal series in one complete table, made when it is first needed.
 
-    `competing` is each variable's own, which a completed table does not keep.
+    The columns `as_read` hold the follow-up of survival times, which a completed table lacks.
     """
 
-    def __init__(self, design: Design, competing: Sequence[Bools | None]) -> None:
-        self.design, self.weights, self.competing = design, design.dataset.row_weights(), competing
+    def __init__(self, design: Design, as_read: Sequence[Column]) -> None:
+        self.design, self.weights, self.as_read = design, design.dataset.row_weights(), as_read
         self.values: Sequence[NDArray[Any]] = design.values
         self.margin, self.series = cache(self._margin), cache(self._series)
 
@@ -53,9 +55,13 @@ class TableTerms:
         """The same terms of other values, in as many rows."""
         if all(map(operator.is_, values, self.values)):
             return self
-        moved = TableTerms(self.design, self.competing)
+        moved = TableTerms(self.design, self.as_read)
         moved.values, moved.margin = values, self.margin
         return moved
+
+    def follow_up(self, variable: int, weights: Floats) -> FollowUp:
+        read, completed = self.as_read[variable], self.design.columns[variable]
+        return replace(completed, competing=read.competing, spells=read.spells).follow_up(weights)
 
     def main(self, variable: int) -> Floats:
         return self.series(variable)[: self.margin(variable).main]

@@ -8,7 +8,7 @@ from scipy.special import betaincinv, expit, ndtr, stdtrit
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.effects.g_formula import outcome_of_values
-from ordermcmc.effects.hazards import Hazards, follow_up, martingale_residuals
+from ordermcmc.effects.hazards import Hazards
 from ordermcmc.effects.outcome_models import linear, logistic, with_intercept
 from ordermcmc.effects.population import Population
 from ordermcmc.effects.questions import Change, Outcome
@@ -25,11 +25,14 @@ class Standardised(NamedTuple):
     freedom: float
 
     def moved_towards(self, means: Floats, errors: float) -> "Standardised":
-        """No further than changes the arms' difference by that many standard errors."""
+        """By at most that many standard errors of the arms' difference. Half the move is doubt."""
         contrast, step = np.array([-1, 1]), means - self.means
         limit = errors * np.sqrt(max(contrast @ self.covariance @ contrast, 0))
         shift = abs(contrast @ step)
-        return self._replace(means=self.means + step * (limit / shift if shift > limit else 1))
+        step *= limit / shift if shift > limit else 1
+        return Standardised(
+            self.means + step, self.covariance + np.outer(step, step) / 4, self.freedom
+        )
 
     def draws(self, count: int, outcome: Outcome, rng: np.random.Generator) -> Floats:
         """By [draw, arm]. The arms' difference is stratified, which spares Monte Carlo error."""
@@ -66,11 +69,12 @@ class OutcomeRegression:
         self.rows = rows = np.flatnonzero(weights)
         column, self.hazards = table.design.columns[outcome.variable], None
         if column.is_survival:
-            times, events = follow_up(column)
+            followed = table.follow_up(outcome.variable, weights)
+            if outcome.measure != "incidence":
+                followed = followed._replace(competing=0 * weights)
             if outcome.measure == "hazard" and outcome.level is not None:
-                end = column.in_original_units(np.array(outcome.level))
-                times, events = np.minimum(times, end), events * (times <= end)
-            response = martingale_residuals(times, events, weights)
+                followed = followed.until(float(column.in_original_units(np.array(outcome.level))))
+            response = followed.martingale_residuals()
         else:
             response = outcome_of_values(column, outcome.level, column.values)
         self.regressors = regressors_for(table, source, adjustment, response, weights)
@@ -78,12 +82,7 @@ class OutcomeRegression:
         features = self.regressors.at(values, rows)
         if column.is_survival:
             changing = self._changing(features, outcome)
-            ends = times[rows], events[rows], weights[rows]
-            competing = (
-                table.competing[outcome.variable] if outcome.measure == "incidence" else None
-            )
-            competing = None if competing is None else competing[rows]
-            self.hazards = Hazards.fitted(features, changing, *ends, variances, competing)
+            self.hazards = Hazards.fitted(features, changing, followed.take(rows), variances)
             self.fit = self.hazards.fit
         else:
             regress = linear if outcome.level is None else logistic

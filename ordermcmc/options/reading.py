@@ -65,7 +65,7 @@ class ReadOptions:
         metavar="TIME EVENT",
     )
     entry: str | None = option(
-        None, "Each row's start, where follow-up is cut into start–stop rows.", metavar="COLUMN"
+        None, "Each row's start, for delayed entry and start–stop rows.", metavar="COLUMN"
     )
     cluster: tuple[str, ...] = option(
         (),

@@ -111,8 +111,28 @@ def test_start_stop_rows_are_joined_or_refused_by_cause():
         run(split)
     joined = run(split, entry="begin").dataset
     assert joined.fingerprint() == run(whole).dataset.fingerprint()
-    with pytest.raises(om.InputError, match="Delayed entry"):
-        run(parts[1], entry="begin")
+    changing = split.assign(arm=split.arm * (split.begin > 0), who=[*long.index, *whole.index])
+    with pytest.raises(om.InputError, match="change between the start–stop rows of one 'who'"):
+        run(changing, entry="begin", cluster="who")
+
+
+def test_a_late_entry_is_no_longer_life(tmp_path):
+    """Hazards rise with age. `late` only delays entry, and `arm` halves the hazard."""
+    rng = np.random.default_rng(8)
+    late, arm = rng.integers(2, size=(2, 6000))
+    begin = rng.uniform(0, 3, 6000) + 2 * late
+    death = 6 * np.sqrt(rng.exponential(2.0**arm))
+    table = followed(arm, death, begin + 4).assign(late=late, begin=begin)[death > begin]
+    run(table, entry="begin", root=["arm", "late"]).save(tmp_path / "run", report=False)
+    post = om.load(tmp_path / "run")
+    assert post.links.loc["late", "t"] < 0.3 and post.links.loc["arm", "t"] > 0.99
+    for source, ratio in {"arm": 0.5, "late": 1}.items():
+        found = post.effect(source, "t", scale="hazard")
+        assert found.lower < ratio < found.upper < 1.35 * found.lower
+    curves = post.survival_curves("arm", "t", times=6)
+    assert curves["mean"].tolist() == pytest.approx(np.exp([-1, -0.5]), abs=0.03)
+    medians = post.predict(pd.DataFrame({"arm": [0, 1], "late": 0}), "t")["median"]
+    assert medians.tolist() == pytest.approx(6 * np.sqrt(np.log([2, 4])), rel=0.08)
 
 
 def test_a_competing_event_gives_cumulative_incidence(tmp_path):

@@ -110,9 +110,11 @@ def test_gaps_that_depend_on_other_columns_make_no_link(rng):
 
 def test_a_mostly_missing_outcome_keeps_its_slope(rng):
     x, noise = rng.normal(size=(2, 800))
-    post = run({"x": x, "y": np.where(rng.random(800) < 0.8, np.nan, x + noise)}, root="x")
-    effect = post.effect("x", "y", contrast=(0, 1))
-    assert effect.lower < 1 < effect.upper < effect.lower + 0.6
+    frame = pd.DataFrame({"x": x, "y": np.where(rng.random(800) < 0.8, np.nan, x + noise)})
+    effect, complete = (
+        run(own, root="x").effect("x", "y", contrast=(0, 1)) for own in (frame, frame.dropna())
+    )
+    assert effect.lower < 1 < effect.upper < effect.lower + 1.25 * (complete.upper - complete.lower)
 
 
 def test_a_nearly_empty_column_has_no_certain_link(rng):

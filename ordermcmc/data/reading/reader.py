@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.data import transforms
 from ordermcmc.data.dataset import Column, Dataset
@@ -27,7 +28,11 @@ from ordermcmc.data.reading.study.roles import (
     read_interventions,
     read_weights,
 )
-from ordermcmc.data.reading.study.spells import last_spells, refuse_unnamed_spells
+from ordermcmc.data.reading.study.spells import (
+    joined_spells,
+    refuse_changing_spells,
+    refuse_unnamed_spells,
+)
 from ordermcmc.data.reading.study.survival import read_event, survival_times
 from ordermcmc.data.study import Study, with_study
 from ordermcmc.data.subjects import with_subjects_settled
@@ -79,8 +84,10 @@ def _encode_columns(
     mentioned = {name for option in COLUMN_LISTS for name in getattr(options, option)}
     columns, declared = [], set(levels)
     grid, fields = _data_rows(grid, levels, options)
+    entries = np.zeros(0)
     if options.entry:
-        grid, fields = _data_rows(_with_spells_joined(grid, fields, options), levels, options)
+        is_last, entries = _joined_spells(grid, fields, options)
+        grid, fields = _data_rows(grid.select(is_last), levels, replace(options, keep_rows=True))
         set_aside[fields.pop(options.entry).name] = "it was named by `entry`"
     grid.columns.clear()
     weights, targets = (fields.pop(n or "", None) for n in (options.weights, options.interventions))
@@ -88,10 +95,13 @@ def _encode_columns(
     for pair in options.survival_pairs:
         time = _take_survival(pair, fields, grid, options)
         refuse_unnamed_spells(time, fields)
-        settled[time.name] = time
+        spells = np.array([entries, time.values]) if entries.any() else None
+        settled[time.name] = replace(time, spells=spells)
     named = {*mentioned, *levels, *settled, *unnamed}
     refuse_copies(fields, named)
     study = find_study(fields, options, [n for n in fields if guesses_keys and n not in named])
+    if entries.any() and study.subjects is not None:
+        refuse_changing_spells(settled[time.name], study.subjects, str(study.cluster))
     settled |= {name: as_categories(fields[name], options) for name in study.groupings}
     covariates = {*options.covariate, *study.groupings}
     for name in (*options.time, *[study.cluster] * (not study.names_series)):
@@ -147,7 +157,9 @@ def _take_survival(
     return survival_times(fields[time], read_event(outcomes, labels, options), outcomes)
 
 
-def _with_spells_joined(grid: Grid, fields: dict[str, Field], options: ReadOptions) -> Grid:
+def _joined_spells(
+    grid: Grid, fields: dict[str, Field], options: ReadOptions
+) -> tuple[Bools, Floats]:
     time = _take_survival(options.survival_pairs[0], fields, grid, options)
     if options.entry == time.name or options.entry not in fields:
         raise InputError(
@@ -155,7 +167,7 @@ def _with_spells_joined(grid: Grid, fields: dict[str, Field], options: ReadOptio
         )
     others = [own for name, own in fields.items() if name not in (time.name, options.entry)]
     others = [own for own in others if own.name not in grid.row_keys]
-    return grid.select(last_spells(time, fields[options.entry], others))
+    return joined_spells(time, fields[options.entry], others)
 
 
 def _data_rows(
@@ -241,6 +253,8 @@ def _without_unused_rows(dataset: Dataset, declared: set[str], options: ReadOpti
 
 def _transformed(dataset: Dataset, options: ReadOptions) -> Dataset:
     def transformed(column: Column) -> Column:
+        if column.spells is not None:
+            column = transforms.restarted(column, dataset.row_weights())
         if column.is_continuous and options.bins is not None:
             column = transforms.binned(column, options.bins, dataset.weights)
         elif column.is_continuous and options.transform == "rank-normal":

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ordermcmc.core.arrays import Bools
+from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.reading.columns.fields import Field
@@ -13,42 +13,49 @@ from ordermcmc.data.reading.columns.fields import Field
 FEWEST_CONTINUED = 5
 
 
-def last_spells(time: Column, entry: Field, others: list[Field]) -> Bools:
-    """The rows that no other continues. Each then stands for its subject's whole follow-up.
+def joined_spells(time: Column, entry: Field, others: list[Field]) -> tuple[Bools, Floats]:
+    """The rows that no other continues, and for each the entry of the first row that it continues.
 
     A row continues one that was censored at its entry, and is like it in all `others`.
     """
     entry.check_numbers("Give each row's start as a number.")
     starts = entry.values()
-    if (is_wrong := ~(starts <= time.values) & (starts != 0)).any():
+    if (is_wrong := ~(starts >= 0) | (starts > time.values)).any():
         raise InputError(
-            f"In {entry.grid.place(int(is_wrong.argmax()))}, {entry.name!r} is not a time before "
-            f"{time.name!r}. Give each row a start that precedes its end."
+            f"In {entry.grid.place(int(is_wrong.argmax()))}, {entry.name!r} is not a time from 0 "
+            f"to {time.name!r}. Give each row a start that precedes its end."
         )
     alike = pd.DataFrame({place: own.row_labels() for place, own in enumerate(others)})
     group = alike.groupby(list(alike)).ngroup().to_numpy() if others else np.zeros(len(starts))
-    is_cut, is_later = time.sides > 0, starts != 0
-    ends, begins = (
-        _keys(group[is_cut], time.values[is_cut]),
-        _keys(group[is_later], starts[is_later]),
-    )
-    if not (has_earlier := begins.isin(ends)).all():
-        place = entry.grid.place(int(np.flatnonzero(is_later)[has_earlier.argmin()]))
-        raise InputError(
-            f"In {place}, follow-up begins after time 0, and continues no row with the same other "
-            "cells. Delayed entry and covariates that change over follow-up are not modelled. "
-            "Count time from entry, in one row for each subject, with the covariates as they were "
-            "then."
-        )
-    is_last = np.ones(len(starts), bool)
-    is_last[np.flatnonzero(is_cut)[ends.isin(begins)]] = False
-    return is_last
+    cut = np.flatnonzero((time.sides > 0) & (starts < time.values))
+    earlier = _keys(group[cut], time.values[cut]).get_indexer(_keys(group, starts))
+    first, is_last = np.arange(len(starts)), np.ones(len(starts), bool)
+    first[earlier >= 0] = continued = cut[earlier[earlier >= 0]]
+    is_last[continued] = False
+    while (first != first[first]).any():
+        first = first[first]
+    return is_last, starts[first[is_last]]
 
 
 def _keys(group: np.ndarray, times: np.ndarray) -> pd.MultiIndex:
     """Equal rows are numbered, so that each continues just one other."""
     keys = pd.DataFrame({"group": group, "time": times})
     return pd.MultiIndex.from_frame(keys.assign(copy=keys.groupby(["group", "time"]).cumcount()))
+
+
+def refuse_changing_spells(time: Column, subjects: Ints, cluster: str) -> None:
+    """An event ends a subject's last spell, so within subjects any trend would seem to cause it."""
+    assert time.spells is not None
+    rows = np.lexsort((time.spells[0], subjects))
+    is_same = np.diff(subjects[rows]) == 0
+    waits = (time.spells[0, rows[1:]] - time.spells[1, rows[:-1]])[is_same]
+    if not (waits < 0).any() and (time.sides[rows[:-1]][is_same] > 0).any():
+        raise InputError(
+            f"Some columns change between the start–stop rows of one {cluster!r}, which the links "
+            "cannot allow for. Keep each subject's first values throughout. Or add "
+            f"`ignore={cluster!r}`: effects on {time.name!r} are then sound, but links among the "
+            "other columns count each subject several times."
+        )
 
 
 def refuse_unnamed_spells(time: Column, fields: Mapping[str, Field]) -> None:
