@@ -14,20 +14,44 @@ from numba.extending import intrinsic
 
 from ordermcmc.core.deadline import CLOCK
 from ordermcmc.core.errors import InputError
-from ordermcmc.core.kernel_cache import KernelCache, note_sources
-from ordermcmc.core.steps import KernelCompiler, Step
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+NEWEST_TESTED_NUMBA = (0, 68)
+"""Later releases get plain `njit`, which compiles in twice the time and runs in 1.4 times."""
+
 # Sums may be reordered, so that they vectorise. Full fastmath is unsafe: -inf is a legal weight.
-# Without reference counts nothing can allocate, but calls are free and compiling is quicker.
 _SETTINGS = {
-    "_nrt": False,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
-    "no_cfunc_wrapper": True,
 }
+
+
+def _plain_step(function: Any, **settings: Any) -> Any:
+    return numba.njit(**settings)(function)
+
+
+def _plain_kernel(function: Any, **settings: Any) -> Any:
+    dispatcher = _plain_step(function, **settings)
+    with suppress(RuntimeError):  # Numba found no folder that it may write to.
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+_kernel: Any
+_step: Any
+_callback: Any
+if numba.version_info.short <= NEWEST_TESTED_NUMBA:
+    from ordermcmc.core import numba_internals
+
+    _kernel, _step, _callback = (
+        numba_internals.kernel,
+        numba_internals.Step,
+        numba_internals.callback,
+    )
+else:
+    _kernel, _step, _callback = _plain_kernel, _plain_step, numba.cfunc
 
 
 class _Compiling(event.Listener):
@@ -60,11 +84,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     if numba.config.DISABLE_JIT:
         return cast(Function, wraps(function)(lambda *_, **__: _refuse_uncompiled()))
-    dispatcher = numba.njit(pipeline_class=KernelCompiler, **_SETTINGS)(function)
-    dispatcher.get_call_template = _refuse_compiled_callers
-    with suppress(RuntimeError):  # Numba found no folder that it may write to.
-        dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, _kernel(function, **_SETTINGS))
 
 
 def _refuse_uncompiled() -> None:
@@ -72,20 +92,14 @@ def _refuse_uncompiled() -> None:
     raise InputError("ordermcmc cannot compute without Numba's compiler. Unset NUMBA_DISABLE_JIT.")
 
 
-def _refuse_compiled_callers(*_: Any) -> None:
-    raise TypeError("Only Python can call a @kernel. Make it an @inner step.")
-
-
 def inner(function: Function) -> Function:
     """Compile a step of a kernel. Its code is cached as part of each kernel that calls it."""
-    note_sources(function)
-    return cast(Function, Step(function, **_SETTINGS))
+    return cast(Function, _step(function, **_SETTINGS))
 
 
 def inlined(function: Function) -> Function:
     """A step that is copied into its callers, because passing its many arrays would cost more."""
-    note_sources(function)
-    return cast(Function, Step(function, forceinline=True, **_SETTINGS))
+    return cast(Function, _step(function, forceinline=True, **_SETTINGS))
 
 
 def by_address(signature: Any) -> tuple[Callable[[Any], int], Any]:
@@ -94,7 +108,7 @@ def by_address(signature: Any) -> tuple[Callable[[Any], int], Any]:
     The first function compiles a step of this signature and returns its address in this process.
     With the second, a kernel calls the step at an address with the other arguments.
     """
-    compiled = cache(numba.cfunc(signature, _nrt=False, error_model="numpy"))
+    compiled = cache(_callback(signature, error_model="numpy"))
 
     def call(typing_context: Any, address: Any, *arguments: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:

@@ -13,7 +13,6 @@ from functools import partial
 from typing import Any
 
 from ordermcmc.core.deadline import CLOCK, unlimited
-from ordermcmc.core.kernel_cache import KernelCache
 
 Job = Callable[[], object]
 """A module's function that calls some kernels, or its `partial` with plain arguments."""
@@ -39,8 +38,8 @@ def compiling_ahead(
     Each job `beside` gets a process too. Should this one have to wait for the kernel, it does the
     jobs of `meanwhile` until the kernel is there.
     """
-    cache = getattr(kernel, "_cache", None)
-    if not isinstance(cache, KernelCache) or kernel.signatures or not cache.is_empty():
+    cache = getattr(kernel, "disk_cache", None)
+    if cache is None or kernel.signatures or not cache.is_empty():
         yield
         return
     with ExitStack() as stack:

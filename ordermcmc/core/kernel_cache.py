@@ -18,9 +18,6 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
 
 _PACKAGE = __name__.partition(".")[0]
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
@@ -41,38 +38,13 @@ def note_sources(function: Any) -> None:
                 note_sources(callee)
 
 
-class KernelCache(FunctionCache):
-    """Numba's own notices a change only in a kernel's own file, and trusts what it reads."""
-
-    wait: Callable[[], None] | None = None  # For another process, which is compiling the kernel.
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        note_sources(function)
-        stem = Path(self.cache_path, self._impl.filename_base)
-        self._cache_file = _Files(stem, function)
-
-    def is_empty(self) -> bool:
-        return not any(Path(self.cache_path).glob(f"{self._cache_file.prefix}.*"))
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        if wait := self.wait:
-            wait()
-        # Numba would first import all that compiling needs, which is a tenth of a small run.
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # The disk may be full, or the folder no longer writable.
-            super().save_overload(signature, compiled)
-
-
-class _Files:
+class KernelFiles:
     """One file for each signature, named by all that its code was made from."""
 
-    def __init__(self, stem: Path, function: Callable[..., Any]) -> None:
-        self.stem, self.function = stem, function
+    def __init__(
+        self, stem: Path, function: Callable[..., Any], dumps: Callable[[Any], bytes]
+    ) -> None:
+        self.stem, self.function, self.dumps = stem, function, dumps
 
     @cached_property
     def prefix(self) -> str:
@@ -93,7 +65,7 @@ class _Files:
         return None
 
     def save(self, key: Any, compiled: Any) -> None:
-        content, draft = dumps(compiled), self.stem.with_name(f"{token_hex(8)}.draft")
+        content, draft = self.dumps(compiled), self.stem.with_name(f"{token_hex(8)}.draft")
         try:
             for path in self.stem.parent.iterdir():
                 if path.name.startswith(f"{self.stem.name}.") and self.prefix not in path.name:
@@ -177,4 +149,4 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-_COMPILER = [_file_digest(Path(__file__).with_stem(n)) for n in ("compiled", "lowering", "steps")]
+_COMPILER = [_file_digest(Path(__file__).with_stem(n)) for n in ("compiled", "numba_internals")]

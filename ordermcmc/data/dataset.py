@@ -119,8 +119,8 @@ class Column:
         if self.spells is not None:
             ends[0] = self.spells[0].min()
             ends = np.where(np.isnan(self.spells[1]), ends, self.spells)
-        competing = 0 * weights if self.competing is None else 1.0 * self.competing
-        return FollowUp(ends[0], ends[1], 1.0 * (self.sides <= 0), competing, weights)
+        competing = 0 * weights if self.competing is None else self.competing.astype(float)
+        return FollowUp(ends[0], ends[1], (self.sides <= 0).astype(float), competing, weights)
 
     def in_original_units(self, values: Floats) -> Floats:
         """Values of a continuous column, with any rank-normal transform undone."""

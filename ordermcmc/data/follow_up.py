@@ -20,9 +20,9 @@ class FollowUp(NamedTuple):
         return FollowUp(*(own[rows] for own in self))
 
     def until(self, end: float) -> "FollowUp":
-        ends = np.minimum([self.entries, self.exits], end)
-        seen = np.array([self.events, self.competing]) * (self.exits <= end)
-        return FollowUp(*ends, *seen, self.weights)
+        entries, exits = np.minimum([self.entries, self.exits], end)
+        events, competing = np.array([self.events, self.competing]) * (self.exits <= end)
+        return FollowUp(entries, exits, events, competing, self.weights)
 
     def risk_sets(self, ended: Floats) -> tuple[Floats, Floats, Floats]:
         """Every time of entry or exit, the weight at risk then, and its share that `ended`."""

@@ -7,11 +7,10 @@ import numpy as np
 from numba.core.registry import CPUDispatcher
 import ordermcmc as om
 from ordermcmc.api import first_run
-from ordermcmc.core.kernel_cache import KernelCache
 
 def loaded():
     kernels = [own for own in gc.get_objects() if type(own) is CPUDispatcher]
-    return sum(len(own.signatures) for own in kernels if isinstance(own._cache, KernelCache))
+    return sum(len(own.signatures) for own in kernels if hasattr(own, "disk_cache"))
 
 options = {"seed": 1, "quiet": True, "tolerance": 0.05}
 labels = om.examples.asia(200, seed=1)

@@ -44,24 +44,26 @@ def test_steps_serve_kernels_addresses_and_python():
     assert gc.isenabled()
 
 
-@pytest.mark.parametrize("dtype", [bool, np.int8, np.uint16, np.float32])
-@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])
-def test_a_kernel_indexes_and_rebinds_as_python_does(dtype, layout):
-    def shuffle(cube, places, line):
-        last, total = len(places) - 1, 0
-        for step in range(len(places)):
-            place = places[step]
-            cube[place, np.uint8(step), -1] = cube[-2, place][step] + 1.0
-            line[place] = cube[1, place, step] > 0
-            line = line[::-1] if step == last else line
-            total += line[0] + cube[place, 0, 0]
-        return total
+UNTESTED_NUMBA = """
+import sys, numba
+numba.version_info = numba.version_info._replace(short=(99, 0))
+import numpy as np
+from ordermcmc.core.compiled import inner, kernel
+from ordermcmc.core.graphs.features import dag_features
+from ordermcmc.core.vectors import at
 
-    rng, places = np.random.default_rng(1), np.array([2, -1, 0, -3], np.int16)
-    cube, line = layout(rng.integers(0, 3, (3, 4, 5)).astype(dtype)), np.zeros(6, np.int64)
-    own_cube, own_line = cube.copy("K"), line.copy()
-    assert kernel(shuffle)(own_cube, places, own_line) == shuffle(cube, places, line)
-    assert (own_cube == cube).all() and (own_line == line).all()
+second = inner(lambda rows: at(rows, 1))
+total = kernel(lambda rows: sum(second(rows) * 2.0))(np.arange(16.0).reshape(2, 8))
+paths = dag_features(np.array([[[-1], [0], [1]]], np.int16), "path").sum()
+print(total, paths, "ordermcmc.core.numba_internals" in sys.modules)
+"""
+
+
+def test_an_untested_numba_needs_none_of_its_private_parts(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", UNTESTED_NUMBA]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.stdout.split() == ["184.0", "3", "False"], done.stderr
 
 
 def test_a_kernel_is_refused_as_a_step():

@@ -1,26 +1,80 @@
-"""A kernel is optimised once, as a whole, with the steps that it calls.
+"""All that leans on Numba's private parts. Under an untested release, `compiled.py` does without.
 
-Numba would give each step a Python wrapper, optimise it with all that it calls, and emit its
-machine code, only to do the same again in every caller. That was most of a first run's wait.
+A kernel is optimised once, as a whole, with the steps that it calls. Numba would optimise each step
+and emit its machine code, only to do the same again in every caller. Nothing counts references, so
+nothing can allocate, but calls are free.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
 from numba import types
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 
-from ordermcmc.core.lowering import LeanCompiler
+from ordermcmc.core.kernel_cache import KernelFiles, note_sources
+
+_LEAN = {"_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Any, **settings: Any) -> Any:
+    dispatcher = numba.njit(pipeline_class=_KernelCompiler, **_LEAN, **settings)(function)
+    dispatcher.get_call_template = _refuse_compiled_callers
+    with suppress(RuntimeError):  # Numba found no folder that it may write to.
+        dispatcher._cache = dispatcher.disk_cache = KernelCache(function)
+    return dispatcher
+
+
+def _refuse_compiled_callers(*_: Any) -> None:
+    raise TypeError("Only Python can call a @kernel. Make it an @inner step.")
+
+
+def callback(signature: Any, **settings: Any) -> Any:
+    return numba.cfunc(signature, _nrt=False, **settings)
+
+
+class KernelCache(FunctionCache):
+    """Numba's own notices a change only in a kernel's own file, and trusts what it reads."""
+
+    wait: Callable[[], None] | None = None  # For another process, which is compiling the kernel.
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        note_sources(function)
+        stem = Path(self.cache_path, self._impl.filename_base)
+        self._cache_file = KernelFiles(stem, function, dumps)
+
+    def is_empty(self) -> bool:
+        return not any(Path(self.cache_path).glob(f"{self._cache_file.prefix}.*"))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if wait := self.wait:
+            wait()
+        # Numba would first import all that compiling needs, which is a tenth of a small run.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # The disk may be full, or the folder no longer writable.
+            super().save_overload(signature, compiled)
 
 
 class Step(CPUDispatcher):
     """Called from Python, as by a test, it is compiled on its own after all."""
 
     def __init__(self, function: Any, **settings: Any) -> None:
-        self._settings = settings
+        note_sources(function)
+        self._settings = settings = settings | _LEAN
         options = settings | {"nopython": True, "no_cpython_wrapper": True}
         super().__init__(function, targetoptions=options, pipeline_class=_StepCompiler)
 
@@ -30,20 +84,20 @@ class Step(CPUDispatcher):
 
     @cached_property
     def _alone(self) -> Any:
-        return numba.njit(pipeline_class=KernelCompiler, **self._settings)(self.py_func)
+        return numba.njit(pipeline_class=_KernelCompiler, **self._settings)(self.py_func)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._alone(*arguments, **keywords)
 
 
-class KernelCompiler(LeanCompiler):
+class _KernelCompiler(Compiler):
     def __init__(self, typing_context: Any, context: Any, _: Any, *rest: Any) -> None:
         library = _Whole(context.codegen(), "kernel")
         library.enable_object_caching()
         super().__init__(typing_context, context, library, *rest)
 
 
-class _StepCompiler(LeanCompiler):
+class _StepCompiler(Compiler):
     def __init__(self, typing_context: Any, context: Any, _: Any, *rest: Any) -> None:
         super().__init__(typing_context, context, _Unemitted(context.codegen(), "step"), *rest)
 
