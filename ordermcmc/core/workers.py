@@ -9,6 +9,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from ordermcmc.core.deadline import check
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.machine import usable_cores
@@ -144,20 +146,24 @@ def open_workers(
     scheduler: str | None = None,
     progress: Progress = SILENT,
 ) -> Iterator[Workers]:
-    """The user's executor, else a Dask cluster, else `jobs` threads."""
+    """The user's executor, else a Dask cluster, else `jobs` threads.
+
+    Meanwhile BLAS has one thread. More would exceed `jobs`, and stall where one lacks a core.
+    """
     jobs = jobs or usable_cores()
     if executor is not None and scheduler is not None:
         raise InputError("Both an executor and a scheduler were given. Give one of them.")
-    if executor is not None:
-        yield Workers(executor, jobs)
-    elif scheduler is not None:
-        with _connect(scheduler) as client:
-            yield DaskWorkers(client, progress)
-    elif jobs == 1:
-        yield SERIAL
-    else:
-        with ThreadPoolExecutor(jobs) as threads:
-            yield Workers(threads, jobs)
+    with threadpool_limits(1, "blas"):
+        if executor is not None:
+            yield Workers(executor, jobs)
+        elif scheduler is not None:
+            with _connect(scheduler) as client:
+                yield DaskWorkers(client, progress)
+        elif jobs == 1:
+            yield SERIAL
+        else:
+            with ThreadPoolExecutor(jobs) as threads:
+                yield Workers(threads, jobs)
 
 
 def _connect(address: str) -> Any:

@@ -7,10 +7,12 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import ordermcmc as om
 from ordermcmc.api.pipeline import run
 from ordermcmc.core.progress import Progress
+from ordermcmc.core.workers import open_workers
 
 FRAME = om.examples.random_network(12, seed=1).simulate(400, seed=1)
 OPTIONS = {"seed": 7, "max_parents": 3, "tolerance": 0.01}
@@ -108,3 +110,14 @@ def test_a_lost_scheduler_is_named(empty_cluster):
     address = empty_cluster.scheduler_address
     with pytest.raises(om.InputError, match=f"{address} was lost"):
         run(FRAME, OPTIONS, scheduler=address, progress=OnWaiting(empty_cluster.close))
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_blas_has_one_thread_during_a_run_and_its_own_number_after(jobs):
+    def threads():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        with open_workers(jobs):
+            assert threads() == {1}
+        assert threads() == {2}
