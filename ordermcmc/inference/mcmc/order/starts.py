@@ -3,8 +3,8 @@
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, unpack_parents
-from ordermcmc.core.errors import InputError
 from ordermcmc.core.vectors import LANES
+from ordermcmc.families.sets import require_a_dag
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.mcmc.order.settings import ANNEALINGS
 from ordermcmc.inference.search.climbing import greedy_dag
@@ -57,7 +57,6 @@ def random_order(choices: Choices, rng: np.random.Generator) -> Order:
         for child in waiting:
             if any(all(parent in placed for parent in parents) for parents in choices[child]):
                 placed[child] = None
-        if not any(child in placed for child in waiting):
-            raise InputError("No DAG can be made of the allowed parent sets. Allow smaller sets.")
+        require_a_dag(any(child in placed for child in waiting))
         waiting = [child for child in waiting if child not in placed]
     return np.array(list(placed), np.int16)
