@@ -22,3 +22,19 @@ def cox(table: pd.DataFrame, source: str, time: str, event: str) -> np.ndarray:
 
     found = CoxPHFitter().fit(table.dropna(), time, event).summary.loc[source]
     return found[["exp(coef)", "exp(coef) lower 95%", "exp(coef) upper 95%"]].to_numpy(float)
+
+
+def dowhy(table: pd.DataFrame, source: str, target: str, on_treated: bool) -> float:
+    """Its propensity weighting in the complete rows, with all other columns as confounders."""
+    from dowhy import CausalModel
+
+    rows = pd.get_dummies(table.dropna(), drop_first=True).astype(float)
+    confounders = list(rows.columns.drop([source, target]))
+    rows[confounders] = (rows[confounders] - rows[confounders].mean()) / rows[confounders].std()
+    model = CausalModel(rows.astype({source: bool}), source, target, common_causes=confounders)
+    estimate = model.estimate_effect(
+        model.identify_effect(proceed_when_unidentifiable=True),
+        method_name="backdoor.propensity_score_weighting",
+        target_units="att" if on_treated else "ate",
+    )
+    return float(estimate.value)

@@ -1,6 +1,7 @@
 """Effects in real tables, beside what experiments or the literature say of them."""
 
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 import ordermcmc as om
 from benchmarks.common import new_parser, show, table_path
+from benchmarks.effects.peers import dowhy
 
 NHEFS_CONFOUNDERS = "sex race age education smokeintensity smokeyrs exercise active wt71"
 
@@ -39,6 +41,7 @@ def treatments(shared: Path, names: list[str]) -> None:
     cases["nsw-cps"] = read("nsw-cps"), "treat", "re78", {"given": {"treat": 1}}, 1794
     rows = [
         {"table": name, "reference": reference, **treatment(*case, **question)}
+        | ({"DoWhy": dowhy(*case, bool(question))} if find_spec("dowhy") else {})
         for name, (*case, question, reference) in cases.items()
         if not names or name in names
     ]
