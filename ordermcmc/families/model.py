@@ -20,8 +20,8 @@ from ordermcmc.models.scorer import Scorer
 from ordermcmc.networks.network import Network
 from ordermcmc.options.model import ModelOptions
 
-FEW_ROWS = 100
-"""The orders of most real tables are worth about this many rows, so these need no coarsening."""
+FEW_ROWS = 30
+"""So few rows make no direction sure, and say nothing of how faint the absent edges are."""
 
 
 @dataclass(frozen=True, eq=False)

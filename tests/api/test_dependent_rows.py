@@ -134,7 +134,16 @@ def test_a_steep_trend_is_not_left_to_the_past_of_others(rng):
 def test_sampled_edges_match_the_sum_over_all_lagged_parents(rng):
     values = lfilter([1], [1, -0.3], rng.normal(size=(40, 3)) @ np.triu(np.ones((3, 3))), axis=0)
     frame = pd.DataFrame(values).assign(step=range(40))
-    post = om.sample(frame, time="step", lags=1, max_parents=5, prune=0, seed=1, quiet=True)
+    post = om.sample(
+        frame,
+        time="step",
+        lags=1,
+        max_parents=5,
+        prune=0,
+        seed=1,
+        quiet=True,
+        directions="structure",
+    )
     model, weights = unrolled(post.model), [{}, {}, {}]
     for child, own in enumerate(weights):
         for size in range(6):

@@ -63,7 +63,7 @@ def test_methods_without_chains_pool_gaps_or_say_why_they_cannot(method):
     frame = chain_table()
     frame.loc[3, "c"] = None
     with pytest.raises(om.InputError, match=r"'c'.*`missing='drop'` or `missing='category'`"):
-        om.sample(frame, method=method, ess=1)
+        om.sample(frame, method=method, score="bdeu", ess=1)
     assert om.sample(frame, method=method).summary()["rows"] == len(frame)
     assert om.sample(frame, method=method, missing="drop").summary()["rows"] == len(frame) - 1
 

@@ -67,7 +67,8 @@ def test_the_ratio_holds_for_the_whole_model(settings):
     table = simulated("categorical", 4, 21)
     if "weights" in settings:
         table["n"] = [*[1, 3] * 10, 1]
-    post = om.exact(table[:20], method="enumerate", ess=1, prune=0, quiet=True, **settings)
+    settings = {"ess": 1, "prune": 0, "directions": "structure"} | settings
+    post = om.exact(table[:20], method="enumerate", quiet=True, **settings)
     for over in ("orders", "dags"):
         found = post.predictor(over=over).log_probability(table[20:]).item()
         assert found == pytest.approx(log_evidence_ratio(post, table[20:]), abs=1e-9)

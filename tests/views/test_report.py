@@ -93,7 +93,7 @@ def test_scores_from_a_file(tmp_path):
 def test_missing_cells_are_accounted_for(missing, words, tmp_path):
     table = chain_table()
     table.loc[:2, "b"] = None
-    post = om.sample(table, missing=missing, ess=1, tolerance=0.05, seed=1)
+    post = om.sample(table, missing=missing, score="bdeu", ess=1, tolerance=0.05, seed=1)
     page = report_of(post, tmp_path)
     assert ("no proven bound" in page) == (missing == "impute")
     if missing == "impute":
