@@ -1,13 +1,15 @@
 """Which links differ between groups, from one model of all the rows."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from ordermcmc.api.pipeline import sample
 from ordermcmc.api.posterior import Posterior
@@ -19,10 +21,12 @@ from ordermcmc.effects.networks import drawn_dags
 from ordermcmc.models.flexible.scorer import FlexibleScorer
 from ordermcmc.models.moderation import moderation
 from ordermcmc.options.fields import names
+from ordermcmc.options.spelling import repeat_command
+from ordermcmc.views.differences import Differences
 
 DRAWS, MOST_GROUPS, SHOWN = 32, 12, 15
 SHARES = np.geomspace(0.002, 0.7, 30)
-"""The share of the links that differ has a log-uniform prior, which the links then weigh."""
+"""The share of the links that differ has a log-uniform prior on this grid."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,20 +35,33 @@ class Difference:
 
     by: str
     posterior: Posterior
-    _table: pd.DataFrame
+    _found: Differences
+
+    @property
+    def probability(self) -> float:
+        """That the networks differ: that at least one link does."""
+        return self._found.probability
 
     def table(self) -> pd.DataFrame:
         """Source, target, the probability that the link differs, and that of the link itself.
 
         Then comes each group's slope of the target on the source, in standard deviations.
         """
-        return self._table.copy()
+        return self._found.table.copy()
+
+    def write_report(self, path: str | Path) -> None:
+        """Write a page with the overall probability, each link's slopes and the joint network."""
+        from ordermcmc.views.report import write_difference
+
+        write_difference(self.posterior, self._found, path)
 
     def __repr__(self) -> str:
-        shown = self._table.head(SHOWN).to_string(index=False, float_format="{:.3f}".format)
-        lines = shown.splitlines() if len(self._table) else ["No link is probable."]
-        lines = [f"Links that may differ by {self.by}:", *lines, "", self.posterior.verdict]
-        return "\n".join(map(printable, lines))
+        found = self._found
+        lines, more = [found.overall, found.tally], len(found.listed) - SHOWN
+        if len(shown := found.listed.head(SHOWN)):
+            lines += shown.to_string(index=False, float_format="{:.3f}".format).splitlines()
+        lines += [f"and {more} more with a probability of 0.1 or above"] * (more > 0)
+        return "\n".join(map(printable, [*lines, "", self.posterior.verdict]))
 
 
 def difference(data: Any, by: Hashable, **options: Any) -> Difference:
@@ -54,17 +71,20 @@ def difference(data: Any, by: Hashable, **options: Any) -> Difference:
     """
     if options.pop("score", "mixed") not in ("auto", "mixed"):
         raise InputError("Differences need the flexible model. Leave out `score`.")
-    name = tidy(str(by))
+    name, given = tidy(str(by)), {k: v for k, v in options.items() if k != "quiet"}
     options |= {own: [*names(options.get(own)), name] for own in ("covariate", "categorical")}
     post = sample(data, score="mixed", **options)
     columns = [column.name for column in post.dataset.all_columns]
     group = columns.index(name) if name in columns else None
     if group is None or not 2 <= len(post.dataset.all_columns[group].levels) <= MOST_GROUPS:
         raise InputError(f"`by` needs a column with 2 to {MOST_GROUPS} groups, unlike {name!r}.")
-    return Difference(name, post, _differences(post, group))
+    command = repeat_command(data, {"by": name} | given | {"seed": post.options.sampling.seed})
+    command = re.sub(r"^(ordermcmc |om\.)(run|sample)", r"\1difference", command)
+    return Difference(name, post, Differences(name, *_differences(post, group), command))
 
 
-def _differences(post: Posterior, group: int) -> pd.DataFrame:
+def _differences(post: Posterior, group: int) -> tuple[pd.DataFrame, float, float]:
+    """The table of links, and the posterior and prior probabilities that any of them differs."""
     scorer, dags, n = post.model.scorer, drawn_dags(post), len(post.labels)
     assert isinstance(scorer, FlexibleScorer)
     regressions = scorer.regressions
@@ -72,7 +92,8 @@ def _differences(post: Posterior, group: int) -> pd.DataFrame:
         regressions.design.columns[group].levels, np.unique(regressions.design.values[group])
     )
     chosen = dags.dags[dags.spread(dags.weights > 0, DRAWS, np.random.default_rng(0))]
-    families = Counter(own for dag in chosen for own in enumerate(unpack_parents(dag)) if own[1])
+    by_dag = [[own for own in enumerate(unpack_parents(dag)) if own[1]] for dag in chosen]
+    families, of_family = Counter(own for dag in by_dag for own in dag), {}
     seen, slopes, edges, factors = np.zeros((n, n)), np.zeros((n, n, len(levels))), [], []
     for (child, parents), count in families.items():
         found = moderation(regressions, child, parents, group)
@@ -80,6 +101,7 @@ def _differences(post: Posterior, group: int) -> pd.DataFrame:
         slopes[parents, child] += count * found.slopes
         edges += [(parent, child, count) for parent in parents]
         factors += found.log_factors.tolist()
+        of_family[child, parents] = found.log_factors
     sources, targets, counts = np.reshape(edges, (-1, 3)).astype(int).T
     differs = np.zeros((n, n))
     np.add.at(differs, (sources, targets), counts * _chances(np.array(factors), counts / DRAWS))
@@ -97,11 +119,27 @@ def _differences(post: Posterior, group: int) -> pd.DataFrame:
     )
     sizes = slopes[sources, targets] / seen[sources, targets, None]
     table[[f"size in {level}" for level in levels]] = sizes
-    return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+    table = table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+    in_dags = [np.concatenate([[], *(of_family[own] for own in dag)]) for dag in by_dag]
+    overall = np.mean([_any_differs(own) for own in in_dags])
+    prior = np.mean([_any_differs(np.zeros_like(own)) for own in in_dags])
+    # A link's figure uses all the run's draws, so it could exceed a mean over these few.
+    return table, float(max([overall, *table["probability"]])), float(prior)
+
+
+def _log_weights(log_factors: Floats) -> tuple[Floats, Floats]:
+    """By [share, edge]: the log weight that the edge differs, and that it differs or not."""
+    differs = np.log(SHARES)[:, None] + log_factors
+    return differs, np.logaddexp(np.log1p(-SHARES)[:, None], differs)
+
+
+def _any_differs(log_factors: Floats) -> float:
+    """That at least one edge of a DAG differs, given each one's log Bayes factor."""
+    none, either = len(log_factors) * np.log1p(-SHARES), _log_weights(log_factors)[1].sum(axis=1)
+    return float(1 - np.exp(logsumexp(none) - logsumexp(either)))
 
 
 def _chances(log_factors: Floats, weights: Floats) -> Floats:
     """That each edge differs. Among many links that agree, one needs more evidence to stand out."""
-    differs = np.log(SHARES)[:, None] + log_factors
-    either = np.logaddexp(np.log1p(-SHARES)[:, None], differs)
+    differs, either = _log_weights(log_factors)
     return np.asarray(softmax(either @ weights) @ np.exp(differs - either))

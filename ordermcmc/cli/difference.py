@@ -13,13 +13,13 @@ from ordermcmc.cli.flags import SectionedCommand, given, library_flags, quiet_fl
 from ordermcmc.core.text import printable
 from ordermcmc.options.spelling import with_flags
 
-TABLE_FILE = "difference.csv"
+TABLE_FILE, PAGE = "difference.csv", "difference.html"
 
 
 @click.command(cls=SectionedCommand, short_help="List the links that differ between groups.")
 @click.argument("data")
 @click.option("--by", required=True, metavar="COLUMN", help="The column that holds the groups.")
-@click.option("--out", type=Path, metavar="DIR", help=f"Write {TABLE_FILE} here.")
+@click.option("--out", type=Path, metavar="DIR", help=f"Write {TABLE_FILE} and {PAGE} here.")
 @click.option("--overwrite", is_flag=True, help="Use the folder even if it holds files.")
 @quiet_flag
 @library_flags()
@@ -29,13 +29,15 @@ def difference(
     """Give the probability that each link in DATA differs between groups, in presence or size."""
     import ordermcmc as om
     from ordermcmc.io.folder import claim
-    from ordermcmc.io.ownership import check_set_replaceable
+    from ordermcmc.io.ownership import check_replaceable
     from ordermcmc.io.sheets import write_csv
 
     keywords = given(flags)
     with nullcontext() if out is None else claim(out, reuse=overwrite) as folder:
         if folder:
-            check_set_replaceable(folder, [TABLE_FILE], [data, *keywords.values()])
+            # The table marks an earlier result, which need not have a page.
+            own = [TABLE_FILE, PAGE] * (folder / TABLE_FILE).exists()
+            check_replaceable(folder, [TABLE_FILE, PAGE], own, [data, *keywords.values()])
         with warnings.catch_warnings(action="ignore", category=om.RunWarning):
             result = om.difference(data, by, quiet=quiet, **keywords)
         click.echo(with_flags(result))
@@ -43,6 +45,7 @@ def difference(
             click.echo(f"Warning: {printable(with_flags(warning))}")
         if folder:
             write_csv(result.table(), folder / TABLE_FILE)
+            result.write_report(folder / PAGE)
             click.echo(f"Results are in {printable(folder)}")
     if not result.posterior.converged:
         sys.exit(NOT_CONVERGED)

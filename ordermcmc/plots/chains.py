@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import NO_CHAINS, InputError
-from ordermcmc.plots.style import Plot, set_heading, unbox
+from ordermcmc.plots.style import Plot, add_caveat, set_heading, unbox
 from ordermcmc.result import Result
 from ordermcmc.views.diagram.shapes import PALETTE
 from ordermcmc.views.summary import trace_title
@@ -111,4 +111,4 @@ def _drawn(
         axes.tick_params(labelsize=8, labelbottom=True)
         unbox(axes)
     figure.suptitle(title, size=11)
-    return figure
+    return add_caveat(figure, post)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.options.fields import whole
-from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain, unbox
+from ordermcmc.plots.style import FEATURE_WORDS, Plot, add_caveat, plain, unbox
 from ordermcmc.queries.tables import feature_parts
 from ordermcmc.result import Result
 from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, PALETTE, text_width
@@ -49,7 +49,7 @@ def likeliest(
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x", alpha=0.25)
     unbox(axes)
-    return figure
+    return add_caveat(figure, post)
 
 
 def agreement(
@@ -100,7 +100,7 @@ def agreement(
     pair = f" {sign} ".join(distinct_labels(post.labels)[end[worst]] for end in (sources, targets))
     title = f"Probability of {what}\nLargest difference: {abs(gaps[worst]):.3f}, for {pair}"
     figure.suptitle(title, size=10, **plain())
-    return figure
+    return add_caveat(figure, post, other)
 
 
 def _described(post: Result) -> str:

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
-from ordermcmc.plots.style import FEATURE_WORDS, Plot, plain
+from ordermcmc.plots.style import FEATURE_WORDS, Plot, add_caveat, plain
 from ordermcmc.queries import tables
 from ordermcmc.result import Result
 from ordermcmc.views.diagram.shapes import FONT_SIZE, INK, text_width
@@ -39,7 +39,7 @@ def heatmap(
     figure, axes = _grid(values, labels, labels, f"Probability of {FEATURE_WORDS[feature][0]}", 1)
     if feature not in SYMMETRIC_FEATURES:
         axes.set(ylabel="from", xlabel="to")
-    return figure
+    return add_caveat(figure, post)
 
 
 def positions(post: Result, *, variables: Sequence[Hashable] | None = None) -> Figure:
@@ -53,7 +53,7 @@ def positions(post: Result, *, variables: Sequence[Hashable] | None = None) -> F
     figure, axes = _grid(shares[shown], labels, [], "Probability of each place", darkest)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("place in the order, from 0: parents stand before their children")
-    return figure
+    return add_caveat(figure, post)
 
 
 def _numbers(post: Result, variables: Sequence[Hashable]) -> list[int]:

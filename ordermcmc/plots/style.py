@@ -10,6 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from ordermcmc.core.text import LONGEST_NAME
+from ordermcmc.result import Result
+from ordermcmc.views.diagram.shapes import ALERT
+from ordermcmc.views.summary import caveat
 
 # For scripts that matplotlib's own font lacks.
 _WIDER_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
@@ -46,6 +49,17 @@ def set_heading(axes: Axes, heading: str) -> None:
     """A panel's title, which may hold users' names, in lines as long as the longest name."""
     lines = textwrap.fill(heading, LONGEST_NAME, break_on_hyphens=False)
     axes.set_title(lines, size=9, **plain())
+
+
+def add_caveat(figure: Figure, *runs: Result) -> Figure:
+    """Say on the figure itself if a run behind it cannot be relied on."""
+    if text := " ".join(dict.fromkeys(filter(None, map(caveat, runs)))):
+        font: dict[str, Any] = {"size": 9, "color": ALERT, "weight": "bold"}
+        if figure.get_layout_engine():
+            figure.supxlabel(text, **font)
+        else:
+            figure.text(0.005, 0.997, text, va="top", **font)
+    return figure
 
 
 def unbox(axes: Axes) -> None:

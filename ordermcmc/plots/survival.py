@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ordermcmc.core.text import printable
 from ordermcmc.effects.curves import survival_curves
-from ordermcmc.plots.style import Plot, unbox
+from ordermcmc.plots.style import Plot, add_caveat, unbox
 from ordermcmc.result import Result
 
 _LOOKS = (("#0072B2", "-"), ("#D55E00", "--"), ("#009E73", "-."), ("#666666", ":"))
@@ -32,4 +32,4 @@ def plot_survival(
     for text in axes.legend(lines, labels, frameon=False).get_texts():
         text.set_parse_math(False)
     unbox(axes)
-    return figure
+    return add_caveat(figure, post)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ordermcmc.core.errors import NO_CHAINS, InputError
-from ordermcmc.plots.style import Plot, set_heading, unbox
+from ordermcmc.plots.style import Plot, add_caveat, set_heading, unbox
 from ordermcmc.result import Result
 from ordermcmc.views.diagram.shapes import PALETTE
 from ordermcmc.views.summary import trace_title
@@ -20,7 +20,7 @@ def plot_trace(post: Result) -> Figure:
     features = [name for name in traces if name != "log_score"][:FEATURES_SHOWN]
     figure = Plot(figsize=(10, 5.5 if features else 3))
     # Fixed margins: a layout engine would take longer than the drawing.
-    figure.subplots_adjust(0.1, 0.1 if features else 0.17, 0.98, 0.92, hspace=0.65)
+    figure.subplots_adjust(0.1, 0.1 if features else 0.17, 0.98, 0.88, hspace=0.65)
     rows = [["log_score"] * len(features), features] if features else [["log_score"]]
     panels = figure.subplot_mosaic(rows)  # type: ignore[arg-type]
     draws = np.arange(1, traces["log_score"].shape[1] + 1)
@@ -37,4 +37,4 @@ def plot_trace(post: Result) -> Figure:
         unbox(axes)
     if features:
         panels[features[0]].set_ylabel("running mean, by chain")
-    return figure
+    return add_caveat(figure, post)

@@ -11,14 +11,16 @@ import pandas as pd
 from ordermcmc.checks.sizes import CERTAIN, PROBABLE, Link, association, sized_links
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
-from ordermcmc.effects.adjustment import adjustment_sets
 from ordermcmc.effects.questions import usual_horizon
-from ordermcmc.effects.tables import is_worth_writing, outcomes_of, total_effects
+from ordermcmc.effects.tables import may_be_written, outcomes_of, total_effects
 from ordermcmc.effects.wording import NO_OVERLAP
-from ordermcmc.queries.tables import link_strengths
+from ordermcmc.queries.tables import lagged_table, link_strengths
 from ordermcmc.result import Result
+from ordermcmc.result.lagged import by_lagged_column
 from ordermcmc.views import treatments
-from ordermcmc.views.names import counted, distinct_labels, some
+from ordermcmc.views.adjusting import adviser
+from ordermcmc.views.lagged import lagged_edges
+from ordermcmc.views.names import counted, distinct_labels, size_text, some
 
 DOUBTFUL = 0.1 - 1e-9
 OUTCOMES_TOLD, EFFECTS_TOLD, LINKS_TOLD, PARTNERS_TOLD = 3, 6, 4, 3
@@ -36,13 +38,28 @@ EFFECTS: WeakKeyDictionary[Result, pd.DataFrame] = WeakKeyDictionary()
 def effect_table(post: Result) -> pd.DataFrame:
     """The table of `effect.csv`, simulated once and then stored with the run."""
     if post not in EFFECTS:
-        EFFECTS[post] = total_effects(post)
+        EFFECTS[post] = _with_treatments(post, total_effects(post))
     return EFFECTS[post]
 
 
-def cheap_effects(post: Result) -> list[Any]:
-    """That table's rows, if a run folder would hold it and the run's own model can give it."""
-    if post.account.score_has_changed or not (post in EFFECTS or is_worth_writing(post)):
+def _with_treatments(post: Result, table: pd.DataFrame) -> pd.DataFrame:
+    """The findings give a treatment's effects from more draws. One question keeps one answer."""
+    figures = ["mean", "lower", "upper", "mcse", "identified", "overlap"]
+    asked = table[["source", "target", "from", "to", "level"]].astype(object)
+    place = {tuple(row): at for at, *row in asked.where(asked.notna(), None).itertuples()}
+    for told in treatments.treatment_effects(post).values():
+        for found, _ in told:
+            [(source, contrast)] = found.contrast.items()
+            at = place.get((source, found.target, *contrast, found.level))
+            if at is not None and found.scale == "difference":
+                table.loc[at, figures] = [getattr(found, name) for name in figures]
+    return table
+
+
+def effect_rows(post: Result) -> list[Any]:
+    """That table's rows, if the run holds it already or has outcomes for the findings to tell."""
+    is_wanted = post in EFFECTS or (outcomes_of(post) and may_be_written(post))
+    if post.account.score_has_changed or not is_wanted:
         return []
     try:
         table = effect_table(post)
@@ -65,6 +82,8 @@ def findings(post: Result) -> list[Finding]:
             if 0.25 <= link.probability <= 0.75
         ]
         said += [Finding(f"Closest to even odds: {some(doubts, LINKS_TOLD)}.")] * bool(doubts)
+    if own := _own_pasts(post, labels):
+        said.append(Finding(f"Edges from a variable's own past, with their probabilities: {own}."))
     if sized.lagged:
         lead = f"{counted(len(sized.lagged), 'probable edge')} from another variable's past:"
         said.append(Finding(lead, _largest(post, sized.lagged, labels)))
@@ -73,11 +92,21 @@ def findings(post: Result) -> list[Finding]:
     return said
 
 
+def _own_pasts(post: Result, labels: list[str]) -> str:
+    if not post.dataset.lags:
+        return ""
+    table = lagged_table(post)
+    own = table[(table.source == table.target) & (table.probability >= PROBABLE)]
+    links = lagged_edges(post, own)
+    return some([f"{labels[link.source]} ({link.probability:.2f})" for link in links])
+
+
 def tally(post: Result) -> str:
     strengths = link_strengths(post)
     sure, likely, possible = (int((strengths >= p).sum()) for p in (CERTAIN, PROBABLE, DOUBTFUL))
+    pairs = counted(len(strengths), "possible link") + " within one step" * bool(post.dataset.lags)
     return (
-        f"Of {counted(len(strengths), 'possible link')}: {sure:,} nearly certain (probability 0.95 "
+        f"Of {pairs}: {sure:,} nearly certain (probability 0.95 "
         f"or more), {likely - sure:,} likely (0.5 to 0.95) and {possible - likely:,} in doubt "
         "(0.1 to 0.5)."
     )
@@ -86,8 +115,10 @@ def tally(post: Result) -> str:
 def effect_parts(row: Any) -> tuple[str, str]:
     """The change in the source, and what is measured of the target."""
     sign = "=" if isinstance(row.level, str) else ">"
-    measure = row.target if pd.isna(row.level) else f"P({row.target} {sign} {_value(row.level)})"
-    return f"from {_value(row.before)} to {_value(row.after)}", str(measure)
+    measure = (
+        row.target if pd.isna(row.level) else f"P({row.target} {sign} {value_text(row.level)})"
+    )
+    return f"from {value_text(row.before)} to {value_text(row.after)}", str(measure)
 
 
 def effect_sentence(post: Result, row: Any) -> str:
@@ -97,7 +128,7 @@ def effect_sentence(post: Result, row: Any) -> str:
     (change, measure), (mean, lower, upper) = effect_parts(row), amounts(row)
     if (column := post.dataset.columns[target := post.dataset.index(row.target)]).is_survival:
         if getattr(row, "scale", "") == "incidence":
-            measure = f"the cumulative incidence by {row.target} = {_value(row.level)}"
+            measure = f"the cumulative incidence by {row.target} = {value_text(row.level)}"
         elif column.competing is not None:
             measure += " without competing events"
         measure += f", at {usual_horizon(post.dataset, target)[1]},"
@@ -111,16 +142,26 @@ def effect_sentence(post: Result, row: Any) -> str:
 
 def _association_sentence(post: Result, source: int, target: int) -> str:
     labels, link = _labels(post), association(post, source, target)
-    size = "" if np.isnan(link.size) else f" (unadjusted correlation {link.size:.2f})"
-    end = target if _open_partners(post, target) and not _open_partners(post, source) else source
-    partners = some([labels[own] for own in _open_partners(post, end)], PARTNERS_TOLD)
+    size = "" if np.isnan(link.size) else f" (unadjusted correlation {size_text(link)})"
     told = _goes_with(post, link, labels, "is associated with")
     if link.size < 2 * link.error:
         told = f"By itself, {labels[source]} hardly goes with {labels[target]}"
-    return (
-        f"{told}{size}. Its effect is open: say whether {labels[end]} comes before or after "
-        f"{partners or 'its neighbours'}."
-    )
+    return f"{told}{size}. Its effect is open: {_question(post, source, target, labels)}"
+
+
+def _question(post: Result, source: int, target: int, labels: list[str]) -> str:
+    """The knowledge that would settle an open effect."""
+    end = target if _open_partners(post, target) and not _open_partners(post, source) else source
+    partners = some([labels[own] for own in _open_partners(post, end)], PARTNERS_TOLD)
+    return f"say whether {labels[end]} comes before or after {partners or 'its neighbours'}."
+
+
+def advice(post: Result, row: Any) -> str:
+    """What to adjust for, or else why that cannot be said yet."""
+    source, target = map(post.dataset.index, (row.source, row.target))
+    if row.identified:
+        return adviser(post)(source, target)
+    return f"Not identified: {_question(post, source, target, _labels(post))}"
 
 
 def _open_partners(post: Result, variable: int) -> list[int]:
@@ -143,7 +184,7 @@ def amounts(row: Any) -> list[str]:
     return [format(value, form) if value else "0" for value in values]
 
 
-def _value(value: Any) -> str:
+def value_text(value: Any) -> str:
     return value if isinstance(value, str) else f"{value:.{6 if abs(value) >= 1000 else 4}g}"
 
 
@@ -152,17 +193,22 @@ def _on_treatment(post: Result, name: Hashable, told: list[treatments.Told]) -> 
         return Finding(f"{name} probably leads to no column. Name an outcome to size its effect.")
     details = []
     for found, hazard in told:
-        sentence = effect_sentence(post, SimpleNamespace(**treatments.as_row(found)))
+        row = SimpleNamespace(**treatments.as_row(found))
         plain = found.unadjusted and amounts(found.unadjusted)
         ratio = treatments.hazard_ratio(hazard) * found.identified
-        details.append((sentence + ratio + treatments.grounds(found, plain), ""))
+        grounds = treatments.grounds(found, effect_parts(row)[1], plain)
+        details.append((effect_sentence(post, row) + ratio + grounds, ""))
     is_randomised = str(name) in post.options.model.root
     condition = "which was randomised" if is_randomised else "if no cause is hidden"
     return Finding(f"Effects of {name}, {condition}:", tuple(details))
 
 
 def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
-    edge, name = post.feature("edge").probability[:, outcome], labels[outcome]
+    name, edge = labels[outcome], post.feature("edge").probability[:, outcome]
+    if post.dataset.lags:  # The lagged columns are numbered after the variables.
+        edge = np.append(
+            edge, by_lagged_column(post.dataset, post.estimates.features)[0, :, outcome]
+        )
 
     def parents(least: float, below: float) -> str:
         ranked = [v for v in np.argsort(-edge, kind="stable") if least <= edge[v] < below]
@@ -174,14 +220,17 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
     if doubtful := parents(DOUBTFUL, PROBABLE):
         lead += f" In doubt: {doubtful}."
     largest: dict[Hashable, Any] = {}  # Of a source's contrasts and the outcome's labels.
-    for row in sorted(cheap_effects(post), key=lambda row: -abs(row.mean)):
+    for row in sorted(effect_rows(post), key=lambda row: -abs(row.mean)):
         is_asked = [str(row.source)] == list(post.options.model.root) and row.lower < row.upper
         if row.target == post.labels[outcome] and (row.probability >= PROBABLE or is_asked):
             largest.setdefault(row.source, row)
     told = treatments.treatment_effects(post)
     rows = [row for row in largest.values() if row.source not in told]
     rows.sort(key=lambda row: not row.identified)  # The size of an open effect means little.
-    details = [(effect_sentence(post, row), _adjustment(post, row)) for row in rows[:EFFECTS_TOLD]]
+    details = [
+        (effect_sentence(post, row), f" {advice(post, row)}" if row.identified else "")
+        for row in rows[:EFFECTS_TOLD]
+    ]
     if rest := [str(row.source) for row in rows[EFFECTS_TOLD:]]:
         details.append((f"Smaller or open effects come from {some(rest)}.", ""))
     has_effect = any(row.identified for row in rows[:EFFECTS_TOLD])
@@ -190,23 +239,11 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
     )
 
 
-def _adjustment(post: Result, row: Any) -> str:
-    if not row.identified:
-        return ""
-    names, probability, _ = adjustment_sets(post, row.source, row.target, 1).iloc[0]
-    if probability < PROBABLE:
-        return " No one set to adjust for is probably valid."
-    advice = f" Adjust for {', '.join(map(str, names)) or 'nothing'}"
-    return (
-        f"{advice}{f' (valid with probability {probability:.2f})' * bool(probability < CERTAIN)}."
-    )
-
-
 def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[tuple[str, str], ...]:
     sentences = []
     for link in sorted(links, key=lambda link: -np.nan_to_num(link.size))[:LINKS_TOLD]:
         text, target = _goes_with(post, link, labels, "is linked with"), labels[link.target]
-        size = "" if np.isnan(link.size) else f"size {link.size:.2f}, "
+        size = "" if np.isnan(link.size) else f"size {size_text(link)}, "
         arrow = f"; the edge leads to {target}" * (link.directed and not link.lag)
         sentences.append(f"{text} ({size}probability {link.probability:.2f}){arrow}.")
     return tuple((sentence, "") for sentence in sentences)
@@ -214,10 +251,15 @@ def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[tuple[
 
 def _goes_with(post: Result, link: Link, labels: list[str], unsigned: str) -> str:
     source, target = labels[link.source], labels[link.target]
-    if not link.sign:
-        return f"{source} {unsigned} {target}"
     first, second = (post.dataset.all_columns[end] for end in link[:2])
-    return f"{_end(first, source, 1, 'Higher')} goes with {_end(second, target, link.sign)}"
+    said = f"{source} {unsigned} {target}"
+    if link.sign:
+        said = f"{_end(first, source, 1, 'Higher')} goes with {_end(second, target, link.sign)}"
+    if post.dataset.subjects is not None and not np.isnan(link.size):
+        is_within = all(map(sized_links(post).terms.varies, link[:2]))
+        said += f" {'within each' if is_within else 'in the means by'} {post.dataset.cluster}"
+    held = some([labels[own] for own in link.given], PARTNERS_TOLD)
+    return f"{said}, at equal {held}" if held else said
 
 
 def _end(column: Column, label: str, sign: int, higher: str = "higher") -> str:

@@ -17,7 +17,7 @@ NAMES_SPELT_OUT = 6
 
 
 def knowledge_to_add(post: Result, for_shell: bool) -> list[str]:
-    """How a run ends that was told nothing about the order of its variables."""
+    """The last lines of the summary, if the run had no knowledge of order."""
     dataset, model = post.dataset, post.options.model
     if (
         not dataset.rows

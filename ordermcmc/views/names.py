@@ -1,7 +1,9 @@
 """Variables and links, as the views write them."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -15,6 +17,8 @@ SIZES = (
     "category of three or more labels, or if the link is not monotone; of two labels, the second "
     "counts as higher."
 )
+
+_IN_FULL = ContextVar("in_full", default=False)
 
 
 def distinct_labels(names: Sequence[Hashable]) -> list[str]:
@@ -30,7 +34,19 @@ def distinct_labels(names: Sequence[Hashable]) -> list[str]:
 
 
 def some(items: Sequence[str], most: int = NAMES_SHOWN) -> str:
-    return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
+    if _IN_FULL.get() or len(items) <= most:
+        return ", ".join(items)
+    return f"{', '.join(items[:most])} and {len(items) - most} more"
+
+
+@contextmanager
+def lists_in_full() -> Iterator[None]:
+    """Within this, `some` leaves nothing out. A page can fold a long list, as a terminal cannot."""
+    token = _IN_FULL.set(True)
+    try:
+        yield
+    finally:
+        _IN_FULL.reset(token)
 
 
 def counted(number: float, thing: str) -> str:

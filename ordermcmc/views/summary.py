@@ -96,7 +96,7 @@ def gaps_handled(dataset: Dataset, missing: str) -> Counter[str]:
 
 
 def sampled_gaps(post: Result) -> bool:
-    """Whether the chains drew the missing cells, or the score had taken them as they stood."""
+    """Whether the chains imputed the missing cells, and the score did not."""
     return "imputations" in post.diagnostics
 
 
@@ -123,8 +123,15 @@ def verdict(post: Result) -> str:
     return f"Converged: {', '.join(figures)}."
 
 
+def caveat(post: Result) -> str:
+    """What a figure must say of its run, since it will be seen apart from the verdict."""
+    if post.method.kind == "search":
+        return "Biased: these probabilities come from hill-climbing."
+    return "" if post.converged else "Not converged: do not rely on this figure yet."
+
+
 def _advice(post: Result) -> str:
-    """Which variables hold the run back, and about what would let it finish."""
+    """The variables with the largest errors, and about the time that the run needs."""
     sampling, error = post.options.sampling, post.diagnostics["largest_mcse"]
     if _was_cut_short(post):
         fewer = max(post.account.max_parents, 1)
@@ -162,9 +169,7 @@ def resuming(post: Result, **more: Any) -> str:
     """The command that goes on with an unconverged run, if its chains were saved."""
     if post.converged or post not in CHAINS_SAVED_IN:
         return ""
-    own = {"out": str(CHAINS_SAVED_IN[post]), "resume": True} | more
-    if _was_cut_short(post):  # Under the same limit it would start again, and end as it did.
-        own["max_time"] = _time_needed(post)
+    own = {"max_time": _time_needed(post), "out": str(CHAINS_SAVED_IN[post]), "resume": True} | more
     return extended(post.account.command, {name: value for name, value in own.items() if value})
 
 
@@ -237,7 +242,7 @@ def reading_lines(dataset: Dataset, missing: str) -> list[str]:
 
 
 def dependence_of(dataset: Dataset) -> list[str]:
-    """What was done about rows that are not independent, and how to undo it."""
+    """How dependent rows were modelled, and how to turn that off."""
     sentences = []
     if dataset.subjects is not None:
         within = f" within {short(dataset.cluster_within)}" if dataset.cluster_within else ""

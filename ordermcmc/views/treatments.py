@@ -58,13 +58,15 @@ def hazard_ratio(hazard: Effect | None) -> str:
     return f" The hazard ratio is {hazard.mean:.2f} ({hazard.lower:.2f} to {hazard.upper:.2f})."
 
 
-def grounds(found: Effect, unadjusted: list[str] | None) -> str:
-    """What it was adjusted for, its overlap, and the plain difference."""
+def grounds(found: Effect, measure: str, unadjusted: list[str] | None) -> str:
+    """What it was adjusted for, its overlap, and the plain difference in the measure."""
     adjusted = some([str(name) for name in found.adjusted_for]) or "nothing"
     said = f" Adjusted for {adjusted}; overlap {found.overlap:.0%}." * found.identified
     if unadjusted is None:
         return said
-    return f"{said} Unadjusted difference: {unadjusted[0]} ({unadjusted[1]} to {unadjusted[2]})."
+    mean, lower, upper = unadjusted
+    of = f" in {measure}" * (not found.identified)
+    return f"{said} Unadjusted difference{of}: {mean} ({lower} to {upper})."
 
 
 def as_row(found: Effect) -> dict[str, Any]:

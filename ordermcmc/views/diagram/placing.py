@@ -74,7 +74,7 @@ def _across(layers: Layers, rows: list[Ints], widths: Floats) -> Floats:
 
 
 def _centre(layers: Layers, rows: list[Ints], room: Floats, x: Floats) -> None:
-    """A node that is as well off anywhere between two neighbours goes to the middle."""
+    """Move each node to the median of its neighbours, as far as its row allows."""
     around: list[list[int]] = [[] for _ in x]
     for one, other in layers.steps.tolist():
         around[one].append(other)

@@ -10,17 +10,13 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.views.diagram.detours import route
 from ordermcmc.views.diagram.placing import Layout
 
 ROUNDS, SPREAD_EVERY = 120, 10
 ROWS_AT_ONCE = 128
 SPACE = np.array([26.0, 26.0])
 TIER_GAP = 90.0
-BENDS = np.array([0, 18, -18, 36, -36, 56, -56, 80, -80])
-LONG_EDGE = 300.0
-"""A longer one bends in proportion, or it could not clear a box and would seem to leave it."""
-
-STEPS = np.linspace(0, 1, 24)[:, None]
 
 
 def lay_out_by_stress(
@@ -45,11 +41,10 @@ def lay_out_by_stress(
     if tiers is not None:  # Edges between bands run side by side, and need the height.
         centres[:, 1] *= np.clip(0.55 * np.ptp(bounds) / (np.ptp(centres[:, 1]) + 1), 1, 2)
     centres = _without_overlap(centres, sizes, bounds)
-    centres, sizes = np.asfortranarray(centres), np.asfortranarray(sizes)  # Read by columns.
-    routes = [_route(centres, sizes, source, target) for source, target in edges]
-    drawn = [centres - sizes / 2, centres + sizes / 2, *(_along(route) for route in routes)]
+    routes = [route(centres, sizes, source, target) for source, target in edges]
+    drawn = [centres - sizes / 2, centres + sizes / 2, *routes]
     corner, end = np.vstack(drawn).min(axis=0), np.vstack(drawn).max(axis=0)
-    return Layout(centres - corner, [route - corner for route in routes], end - corner)
+    return Layout(centres - corner, [own - corner for own in routes], end - corner)
 
 
 def _bands(sizes: Floats, tiers: Ints | None) -> Floats:
@@ -64,7 +59,7 @@ def _bands(sizes: Floats, tiers: Ints | None) -> Floats:
 
 
 def _majorised(distances: Floats, bounds: Floats) -> Floats:
-    """From classical scaling, each node moves to where the others would have it.
+    """From classical scaling, by repeated weighted means of the nodes' places.
 
     The distances are overwritten.
     """
@@ -93,7 +88,7 @@ def _majorised(distances: Floats, bounds: Floats) -> Floats:
 
 
 def _without_overlap(centres: Floats, sizes: Floats, bounds: Floats) -> Floats:
-    """Boxes push one another apart the shorter way, and a crowd that stays is spread out."""
+    """Overlapping boxes move apart along the shorter axis. If overlaps persist, all spread out."""
     for turn in count(1):
         near = KDTree(centres / (sizes.max(axis=0) + SPACE))
         a, b = near.query_pairs(1, p=np.inf, output_type="ndarray").T
@@ -109,31 +104,3 @@ def _without_overlap(centres: Floats, sizes: Floats, bounds: Floats) -> Floats:
         if turn % SPREAD_EVERY == 0:
             centres *= (1.04 if np.isinf(bounds).all() else 1, 1.04)
     return centres
-
-
-def _route(centres: Floats, sizes: Floats, source: int, target: int) -> Floats:
-    """The least bent curve that crosses the fewest other boxes, from border to border."""
-    start, end = centres[source], centres[target]
-    aside = (end - start)[::-1] * (1, -1) / np.linalg.norm(end - start)
-    bends = BENDS * max(float(np.linalg.norm(end - start)) / LONG_EDGE, 1)
-    middles = (start + end) / 2 + bends[:, None] * aside
-    curves = (1 - STEPS) ** 2 * start + STEPS**2 * end + 2 * STEPS * (1 - STEPS) * middles[:, None]
-    low, high = curves.min(axis=(0, 1)), curves.max(axis=(0, 1))
-    is_near = ((centres + sizes > low) & (centres - sizes < high)).all(axis=1)
-    is_near[[source, target]] = False
-    boxes = zip(curves.T, centres[is_near].T, sizes[is_near].T / 2 + 4, strict=True)
-    across, down = (np.abs(own[..., None] - centre) < reach for own, centre, reach in boxes)
-    middle = middles[(across & down).any(axis=0).sum(axis=1).argmin()]
-    first, last = (
-        centres[node] + way / max((np.abs(way) / (sizes[node] / 2 + 1)).max(), 1)
-        for node in (source, target)
-        for way in [middle - centres[node]]
-    )
-    if np.linalg.norm(last - middle) < 1:
-        middle = (first + last) / 2
-    return np.array([first, (first + 2 * middle) / 3, (last + 2 * middle) / 3, last])
-
-
-def _along(route: Floats) -> Floats:
-    rest = 1 - STEPS
-    return np.hstack([rest**3, 3 * rest**2 * STEPS, 3 * rest * STEPS**2, STEPS**3]) @ route

@@ -1,5 +1,5 @@
-"""The self-contained page, and the summary that a notebook shows."""
+"""The self-contained pages, and the summary that a notebook shows."""
 
-from ordermcmc.views.report.page import notebook_summary, write_report
+from ordermcmc.views.report.page import notebook_summary, write_difference, write_report
 
-__all__ = ["notebook_summary", "write_report"]
+__all__ = ["notebook_summary", "write_difference", "write_report"]

@@ -1,6 +1,7 @@
 """The page's figures, as the numbers that its templates turn into SVG."""
 
 import textwrap
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,9 @@ from ordermcmc.checks.sizes import PROBABLE, Link, sized_links
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
-from ordermcmc.queries.tables import link_strengths
+from ordermcmc.queries.tables import lagged_table, link_strengths
 from ordermcmc.result import Result
-from ordermcmc.views.diagram.scene import MOST_LINKS_IN_LAYERS, Scene
+from ordermcmc.views.diagram.scene import MOST_LINKS_IN_LAYERS, Scene, named_groups
 from ordermcmc.views.diagram.shapes import Diagram, diagram_of
 from ordermcmc.views.summary import trace_title
 
@@ -28,7 +29,7 @@ POINTS_IN_CHART = 240
 
 
 class Stage(NamedTuple):
-    """A layout that serves the slider from the threshold `least` up to the stage before it."""
+    """One drawing of the network, with every link of probability `least` or more."""
 
     layout: str
     least: float
@@ -50,7 +51,7 @@ def points(values: ArrayLike) -> str:
 
 def network_stages(post: Result) -> list[Stage]:
     """Weak links get layouts of their own, so that they do not bend the consensus out of shape."""
-    strengths = link_strengths(post)
+    strengths = _strengths(post)
     most = np.clip(MOST_LINKS_PER_VARIABLE * len(post.labels), LINKS_ALWAYS_DRAWN, MOST_LINKS)
     thresholds = [0.5]
     for threshold in WEAK_THRESHOLDS:
@@ -59,10 +60,12 @@ def network_stages(post: Result) -> list[Stage]:
             thresholds[-1] = threshold
         elif links <= most:
             thresholds.append(threshold)
-    scenes = {least: Scene.of_run(post, consensus(post, least)) for least in thresholds}
-    probable, widest = Scene.of_run(post, consensus(post)), scenes[thresholds[-1]]
-    # A few links need no colours to sort them, and NetworkX is slow to import.
-    coloured = widest.grouped() if len(probable.edges) > MOST_LINKS_UNGROUPED else widest
+    widest = Scene.of_run(post, consensus(post, thresholds[-1]))
+    coloured = widest.coloured_by_run(post) if groups_shown(post) else widest
+    if widest.has_past:  # Only tiers keep the past apart from the present.
+        return [Stage("tiers", thresholds[-1], diagram_of(coloured, "tiers"))]
+    scenes = {least: Scene.of_run(post, consensus(post, least)) for least in thresholds[:-1]}
+    scenes[thresholds[-1]] = widest
     stages = [Stage("groups", thresholds[-1], diagram_of(coloured, "groups"))]
     if widest.tiers is not None:
         stages.append(Stage("tiers", thresholds[-1], diagram_of(widest, "tiers")))
@@ -71,7 +74,27 @@ def network_stages(post: Result) -> list[Stage]:
         for least, scene in scenes.items()
         if len(scene.edges) <= MOST_LINKS_IN_LAYERS
     ]
-    return sorted(stages, key=lambda stage: stage.layout != probable.best_layout)
+    return sorted(stages, key=lambda stage: stage.layout != scenes[thresholds[0]].best_layout)
+
+
+def floor_note(post: Result, stages: list[Stage]) -> str:
+    """Why the figure does not follow the threshold all the way down."""
+    least = min(stage.least for stage in stages)
+    reason = "weaker links are not sized or drawn"
+    if lower := [own for own in WEAK_THRESHOLDS if own < least]:
+        links = (_strengths(post) >= lower[0]).sum()
+        reason = f"at {lower[0]} it would have {links:,} links, too many to read"
+    return f"The figure stops at {least:.2f}: {reason}. The tables follow the threshold."
+
+
+def groups_shown(post: Result) -> dict[str, list[Hashable]]:
+    """A few links need no groups to sort them, and NetworkX is slow to import."""
+    is_worth_it = (link_strengths(post) >= PROBABLE).sum() > MOST_LINKS_UNGROUPED
+    return named_groups(post) if is_worth_it else {}
+
+
+def _strengths(post: Result) -> Floats:
+    return np.append(link_strengths(post), lagged_table(post)["probability"])
 
 
 def link_curves(post: Result) -> list[dict[str, Any]]:
@@ -98,6 +121,7 @@ def _curve(post: Result, link: Link, curve: Curve) -> dict[str, Any]:
         measure = f"share with {target.name} = {target.levels[curve.level]}"
     return (
         {"source": link.source, "target": link.target, "measure": printable(measure)}
+        | {"isShare": curve.level is not None}
         | {"places": spelt(curve.places), "knots": spelt(curve.knots)}
         | {key: _brief(getattr(curve, key)) for key in ("seen", "errors", "adjusted", "fitted")}
     )

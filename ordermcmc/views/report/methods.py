@@ -34,7 +34,7 @@ def paragraph(post: Result, *, has_effects: bool = False) -> str:
     score = prose.score_of(post)[0]
     if source := MODELS.get(account.score, MODELS[CUSTOM]).citation:
         score = f"{score[:-1]}; {source})" if score.endswith(")") else f"{score} ({source})"
-    knowledge = ", ".join(prose.knowledge_of(post))
+    knowledge = prose.knowledge_of(post)
     sentences = [
         "We computed posterior probabilities of the features of a Bayesian network by model "
         f"averaging over its structures, with ordermcmc {account.version} (seed {sampling.seed}).",
@@ -47,7 +47,7 @@ def paragraph(post: Result, *, has_effects: bool = False) -> str:
         f"The structure prior {prose.prior_of(post)}.",
         _WEIGHTINGS[str(sampling.weighting)],
         _ROBUST.format(post.order_rows) * post.is_coarsened,
-        knowledge and f"Prior knowledge entered as {knowledge}.",
+        knowledge and f"Prior knowledge was imposed ({knowledge}).",
         prose.pruning_of(post),
         post.method.describe(sampling, post.estimates),
         _EFFECTS * has_effects,
@@ -74,7 +74,7 @@ def _model(post: Result) -> list[str]:
         )
     if dataset.lags:
         said.append(
-            f"Each variable was given its own past, and could take any other variable's past as "
-            f"a parent, up to {counted(dataset.lags, 'step')} back."
+            f"Each variable could take any variable's past as a parent, up to "
+            f"{counted(dataset.lags, 'step')} back; its own past had even prior odds."
         )
     return said

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ordermcmc.checks.reruns import Reruns
-from ordermcmc.checks.sizes import sized_links
+from ordermcmc.checks.sizes import PROBABLE, sized_links
 from ordermcmc.core.drafts import replacing
 from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
@@ -16,7 +16,9 @@ from ordermcmc.result import Result
 from ordermcmc.views import checking, findings, names, summary
 from ordermcmc.views.diagram import shapes
 from ordermcmc.views.diagram.scene import Scene
-from ordermcmc.views.report import drawings, methods, prose, tables
+from ordermcmc.views.differences import Differences
+from ordermcmc.views.report import commands, drawings, methods, prose, tables
+from ordermcmc.views.report.survival import survival_charts
 
 MOST_VARIABLES_DRAWN_IN_NOTEBOOK = 60
 LINKS_IN_NOTEBOOK = 10
@@ -27,36 +29,66 @@ def write_report(
 ) -> None:
     """Write one HTML file, which needs no other file and no network.
 
-    It holds the effects on any outcomes. Those of other pairs take seconds, so they are there only
-    with `all_effects`, as in a run folder, which needs them anyway.
+    It holds the effects on any outcomes, and any others that the run has stored. A page with
+    `all_effects` lies in a run folder, so it can give the shell command for each other effect.
     """
-    file = PureWindowsPath(post.dataset.source).name  # It splits at either kind of slash.
-    effects = findings.cheap_effects(post) if all_effects or findings.outcomes_of(post) else []
-    page = _render(
-        "report.html",
+    with names.lists_in_full():
+        effects = findings.effect_rows(post)
+        is_tabled = bool(findings.outcomes_of(post))
+        stages = drawings.network_stages(post)
+        results = {
+            "names": [printable(own.name) for own in (*post.dataset.columns, *post.dataset.lagged)],
+            "present": tables.present_variables(post),
+            "features": tables.feature_tables(post),
+            "effects": tables.effect_sentences(post, effects),
+            "curves": drawings.link_curves(post),
+            "survival": survival_charts(post, effects),
+            "words": commands.effect_words(post, is_in_folder=all_effects),
+            "knowledge": commands.tier_editor(post),
+        }
+        _write(
+            path,
+            "report.html",
+            post,
+            results=results,
+            stages=stages,
+            floor=drawings.floor_note(post, stages),
+            findings=findings.findings(post),
+            effects=[row for row in effects if is_tabled or row.identified],
+            central=tables.central_variables(post),
+            groups=drawings.groups_shown(post),
+            between=tables.between_subjects(post),
+            checks=tables.checks(post),
+            remarks=checking.remarks(post, reruns),
+            reruns=reruns,
+            charts=drawings.chain_charts(post),
+            columns=tables.columns_read(post),
+            reading=prose.reading(post),
+            assumptions=prose.assumptions(post),
+            methods=methods.paragraph(post, has_effects=bool(effects)),
+        )
+
+
+def write_difference(post: Result, differences: Differences, path: str | Path) -> None:
+    """The page of `om.difference`, whose joint network is `post`. It has no script."""
+    scene = Scene.of_run(post, consensus(post))
+    table, number = differences.table, post.dataset.index
+    probable = table[table["probability"] >= PROBABLE]
+    pairs = zip(map(number, probable["source"]), map(number, probable["target"]), strict=True)
+    _write(
+        path,
+        "difference.html",
         post,
-        title=file or "A Bayesian network",
-        stages=drawings.network_stages(post),
-        features=tables.feature_tables(post),
-        names=[printable(name) for name in post.dataset.names],
-        checks=tables.checks(post),
-        remarks=checking.remarks(post, reruns),
-        reruns=reruns,
-        findings=findings.findings(post),
-        on_outcomes=effects * bool(findings.outcomes_of(post)),
-        effects=[
-            [*map(post.dataset.index, row[1:3]), printable(findings.effect_sentence(post, row))]
-            for row in effects
-        ],
-        lagged=sized_links(post).lagged,
-        inputs=names.distinct_labels([column.name for column in post.dataset.all_columns]),
-        curves=drawings.link_curves(post),
-        charts=drawings.chain_charts(post),
-        columns=tables.columns_read(post),
+        differences=differences,
+        diagram=shapes.diagram_of(scene, scene.best_layout),
+        marked=[sorted(pair) for pair in pairs],
         reading=prose.reading(post),
-        assumptions=prose.assumptions(post),
-        methods=methods.paragraph(post, has_effects=bool(effects)),
     )
+
+
+def _write(path: str | Path, template: str, post: Result, **values: Any) -> None:
+    file = PureWindowsPath(post.dataset.source).name  # It splits at either kind of slash.
+    page = _render(template, post, title=file or "A Bayesian network", **values)
     with replacing(Path(path).expanduser()) as draft:
         draft.write_text(page, "utf-8")
 

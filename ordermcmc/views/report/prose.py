@@ -1,10 +1,12 @@
 """What the page says of a run, for a reader who does not know the method."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from ordermcmc.models.registry import CUSTOM, MODELS, has_ess
+from ordermcmc.options.knowledge import Edges
 from ordermcmc.options.model import split_prior
 from ordermcmc.options.spelling import with_flags
 from ordermcmc.result import Result
@@ -109,19 +111,41 @@ def prior_of(post: Result) -> str:
     }[kind]
 
 
-def knowledge_of(post: Result) -> list[str]:
+def knowledge_of(post: Result) -> str:
+    """Every constraint, by name."""
     model = post.options.model
-    counts = {
-        "forbidden edge": model.forbid,
-        "required edge": model.require,
-        "allowed edge": model.allow,
-        "root": model.root,
-        "treatment": model.treatment,
-        "outcome": model.outcome,
-        "time tier": model.tiers,
+
+    def edges(pairs: Edges) -> str:
+        return ", ".join(f"{source} → {target}" for source, target in pairs)
+
+    tiers = " before ".join(f"({', '.join(tier)})" for tier in model.tiers)
+    closed = ", ".join(map(str, model.forbid_within_tier))
+    odds = model.edge_odds if isinstance(model.edge_odds, tuple) else ()
+    statements = {
+        "time tiers": tiers,
+        "no edges within tier": closed,
+        "without parents": ", ".join(model.root),
+        "without children": ", ".join(model.outcome),
+        "treatment, which precedes every outcome": ", ".join(model.treatment),
+        "required edges": edges(model.require),
+        "forbidden edges": edges(model.forbid),
+        "the only edges allowed": edges(model.allow),
+        "prior odds multiplied": ", ".join(
+            f"{source} {'—' if model.symmetric_odds else '→'} {target} by {times:g}"
+            for source, target, times in odds
+        ),
     }
-    given = [counted(len(items), thing) for thing, items in counts.items() if items]
-    return given + ["prior odds for single edges"] * (model.edge_odds is not None)
+    return "; ".join(f"{what}: {which}" for what, which in statements.items() if which)
+
+
+def outliers_of(post: Result) -> str:
+    """A stored run knows its outliers only from its warning."""
+    found = (re.search(r"treated as missing: (.*)\. Check them", own) for own in post.warnings)
+    return " ".join(
+        f"Outliers that their rows did not account for were treated as missing: {own[1]}."
+        for own in found
+        if own
+    )
 
 
 def reading(post: Result) -> list[str]:
@@ -133,7 +157,10 @@ def reading(post: Result) -> list[str]:
     of_all = f" (of {dataset.rows_read:,} read)" if dataset.rows_read > dataset.rows else ""
     said = [f"The analysis used {counted(dataset.rows, 'row')}{of_all} and {variables}."]
     if gaps := gaps_handled(dataset, options.missing).total():
-        said.append(f"Missing cells ({gaps:,} in all) were {GAPS[options.missing]}.")
+        read = sum(dataset.missing_cells.values())
+        cells = f"{gaps:,} in all" if gaps == read else f"{gaps:,} in use, of {read:,} read"
+        said.append(f"Missing cells ({cells}) were {GAPS[options.missing]}.")
+    said += filter(None, [outliers_of(post)])
     if any(column.knots is not None for column in dataset.columns):
         said.append("Continuous variables were replaced by the normal scores of their ranks.")
     if any(column.cuts is not None for column in dataset.columns):
@@ -157,17 +184,8 @@ def reading(post: Result) -> list[str]:
 
 
 def assumptions(post: Result) -> dict[str, str]:
-    account, model = post.account, post.options.model
+    account, knowledge = post.account, knowledge_of(post)
     score, meaning = score_of(post)
-    edges = [f"{name} has no parents" for name in model.root]
-    edges += [f"{name} has no children" for name in model.outcome]
-    edges += [f"{name} comes before every outcome" for name in model.treatment]
-    edges += [f"{a} → {b} is required" for a, b in model.require]
-    edges += [f"{a} → {b} is forbidden" for a, b in model.forbid]
-    edges += [f"tier {n} holds {', '.join(tier)}" for n, tier in enumerate(model.tiers, 1)]
-    edges += [f"no edge lies within tier {number}" for number in model.forbid_within_tier]
-    edges += ["every edge that is not listed is ruled out"] * bool(model.allow)
-    knowledge = f"{', '.join(knowledge_of(post))}{': ' * bool(edges)}{'; '.join(edges[:20])}"
     said = {
         "Network": " ".join(
             ["One network without cycles produced all rows.", *dependence_of(post.dataset)]
@@ -179,7 +197,7 @@ def assumptions(post: Result) -> dict[str, str]:
         "Weighting": WEIGHTINGS[str(post.options.sampling.weighting)],
         "Parents": f"No variable has more than {counted(account.max_parents, 'parent')}. "
         + candidates_of(post),
-        "Knowledge": f"The run was given {knowledge}{' and more' * (len(edges) > 20)}."
+        "Knowledge": f"The run was given {knowledge}."
         if knowledge
         else "No edge was required or ruled out beforehand.",
     }
@@ -204,7 +222,21 @@ def pruning_of(post: Result) -> str:
 
 
 def candidates_of(post: Result) -> str:
-    full = post.account.families.get("scored_in_full_up_to", post.account.max_parents)
-    if full >= post.account.max_parents:
-        return ""
-    return f"Sets of more than {counted(full, 'parent')} were drawn from screened candidates."
+    """The parent sets that were never scored, and what they may hold."""
+    families, bound = post.account.families, post.account.max_parents
+    said = []
+    if families.get("bound_decided_by") in ("budget", "time"):
+        said.append(
+            f"Sets of more than {counted(bound, 'parent')} were left out to save time, though they "
+            "may matter."
+        )
+    if (full := families.get("scored_in_full_up_to", bound)) < bound:
+        said.append(
+            f"Sets of more than {counted(full, 'parent')} were drawn from screened candidates."
+        )
+    if outside := max(families.get("mass_outside", {}).values(), default=0):
+        said.append(
+            f"For any one variable, the sets that the screen left out held an estimated "
+            f"probability of at most {outside:.2g}."
+        )
+    return " ".join(said)

@@ -1,21 +1,31 @@
-"""The page's tables: features, convergence checks and the columns read."""
+"""The page's tables: features, effects, centrality, convergence checks and the columns read."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from ordermcmc.checks.between import links_between
+from ordermcmc.checks.centrality import centrality
 from ordermcmc.checks.sizes import sized_links
+from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
-from ordermcmc.core.text import short
+from ordermcmc.core.text import printable, short
 from ordermcmc.data.dataset import Column
 from ordermcmc.inference.mcmc.convergence import INFINITE_RHAT, LARGEST_RHAT, LEAST_ESS
-from ordermcmc.queries.tables import ranked_pairs
+from ordermcmc.queries.tables import lagged_table, ranked_pairs
 from ordermcmc.result import Result
+from ordermcmc.views import findings
+from ordermcmc.views.lagged import lagged_edges
 from ordermcmc.views.names import ARROWS, size_text
+from ordermcmc.views.summary import gaps_handled
 
 MOST_ROWS = 15_000
-LEAST_PROBABILITY = 0.001  # Of a row, where there are too many pairs for all to stand.
-LEVELS_SHOWN = 8
+LEAST_PROBABILITY = 0.001  # Of a row, if there are more pairs than `MOST_ROWS`.
+DECIMALS = 6
+FEWEST_FOR_CENTRALITY = 4
+MOST_VARIABLES_BETWEEN = 15
+"""Links between subjects take a second run, which is quick only for a few variables."""
 
 # Each one's title, the mark between its two variables, and its meaning.
 FEATURES = {
@@ -41,10 +51,14 @@ class ColumnRead(NamedTuple):
     kind: str
     values: str
     missing: int
+    missing_in_use: int
 
 
 def feature_tables(post: Result) -> list[dict[str, Any]]:
-    """For each feature, rows of source, target, probability, error and a link's size and arrow."""
+    """For each feature, rows of source, target, probability and error.
+
+    A link also has its size and whether it is an arrow. Lagged edges stand among the links.
+    """
     return [_feature_table(post, name) for name in FEATURES]
 
 
@@ -53,11 +67,11 @@ def _feature_table(post: Result, name: str) -> dict[str, Any]:
     total = len(mcse) * (len(mcse) - 1) // (1 + (name in SYMMETRIC_FEATURES))
     ranked = next(ranked_pairs(post, name, LEAST_PROBABILITY * (total > MOST_ROWS)))
     at = ranked[0][:MOST_ROWS], ranked[1][:MOST_ROWS]
-    if name == "link":  # Each stands its likelier way round.
+    if name == "link":  # Each is listed in its likelier direction.
         edge = post.feature("edge").probability
         at = tuple(np.where(edge[at] + 1e-9 < edge.T[at], at[::-1], at))
     columns = [probability[at], mcse[at]]
-    numbers = np.column_stack(columns).round(4)
+    numbers = np.column_stack(columns).round(DECIMALS)
     cells = np.where(np.isnan(numbers), np.array(None), numbers).tolist()
     rows = [[*pair, *rest] for pair, rest in zip(np.transpose(at).tolist(), cells, strict=True)]
     if name == "link":
@@ -67,6 +81,10 @@ def _feature_table(post: Result, name: str) -> dict[str, Any]:
                 row += [size_text(link), int(link.directed)]
     title, mark, meaning = FEATURES[name]
     cut = rows[-1][2] if len(rows) == MOST_ROWS else LEAST_PROBABILITY
+    if name == "link" and post.dataset.lags:
+        lagged = lagged_table(post)
+        total += len(lagged)
+        rows += _lagged_rows(post, lagged[lagged["probability"] >= cut * (total > MOST_ROWS)])
     return {
         "name": name,
         "title": title,
@@ -76,6 +94,52 @@ def _feature_table(post: Result, name: str) -> dict[str, Any]:
         "cut": cut,
         "rows": rows,
     }
+
+
+def _lagged_rows(post: Result, table: pd.DataFrame) -> list[list[Any]]:
+    errors = [None if np.isnan(own) else round(own, DECIMALS) for own in table["mcse"]]
+    return [
+        [*link[:2], round(float(link.probability), DECIMALS), error, size_text(link), 1]
+        for link, error in zip(lagged_edges(post, table), errors, strict=True)
+    ]
+
+
+def present_variables(post: Result) -> list[int]:
+    """For each variable and then each lagged column, the variable that it is a value of."""
+    dataset = post.dataset
+    return [*range(len(post.labels)), *(dataset.index(own.past[0]) for own in dataset.lagged)]
+
+
+def effect_sentences(post: Result, effects: list[Any]) -> list[tuple[int, int, str]]:
+    """Source, target and a sentence. A pair whose effects are open has one association."""
+    told: dict[tuple[Any, ...], tuple[int, int, str]] = {}
+    for row in effects:
+        ends = post.dataset.index(row.source), post.dataset.index(row.target)
+        if (key := (*ends, row.Index if row.identified else None)) not in told:
+            advice = f" {findings.advice(post, row)}" if row.identified else ""
+            told[key] = (*ends, printable(findings.effect_sentence(post, row) + advice))
+    return list(told.values())
+
+
+def central_variables(post: Result) -> list[Any]:
+    """The rows of `Posterior.centrality`, strongest first."""
+    if not post.dataset.rows or len(post.labels) < FEWEST_FOR_CENTRALITY:
+        return []
+    return list(
+        centrality(post).sort_values("strength", ascending=False, kind="stable").itertuples()
+    )
+
+
+def between_subjects(post: Result) -> list[Any] | None:
+    """The rows of `Posterior.between`, or None if they are not to be had quickly."""
+    is_quick = len(post.labels) <= MOST_VARIABLES_BETWEEN and post.converged
+    if post.dataset.subjects is None or not is_quick:
+        return None
+    try:
+        table = links_between(post)
+    except InputError:  # Too few subjects, or too few columns with an order.
+        return None
+    return list(table.itertuples(index=False, name=None))
 
 
 def checks(post: Result) -> list[Check]:
@@ -118,11 +182,14 @@ def columns_read(post: Result) -> list[ColumnRead]:
     dataset = post.dataset
     if not dataset.rows:
         return []
-    roles = [(column, str(column.kind)) for column in dataset.columns]
-    roles += [(column, f"{column.kind} covariate") for column in dataset.covariates]
+    read, in_use = dataset.missing_cells, gaps_handled(dataset, post.options.reading.missing)
+    roles = {name: ("set aside", reason) for name, reason in dataset.set_aside.items()}
+    roles |= {column.name: (str(column.kind), _values(column)) for column in dataset.columns}
+    for column in dataset.covariates[len(dataset.lagged) :]:
+        roles[column.name] = f"{column.kind} covariate", _values(column)
+    roles |= {name: ("no variable", "") for name in read if read[name] and name not in roles}
     return [
-        ColumnRead(column.name, kind, _values(column), dataset.missing_cells.get(column.name, 0))
-        for column, kind in roles
+        ColumnRead(name, *role, read.get(name, 0), in_use[name]) for name, role in roles.items()
     ]
 
 
@@ -132,6 +199,4 @@ def _values(column: Column) -> str:
             np.array([f(column.values) for f in (np.nanmin, np.nanmax)])
         )
         return " to ".join(f"{end:.6g}" for end in ends)
-    rest = len(column.levels) - LEVELS_SHOWN
-    between = " < " if column.kind == "ordinal" else " · "
-    return between.join(map(short, column.levels[:LEVELS_SHOWN])) + f" and {rest} more" * (rest > 0)
+    return (" < " if column.kind == "ordinal" else " · ").join(map(short, column.levels))

@@ -1,5 +1,5 @@
 // Saving a figure as it is shown, and copying text.
-const sheet = document.getElementById("sheet");
+const sheet = byId("sheet");
 const LEGEND_WIDTH = 520;
 
 function copyOfFigure(name) {
@@ -8,30 +8,26 @@ function copyOfFigure(name) {
   const unseen = shown.closest(".alone") ? ".below, .faded" : ".below";
   for (const part of copy.querySelectorAll(unseen)) part.remove();
   for (const part of copy.querySelectorAll(".faded")) part.setAttribute("opacity", 0.15);
-  const legend = shown.parentElement.querySelector(".legend");
+  const legend = shown.closest(".view").parentElement.querySelector(".legend");
   return legend ? withLegend(copy, legend) : copy;
 }
 
 // The legend's keys in rows under the figure, and then its sentences.
 function withLegend(figure, legend) {
-  const make = (tag, attributes) => {
-    const made = document.createElementNS(figure.namespaceURI, tag);
-    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-    return made;
-  };
   const width = Math.max(figure.getAttribute("width"), LEGEND_WIDTH);
-  const whole = make("svg", { width, "font-family": figure.getAttribute("font-family") });
-  const key = make("g", { class: "key", "font-size": 12 });
+  const whole = shape("svg", { width, "font-family": figure.getAttribute("font-family") });
+  const key = shape("g", { class: "key", "font-size": 12 });
   let [x, y] = [10, Number(figure.getAttribute("height"))];
   for (const entry of legend.querySelectorAll("svg")) {
     const own = Number(entry.getAttribute("width"));
     if (x + own > width) [x, y] = [10, y + 20];
-    key.appendChild(make("g", { transform: `translate(${x} ${y})` })).append(entry.cloneNode(true));
+    key.appendChild(shape("g", { transform: `translate(${x} ${y})` })).append(entry.cloneNode(true));
     x += own + 12;
   }
   y += 18;
-  for (const { textContent } of legend.querySelectorAll("p")) {
-    key.append(Object.assign(make("text", { x: 10, y: (y += 17) }), { textContent }));
+  for (const { textContent, className } of legend.querySelectorAll("p")) {
+    const look = className === "caveat" ? { fill: "#a84400", "font-weight": "bold" } : {};
+    key.append(shape("text", { x: 10, y: (y += 17), ...look }, textContent));
   }
   whole.setAttribute("height", y + 10);
   whole.setAttribute("viewBox", `0 0 ${width} ${y + 10}`);
@@ -40,9 +36,7 @@ function withLegend(figure, legend) {
 }
 
 function save(name) {
-  const text = new XMLSerializer().serializeToString(copyOfFigure(name));
-  const href = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
-  Object.assign(document.createElement("a"), { href, download: `${name}.svg` }).click();
+  download(`${name}.svg`, new XMLSerializer().serializeToString(copyOfFigure(name)), "image/svg+xml");
 }
 
 // The figure alone, on a page of its own size.
@@ -57,7 +51,7 @@ function printAlone(name) {
 
 // The text stays selected, for browsers that give a local file no clipboard.
 async function copyText(id, button) {
-  const text = document.getElementById(id);
+  const text = byId(id);
   getSelection().selectAllChildren(text);
   await navigator.clipboard.writeText(text.textContent);
   button.textContent = "Copied";
