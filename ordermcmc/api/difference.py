@@ -121,10 +121,9 @@ def _differences(post: Posterior, group: int) -> tuple[pd.DataFrame, float, floa
     table[[f"size in {level}" for level in levels]] = sizes
     table = table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
     in_dags = [np.concatenate([[], *(of_family[own] for own in dag)]) for dag in by_dag]
-    overall = np.mean([_any_differs(own) for own in in_dags])
-    prior = np.mean([_any_differs(np.zeros_like(own)) for own in in_dags])
+    overall, prior = _any_differs(in_dags), _any_differs([np.zeros_like(own) for own in in_dags])
     # A link's figure uses all the run's draws, so it could exceed a mean over these few.
-    return table, float(max([overall, *table["probability"]])), float(prior)
+    return table, float(max([overall, *table["probability"]])), prior
 
 
 def _log_weights(log_factors: Floats) -> tuple[Floats, Floats]:
@@ -133,9 +132,13 @@ def _log_weights(log_factors: Floats) -> tuple[Floats, Floats]:
     return differs, np.logaddexp(np.log1p(-SHARES)[:, None], differs)
 
 
-def _any_differs(log_factors: Floats) -> float:
-    """That at least one edge of a DAG differs, given each one's log Bayes factor."""
-    none, either = len(log_factors) * np.log1p(-SHARES), _log_weights(log_factors)[1].sum(axis=1)
+def _any_differs(dags: list[Floats]) -> float:
+    """That at least one edge differs, given the log Bayes factors of each drawn DAG's edges.
+
+    The DAGs were drawn without differences, so one that shows a difference gains weight.
+    """
+    none = [len(own) * np.log1p(-SHARES) for own in dags]
+    either = [_log_weights(own)[1].sum(axis=1) for own in dags]
     return float(1 - np.exp(logsumexp(none) - logsumexp(either)))
 
 

@@ -30,8 +30,8 @@ def adviser(post: Result) -> Callable[[int, int], str]:
         best = criterion.ranked_sets()[0]
         if (share := criterion.probability(best)) < PROBABLE:
             return "No one set to adjust for is probably valid."
-        names = ", ".join([*(str(labels[member]) for member in best), *always]) or "nothing"
+        names = ", ".join([*(str(labels[member]) for member in best), *always])
         doubt = f" (valid with probability about {share:.1f})" * (share < CERTAIN)
-        return f"Adjust for {names}{doubt}."
+        return f"Adjust for {names}{doubt}." if names else f"It needs no adjustment{doubt}."
 
     return advice

@@ -81,7 +81,7 @@ def findings(post: Result) -> list[Finding]:
             for link in sorted(sized.links, key=lambda link: abs(link.probability - 0.5))
             if 0.25 <= link.probability <= 0.75
         ]
-        said += [Finding(f"Closest to even odds: {some(doubts, LINKS_TOLD)}.")] * bool(doubts)
+        said += [Finding(f"Closest to even odds: {', '.join(doubts[:LINKS_TOLD])}.")] * bool(doubts)
     if own := _own_pasts(post, labels):
         said.append(Finding(f"Edges from a variable's own past, with their probabilities: {own}."))
     if sized.lagged:
@@ -257,7 +257,9 @@ def _goes_with(post: Result, link: Link, labels: list[str], unsigned: str) -> st
         said = f"{_end(first, source, 1, 'Higher')} goes with {_end(second, target, link.sign)}"
     if post.dataset.subjects is not None and not np.isnan(link.size):
         is_within = all(map(sized_links(post).terms.varies, link[:2]))
-        said += f" {'within each' if is_within else 'in the means by'} {post.dataset.cluster}"
+        said += (
+            f" {'within each' if is_within else 'across the means of each'} {post.dataset.cluster}"
+        )
     held = some([labels[own] for own in link.given], PARTNERS_TOLD)
     return f"{said}, at equal {held}" if held else said
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -6,9 +7,10 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import ordermcmc as om
-from ordermcmc.views.diagram.scene import Scene
+from ordermcmc.views.diagram.scene import Edge, Node, Scene
 from ordermcmc.views.diagram.shapes import diagram_of
 from ordermcmc.views.diagram.stress import lay_out_by_stress
+from tests.small_runs import sampled
 
 
 @cache
@@ -21,11 +23,13 @@ def survey():
 
 
 def test_items_of_one_trait_stand_together_in_one_colour():
-    diagram = diagram_of(Scene.of_run(survey(), survey().consensus()).grouped(), "groups")
+    diagram = diagram_of(
+        Scene.of_run(survey(), survey().consensus()).coloured_by_run(survey()), "groups"
+    )
     distances = pdist([(box.x, box.y) for box in diagram.boxes])
     same_trait = pdist(np.arange(12)[:, None] // 4) == 0
     assert 2 * distances[same_trait].mean() < distances[~same_trait].mean()
-    assert len({(box.name[0], box.fill) for box in diagram.boxes}) == len(diagram.fills) == 3
+    assert len({(box.name[0], box.look) for box in diagram.boxes}) == len(diagram.looks) == 3
     for line in diagram.lines:
         red, _, blue = bytes.fromhex(line.stroke.colour[1:])
         assert (red > blue) == (0 in line.edge[:2])
@@ -59,3 +63,18 @@ def test_a_neighbourhood_with_given_groups_and_its_legend():
 def test_what_cannot_be_drawn_is_refused(wrong):
     with pytest.raises(om.InputError, match="There is no"):
         om.plots.network(survey(), **wrong)
+
+
+def test_a_nodes_kind_decides_its_shape_and_has_a_key():
+    nodes = [Node(kind, number, kind) for number, kind in enumerate(["measured", "past", "hidden"])]
+    diagram = diagram_of(Scene(nodes, [Edge(1, 0, 1, True), Edge(2, 0, 1, True)]))
+    assert len({box.look.radius for box in diagram.boxes}) == 3
+    assert list(diagram.looks.values()) == [box.look for box in diagram.boxes[1:]]
+
+
+@pytest.mark.parametrize("plot", ["network", "heatmap", "likeliest", "positions", "plot_trace"])
+def test_a_figure_says_if_its_run_did_not_converge(plot):
+    for converged in (True, False):
+        post = replace(sampled(), estimates=replace(sampled().estimates, converged=converged))
+        figure = post.plot_trace() if plot == "plot_trace" else getattr(om.plots, plot)(post)
+        assert any("Not converged" in own.get_text() for own in figure.texts) != converged

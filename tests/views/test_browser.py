@@ -4,28 +4,18 @@ import json
 import re
 import shutil
 import subprocess
-from contextlib import contextmanager
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import ordermcmc as om
 from ordermcmc.core.text import printable
 from tests.small_runs import ODD_NAMES, chain_table
-
-sync_api = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+from tests.views.pages import LINKS, cells, opened
 
 NAMES = [*ODD_NAMES, "2, 0, 1", "</script><img src=x>"]
-LINKS = ".stage:not([hidden]) .link:not(.below)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("no chromium or chromium-browser is on the PATH")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="module")
@@ -59,19 +49,6 @@ def page(browser, address):
         yield page
 
 
-@contextmanager
-def opened(browser, address):
-    """Every test also shows that the page makes no error and asks for no other file."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: request.url == address or faults.append(request.url))
-    page.goto(address)
-    yield page
-    page.close()
-    assert faults == []
-
-
 def column(page, number):
     return page.locator(f"#pairs td:nth-child({number})").all_text_contents()
 
@@ -81,16 +58,6 @@ def test_the_verdict_comes_first_and_names_stay_text(page):
     labels = page.locator(".stage:not([hidden]) .node text").all_text_contents()
     assert labels == [printable(name) for name in NAMES]
     assert page.locator("img").count() == 0
-
-
-def test_the_slider_shows_the_links_of_each_threshold(page, post):
-    counts = []
-    for threshold in (0.5, 0.99, 0.3, 0.1, 0.05):
-        page.locator("#threshold").fill(str(threshold))
-        counts.append(page.locator(LINKS).count())
-        assert counts[-1] == (post.table("link")["probability"] >= threshold).sum()
-        assert page.locator("#tally").text_content().startswith(f"{counts[-1]} links")
-    assert counts[-1] > counts[0]
 
 
 def test_clicking_a_variable_picks_out_its_links(page, post):
@@ -107,32 +74,109 @@ def test_the_table_can_be_searched_and_sorted(page, post):
     page.get_by_role("button", name="Probability").click()
     assert [float(text) for text in column(page, 2)] == shown[::-1]
     page.locator("#search").fill("")
+    page.locator("#threshold").fill("0")
     page.get_by_role("button", name="Pair").click()
     page.get_by_role("button", name="Show more").click()
     firsts = [pair.split(" to ")[0] for pair in column(page, 1)]
     assert len(firsts) == 56 and all(len(set(firsts[at : at + 7])) == 1 for at in range(0, 56, 7))
 
 
-def test_the_links_table_follows_the_threshold(page, post):
-    for threshold in (0.9, 0.2):
-        page.locator("#threshold").fill(str(threshold))
-        assert len(column(page, 1)) == (post.table("link")["probability"] >= threshold).sum()
+@pytest.mark.parametrize("feature", ["link", "edge", "markov"])
+def test_a_pair_is_found_as_the_table_prints_it(page, feature):
+    page.locator(f"[data-feature={feature}]").click()
+    page.locator("#threshold").fill("0.3")
+    for printed in column(page, 1):
+        page.locator("#search").fill(printed)
+        assert printed in column(page, 1) and len(column(page, 1)) <= 2
 
 
-def test_a_variable_lists_its_relatives_and_a_pair_shows_its_effect(cohort_page, cohort):
+def test_a_pair_shows_its_effect_with_advice_and_its_curve(cohort_page, cohort):
     page = cohort_page
     page.locator("#variable").select_option(label="pressure")
-    parents, children, _, ancestors = page.locator("#picked dd").all_text_contents()
-    assert "dose (1.00, size -0." in parents and "age (1.00, size +0." in parents
-    assert "cost" in children and "cost" not in ancestors and "age (1.00)" in ancestors
     page.locator("#partner").select_option(label="cost")
     [row] = cohort.total_effects().query("source == 'pressure'").itertuples()
-    assert f"changes cost by {row.mean:+.3g}" in page.locator("#picked").text_content()
+    [told] = page.locator("#picked .effect").all_text_contents()
+    assert f"changes cost by {row.mean:+.3g}" in told and re.search("Adjust for.* dose", told)
+    assert page.locator("#picked .shell").count() == 0  # This page lies in no run folder.
     points = page.locator("#curve polyline").get_attribute("points").split()
     heights = [-float(point.split(",")[1]) for point in points]
     assert heights[0] < heights[len(heights) // 2] < heights[-1]
     dots = page.locator("#curve .mean").evaluate_all("all => all.map(dot => -dot.cy.baseVal.value)")
     assert len(dots) == 10 and [dots[0], dots[-1]] == pytest.approx(heights[::19], abs=25)
+
+
+def test_a_chart_of_shares_stays_between_0_and_1(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"dose": np.arange(200.0) + rng.random(200)}).sample(
+        frac=1, random_state=0
+    )
+    # One row in each tenth goes against the rest, so two standard errors reach beyond 0 and 1.
+    table["ill"] = np.where((table.index >= 100) != (table.index % 20 == 7), "yes", "no")
+    om.exact(table, require=[("dose", "ill")], seed=1).write_report(tmp_path / "page.html")
+    with opened(browser, (tmp_path / "page.html").as_uri()) as page:
+        page.locator("#variable").select_option(label="dose")
+        page.locator("#partner").select_option(label="ill")
+        ticks = page.locator("#curve .tick").all_text_contents()
+        assert (ticks[0], ticks[-1]) == ("0", "1")
+        bottom, *_, top = (float(own.get_attribute("y")) - 4 for own in page.locator(".tick").all())
+        bars = " ".join(own.get_attribute("d") for own in page.locator("#curve .error").all())
+        ends = np.array(re.findall(r" ([\d.]+)V([\d.]+)", bars), float)
+        assert (ends.min(), ends.max()) == pytest.approx((top, bottom))
+
+
+def test_reload_and_back_keep_the_threshold_and_the_selection(cohort_page):
+    page = cohort_page
+
+    def shown():
+        picked = page.locator(".stage:not([hidden]) .picked text").all_text_contents()
+        return page.locator("#least").text_content(), picked, page.locator("#variable").is_visible()
+
+    page.locator("#threshold").fill("0.2")
+    page.locator("#variable").select_option(label="dose")
+    page.locator("#variable").select_option(label="cost")
+    page.locator("nav [href='#data']").click()
+    page.reload()
+    assert shown() == ("0.20", ["cost"], True)
+    page.go_back()
+    page.go_back()
+    page.wait_for_function("document.querySelector('#picked h3').textContent.startsWith('dose')")
+    assert shown() == ("0.20", ["dose"], True)
+
+
+def test_enter_on_a_row_takes_the_focus_to_its_pair(page):
+    page.set_viewport_size({"width": 390, "height": 600})
+    page.locator("#pairs td button").last.press("Enter")
+    top = page.evaluate("document.activeElement.getBoundingClientRect().top")
+    assert page.evaluate("document.activeElement.id") == "picked" and 0 <= top < 500
+
+
+@pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")
+def test_a_long_list_unfolds(browser, tmp_path):
+    names = [f"{'a rather long name for a column, ' * 2}{n}" for n in range(11)]
+    table = chain_table(names).assign(kind=[f"kind {n % 10}" for n in range(80)])
+    om.exact(table, tiers=[names[:6], names[6:]], max_parents=1, seed=1).write_report(
+        tmp_path / "page.html"
+    )
+    with opened(browser, (tmp_path / "page.html").as_uri()) as page:
+        assert not re.search(r"and \d* ?more\b", page.locator("main").text_content())
+        assert "kind 9" in cells(page, "#data")[-1][2]
+        [part] = page.locator("#assumptions dd:has(.unfold)").all()
+        assert all(name in part.text_content() for name in names)
+        folded = part.bounding_box()["height"]
+        part.get_by_role("button", name="Show all").click()
+        assert part.bounding_box()["height"] > folded
+
+
+def test_a_figure_of_an_unconverged_run_says_so(browser, tmp_path):
+    with pytest.warns(om.RunWarning):
+        post = om.sample(chain_table(), seed=1, tolerance=1e-9, max_time=1e-6)
+    post.write_report(tmp_path / "page.html")
+    with opened(browser, (tmp_path / "page.html").as_uri()) as page:
+        for button in page.locator("[data-save]").all():
+            with page.expect_download() as saved:
+                button.click()
+            assert "Not converged" in saved.value.path().read_text("utf-8")
+        assert page.locator("[data-save]").count() == 2
 
 
 def test_every_layout_and_the_table_have_the_same_arrows(cohort_page, cohort):
@@ -191,11 +235,21 @@ def test_hundreds_of_variables_fit_the_frame_and_whole_names_match_first(browser
     wide.write_report(tmp_path / "wide.html")
     with opened(browser, (tmp_path / "wide.html").as_uri()) as page:
         assert page.locator(".node:visible").count() == 300
-        assert page.locator(".frame").first.evaluate(
+        assert page.locator(".stage:not([hidden]) .view").evaluate(
             "frame => frame.scrollWidth <= frame.clientWidth && frame.scrollHeight < innerHeight"
         )
         page.locator("#search").fill("x1")
         assert column(page, 1) and all("x1" in pair.split() for pair in column(page, 1))
+        page.set_viewport_size({"width": 390, "height": 700})
+        page.reload()
+        for name in ("x0", "x299", "x150"):
+            page.locator("#variable").select_option(label=name)
+            node = page.locator(".stage:not([hidden]) .picked")
+            assert node.evaluate("node => 13 * node.getScreenCTM().a") > 10
+            box = node.bounding_box()
+            middle = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
+            seen = "([x, y]) => document.elementFromPoint(x, y).closest('.node').lastElementChild"
+            assert page.evaluate(f"{seen}.textContent", middle) == name
 
 
 # Playwright drives only its own build of Firefox, so the page reports on itself.

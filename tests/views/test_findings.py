@@ -80,7 +80,7 @@ def test_a_panel_tells_its_lagged_edges_and_its_model(tmp_path):
     post = om.exact(table, cluster="site", time="day", lags=1, seed=1)
     assert "Higher rain[t-1] goes with lower flow" in words(post)
     post.write_report(tmp_path / "page.html")
-    assert "<td>rain[t-1] → flow</td>" in (tmp_path / "page.html").read_text("utf-8")
+    assert "<title>rain[t-1] → flow: 1.000</title>" in (tmp_path / "page.html").read_text("utf-8")
     for part in ("additive", "intercept for site (12 clusters)", "1 step back", "multiply imputed"):
         assert part in paragraph(post)
 
@@ -97,3 +97,18 @@ def test_gaps_in_rows_that_are_not_used_are_not_said_to_be_averaged_over():
     table.loc[5::10, ["a", "b"]] = np.nan  # Skipped days, which have no row in the model.
     table.loc[[12, 22, 32], "a"] = np.nan
     assert "Missing cells (averaged over): a 3\n" in str(om.exact(table, time="day", quiet=True))
+
+
+def test_a_cause_in_the_past_counts_as_a_cause_of_the_outcome():
+    rain, flow = np.random.default_rng(0).normal(size=(2, 200))
+    flow[1:] += rain[:-1]
+    table = pd.DataFrame({"day": range(200), "rain": rain, "flow": flow})
+    said = words(om.exact(table, time="day", lags=1, outcome="flow", seed=1))
+    assert said.startswith("Acting directly on flow, with their probabilities: rain[t-1] (1.00)")
+
+
+def test_a_partial_slope_names_what_is_held_equal():
+    table = confounded()
+    assert table.dose.corr(table.cost) > 0.2
+    post = om.exact(table, tiers=[["age"], ["dose"], ["cost"]], score="bge", seed=1)
+    assert "Higher dose goes with lower cost, at equal age (size -0." in words(post)

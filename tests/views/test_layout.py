@@ -80,6 +80,18 @@ def test_many_lone_variables_fill_a_block_and_not_a_line():
     assert 1 < width / height < 2
 
 
+@given(st.integers(2, 40), st.integers(0, 90), st.integers(0, 1000), st.sampled_from([0, 1, 3]))
+def test_no_line_of_a_stress_layout_touches_a_box_that_it_does_not_join(nodes, edges, seed, bands):
+    sizes, edges = random_graph(nodes, edges, seed)
+    tiers = np.arange(nodes) % (bands + 1) if bands else None
+    is_past = tiers < 2 if bands == 3 else None
+    layout = lay_out_by_stress(sizes, edges, np.full(len(edges), 0.4), tiers, is_past)
+    for ends, route in zip(edges, layout.routes, strict=True):
+        outside = (abs(along(route, 300)[:, None] - layout.centres) - sizes / 2).max(axis=2)
+        assert outside[[0, -1], ends] == pytest.approx([1, 1])
+        assert np.delete(outside, ends, axis=1).min(initial=np.inf) > 1.5
+
+
 def test_a_long_chain_is_laid_out_by_stress_with_neighbours_close():
     edges = np.column_stack([np.arange(299), np.arange(1, 300)])
     centres = lay_out_by_stress(np.full((300, 2), 30.0), edges, np.full(299, 0.4)).centres

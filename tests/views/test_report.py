@@ -1,6 +1,7 @@
 import html
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,8 @@ import pytest
 
 import ordermcmc as om
 from ordermcmc.options.spelling import extended
-from ordermcmc.views.report import tables
+from ordermcmc.views.report import commands, drawings, tables
+from ordermcmc.views.report.methods import paragraph
 from tests.small_runs import ODD_NAMES, chain_table, enumerated, sampled
 
 pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")
@@ -116,7 +118,7 @@ def test_what_was_read_and_known_is_stated(tmp_path):
         assert words in section(page, "data")
     assert f"{table.x.min():.6g} to {table.x.max():.6g}" in section(page, "data")
     assert "intervention: x 5" in str(post) and "total of 120" in str(post)
-    for words in ("flexible score", "x → y is forbidden", "by 0.5 for each edge"):
+    for words in ("flexible score", "forbidden edges: x → y", "by 0.5 for each edge"):
         assert words in section(page, "assumptions")
 
 
@@ -140,7 +142,7 @@ def test_the_table_holds_the_posterior(tmp_path):
 def test_a_long_table_keeps_the_likeliest_and_says_where_it_ends(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MOST_ROWS", 5)
     edges = results(report_of(sampled(), tmp_path))["features"][1]
-    wanted = sampled().table()["probability"].head(5).round(4).tolist()
+    wanted = sampled().table()["probability"].head(5).round(6).tolist()
     assert [row[2] for row in edges["rows"]] == wanted
     assert (edges["pairs"], edges["cut"]) == (12, wanted[-1])
 
@@ -149,3 +151,65 @@ def test_the_notebook_summary_keeps_names_as_text():
     summary = om.exact(chain_table(ODD_NAMES), max_parents=1, seed=1)._repr_html_()
     assert "The answer is exact." in summary and summary.count('class="node"') == len(ODD_NAMES)
     assert "&lt;script&gt;" in summary and "<script" not in summary and "\x1b" not in summary
+
+
+def test_the_verdict_and_the_command_name_one_time_limit(tmp_path):
+    options = {"seed": 1, "tolerance": 1e-4, "out": tmp_path}
+    om.sample(chain_table(), max_time=1e-6, **options)
+    post = om.sample(chain_table(), max_time=2e-6, resume=True, **options)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    [limit] = re.findall(r"max_time=([\d.e-]+)", section(page, "verdict"))
+    assert f"`max_time={limit}`" in post.verdict and float(limit) >= 1
+
+
+def test_the_methods_name_outliers_knowledge_and_parent_sets_left_out():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 1)) + rng.normal(size=(300, 4)), columns=[*"abcd"])
+    table.loc[7, "b"] = 900
+    post = om.exact(table, tiers=[["a", "b"], ["c"]], forbid=[("a", "d")], outcome="d", seed=1)
+    said = paragraph(post)
+    assert "treated as missing: 900 in 'b'" in said and "left out" not in said
+    for words in ("(a, b) before (c)", "forbidden edges: a → d", "without children: d"):
+        assert words in said
+    diagnostics = post.diagnostics | {"mass_beyond_candidates": 0.37}
+    screened = replace(
+        post,
+        estimates=replace(post.estimates, diagnostics=diagnostics),
+        account=replace(post.account, families={"most_candidates": 16}),
+    )
+    assert re.search(r"16 likeliest parents were left out\..* at most 0\.37", paragraph(screened))
+
+
+def test_the_page_says_why_its_figure_stops(monkeypatch):
+    monkeypatch.setattr(drawings, "LINKS_ALWAYS_DRAWN", 0)
+    monkeypatch.setattr(drawings, "MOST_LINKS_PER_VARIABLE", 0)
+    post = om.exact(chain_table("abcdef", rows=20), seed=1)
+    links = (post.table("link")["probability"] >= 0.05).sum()
+    note = drawings.floor_note(post, drawings.network_stages(post))
+    assert f"stops at 0.25: at 0.05 it would have {links} links" in note
+
+
+@pytest.mark.parametrize(
+    ("command", "wanted"),
+    [
+        (
+            'ordermcmc run "a --tiers b" --tiers "x y;z" --seed 1 --tiers \'$q r\' --knowledge k',
+            'ordermcmc run "a --tiers b" --seed 1',
+        ),
+        ("om.sample(data, tiers=[['a'], ['b']], score=...)", "om.sample(data, score=...)"),
+    ],
+)
+def test_a_new_knowledge_file_replaces_the_earlier_tiers(command, wanted):
+    assert commands.without_options(command, commands.REPLACED) == wanted
+
+
+def test_the_new_knowledge_file_keeps_what_the_earlier_one_said():
+    known = {"tiers": [["a", "b"], ["c"]], "forbid_within_tier": 1, "require": [["c", "d"]]}
+    post = om.exact(chain_table(), knowledge=known | {"edge_odds": [["a", "d", 2]]}, seed=1)
+    editor = commands.tier_editor(post)
+    assert [(own["members"], own["isClosed"]) for own in editor["tiers"]] == [
+        ([0, 1], True),
+        ([2], False),
+    ]
+    assert editor["entries"] == {"require": (("c", "d"),), "edge_odds": (("a", "d", 2.0),)}
+    assert editor["command"].count("knowledge=") == 1

@@ -110,7 +110,8 @@ def diagram_of(scene: Scene, layout: str = "layers") -> Diagram:
     if layout == "layers":
         placed = lay_out(sizes, scene.ends)
     else:
-        placed = lay_out_by_stress(sizes, scene.ends, scene.closeness, tiers)
+        is_past = np.array([node.kind == "past" for node in scene.nodes])
+        placed = lay_out_by_stress(sizes, scene.ends, scene.closeness, tiers, is_past)
     middles = {
         scene.headings[tier]: (across.min() + across.max()) / 2
         for tier in ([] if tiers is None else np.unique(tiers))

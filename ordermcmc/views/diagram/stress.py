@@ -9,7 +9,7 @@ from scipy.sparse.linalg import eigsh
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from ordermcmc.core.arrays import Floats, Ints
+from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.views.diagram.detours import route
 from ordermcmc.views.diagram.placing import Layout
 
@@ -20,12 +20,49 @@ TIER_GAP = 90.0
 
 
 def lay_out_by_stress(
-    sizes: Floats, edges: Ints, closeness: Floats, tiers: Ints | None = None
+    sizes: Floats,
+    edges: Ints,
+    closeness: Floats,
+    tiers: Ints | None = None,
+    is_past: Bools | None = None,
 ) -> Layout:
     """Stress majorisation (Gansner, Koren and North 2004). Tiers stand in bands, left to right.
 
-    An edge with more `closeness`, from 0 to 1, is shorter. One with none does not pull.
+    An edge with more `closeness`, from 0 to 1, is shorter. One with none does not pull. Nodes
+    of the past do not shape the present: each of their tiers is a column on its left.
     """
+    if tiers is None or is_past is None or is_past.all() or not is_past.any():
+        centres = _centres(sizes, edges, closeness, tiers)
+    else:
+        now, is_within = np.flatnonzero(~is_past), ~is_past[edges].any(axis=1)
+        within, bands = np.searchsorted(now, edges[is_within]), tiers[now]
+        centres = np.zeros_like(sizes)
+        centres[now] = _centres(
+            sizes[now], within, closeness[is_within], bands if np.ptp(bands) else None
+        )
+        left = (centres[now, 0] - sizes[now, 0] / 2).min()
+        for tier in np.unique(tiers[is_past])[::-1]:
+            column = np.flatnonzero(tiers == tier)
+            left -= TIER_GAP + sizes[column, 0].max()
+            centres[column, 0] = left + sizes[column, 0].max() / 2
+            pulls = (edges[:, 0] == column[:, None]) * (closeness**2 + 1e-6)
+            wanted = pulls @ centres[edges[:, 1], 1] / pulls.sum(axis=1).clip(1e-12)
+            centres[column, 1] = _spaced(wanted, sizes[column, 1].max() + SPACE[1])
+    routes = [route(centres, sizes, source, target) for source, target in edges]
+    drawn = np.vstack([centres - sizes / 2, centres + sizes / 2, *routes])
+    corner, end = drawn.min(axis=0), drawn.max(axis=0)
+    return Layout(centres - corner, [own - corner for own in routes], end - corner)
+
+
+def _spaced(wanted: Floats, gap: float) -> Floats:
+    """Places near the wanted ones and in their order, at least `gap` apart."""
+    order = np.argsort(wanted, kind="stable")
+    slack = wanted[order] - gap * np.arange(len(order))
+    rising = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    return (rising + gap * np.arange(len(order)))[np.argsort(order)]
+
+
+def _centres(sizes: Floats, edges: Ints, closeness: Floats, tiers: Ints | None) -> Floats:
     n = len(sizes)
     unit = (0.6 * sizes[:, 0].mean() + 50) * np.clip(np.count_nonzero(closeness) / n, 1, 2) ** 0.5
     close = np.quantile(closeness[closeness > 0], 0.8) if closeness.any() else 1.0
@@ -40,11 +77,7 @@ def lay_out_by_stress(
     centres = _majorised(distances, bounds)
     if tiers is not None:  # Edges between bands run side by side, and need the height.
         centres[:, 1] *= np.clip(0.55 * np.ptp(bounds) / (np.ptp(centres[:, 1]) + 1), 1, 2)
-    centres = _without_overlap(centres, sizes, bounds)
-    routes = [route(centres, sizes, source, target) for source, target in edges]
-    drawn = [centres - sizes / 2, centres + sizes / 2, *routes]
-    corner, end = np.vstack(drawn).min(axis=0), np.vstack(drawn).max(axis=0)
-    return Layout(centres - corner, [own - corner for own in routes], end - corner)
+    return _without_overlap(centres, sizes, bounds)
 
 
 def _bands(sizes: Floats, tiers: Ints | None) -> Floats:

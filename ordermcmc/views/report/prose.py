@@ -234,9 +234,14 @@ def candidates_of(post: Result) -> str:
         said.append(
             f"Sets of more than {counted(full, 'parent')} were drawn from screened candidates."
         )
-    if outside := max(families.get("mass_outside", {}).values(), default=0):
+    if beyond := post.diagnostics.get("mass_beyond_candidates", 0):
         said.append(
-            f"For any one variable, the sets that the screen left out held an estimated "
-            f"probability of at most {outside:.2g}."
+            f"Sets with two or more members beyond a variable's {families['most_candidates']} "
+            "likeliest parents were left out."
+        )
+    if outside := max([beyond, *families.get("mass_outside", {}).values()]):
+        said.append(
+            "For any one variable, the sets left out held an estimated probability of at most "
+            f"{outside:.2g}."
         )
     return " ".join(said)

@@ -1,11 +1,11 @@
 // A link's curve, and survival curves.
 const GREY = "#566573";
 
-// Two to five round values within the range.
+// Three to seven round values within the range.
 function ticks(low, high) {
   const span = high - low || 1;
-  const unit = 10 ** Math.floor(Math.log10(span / 2));
-  const step = unit * [5, 2, 1].find((times) => times === 1 || times * unit <= span / 2);
+  const unit = 10 ** Math.floor(Math.log10(span / 3));
+  const step = unit * [5, 2, 1].find((times) => times === 1 || times * unit <= span / 3);
   const [from, to] = [Math.ceil(low / step), Math.floor(high / step)];
   return Array.from({ length: to - from + 1 }, (_, at) => +((from + at) * step).toPrecision(9));
 }

@@ -1,6 +1,7 @@
 // What is known of the picked variable, or of the picked pair.
 const pickers = ["variable", "partner"].map(byId);
 const variables = [...names.keys()].filter((number) => !isPast(number));
+const hasPast = names.length > variables.length;
 const links = featureNamed.link.rows;
 const [edgeChance, pathChance] = ["edge", "path"].map((name) => {
   const chances = new Map(featureNamed[name].rows.map(([a, b, chance]) => [`${a} ${b}`, chance]));
@@ -46,11 +47,11 @@ function oneVariable(variable) {
     element("h3", {}, `${names[variable]}: links and paths ${least}`),
     own.length ? linkTable(own) : note(`No link ${least}.`),
     others.length ? pathTable(variable, others) : note(`No directed path ${least}.`),
-    note("A link's two directions add up to it. A path leads one way, through any number of edges within one step."),
+    note(`A link's two directions add up to it. A path leads one way, through any number of edges${hasPast ? " within one step" : ""}.`),
   ];
 }
 
-function effectCommands(a, b, hasPast) {
+function effectCommands(a, b) {
   const ways = [[a, b], [b, a]].map((ends) => ends.map((end) => results.words[end])).filter(([from]) => from?.isCause);
   const typable = ways.filter((ends) => ends.every(({ shell }) => shell));
   const shell = typable.map((ends) => {
@@ -79,7 +80,7 @@ function onePair(a, b) {
     own.length ? linkTable(own) : note(`A link has probability ${chanceText(undefined, "link")}.`),
     pathTable(a, [b]),
     ...effects.map(([, , sentence]) => element("p", { className: "effect" }, sentence)),
-    ...effectCommands(a, b, names.length > variables.length),
+    ...effectCommands(a, b),
     ...(curve ? linkChart(curve) : []),
   ];
 }

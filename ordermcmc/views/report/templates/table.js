@@ -41,8 +41,9 @@ function rowOf(row, { mark }) {
   bar.style.width = `${60 * probability}%`;
   const onclick = () => {
     pick([first, second]);
-    byId("picked").focus({ preventScroll: true });
-    byId("picked").scrollIntoView({ block: "nearest" });
+    const panel = byId("picked");
+    panel.focus({ preventScroll: true });
+    panel.scrollIntoView({ block: panel.offsetHeight < 0.8 * innerHeight ? "nearest" : "start" });
   };
   return element(
     "tr",
