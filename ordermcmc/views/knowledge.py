@@ -11,9 +11,15 @@ from ordermcmc.data.patterns import matches
 from ordermcmc.data.suggestions.order import Suggestion, suggest_order
 from ordermcmc.options.spelling import as_flags, as_keywords
 from ordermcmc.result import Result
+from ordermcmc.result.record import kept
 
 LONGEST_LINE = 300
 NAMES_SPELT_OUT = 6
+
+
+@kept
+def suggestion_for(post: Result) -> Suggestion:
+    return suggest_order(post.dataset, list(map(tidy, post.options.model.outcome)))
 
 
 def knowledge_to_add(post: Result, for_shell: bool) -> list[str]:
@@ -28,7 +34,7 @@ def knowledge_to_add(post: Result, for_shell: bool) -> list[str]:
         or model.allow
     ):
         return []
-    suggestion = suggest_order(dataset, list(map(tidy, model.outcome)))
+    suggestion = suggestion_for(post)
     reading = post.options.reading
     takes_survival = post.account.score == "mixed" and not reading.survival
     takes_survival &= reading.transform == "none" and reading.missing != "category"

@@ -20,10 +20,13 @@ def arrange(layers: Layers) -> list[Ints]:
         order = _Order(layers, _depth_first(layers, rng))
         depths = range(len(order.rows))
         for _ in range(SWEEPS):
+            before = order.place.copy()
             for depth in depths[1:]:
                 order.follow(depth, side=0)
             for depth in depths[-2::-1]:
                 order.follow(depth, side=1)
+            if (order.place == before).all():
+                break
         for sifting in range(SIFTINGS * (slots <= MOST_SLOTS_SIFTED)):
             for depth in depths[:: -1 if sifting % 2 else 1]:
                 order.sift(depth)
@@ -65,15 +68,20 @@ class _Order:
 
     def follow(self, depth: int, side: int) -> None:
         """Sort by the mean place of the neighbours on one side. Slots with none stay put."""
+        if len(self.rows[depth]) < 2:
+            return
         here, there = self.place[self.sides[depth][side]].T
         places = np.arange(len(self.rows[depth]))
-        tied = np.unique(here)
-        means = np.bincount(here, there)[tied] / np.bincount(here)[tied]
+        counts = np.bincount(here)
+        tied = counts.nonzero()[0]
+        means = np.bincount(here, there)[tied] / counts[tied]
         places[tied] = tied[np.argsort(means, kind="stable")]
         self._reorder(depth, places)
 
     def sift(self, depth: int) -> None:
         """Move each slot in turn to where its edges cross the fewest others."""
+        if len(self.rows[depth]) < 2:
+            return
         costs = self._costs(depth)
         gains, order = costs.T - costs, list(range(len(costs)))
         for slot in range(len(costs)):

@@ -27,7 +27,9 @@ def route(centres: Floats, sizes: Floats, source: int, target: int) -> Floats:
     boxes, halves = centres[is_near], sizes[is_near] / 2
     if _is_blocked(points[0], points[1], boxes, halves + CLEARANCE):
         lane = LANES[(source + target) % len(LANES)]
-        points = _taut(_round_boxes(*points, boxes, halves + lane), boxes, halves + CLEARANCE)
+        points = _taut(
+            _round_boxes(points[0], points[1], boxes, halves + lane), boxes, halves + CLEARANCE
+        )
     for end, inner, node in ((0, 1, source), (-1, -2, target)):
         way = points[inner] - points[end]
         points[end] += way / (abs(way) / (sizes[node] / 2 + 1)).max()
@@ -47,7 +49,7 @@ def _crossing(starts: Floats, ends: Floats, boxes: Floats, halves: Floats) -> tu
 
 
 def _is_blocked(starts: Floats, ends: Floats, boxes: Floats, halves: Floats) -> Bools:
-    return np.less(*_crossing(starts, ends, boxes, halves)).any(axis=-1)
+    return np.asarray(np.less(*_crossing(starts, ends, boxes, halves)).any(axis=-1))
 
 
 def _round_boxes(start: Floats, end: Floats, boxes: Floats, halves: Floats) -> Floats:

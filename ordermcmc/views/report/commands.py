@@ -4,9 +4,9 @@ import ast
 import re
 from typing import Any
 
-from ordermcmc.data.suggestions.order import suggest_order
 from ordermcmc.options.spelling import as_flags, extended, flag
 from ordermcmc.result import Result
+from ordermcmc.views.knowledge import suggestion_for
 
 KNOWLEDGE_FILE = "knowledge.toml"
 REPLACED = ("knowledge", "tiers", "forbid_within_tier")
@@ -38,7 +38,7 @@ def tier_editor(post: Result) -> dict[str, Any] | None:
         return None
     tiers, reasons = list(model.tiers), {}
     if not tiers:
-        suggestion = suggest_order(dataset, model.outcome)
+        suggestion = suggestion_for(post)
         is_an_order = len(suggestion.tiers) > 1
         tiers = [tuple(own.names) for own in suggestion.tiers if is_an_order]
         reasons = suggestion.reasons

@@ -64,17 +64,23 @@ def network_stages(post: Result) -> list[Stage]:
     coloured = widest.coloured_by_run(post) if groups_shown(post) else widest
     if widest.has_past:  # Only tiers keep the past apart from the present.
         return [Stage("tiers", thresholds[-1], diagram_of(coloured, "tiers"))]
-    scenes = {least: Scene.of_run(post, consensus(post, least)) for least in thresholds[:-1]}
-    scenes[thresholds[-1]] = widest
     stages = [Stage("groups", thresholds[-1], diagram_of(coloured, "groups"))]
     if widest.tiers is not None:
         stages.append(Stage("tiers", thresholds[-1], diagram_of(widest, "tiers")))
+
+    def scene_at(least: float) -> Scene:
+        return widest if least == thresholds[-1] else Scene.of_run(post, consensus(post, least))
+
+    # Layers are slow to arrange, so they get the probable links, and the most that they can hold.
+    fitting = [own for own in thresholds if (strengths >= own).sum() <= MOST_LINKS_IN_LAYERS]
+    scenes = {least: scene_at(least) for least in dict.fromkeys([*thresholds[:1], *fitting[-1:]])}
     stages += [
         Stage("layers", least, diagram_of(scene, "layers"))
         for least, scene in scenes.items()
-        if len(scene.edges) <= MOST_LINKS_IN_LAYERS
+        if least in fitting
     ]
-    return sorted(stages, key=lambda stage: stage.layout != scenes[thresholds[0]].best_layout)
+    best = scenes[thresholds[0]].best_layout
+    return sorted(stages, key=lambda stage: stage.layout != best)
 
 
 def floor_note(post: Result, stages: list[Stage]) -> str:
