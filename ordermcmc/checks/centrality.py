@@ -22,9 +22,9 @@ def size_table(post: Result) -> pd.DataFrame:
     `size` is a partial correlation from 0 to 1, with its standard `error`. `sign` is 0 where the
     link is not monotone, or an end has several labels in no order.
     """
-    sized, columns = sized_links(post), post.dataset.all_columns
+    sized = sized_links(post)
     table = pd.DataFrame([*sized.links, *sized.lagged], columns=Link._fields)
-    present = [post.dataset.index(column.past[0]) for column in columns[len(post.labels) :]]
+    present = [post.dataset.index(column.past[0]) for column in post.dataset.lagged]
     labels = label_index(post.dataset)[[*range(len(post.labels)), *present]]
     ends = {end: labels[table[end].to_numpy(int)] for end in ("source", "target")}
     return table.assign(**ends).drop(columns="given")
@@ -52,7 +52,7 @@ def centrality(post: Result, *, interval: float = 0.95) -> pd.DataFrame:
         sizes = abs(link.size + link.error * rng.standard_normal(DRAWS))
         strength[:, ends] += (is_there * sizes)[:, None]
         means["strength"][ends] += link.probability * link.size
-    table = {}
+    table: dict[str, np.ndarray] = {}
     for name, drawn in (("degree", degree), ("strength", strength)):
         lower, upper = np.quantile(drawn, tails, axis=0, method="inverted_cdf")
         table |= {name: means[name], f"{name}_lower": lower, f"{name}_upper": upper}
