@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Bools, Ints, Parents
+from ordermcmc.core.arrays import NO_PARENT, Ints, Parents
 from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.graphs.ancestry import kernel_ready
 from ordermcmc.core.graphs.equivalence import ABSENT, Knowledge, Marks
