@@ -17,6 +17,9 @@ COSINES, MOST_LABELS = 5, 30
 CHANCE, FEWEST_BENT = 1e-4, 2
 """A column's further terms are taken out if they explain so many others at this p-value."""
 
+SHORT_TAILS = 2.2
+"""A kurtosis. The normal law has 3, and the uniform 1.8."""
+
 RAREST_SHARE, FEWEST_EXPECTED = 0.05, 5
 
 
@@ -109,12 +112,17 @@ def _is_nominal(column: Column) -> bool:
 
 
 def _terms(column: Column, shares: Floats, cosines: int, most_labels: int = MOST_LABELS) -> Floats:
-    """Its normal scores and cosines of its ranks, or the indicators of its commonest labels."""
-    codes = np.unique(column.values, return_inverse=True)[1]
+    """Its normal scores and cosines of its ranks, or the indicators of its commonest labels.
+
+    A column with short tails keeps its values. Batches give it humps, which the scores would bend.
+    """
+    values, codes = np.unique(column.values, return_inverse=True)
     mass = np.bincount(codes, shares)
     if _is_nominal(column):
         return 1.0 * (np.argsort(-mass, kind="stable")[:most_labels, None] == codes)
     middles = (np.cumsum(mass) - mass / 2).clip(1e-9, 1 - 1e-9)
-    scores = ndtri(middles)
+    values = values - mass @ values
+    values /= np.sqrt(mass @ values**2) or 1
+    scores = values if mass @ values**4 < SHORT_TAILS else ndtri(middles)
     waves = np.cos(np.pi * np.arange(1, cosines + 1)[:, None] * middles)
     return np.vstack([scores, waves, *[scores**2] * bool(cosines)])[:, codes]
