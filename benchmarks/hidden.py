@@ -63,7 +63,10 @@ def world(hidden: str, kind: str, columns: int, seed: int, rows: int = 1000) -> 
     edges, count = np.zeros((columns, columns), bool), columns * (18 if hidden == "dense" else 7)
     edges[*rng.permutation(pairs)[: count // 6].T] = True
     edges[0, 1:] |= (rng.random(columns - 1) < 5 / 6) & hidden.endswith("hub")
-    sizes = {"narrow": rng.integers(2, 4, columns // 4), "broad": [columns * 5 // 6] * (1 + seed % 2)}
+    sizes = {
+        "narrow": rng.integers(2, 4, columns // 4),
+        "broad": [columns * 5 // 6] * (1 + seed % 2),
+    }
     loadings = np.zeros((columns, len(sizes.get(hidden, ()))))
     for own, size in zip(loadings.T, sizes.get(hidden, ()), strict=True):
         own[rng.permutation(columns)[:size]] = _slopes(rng, size)

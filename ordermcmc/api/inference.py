@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from ordermcmc.api.hidden import with_hidden_causes
 from ordermcmc.api.posterior import Posterior
-from ordermcmc.core.deadline import time_limit
+from ordermcmc.core.deadline import OutOfTimeError, time_is_up, time_limit
 from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.machine import memory_limit
@@ -19,7 +20,6 @@ from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
 from ordermcmc.hidden.causes import Hidden, check_hidden, hidden_causes
 from ordermcmc.inference.checkpoint import Checkpoint
-from ordermcmc.inference.estimates import Estimates
 from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import method_of, with_weighting
@@ -28,11 +28,9 @@ from ordermcmc.models.registry import has_ess
 from ordermcmc.options import Options, SamplingOptions
 from ordermcmc.result.account import Account
 from ordermcmc.result.lagged import lagged_features
-from ordermcmc.result.measured import measured_estimates
 
 BYTES_A_PAIR, BYTES_A_PAIR_AND_CHAIN = 130, 20
 CUT_SHORT = "there was no time to score all the parent sets that may matter"
-SEARCH_CUT_SHORT = "there was no time to finish the search for hidden causes"
 
 
 class Stopwatch(dict[str, float]):
@@ -85,15 +83,17 @@ def infer(
 ) -> Posterior:
     """Score the model, unless its `table` is given, and run the method. The seed must be set."""
     seconds = Stopwatch() if seconds is None else seconds
+    context = Context(workers, progress, checkpoint, model)
     with time_limit(options.sampling.max_time):
         with seconds.stage("scoring"):
             scored = scored_model(model, workers, progress)
             hidden = None if table else _hidden(model, scored, options.sampling, progress)
-            scored = scored_model(hidden.model, workers, progress) if hidden else scored
-        whole = hidden.model if hidden else model
-        context = Context(workers, progress, checkpoint, whole)
-        post = _run(whole, scored, table, options, context, seconds, command)
-    return _measured(post, model, hidden) if hidden else post
+        if hidden is None:
+            return _run(model, scored, table, options, context, seconds, command)
+        post = with_hidden_causes(
+            _runs(hidden, options, context, seconds, command), hidden, options
+        )
+    return replace(post, account=replace(post.account, seconds=dict(seconds)))
 
 
 def _hidden(
@@ -102,9 +102,10 @@ def _hidden(
     """By default, they are left out if they would make the table too wide for the method."""
     if model.options.hidden:
         progress.stage("Looking for hidden causes")
-    if hidden := hidden_causes(model, scored):
+    # A weighted list of DAGs cannot be cut into shares.
+    if hidden := hidden_causes(model, scored, sampling.method not in ("enumerate", "hillclimb")):
         try:
-            check_method(hidden.model, sampling)
+            check_method(hidden.explanations[0].model, sampling)
         except InputError:
             if model.options.hidden == "auto":
                 return None
@@ -112,29 +113,31 @@ def _hidden(
     return hidden
 
 
-def _measured(whole: Posterior, model: Model, hidden: Hidden) -> Posterior:
-    """The result for the model's own columns, which keeps the one with their hidden causes."""
-    count, estimates = len(model.dataset.columns), whole.estimates
-    estimates = replace(estimates, diagnostics=estimates.diagnostics | {"hidden": hidden.record})
-    estimates = _doubted(estimates, SEARCH_CUT_SHORT) if hidden.is_cut_short else estimates
-    whole = replace(whole, estimates=estimates, hidden_draws=hidden.values, used=whole.in_use)
-    warnings = whole.warnings + hidden.warnings
-    return Posterior(
-        model.dataset,
-        replace(whole.options, model=model.options),
-        measured_estimates(estimates, count),
-        replace(whole.account, model=model.record(), warnings=warnings),
-        Knowledge(whole.knowledge.fixed[:count, :count]),
-        [own.without(own.names[count:]) for own in whole.completions],
-        with_hidden=whole,
-    )
+def _runs(
+    hidden: Hidden, options: Options, context: Context, seconds: Stopwatch, command: str
+) -> list[Posterior]:
+    """One for each explanation, while time lasts. Only the first has checkpoints.
 
-
-def _doubted(estimates: Estimates, doubt: str) -> Estimates:
-    doubts = [doubt, *estimates.diagnostics.get("doubts", ())]
-    return replace(
-        estimates, converged=False, diagnostics=estimates.diagnostics | {"doubts": doubts}
-    )
+    Their tolerances are such that their average has the one asked for.
+    """
+    runs: list[Posterior] = []
+    for place, (model, share, _) in enumerate(hidden.explanations):
+        if runs and (time_is_up() or runs[-1].estimates.interrupted):
+            break
+        sampling = options.sampling
+        own = options.with_sampling(
+            seed=(sampling.seed or 0) + place, tolerance=sampling.tolerance / share**0.5
+        )
+        context = replace(context, model=model, checkpoint=None if runs else context.checkpoint)
+        try:
+            with seconds.stage("scoring"):
+                scored = scored_model(model, context.workers, context.progress)
+            runs.append(_run(model, scored, None, own, context, seconds, command))
+        except OutOfTimeError:
+            if not runs:
+                raise
+            break
+    return runs
 
 
 def _run(
@@ -156,7 +159,7 @@ def _run(
         else:
             estimates = method.run(table, sampling, context)
     if table.is_cut_short:
-        estimates = _doubted(estimates, CUT_SHORT)
+        estimates = estimates.doubted(CUT_SHORT)
     forbidden = model.forbidden
     if model.rebuildable:
         forbidden = forbidden | (scored.scorer.opposed() & ~model.required)

@@ -27,7 +27,7 @@ def size_table(post: Result) -> pd.DataFrame:
     present = [post.dataset.index(column.past[0]) for column in post.dataset.lagged]
     labels = label_index(post.dataset)[[*range(len(post.labels)), *present]]
     ends = {end: labels[table[end].to_numpy(int)] for end in ("source", "target")}
-    return table.assign(**ends).drop(columns="given")
+    return table.assign(**ends).drop(columns=["given", "hidden"])
 
 
 def centrality(post: Result, *, interval: float = 0.95) -> pd.DataFrame:

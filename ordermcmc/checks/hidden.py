@@ -39,6 +39,9 @@ def hidden_table(post: Result) -> pd.DataFrame:
         for link in links
         if min(link[:2]) < count <= max(link[:2])
     ]
+    if rows:  # The run's own table has only noise for a cause that most explanations lack.
+        has_sizes = post.diagnostics["hidden"]["has_sizes"]
+        rows = [(*row[:3], row[3] if has_sizes[row[0] - count] else np.nan) for row in rows]
     rows.sort(key=lambda row: (row[0], -round(row[2], 2), -np.nan_to_num(abs(row[3]))))
     return pd.DataFrame([(labels[a], labels[b], *rest) for a, b, *rest in rows], columns=COLUMNS)
 

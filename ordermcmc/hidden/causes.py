@@ -11,13 +11,13 @@ from threadpoolctl import threadpool_limits
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.core.errors import InputError
-from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column, Dataset, tidy
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.data.suggestions.traits import birth_traits
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.hidden.linear import Evidence, Linear
 from ordermcmc.hidden.moves import with_general_cause
+from ordermcmc.hidden.rivals import aligned, rival
 from ordermcmc.hidden.scores import Scores, linear_scores
 from ordermcmc.hidden.search import TIME_SHARE, Found, Search
 from ordermcmc.hidden.values import completed_values, imputed_values
@@ -26,8 +26,8 @@ MOST_CAUSES, FEWEST_COLUMNS, MOST_COLUMNS, FEWEST_ROWS = 10, 4, 1000, 50
 MOST_ROWS = 2000
 """Rows count as 1 / (1/N + 1/MOST_ROWS), so that no number of them makes faint effects a cause."""
 
-CLEAR_GAIN = 15.0
-"""In nats, for causes that explain none of their children's dependence. For all of it, none."""
+CLEAR_GAINS = (15.0, 3.0)
+"""In nats, for causes that explain none of their children's dependence, and all of it."""
 
 RELIABLE = 0.7
 """The share of its variance that the columns must reveal of at least one cause."""
@@ -35,17 +35,31 @@ RELIABLE = 0.7
 ALIKE = 0.85
 """In a study of people, one kind of column must hold this share of the squared loadings."""
 
+RIVALS, MOST_COLUMNS_WITH_RIVALS = 7, 20
+"""Each rival costs a run. Many columns pin a broad cause down, so they need none."""
+
+IMPUTATIONS, MOST_CELLS = 16, 5e6
+
 SEARCHES_DISAGREE = (
     "No two of the {} searches for hidden causes ended at the same ones, so their number and "
-    "columns are in doubt. The standard errors take the best as given. Compare with `hidden=0`."
+    "columns are in doubt. The probabilities take the best as given. Compare with `hidden=0`."
 )
 
 
-class Hidden(NamedTuple):
-    """`values` is by [expected and then each imputation, cause, row]. `record` is for JSON."""
+class Explanation(NamedTuple):
+    """Its `model` has the causes as last columns. `imputations` is by [imputation, cause, row]."""
 
     model: Model
-    values: Floats
+    share: float
+    imputations: Floats
+
+
+class Hidden(NamedTuple):
+    """The explanations of a `model`'s table. `expected` is by [cause, row], `record` for JSON."""
+
+    model: Model
+    explanations: list[Explanation]
+    expected: Floats
     record: dict[str, Any]
     warnings: tuple[str, ...]
     is_cut_short: bool
@@ -68,7 +82,7 @@ def _obstacle(model: Model) -> str:
     return "with `max_parents=0`" * (model.options.max_parents == 0)
 
 
-def hidden_causes(model: Model, scored: Model) -> Hidden | None:
+def hidden_causes(model: Model, scored: Model, may_pool: bool = True) -> Hidden | None:
     """None if the table shows none. `scored` is the model with any gaps filled.
 
     The draws have a fixed seed, so that the causes are a function of the table.
@@ -80,28 +94,35 @@ def hidden_causes(model: Model, scored: Model) -> Hidden | None:
     if len(dataset.columns) < FEWEST_COLUMNS:
         return None
     table = with_gaps_from(dataset, scored.scorer.tables()[0]) if dataset.has_gaps else dataset
-    rng = np.random.default_rng(0)
+    rng, most = np.random.default_rng(0), MOST_CAUSES if asked == "auto" else int(asked)
     with threadpool_limits(1):  # Thousands of small products stall if a thread lacks a core.
         scores = linear_scores(table)
         if scores.freedom < FEWEST_ROWS / 2:
             return None
-        evidence = _evidence(model, scores)
-        found = Search(evidence, MOST_CAUSES if asked == "auto" else int(asked), rng).run()
-        if not found.best.causes or (asked == "auto" and not _is_clear(found, model)):
+        found = Search(_evidence(model, scores), most, rng).run()
+        if not found.best.causes or not (
+            _is_clear(found, model) if asked == "auto" else found.gain > 0
+        ):
             return None
-        has_room = asked == "auto" or found.best.causes < int(asked)
-        best = _labelled(with_general_cause(found.best) if has_room else found.best)
-        values = _values(best, scores, table, rng)
+        rivals = RIVALS * (may_pool and len(dataset.columns) <= MOST_COLUMNS_WITH_RIVALS)
+        models = [found.best, *(rival(found, scores, most, rng) for _ in range(rivals))]
+        models = [with_general_cause(own) if own.causes < most else own for own in models]
+        groups = aligned(models)
+        explanations = [_explanation(model, own, len(models), scores, rng) for own in groups]
+    labelled = [own for group in groups for own in group]
+    counts = np.sum([own.loadings.any(axis=0) for own in labelled], axis=0)
     record = {
         "gain": found.gain,
-        "searches": found.chains,
+        "searches": len(found.ends),
         "agreeing": found.agreeing,
-        "reliability": (1 - np.diag(best.spread)).tolist(),
+        "explanations": len(groups),
+        "number": (np.bincount([own.causes for own in models]) / len(models)).tolist(),
+        "reliability": (sum(1 - np.diag(own.spread) for own in labelled) / counts).tolist(),
+        "has_sizes": labelled[0].loadings.any(axis=0).tolist(),
     }
-    warnings = (SEARCHES_DISAGREE.format(found.chains),) * (found.agreeing < 2)
-    extended = _extended(model, values[0], _is_innate(dataset))
-    values[0] = best.weights @ scores.values
-    return Hidden(extended, values, record, warnings, has_spent(TIME_SHARE))
+    expected = sum(own.weights for own in labelled) / counts[:, None] @ scores.values
+    warnings = (SEARCHES_DISAGREE.format(len(found.ends)),) * (found.agreeing < 2 and not rivals)
+    return Hidden(model, explanations, expected, record, warnings, has_spent(TIME_SHARE))
 
 
 def _evidence(model: Model, scores: Scores) -> Evidence:
@@ -123,7 +144,7 @@ def _is_innate(dataset: Dataset) -> Bools:
 
 def _is_clear(found: Found, model: Model) -> bool:
     best, dataset = found.best, model.dataset
-    if found.gain < CLEAR_GAIN * (1 - best.explained.clip(0, 1).mean()):
+    if found.gain < np.interp(best.explained.mean(), (0, 1), CLEAR_GAINS):
         return False
     if 1 - np.diag(best.spread).min() < RELIABLE:
         return False
@@ -135,18 +156,18 @@ def _is_clear(found: Found, model: Model) -> bool:
     return not is_cohort or bool(shares.max() >= ALIKE * shares.sum())
 
 
-def _labelled(model: Linear) -> Linear:
-    """The strongest cause comes first, and each rises with most of its children."""
-    model = model.keeping(np.argsort(-(model.loadings**2).sum(axis=0), kind="stable"))
-    signs = np.where(model.loadings.sum(axis=0) < 0, -1.0, 1.0)
-    return model.with_causes(model.loadings * signs, model.between * np.outer(signs, signs))
-
-
-def _values(best: Linear, scores: Scores, table: Dataset, rng: Generator) -> Floats:
-    weights = table.row_weights()
-    units = Clusters(np.arange(table.rows) if table.subjects is None else table.subjects, weights)
-    imputed = imputed_values(best, scores, units, rng)
-    return np.array([completed_values(best, scores, weights, rng), *imputed])
+def _explanation(
+    model: Model, group: list[Linear], total: int, scores: Scores, rng: Generator
+) -> Explanation:
+    """Of a `total` of models, the `group` have the same structure."""
+    dataset, values = model.dataset, completed_values(group[0], scores, rng)
+    affordable = MOST_CELLS / max(values.size, len(dataset.columns) ** 2)
+    each = max(int(np.clip(affordable, 3, IMPUTATIONS)) // total, 1)
+    imputations = np.array([imputed_values(own, scores, rng) for own in group * each])
+    # A filled cell follows the values in the run's own table, so its row keeps those.
+    has_gap = np.any([column.gaps for column in dataset.all_columns], axis=0)
+    extended = _extended(model, values, _is_innate(dataset))
+    return Explanation(extended, len(group) / total, np.where(has_gap, values, imputations))
 
 
 def _extended(model: Model, values: Floats, is_innate: Bools) -> Model:

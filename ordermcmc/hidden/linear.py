@@ -22,6 +22,9 @@ ROUNDS_AHEAD = 8
 FURTHER_CAUSE = 1.5
 """Log prior odds, for a table that has one hidden cause often has several."""
 
+SPARSE = 1.25
+"""Links a column."""
+
 PIVOTS = 20
 
 
@@ -88,6 +91,10 @@ class Linear:
     @property
     def loadings(self) -> Floats:
         return self.slopes[:, len(self.slopes) :]
+
+    @property
+    def surplus_links(self) -> float:
+        return max(np.count_nonzero(self.edges) - SPARSE * len(self.slopes), 0)
 
     @cached_property
     def _to_residuals(self) -> Floats:

@@ -9,7 +9,8 @@ from scipy.linalg import block_diag, eigh
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.hidden.linear import Evidence, Linear, expected_covariance
 
-FEWEST_UNDER_GENERAL, LEAST_GENERAL_LOADING, MOST_MISFIT = 4, 0.55, 0.12
+FEWEST_UNDER_GENERAL, GENERAL_SHARE = 4, 0.4
+"""So many causes have a general one, if it holds this share of their variance."""
 
 
 def from_factors(evidence: Evidence, causes: int, rng: Generator) -> Linear:
@@ -95,11 +96,10 @@ def with_general_cause(model: Linear) -> Linear:
     if model.causes < FEWEST_UNDER_GENERAL:
         return model
     general = _principal_axes(model.between, 1)[:, 0]
-    is_under = np.abs(general) >= LEAST_GENERAL_LOADING
-    rest = model.between - np.outer(general, general)
-    misfit = np.abs(np.triu(rest[np.ix_(is_under, is_under)], 1)).max(initial=0)
-    if is_under.sum() < FEWEST_UNDER_GENERAL or misfit > MOST_MISFIT or eigh(rest)[0][0] < 0.05:
+    if np.mean(general**2) < GENERAL_SHARE:
         return model
+    general /= max(np.sqrt(general @ np.linalg.solve(model.between, general) / 0.9), 1)
+    rest = model.between - np.outer(general, general)  # That bound keeps it positive definite.
     loadings = np.column_stack([model.loadings @ general, model.loadings])
     return model.with_causes(loadings, block_diag(1.0, rest))
 

@@ -28,7 +28,8 @@ class Scores(NamedTuple):
 
     The second has unit variances, but for a column that never `varies`. `removed` holds the
     orthonormal terms that were taken out, and `freedom` is the rows that are left. A column
-    `is_regular` if a linear model with normal noise is a fair account of it.
+    `is_regular` if a linear model with normal noise is a fair account of it. The `units` are the
+    clusters, or else the rows.
     """
 
     values: Floats
@@ -37,10 +38,17 @@ class Scores(NamedTuple):
     is_regular: Bools
     removed: Floats
     freedom: float
+    units: Clusters
 
     def correlation(self, weights: Floats) -> Floats:
         cov = self.within * weights @ self.within.T / weights.sum()
         return cov + np.diag(1e-4 + ~self.varies)  # A column may be the sum of others.
+
+    def resampled(self, rng: np.random.Generator) -> Floats:
+        """The correlations under a Bayesian bootstrap. A row of weight 3 is three units."""
+        units = self.units
+        copies = (units.sizes / np.bincount(units.codes)).clip(1e-12)
+        return self.correlation(units.weights * (rng.gamma(copies) / copies)[units.codes])
 
 
 def linear_scores(table: Dataset) -> Scores:
@@ -79,7 +87,9 @@ def linear_scores(table: Dataset) -> Scores:
         :, None
     ]
     is_regular = varies & is_linear & ~_is_lopsided(table, shares)
-    return Scores(values, clusters.within(values), varies, is_regular, removed, rows - len(removed))
+    units = Clusters(np.arange(table.rows), weights) if table.subjects is None else clusters
+    freedom = rows - len(removed)
+    return Scores(values, clusters.within(values), varies, is_regular, removed, freedom, units)
 
 
 def _noises(values: Floats, shares: Floats) -> Floats:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.hidden import moves
-from ordermcmc.hidden.linear import Evidence, Linear
+from ordermcmc.hidden.linear import FEWEST_CHILDREN, Evidence, Linear
 
 MARGIN, MARGIN_A_LINK = 3.0, 0.6
 """A deep search follows if a first look comes within so many nats of the DAG, and so many more
@@ -16,6 +16,9 @@ for each of its links past one a column. Causes are hardest to find where the DA
 
 OWN_NOISE_ERRORS, LEAST_OWN_NOISE = 4.0, (0.25, 0.6)
 """A cause must differ from each of its children by about this many standard errors."""
+
+SURPLUS_COST = 1.0
+"""In nats, for each link past a sparse graph's. It chooses among causes, but is no evidence."""
 
 LEAST_RELIABILITY = 0.55
 FEWEST_CHAINS, MOST_CHAINS = 4, 10
@@ -27,16 +30,23 @@ TIME_SHARE = 0.3
 
 
 class Found(NamedTuple):
-    """The `best` model and its rival `dag`. So many of the `chains` ended at its causes."""
+    """Where each search ended, the best first, and the best `dag` without hidden causes."""
 
-    best: Linear
+    ends: list[Linear]
     dag: Linear
-    chains: int = 0
-    agreeing: int = 0
+
+    @property
+    def best(self) -> Linear:
+        return self.ends[0]
 
     @property
     def gain(self) -> float:
         return self.best.score - self.dag.score
+
+    @property
+    def agreeing(self) -> int:
+        """How many ends have the best one's causes, under any labels and rotation."""
+        return sum(overlap(self.best, own) >= SAME_CAUSES for own in self.ends)
 
 
 class Search:
@@ -44,38 +54,37 @@ class Search:
 
     def __init__(self, evidence: Evidence, most: int, rng: Generator) -> None:
         self.evidence, self.rng = evidence, rng
-        self.most = min(most, int(evidence.may_be_driven.sum()) // 3)
+        self.most = min(most, int(evidence.may_be_driven.sum()) // FEWEST_CHILDREN)
         self.least_noise = np.clip(OWN_NOISE_ERRORS * np.sqrt(2 / evidence.rows), *LEAST_OWN_NOISE)
         self.effort = min(NARROW / evidence.columns, 1.0)
 
     def merit(self, model: Linear) -> float:
-        """The score, unless a cause is one of the columns, or the columns say too little of it."""
+        """Nil if a cause is one of the columns, or if the columns say too little of it."""
         is_faint = np.diag(model.spread).max(initial=0) > 1 - LEAST_RELIABILITY
-        return -np.inf if is_faint or model.own_noise.min() < self.least_noise else model.score
+        if is_faint or model.own_noise.min() < self.least_noise:
+            return -np.inf
+        return model.score - SURPLUS_COST * model.surplus_links * bool(self.most)
 
     def run(self) -> Found:
-        dag = self.shaken(Linear.empty(self.evidence, 0, self.rng).climbed(self.rng), 6)
-        surplus = max(np.count_nonzero(dag.edges) - self.evidence.columns, 0)
-        promising = dag.score - MARGIN - MARGIN_A_LINK * surplus * self.effort
-        first = self.started(dag, repeats=2, rival=promising)
-        first = max(
-            first, self.grown(dag, must=True), key=lambda own: (own.causes > 0, self.merit(own))
-        )
-        if not first.causes or self.merit(first) < promising:
-            return Found(dag, dag)
-        dag = self.shaken(dag, 60)
+        plain = Search(self.evidence, 0, self.rng)
+        dag = plain.shaken(Linear.empty(self.evidence, 0, self.rng).climbed(self.rng), 6)
+        promising = self.merit(dag) - MARGIN - MARGIN_A_LINK * dag.surplus_links * self.effort
+        firsts = self.started(dag, repeats=2, rival=promising), self.grown(dag, must=True)
+        first = max((own for own in firsts if own.causes), key=self.merit, default=None)
+        if first is None or self.merit(first) < promising:
+            return Found([dag], dag)
+        dag = plain.shaken(dag, 60)
         ends = [self.settled(first)]
         while len(ends) < MOST_CHAINS and not has_spent(TIME_SHARE):
-            ends.sort(key=self.merit, reverse=True)
-            if len(ends) >= FEWEST_CHAINS * self.effort and self.agreeing(ends) > 1:
+            if len(ends) >= FEWEST_CHAINS * self.effort and Found(ends, dag).agreeing > 1:
                 break
             ends.append(self.settled(self.started(dag, repeats=4)))
-        ends.sort(key=self.merit, reverse=True)
-        best = bare = ends[0]
+            ends.sort(key=self.merit, reverse=True)
+        bare = ends[0]
         while bare.causes:  # The causes may have led to an order that the DAG's search missed.
             bare = moves.replaced_by_hub(bare, 0)
-        dag = self.shaken(self.better(dag, [bare]), 20)
-        return Found(max(dag, best, key=self.merit), dag, len(ends), self.agreeing(ends))
+        dag = plain.shaken(plain.better(dag, [bare]), 20)
+        return Found([own for own in ends if self.merit(own) > -np.inf] or [dag], dag)
 
     def better(self, best: Linear, starts: Iterable[Linear]) -> Linear:
         for start in starts:
@@ -136,10 +145,6 @@ class Search:
             model = max([model, *fewer], key=self.merit)
             if self.merit(model) <= before + 1 or has_spent(TIME_SHARE):
                 return model
-
-    def agreeing(self, ends: list[Linear]) -> int:
-        """How many have the first one's causes, under any labels and rotation."""
-        return sum(overlap(ends[0], own) >= SAME_CAUSES for own in ends)
 
 
 def _loss(model: Linear) -> float:

@@ -1,6 +1,6 @@
 """What every engine returns: numbers about numbered variables, without labels."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ordermcmc.core.arrays import Floats, Ints, Parents
@@ -50,3 +50,7 @@ class Estimates:
     log_evidence: float | None = None
     best_dag: Parents | None = None
     interrupted: bool = False
+
+    def doubted(self, doubt: str) -> "Estimates":
+        doubts = [doubt, *self.diagnostics.get("doubts", ())]
+        return replace(self, converged=False, diagnostics=self.diagnostics | {"doubts": doubts})

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ordermcmc.core.arrays import Floats, Parents
+from ordermcmc.core.arrays import Parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_named_dag, numbered
 from ordermcmc.data.dataset import Dataset
@@ -45,9 +45,22 @@ def tables_of(post: Result) -> list[Dataset]:
     return [tables[int(place)] for place in (np.arange(count) + 0.5) * len(tables) / count]
 
 
+def _with_causes(post: Result) -> list[Dataset]:
+    """Those tables or, given hidden causes, one for each imputation of their values."""
+    if post.hidden_draws is None:
+        return tables_of(post)
+    tables = []
+    for values, table in zip(post.hidden_draws[1:], cycle(post.completions or tables_of(post))):
+        drawn, columns = iter(values), table.all_columns
+        tables.append(
+            table.with_columns(c.with_values(next(drawn)) if c.is_hidden else c for c in columns)
+        )
+    return tables
+
+
 def plain_scorers(post: Result) -> list[PlainScorer]:
     """For each of the tables, what fits its families as tables and regressions."""
-    tables = tables_of(post)
+    tables = _with_causes(post)
     if post.account.rebuildable:
         design, options = post.model.design, post.model.options
     else:
@@ -62,33 +75,20 @@ def predictive_scorers(post: Result) -> Sequence[Scorer]:
     if local is None or not local.has_prior:
         return plain_scorers(post)
     scorer = post.model.predictive()
-    if post.model.needs_imputation:
-        return [scorer.with_data(table) for table in tables_of(post)]
+    if post.model.needs_imputation or post.hidden_draws is not None:
+        return [scorer.with_data(table) for table in _with_causes(post)]
     return [scorer]
 
 
 def scorers_by_table(post: Result) -> Sequence[Scorer]:
     """One for each table, also where the model pools its tables to predict. Intervals need that."""
-    scorers, tables = predictive_scorers(post), tables_of(post)
-    if post.hidden_draws is not None:
-        draws = zip(post.hidden_draws[1:], cycle(tables))
-        return [scorers[0].with_data(_with_causes(post, table, own)) for own, table in draws]
+    scorers, tables = predictive_scorers(post), _with_causes(post)
     if len(scorers) == len(tables) and not scorers[0].design.dataset.has_gaps:
         return scorers
     pairs = zip(tables[0].all_columns, tables[-1].all_columns, strict=True)
     share = max(np.mean(one.values != other.values) for one, other in pairs)
     refits = min(1 + int(share / SHARE_PER_REFIT), MOST_REFITS)
     return [scorers[0].with_data(table) for table in tables[:refits]]
-
-
-def _with_causes(post: Result, table: Dataset, values: Floats) -> Dataset:
-    """A filled cell follows the causes' values in the run's own table, so its row keeps those."""
-    has_gap = np.any([column.gaps for column in post.dataset.all_columns], axis=0)
-    drawn = iter(values)
-    return table.with_columns(
-        own.with_values(np.where(has_gap, own.values, next(drawn))) if own.is_hidden else own
-        for own in table.all_columns
-    )
 
 
 def paired_draws(post: Result, tables: int) -> tuple[Parents, np.ndarray]:
