@@ -26,12 +26,13 @@ def chain_table(names="abcd", rows=80, noise=0.25, seed=0):
 
 @cache
 def sampled():
-    return om.sample(chain_table(), seed=1)
+    return om.sample(chain_table(), directions="structure", seed=1)
 
 
 @cache
 def enumerated(weighting="order"):
-    return om.exact(chain_table(), method="enumerate", weighting=weighting, seed=1)
+    literal = {"directions": "structure", "weighting": weighting}
+    return om.exact(chain_table(), method="enumerate", seed=1, **literal)
 
 
 def command(*words):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordermcmc.checks.sizes import PROBABLE, Link, sized_links
-from ordermcmc.core.arrays import NO_PARENT
+from ordermcmc.core.arrays import NO_PARENT, Floats
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.queries.tables import label_index
 from ordermcmc.result import Result
@@ -52,7 +52,7 @@ def centrality(post: Result, *, interval: float = 0.95) -> pd.DataFrame:
         sizes = abs(link.size + link.error * rng.standard_normal(DRAWS))
         strength[:, ends] += (is_there * sizes)[:, None]
         means["strength"][ends] += link.probability * link.size
-    table: dict[str, np.ndarray] = {}
+    table: dict[str, Floats] = {}
     for name, drawn in (("degree", degree), ("strength", strength)):
         lower, upper = np.quantile(drawn, tails, axis=0, method="inverted_cdf")
         table |= {name: means[name], f"{name}_lower": lower, f"{name}_upper": upper}
