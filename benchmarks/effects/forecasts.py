@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 import ordermcmc as om
 from benchmarks.common import new_parser, show, table_path
@@ -11,10 +12,15 @@ from benchmarks.common import new_parser, show, table_path
 STEPS = 5
 
 
-def panel(seed: int, subjects: int = 30, times: int = 35) -> pd.DataFrame:
-    """Each subject has its own level, and `x` moves `y` one step later."""
+def panel(seed: int, subjects: int = 30, times: int = 35, shocks: float = 0) -> pd.DataFrame:
+    """Each subject has its own level, and `x` moves `y` one step later.
+
+    `shocks` is the standard deviation of what all subjects share at a time, in both columns.
+    """
     rng = np.random.default_rng(seed)
     (x, y), level = rng.normal(size=(2, times + 20, subjects)), rng.normal(size=subjects)
+    shared = shocks * lfilter([1], [1, -0.5], rng.normal(size=len(x)))[:, None]
+    x, y = x + shared, y + shared
     for time in range(1, len(x)):
         x[time] += 0.7 * x[time - 1]
         y[time] += level + 0.5 * y[time - 1] + 0.6 * x[time - 1]
@@ -45,10 +51,12 @@ def report(name: str, found: pd.DataFrame) -> None:
 
 def main() -> None:
     given = new_parser(__doc__).parse_args()
-    with warnings.catch_warnings(action="ignore", category=om.RunWarning):
-        report("simulated", pd.concat(errors(panel(s), "id", "time", "y", 29) for s in range(5)))
+    with warnings.catch_warnings(action="ignore"):
+        for name, shocks in {"simulated": 0, "with shared shocks": 0.7}.items():
+            panels = (panel(seed, shocks=shocks) for seed in range(12))
+            report(name, pd.concat(errors(own, "id", "time", "y", 29) for own in panels))
         cigar = pd.read_csv(table_path(given.shared, "real/cigar"))
-        for end in (1982, 1987):
+        for end in (1977, 1982, 1987):
             report(f"cigar to {end}", errors(cigar, "state", "year", "lsales", end))
 
 

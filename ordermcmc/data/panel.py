@@ -72,7 +72,7 @@ class Clock:
         """The name of the grouping by time, and each row's label in it."""
         times, places = np.unique(self.stamps.round(6), axis=1, return_inverse=True)
         labels = np.array([" ".join(f"{part:.15g}" for part in time) for time in times.T])
-        return f"{self.names[0]} (shared)", labels[places.ravel()]
+        return shared_name(self.names[0]), labels[places.ravel()]
 
     def lengths(self, earlier: Ints, later: Ints) -> Floats:
         """Of the steps between these rows, on the study's calendar.
@@ -118,6 +118,11 @@ def repeats(times: Floats, subjects: Ints | None) -> float:
     """The share of the rows whose cluster has an earlier row with the same time."""
     keys = pd.DataFrame({"time": times, "subject": 0 if subjects is None else subjects})
     return float(keys.dropna().duplicated().mean())
+
+
+def shared_name(time: str) -> str:
+    """Of the grouping by time, which holds the shocks that reach all subjects."""
+    return f"{time} (shared)"
 
 
 def in_time(dataset: Dataset, clock: Clock, lags: int | str, is_named: bool) -> Dataset | None:

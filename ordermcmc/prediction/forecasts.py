@@ -13,6 +13,7 @@ from ordermcmc.core.graphs.named import as_names, parents_first
 from ordermcmc.core.subsampling import systematic
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
+from ordermcmc.data.panel import shared_name
 from ordermcmc.data.reading.new_rows import read_like
 from ordermcmc.models.interface import Conditional
 from ordermcmc.networks.predictor import tails_of
@@ -128,6 +129,9 @@ class _Particles:
         self.trend = numbers[design.dataset.time[0], 0]
         self.nearer = {n: numbers[name, lag - 1] for (name, lag), n in numbers.items() if lag}
         self.changing = {numbers[name, 0] for name, lag in numbers if lag}
+        if (shared := numbers.get((shared_name(design.dataset.time[0]), 0))) is not None:
+            # The shocks that all subjects will share are unknown: take those of some past time.
+            self.cells[shared] = np.full(len(last), rng.choice(design.values[shared]))
 
     def run(self, targets: list[int]) -> Iterator[Floats]:
         """For each step, the targets by [target, subject, particle]."""

@@ -80,7 +80,8 @@ def test_a_misspelt_option():
 
 
 def test_saved_scores_give_the_same_posterior(tmp_path):
-    om.exact(chain_table(), out=tmp_path / "table", save_scores=True, report=False)
+    literal = {"directions": "structure", "save_scores": True, "report": False}
+    om.exact(chain_table(), out=tmp_path / "table", **literal)
     om.exact(tmp_path / "table" / "scores.jkl", out=tmp_path / "scores", report=False)
     np.testing.assert_allclose(om.load(tmp_path / "scores").edges, enumerated().edges, atol=1e-6)
 
