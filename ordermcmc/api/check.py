@@ -11,7 +11,8 @@ import pandas as pd
 from ordermcmc.api.inference import infer
 from ordermcmc.api.pipeline import sample
 from ordermcmc.api.posterior import Posterior
-from ordermcmc.checks.hidden_causes import hidden_causes
+from ordermcmc.checks.colliders import double_colliders
+from ordermcmc.checks.hidden import causes_of
 from ordermcmc.checks.reruns import Reruns, decoy_table, link_chances, stability_table
 from ordermcmc.checks.resampling import subsample, with_decoys
 from ordermcmc.checks.residuals import family_fits
@@ -22,6 +23,8 @@ from ordermcmc.core.text import printable
 from ordermcmc.core.workers import Workers, open_workers
 from ordermcmc.data import Dataset
 from ordermcmc.families.model import build_model
+from ordermcmc.hidden.finding import clear_causes
+from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.io.jkl import is_jkl
 from ordermcmc.options import Options
 from ordermcmc.options.fields import whole
@@ -71,9 +74,20 @@ class Check(Reruns):
     @property
     def hidden_causes(self) -> pd.DataFrame:
         """The `variables` that may share an unmeasured cause, and the `pattern` that says so."""
+        post = self.posterior
+        groups = [sorted(map(post.dataset.index, own.variables)) for own in causes_of(post)]
+        if not post.options.model.hidden:  # The run did not look for any.
+            model = build_model(post.dataset)
+            clear = clear_causes(model, scored_model(model), np.random.default_rng(0))
+            groups = (
+                [np.flatnonzero(own).tolist() for own in clear[0].best.loadings.T] if clear else []
+            )
+        pairs = [list(own) for own in double_colliders(sized_links(post))]
+        patterns = {"one factor": groups, "two colliders": pairs}
         rows = [
-            (tuple(self.posterior.labels[variable] for variable in variables), pattern)
-            for variables, pattern in hidden_causes(sized_links(self.posterior))
+            (tuple(post.labels[variable] for variable in variables), pattern)
+            for pattern, found in patterns.items()
+            for variables in found
         ]
         return pd.DataFrame(rows, columns=["variables", "pattern"])
 
@@ -152,7 +166,7 @@ def check(
 
 def _rerun(post: Posterior, dataset: Dataset, options: Options, workers: Workers) -> Posterior:
     """The same model, learnt afresh from another table. Decoys may be linked to anything."""
-    chosen = replace(options.model, score=post.account.score)
+    chosen = replace(options.model, score=post.account.score, hidden=len(causes_of(post)))
     if chosen.allow:
         decoys = dataset.names[len(post.labels) :]
         pairs = [(decoy, name) for decoy in decoys for name in post.dataset.names]
@@ -160,9 +174,12 @@ def _rerun(post: Posterior, dataset: Dataset, options: Options, workers: Workers
     model = build_model(dataset, replace(chosen, max_parents=post.account.max_parents))
     options = options.with_sampling(tolerance=max(options.sampling.tolerance, TOLERANCE))
     if post.method.kind != "search":
-        can_sum = len(dataset.columns) <= MOST_VARIABLES_SUMMED and not model.needs_imputation
+        can_sum = (
+            len(dataset.columns) + int(chosen.hidden) <= MOST_VARIABLES_SUMMED
+            and not model.needs_imputation
+        )
         options = options.with_sampling(method="exact" if can_sum else "order")
-    again = infer(model, options, workers=workers)
+    again = infer(model, options, workers=workers, with_rivals=False)
     if again.estimates.interrupted:
         raise KeyboardInterrupt
     return again

@@ -8,7 +8,7 @@ import numpy as np
 
 from ordermcmc.api.posterior import Posterior
 from ordermcmc.core.graphs.equivalence import Knowledge
-from ordermcmc.hidden.causes import Hidden
+from ordermcmc.hidden.explanations import Hidden
 from ordermcmc.inference.pooling import pooled
 from ordermcmc.options import Options
 from ordermcmc.result.measured import measured_estimates

@@ -18,7 +18,8 @@ from ordermcmc.data import Dataset
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
-from ordermcmc.hidden.causes import Hidden, check_hidden, hidden_causes
+from ordermcmc.hidden.explanations import Hidden, hidden_causes
+from ordermcmc.hidden.finding import check_hidden
 from ordermcmc.inference.checkpoint import Checkpoint
 from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.inference.method import Context
@@ -80,14 +81,20 @@ def infer(
     checkpoint: Checkpoint | None = None,
     seconds: Stopwatch | None = None,
     command: str = "",
+    with_rivals: bool = True,
 ) -> Posterior:
-    """Score the model, unless its `table` is given, and run the method. The seed must be set."""
+    """Score the model, unless its `table` is given, and run the method. The seed must be set.
+
+    Without rivals, any hidden causes are those of their best explanation, which takes one run.
+    """
     seconds = Stopwatch() if seconds is None else seconds
     context = Context(workers, progress, checkpoint, model)
     with time_limit(options.sampling.max_time):
         with seconds.stage("scoring"):
             scored = scored_model(model, workers, progress)
-            hidden = None if table else _hidden(model, scored, options.sampling, progress)
+            hidden = (
+                None if table else _hidden(model, scored, options.sampling, progress, with_rivals)
+            )
         if hidden is None:
             return _run(model, scored, table, options, context, seconds, command)
         post = with_hidden_causes(
@@ -97,13 +104,13 @@ def infer(
 
 
 def _hidden(
-    model: Model, scored: Model, sampling: SamplingOptions, progress: Progress
+    model: Model, scored: Model, sampling: SamplingOptions, progress: Progress, with_rivals: bool
 ) -> Hidden | None:
     """By default, they are left out if they would make the table too wide for the method."""
     if model.options.hidden:
         progress.stage("Looking for hidden causes")
-    # A weighted list of DAGs cannot be cut into shares.
-    if hidden := hidden_causes(model, scored, sampling.method not in ("enumerate", "hillclimb")):
+    with_rivals &= sampling.method not in ("enumerate", "hillclimb")  # Their DAGs are weighted.
+    if hidden := hidden_causes(model, scored, with_rivals):
         try:
             check_method(hidden.explanations[0].model, sampling)
         except InputError:

@@ -163,7 +163,7 @@ class Posterior(Result):
         It uses the parent sets that survived pruning, whose bound holds for each order too.
         """
         whole, own = self.whole, slice(len(self.labels))
-        order = [*whole.labels[len(self.labels) :], *order]
+        order = [*self.hidden_names, *order]
         edges, markov, weight = closed_forms(whole.only_table("closed forms"), whole.dataset, order)
         return GivenOrder(edges.iloc[own, own], markov.iloc[own, own], weight)
 

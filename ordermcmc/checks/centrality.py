@@ -63,20 +63,21 @@ def groups(post: Result) -> list[list[Hashable]]:
     """Sets of three or more variables that are tied more to one another than to the rest.
 
     They are Louvain's communities of the probable links, each weighed by its squared size. The
-    variable with the most weight comes first in each.
+    variable with the most weight comes first in each. Links with hidden causes count too.
     """
     import networkx as nx
 
     graph = nx.Graph()
     graph.add_weighted_edges_from(
         (link.source, link.target, link.size**2)
-        for link in sized_links(post).links
+        for link in sized_links(post.whole).links
         if link.probability >= PROBABLE and link.size > 0
     )
     found = nx.community.louvain_communities(graph, seed=0) if graph.edges else []
     weight = dict(graph.degree(weight="weight"))
+    measured = {v for v, column in enumerate(post.dataset.columns) if not column.is_hidden}
     return [
         [post.labels[own] for own in sorted(members, key=lambda own: (-weight[own], own))]
-        for members in sorted(found, key=min)
+        for members in (own & measured for own in sorted(found, key=min))
         if len(members) >= LEAST_GROUP
     ]

@@ -26,10 +26,6 @@ class Cause(NamedTuple):
     related: tuple[str, ...]
 
 
-def hidden_names(post: Result) -> tuple[str, ...]:
-    return post.whole.dataset.names[len(post.labels) :]
-
-
 def hidden_table(post: Result) -> pd.DataFrame:
     """A row for each hidden cause and each column that it drives with probability 0.05 or more."""
     count, labels = len(post.labels), post.whole.labels
@@ -48,7 +44,7 @@ def hidden_table(post: Result) -> pd.DataFrame:
 
 def causes_of(post: Result) -> list[Cause]:
     """For views. A cause whose children the sampled networks all dropped is left out."""
-    names, table = hidden_names(post), hidden_table(post)
+    names, table = post.hidden_names, hidden_table(post)
     table = table[table["probability"] >= PROBABLE]
     table = table.sort_values("size", key=abs, ascending=False, kind="stable")
     links, causes = post.whole.feature("link").probability[len(post.labels) :], []
@@ -64,4 +60,4 @@ def hidden_values(post: Result) -> pd.DataFrame:
     """Each used row's expected value of each hidden cause, whose own variance is 1."""
     values = post.whole.hidden_draws
     cells = np.empty((post.dataset.rows, 0)) if values is None else values[0].T
-    return pd.DataFrame(cells, columns=list(hidden_names(post)), copy=True)
+    return pd.DataFrame(cells, columns=list(post.hidden_names), copy=True)

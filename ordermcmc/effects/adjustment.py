@@ -20,10 +20,14 @@ LEAST_GAIN = 0.01
 
 
 class Criterion:
-    """Tables are by [draw, variable]. `back_door` lacks the first edge of each causal path."""
+    """Tables are by [draw, variable]. `back_door` lacks the first edge of each causal path.
 
-    def __init__(self, post: Result, sources: tuple[int, ...], target: int) -> None:
-        drawn = drawn_dags(post.whole)
+    The last so many variables are `hidden`, and no one can adjust for them.
+    """
+
+    def __init__(
+        self, drawn: DrawnDags, sources: tuple[int, ...], target: int, hidden: int = 0
+    ) -> None:
         self.sources, self.target, self.weights = sources, target, drawn.weights
         variables = np.arange(drawn.dags.shape[1])
         is_source = np.isin(variables, sources)
@@ -33,7 +37,7 @@ class Criterion:
         self.on_path = cut.has_path(sources) & leads_on
         below = cut.ancestors & _bitsets(self.on_path, cut.ancestors.shape[2])[:, None]
         self.forbidden = self.on_path | below.any(axis=2) | is_source | (variables == target)
-        self.forbidden[:, len(post.labels) :] = True  # No one can adjust for a hidden cause.
+        self.forbidden |= variables >= len(variables) - hidden
         self.back_door = np.where(is_cut & self.on_path[..., None], NO_PARENT, drawn.dags)
         self._dags = drawn.dags
         self._known: dict[tuple[int, ...], Bools] = {}
@@ -78,12 +82,17 @@ class Criterion:
         return members
 
 
+def _criterion(post: Result, source: Any, target: Hashable) -> Criterion:
+    ends = sources_and_target(post.dataset, source, target)
+    return Criterion(drawn_dags(post.whole), *ends, len(post.hidden_names))
+
+
 def adjustment_sets(post: Result, source: Any, target: Hashable, top: int = 10) -> pd.DataFrame:
     """Sets of variables to `adjust` for, with the `probability` that each is valid, and its `mcse`.
 
     Covariates and the cluster are in every set.
     """
-    criterion = Criterion(post, *sources_and_target(post.dataset, source, target))
+    criterion = _criterion(post, source, target)
     always = [column.label for column in post.dataset.covariates]
     always += filter(None, [post.dataset.cluster])
     rows = [
@@ -100,7 +109,7 @@ def bad_controls(
 
     It is a mediator, a descendant of one or of the target, or a collider that spoils the best set.
     """
-    criterion = Criterion(post, *sources_and_target(post.dataset, source, target))
+    criterion = _criterion(post, source, target)
     best, rows = criterion.ranked_sets()[0], []
     for variable in sorted(set(range(len(post.labels))) - {*criterion.sources, criterion.target}):
         is_forbidden, on_path = criterion.forbidden[:, variable], criterion.on_path[:, variable]

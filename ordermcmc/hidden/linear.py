@@ -108,7 +108,7 @@ class Linear:
     @cached_property
     def spread(self) -> Floats:
         """The causes' covariance, given a row."""
-        return np.linalg.inv(self.precision)
+        return np.asarray(np.linalg.inv(self.precision), float)
 
     @cached_property
     def _sums(self) -> Floats:

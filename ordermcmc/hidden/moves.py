@@ -98,7 +98,7 @@ def with_general_cause(model: Linear) -> Linear:
     general = _principal_axes(model.between, 1)[:, 0]
     if np.mean(general**2) < GENERAL_SHARE:
         return model
-    general /= max(np.sqrt(general @ np.linalg.solve(model.between, general) / 0.9), 1)
+    general /= np.sqrt(general @ np.linalg.solve(model.between, general) / 0.9).clip(1)
     rest = model.between - np.outer(general, general)  # That bound keeps it positive definite.
     loadings = np.column_stack([model.loadings @ general, model.loadings])
     return model.with_causes(loadings, block_diag(1.0, rest))
@@ -120,4 +120,4 @@ def _promax(loadings: Floats) -> tuple[Floats, Floats]:
         left, _, right = np.linalg.svd(loadings.T @ (turned**3 - turned * (turned**2).mean(axis=0)))
         turned = loadings @ left @ right
     shear = np.linalg.lstsq(turned, turned**3)[0]
-    return turned @ shear, np.linalg.inv(shear.T @ shear + 1e-9 * np.eye(len(shear)))
+    return turned @ shear, np.linalg.pinv(shear.T @ shear + 1e-9 * np.eye(len(shear)))

@@ -62,7 +62,7 @@ def linear_scores(table: Dataset) -> Scores:
     leads = np.array([_terms(column, shares, 0)[0] for column in table.columns])
     is_ordered = np.array([not _is_nominal(column) for column in table.columns])
     further = [np.empty((0, table.rows))]
-    for number in np.flatnonzero(~is_ordered):
+    for number in np.flatnonzero(~is_ordered).tolist():
         terms = basis(_terms(table.columns[number], shares, 0))
         ties = terms * shares @ leads[np.arange(count) != number].T
         if len(terms):  # The contrast of its labels that goes best with the other columns.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordermcmc.core.arrays import NO_PARENT, Floats, Ints
+from ordermcmc.core.arrays import NO_PARENT, Floats
 from ordermcmc.inference.estimates import Draws, Estimates, Feature
 
 WORST = {"rhat": max, "ess": min, "chain_gap": max}
@@ -42,7 +42,7 @@ def _joined(parts: Sequence[Draws], shares: Floats) -> Draws:
     shape, width = max(own.dags.shape[:2] for own in parts), max(p.dags.shape[3] for p in parts)
     counts = np.diff(np.round(shares.cumsum() * np.prod(shape)), prepend=0).astype(int)
 
-    def join(arrays: Sequence[Ints]) -> Ints:
+    def join(arrays: Sequence[np.ndarray]) -> np.ndarray:
         flat = [own.reshape(-1, *own.shape[2:]) for own in arrays]
         taken = [own[np.arange(n) * len(own) // n] for own, n in zip(flat, counts, strict=True)]
         return np.concatenate(taken).reshape(*shape, *flat[0].shape[1:])

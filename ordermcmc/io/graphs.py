@@ -6,7 +6,6 @@ from typing import Any
 
 import networkx as nx
 
-from ordermcmc.checks.hidden import hidden_names
 from ordermcmc.core.drafts import replacing
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names, nodes_and_edges
@@ -35,7 +34,7 @@ def to_networkx(source: Any, *, min_probability: float = 0.01) -> nx.DiGraph:
     if isinstance(source, Result):
         graph.graph["weighting"] = source.options.sampling.weighting
         graph.add_nodes_from(source.labels)
-        graph.add_nodes_from(hidden_names(source), latent=True)
+        graph.add_nodes_from(source.hidden_names, latent=True)
         for row in feature_table(source.whole, "edge", min_probability).to_dict("records"):
             graph.add_edge(row.pop("source"), row.pop("target"), **row)
         lagged = lagged_table(source)
@@ -81,7 +80,7 @@ def write_dot(source: Any, path: str | Path) -> None:
 def to_dagitty(source: Any, exposure: Any = (), outcome: Any = ()) -> str:
     """Text for dagitty.net or R's dagitty. A posterior stands for its consensus graph."""
     graph = to_networkx(consensus(source.whole) if isinstance(source, Result) else source)
-    latent = set(hidden_names(source) if isinstance(source, Result) else ())
+    latent = set(source.hidden_names if isinstance(source, Result) else ())
     roles: dict[Any, str] = dict.fromkeys(latent, " [latent]")
     roles |= dict.fromkeys(as_names(exposure), " [exposure]")
     roles |= dict.fromkeys(as_names(outcome), " [outcome]")

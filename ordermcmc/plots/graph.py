@@ -56,6 +56,7 @@ def network(
     if isinstance(result, Consensus):
         graph, scene = result, Scene.of_graph(result)
     else:
+        result = result.whole
         graph = consensus(result, threshold, fdr=fdr)
         scene = Scene.of_run(result, graph)
     shown = scene if around is None else scene.around(as_names(around))

@@ -107,7 +107,7 @@ def fitted_network(
     post: Result, dag: Any = None, *, prior: Any = None, ess: float | str | None = None
 ) -> Network:
     """A DAG, by default the consensus, with the run's own fits. A `prior` or `ess` gives tables."""
-    if dag is None or {*as_named_dag(dag)} & {*post.whole.labels[len(post.labels) :]}:
+    if dag is None or {*as_named_dag(dag)} & {*post.hidden_names}:
         post = post.whole
     tables = tables_of(post)
     if has_own_fits(post) and prior is None and ess is None:

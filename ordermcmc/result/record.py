@@ -69,6 +69,11 @@ class Result:
         """The run with any hidden causes as nodes. Whatever fits parameters must use this."""
         return self.with_hidden or self
 
+    @property
+    def hidden_names(self) -> tuple[str, ...]:
+        """What the hidden causes are called."""
+        return self.whole.dataset.names[len(self.labels) :]
+
     @cached_property
     def labels(self) -> list[Hashable]:
         """The variables, as the table's columns were called."""

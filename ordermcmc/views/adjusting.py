@@ -18,7 +18,7 @@ DRAWS = 200
 @kept
 def adviser(post: Result) -> Callable[[int, int], str]:
     """For a source and a target, the set that is valid in the most networks."""
-    every, dataset, labels = drawn_dags(post), post.dataset, post.labels
+    every, dataset, labels = drawn_dags(post.whole), post.dataset, post.labels
     chosen = every.spread(every.weights > 0, DRAWS, np.random.default_rng(0))
     places, counts = np.unique(chosen, return_counts=True)
     drawn = DrawnDags(every.dags[places], counts / counts.sum())
@@ -26,7 +26,7 @@ def adviser(post: Result) -> Callable[[int, int], str]:
 
     @cache
     def advice(source: int, target: int) -> str:
-        criterion = Criterion(drawn, (source,), target)
+        criterion = Criterion(drawn, (source,), target, len(post.hidden_names))
         best = criterion.ranked_sets()[0]
         if (share := criterion.probability(best)) < PROBABLE:
             return "No one set to adjust for is probably valid."

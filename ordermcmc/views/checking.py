@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ordermcmc.checks.hidden_causes import hidden_causes
+from ordermcmc.checks.colliders import double_colliders
 from ordermcmc.checks.reruns import Reruns
 from ordermcmc.checks.resampling import SHARE_KEPT, unit_of
 from ordermcmc.checks.sizes import NEGLIGIBLE, PROBABLE, sized_links
@@ -11,10 +11,6 @@ from ordermcmc.views.names import counted, distinct_labels, link_text, size_text
 
 STABLE = 0.5
 SHOWN = 5
-PATTERNS = {
-    "one factor": "Densely linked, and correlated as if one factor drove them",
-    "two colliders": "Linked, yet what acts on either does not reach the other",
-}
 
 
 class Remark(NamedTuple):
@@ -92,12 +88,11 @@ def _negligible(post: Result) -> Remark:
 
 
 def _hidden(post: Result) -> Remark:
-    labels, signs = distinct_labels(post.dataset.names), []
-    suspects = hidden_causes(sized_links(post))
-    for pattern, meaning in PATTERNS.items():
-        groups = [own.variables for own in suspects if own.pattern == pattern]
-        named = [f"({some([labels[variable] for variable in own])})" for own in groups]
-        signs += [f"{meaning}: {some(named, SHOWN)}."] * bool(named)
-    text = " ".join(["Something unmeasured may be at work.", *signs])
-    passed = "No sign of one was found. Most hidden causes leave none."
-    return Remark("Hidden causes", not signs, text if signs else passed)
+    labels = distinct_labels(post.dataset.names)
+    pairs = [f"({labels[a]}, {labels[b]})" for a, b in double_colliders(sized_links(post))]
+    text = (
+        "Something unmeasured may be at work. Linked, yet what acts on either does not reach the "
+        f"other: {some(pairs, SHOWN)}."
+    )
+    passed = "No link shows a sign of one. Most causes of just two columns leave none."
+    return Remark("Hidden causes", not pairs, text if pairs else passed)

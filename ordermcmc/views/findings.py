@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from ordermcmc.checks.hidden import causes_of
 from ordermcmc.checks.sizes import CERTAIN, PROBABLE, Link, association, sized_links
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
@@ -72,6 +73,7 @@ def findings(post: Result) -> list[Finding]:
     labels, sized, outcomes = _labels(post), sized_links(post), outcomes_of(post)
     said = [_on_treatment(post, *own) for own in treatments.treatment_effects(post).items()]
     said += [_on_outcome(post, outcome, labels) for outcome in outcomes[:OUTCOMES_TOLD]]
+    said += _on_hidden(post, labels)
     if not outcomes:
         probable = [link for link in sized.links if link.probability >= PROBABLE]
         lead = f"{tally(post)}{' The largest:' * bool(probable)}"
@@ -90,6 +92,33 @@ def findings(post: Result) -> list[Finding]:
     elif post.dataset.lags:
         said.append(Finding("No edge from another variable's past is probable."))
     return said
+
+
+def _on_hidden(post: Result, labels: list[str]) -> list[Finding]:
+    details = []
+    for name, variables, sizes, reliability, related in causes_of(post):
+        named = [
+            labels[post.dataset.index(variable)] + f" ({size:+.2f})" * (not np.isnan(size))
+            for variable, size in zip(variables, sizes, strict=True)
+        ]
+        lead = f"These {len(named)} columns share" if len(named) > 1 else "This column has"
+        more = f" The table reveals {reliability:.0%} of its variance."
+        more += f" It is correlated with {some(related)}." * bool(related)
+        details.append((f"{lead} an unmeasured cause, {name}: {some(named)}.", more))
+    if not details:
+        return []
+    number = post.diagnostics["hidden"]["number"]
+    odds = [f"{count} ({chance:.2f})" for count, chance in enumerate(number) if chance]
+    lead = (
+        f"The table shows {counted(len(details), 'hidden cause')}, which all links and effects "
+        f"allow for.{f' The number may be {some(odds)}.' * (len(odds) > 1)}"
+    )
+    return [Finding(lead, tuple(details))]
+
+
+def proviso(post: Result) -> str:
+    """What the size of an effect takes for granted."""
+    return f"if no {'further ' * bool(post.with_hidden)}cause is hidden"
 
 
 def _own_pasts(post: Result, labels: list[str]) -> str:
@@ -199,7 +228,7 @@ def _on_treatment(post: Result, name: Hashable, told: list[treatments.Told]) -> 
         grounds = treatments.grounds(found, effect_parts(row)[1], plain)
         details.append((effect_sentence(post, row) + ratio + grounds, ""))
     is_randomised = str(name) in post.options.model.root
-    condition = "which was randomised" if is_randomised else "if no cause is hidden"
+    condition = "which was randomised" if is_randomised else proviso(post)
     return Finding(f"Effects of {name}, {condition}:", tuple(details))
 
 
@@ -235,7 +264,7 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
         details.append((f"Smaller or open effects come from {some(rest)}.", ""))
     has_effect = any(row.identified for row in rows[:EFFECTS_TOLD])
     return Finding(
-        lead + " Total effects, largest first, if no cause is hidden:" * has_effect, tuple(details)
+        lead + f" Total effects, largest first, {proviso(post)}:" * has_effect, tuple(details)
     )
 
 

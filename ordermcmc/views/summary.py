@@ -23,7 +23,7 @@ from ordermcmc.result import Result
 from ordermcmc.result.account import to_json
 from ordermcmc.views.findings import DOUBTFUL, findings
 from ordermcmc.views.knowledge import knowledge_to_add
-from ordermcmc.views.names import ARROWS, distinct_labels, size_text, some
+from ordermcmc.views.names import ARROWS, counted, distinct_labels, size_text, some
 
 LINKS_SHOWN = 15
 LINE_WIDTH = 100
@@ -317,6 +317,18 @@ def on_directions(post: Result) -> str:
     return BY_SHAPE * (post.options.model.directions == "shape")
 
 
+def on_hidden(post: Result) -> str:
+    """What the standard errors and the verdict cover, where the run has hidden causes."""
+    if not (record := post.diagnostics.get("hidden")):
+        return ""
+    return (
+        f"Hidden causes were fitted as linear, by {record['searches']} searches of which "
+        f"{record['agreeing']} ended at the best. The answer rests on "
+        f"{counted(record['explanations'], 'explanation')} by them, which the standard errors and "
+        "the verdict take as given."
+    )
+
+
 def _model(post: Result) -> list[str]:
     account, model, sampling = post.account, post.options.model, post.options.sampling
     ess = f" (ess {model.ess_text})" if has_ess(account.score) else ""
@@ -331,6 +343,7 @@ def _model(post: Result) -> list[str]:
         f"Model: {account.score} score{ess}{prior}, {sampling.weighting} weighting, "
         f"at most {account.max_parents} parent{'s' * (account.max_parents != 1)}{chosen}.",
         *textwrap.wrap(on_directions(post), LINE_WIDTH),
+        *textwrap.wrap(on_hidden(post), LINE_WIDTH),
         f"Method: {post.method.title}, seed {sampling.seed}{evidence}."
         + (pruned if moved >= 1e-6 else ""),
     ]

@@ -25,7 +25,7 @@ MOST_GROUPS_COLOURED, FEWEST_TIERS = 8, 3
 ACROSS_GROUPS = 0.2
 """Links between groups pull less, or many small ones would draw the groups into one heap."""
 
-ROOT_TIER = -1
+ROOT_TIER, HIDDEN_TIER = -1, -2
 
 Kind = Literal["measured", "past", "hidden"]
 
@@ -74,9 +74,16 @@ class Scene:
 
     @classmethod
     def of_run(cls, post: Result, graph: Consensus) -> "Scene":
-        """The graph with its signs and sizes, its tiers, and its edges from earlier steps."""
+        """The graph with its signs and sizes, its tiers, and its edges from earlier steps.
+
+        Of two hidden causes, only the correlation is known. One with no edge is left out.
+        """
         plain, (tiers, headings) = cls.of_graph(graph), _tiers(post)
-        nodes = [node._replace(tier=tiers[node.number]) for node in plain.nodes]
+        is_hidden = [column.is_hidden for column in post.dataset.columns]
+        nodes = [
+            node._replace(tier=tier, kind="hidden" if hidden else "measured")
+            for node, tier, hidden in zip(plain.nodes, tiers, is_hidden, strict=True)
+        ]
         known = {frozenset(link[:2]): link for link in sized_links(post).links}
         edges = [
             edge._replace(sign=link.sign, size=link.size)
@@ -84,6 +91,7 @@ class Scene:
             else edge
             for edge in plain.edges
         ]
+        edges = [own._replace(directed=False) if is_hidden[own.target] else own for own in edges]
         lagged, place = lagged_edges(post, graph.lagged), {}
         for number in sorted({link.source for link in lagged}):
             column, place[number] = post.dataset.all_columns[number], len(nodes)
@@ -95,7 +103,8 @@ class Scene:
             )
             edge = Edge(place[link.source], link.target, link.probability, directed=True)
             edges.append(edge._replace(sign=link.sign, size=link.size, is_own_past=is_own))
-        return cls(nodes, edges, headings)
+        idle = set(np.flatnonzero(is_hidden)) - {end for edge in edges for end in edge[:2]}
+        return cls(nodes, edges, headings)._among([n for n in range(len(nodes)) if n not in idle])
 
     @property
     def ends(self) -> Ints:
@@ -143,6 +152,9 @@ class Scene:
         """These variables, their neighbours, and the links among them all."""
         centre, ends = [self._place(name) for name in names], self.ends
         near = np.union1d(centre, ends[np.isin(ends, centre).any(axis=1)]).astype(int).tolist()
+        return self._among(near)
+
+    def _among(self, near: list[int]) -> "Scene":
         place = {node: at for at, node in enumerate(near)}
         edges = [
             edge._replace(source=place[edge.source], target=place[edge.target])
@@ -179,6 +191,9 @@ def _tiers(post: Result) -> tuple[list[int], dict[int, str]]:
     tiers[outcomes_of(post)] = rest + 1
     headings = {place: f"Tier {place + 1}" for place in range(rest)}
     headings |= {ROOT_TIER: "Roots", rest: "In no tier" if rest else "Others", rest + 1: "Outcomes"}
+    if np.ptp(tiers):
+        tiers[[column.is_hidden for column in dataset.columns]] = HIDDEN_TIER
+        headings[HIDDEN_TIER] = "Not measured"
     if dataset.lags:
         is_split = np.ptp(tiers) > 0
         headings = {

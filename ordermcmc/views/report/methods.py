@@ -4,7 +4,7 @@ from ordermcmc.models.registry import CUSTOM, MODELS
 from ordermcmc.result import Result
 from ordermcmc.views.names import counted
 from ordermcmc.views.report import prose
-from ordermcmc.views.summary import BY_SHAPE
+from ordermcmc.views.summary import BY_SHAPE, on_hidden
 
 _WEIGHTINGS = {
     "order": "Each directed acyclic graph (DAG) was further weighted by the number of variable "
@@ -18,7 +18,11 @@ _ROBUST = (
 )
 _EFFECTS = (
     "Total effects were estimated by the g-formula and averaged over networks and parameters, "
-    "with 95% credible intervals; they assume no unmeasured confounding."
+    "with 95% credible intervals; they assume no {}unmeasured confounding."
+)
+_HIDDEN = (
+    "Unmeasured common causes were chosen by a penalised likelihood, and their imputed values "
+    "joined the network as parents."
 )
 _FLEXIBLE = (
     "Under it each variable is an additive function of its parents, expanded in orthonormal "
@@ -47,10 +51,12 @@ def paragraph(post: Result, *, has_effects: bool = False) -> str:
         f"The structure prior {prose.prior_of(post)}.",
         _WEIGHTINGS[str(sampling.weighting)],
         _ROBUST.format(post.order_rows) * post.is_coarsened,
+        _HIDDEN * bool(post.with_hidden),
+        on_hidden(post),
         knowledge and f"Prior knowledge was imposed ({knowledge}).",
         prose.pruning_of(post),
         post.method.describe(sampling, post.estimates),
-        _EFFECTS * has_effects,
+        _EFFECTS.format("further " * bool(post.with_hidden)) * has_effects,
     ]
     return " ".join(filter(None, sentences))
 

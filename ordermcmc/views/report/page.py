@@ -35,11 +35,12 @@ def write_report(
     with names.lists_in_full():
         effects = findings.effect_rows(post)
         is_tabled = bool(findings.outcomes_of(post))
-        stages = drawings.network_stages(post)
+        stages = drawings.network_stages(post.whole)
+        nodes = *post.whole.dataset.columns, *post.dataset.lagged
         results = {
-            "names": [printable(own.name) for own in (*post.dataset.columns, *post.dataset.lagged)],
-            "present": tables.present_variables(post),
-            "features": tables.feature_tables(post),
+            "names": [printable(own.name) for own in nodes],
+            "present": tables.present_variables(post.whole),
+            "features": tables.feature_tables(post.whole),
             "effects": tables.effect_sentences(post, effects),
             "curves": drawings.link_curves(post),
             "survival": survival_charts(post, effects),
@@ -52,11 +53,11 @@ def write_report(
             post,
             results=results,
             stages=stages,
-            floor=drawings.floor_note(post, stages),
+            floor=drawings.floor_note(post.whole, stages),
             findings=findings.findings(post),
             effects=[row for row in effects if is_tabled or row.identified],
             central=tables.central_variables(post),
-            groups=drawings.groups_shown(post),
+            groups=drawings.groups_shown(post.whole),
             between=tables.between_subjects(post),
             checks=tables.checks(post),
             remarks=checking.remarks(post, reruns),
@@ -71,7 +72,7 @@ def write_report(
 
 def write_difference(post: Result, differences: Differences, path: str | Path) -> None:
     """The page of `om.difference`, whose joint network is `post`. It has no script."""
-    scene = Scene.of_run(post, consensus(post))
+    scene = Scene.of_run(post.whole, consensus(post.whole))
     table, number = differences.table, post.dataset.index
     probable = table[table["probability"] >= PROBABLE]
     pairs = zip(map(number, probable["source"]), map(number, probable["target"]), strict=True)
@@ -96,7 +97,7 @@ def _write(path: str | Path, template: str, post: Result, **values: Any) -> None
 def notebook_summary(post: Result) -> str:
     """The verdict, the network if it is small, and the likeliest links. It has no script."""
     small = len(post.labels) <= MOST_VARIABLES_DRAWN_IN_NOTEBOOK
-    scene = Scene.of_run(post, consensus(post))
+    scene = Scene.of_run(post.whole, consensus(post.whole))
     return _render(
         "notebook.html",
         post,

@@ -11,10 +11,16 @@ from ordermcmc.options.model import split_prior
 from ordermcmc.options.spelling import with_flags
 from ordermcmc.result import Result
 from ordermcmc.views.names import counted
-from ordermcmc.views.summary import dependence_of, gaps_handled, on_directions, pruning_bound
+from ordermcmc.views.summary import (
+    dependence_of,
+    gaps_handled,
+    on_directions,
+    on_hidden,
+    pruning_bound,
+)
 
 CAUSES = (
-    "An arrow may be read as a cause only if nothing left out of the table influences two of its "
+    "An arrow may be read as a cause only if nothing left out of the figure influences two of its "
     "variables, the rows were not selected by their values, there is no feedback, and no effects "
     "cancel exactly. Otherwise it shows only a dependence that the other variables do not "
     "explain, and a line without an arrowhead never says which way a cause would run."
@@ -203,6 +209,8 @@ def assumptions(post: Result) -> dict[str, str]:
     }
     if directions := on_directions(post):
         said["Directions"] = directions
+    if hidden := on_hidden(post):
+        said["Hidden causes"] = hidden
     if pruning := pruning_of(post):
         said["Pruning"] = pruning
     return said

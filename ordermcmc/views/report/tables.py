@@ -35,6 +35,7 @@ FEATURES = {
     "path": ("Paths", "to", "A directed path leads from the first to the second."),
     "class_edge": ("Class edges", "to", "The edge points this way in every equivalent network."),
     "class_path": ("Class paths", "to", "A path of class edges leads from first to second."),
+    "cause": ("Causes", "to", "A path leads there, even if further causes are hidden."),
 }
 
 

@@ -52,7 +52,7 @@ function oneVariable(variable) {
 }
 
 function effectCommands(a, b) {
-  const ways = [[a, b], [b, a]].map((ends) => ends.map((end) => results.words[end])).filter(([from]) => from?.isCause);
+  const ways = [[a, b], [b, a]].map((ends) => ends.map((end) => results.words[end])).filter(([from, to]) => from?.isCause && to);
   const typable = ways.filter((ends) => ends.every(({ shell }) => shell));
   const shell = typable.map((ends) => {
     const words = ends.map((end) => end.shell);

@@ -54,7 +54,7 @@ function tierRow(title, members, place, newTier) {
 }
 
 function drawSettled(placeOf) {
-  const links = featureNamed.link.rows.filter(([a, , chance]) => !isPast(a) && chance >= state.threshold);
+  const links = featureNamed.link.rows.filter(([a, b, chance]) => Math.max(a, b) < knowledge.names.length && chance >= state.threshold);
   const open = links.filter((row) => !row[5]);
   const gap = ([a, b]) => placeOf.get(b) - placeOf.get(a);
   const settled = open.filter(gap).map((row) => pairText(gap(row) > 0 ? row : [row[1], row[0]], "→"));

@@ -1,0 +1,118 @@
+"""From the causes that were found to models that have their values as further columns."""
+
+from dataclasses import replace
+from itertools import count, islice, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from threadpoolctl import threadpool_limits
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.core.deadline import has_spent
+from ordermcmc.data.dataset import Column
+from ordermcmc.families.model import Model, build_model
+from ordermcmc.hidden.finding import clear_causes, is_innate
+from ordermcmc.hidden.linear import Linear
+from ordermcmc.hidden.moves import with_general_cause
+from ordermcmc.hidden.rivals import aligned, rival
+from ordermcmc.hidden.scores import Scores
+from ordermcmc.hidden.search import TIME_SHARE
+from ordermcmc.hidden.values import completed_values, imputed_values
+
+RIVALS, MOST_COLUMNS_WITH_RIVALS = 7, 20
+"""Each rival costs a run. Many columns pin a broad cause down, and gain little from them."""
+
+IMPUTATIONS, MOST_CELLS = 16, 5e6
+
+SEARCHES_DISAGREE = (
+    "No two of the {} searches for hidden causes ended at the same ones, so their number and "
+    "columns are in doubt. The probabilities take the best as given. Compare with `hidden=0`."
+)
+
+
+class Explanation(NamedTuple):
+    """Its `model` has the causes as last columns. `imputations` is by [imputation, cause, row]."""
+
+    model: Model
+    share: float
+    imputations: Floats
+
+
+class Hidden(NamedTuple):
+    """The explanations of a `model`'s table. `expected` is by [cause, row], `record` for JSON."""
+
+    model: Model
+    explanations: list[Explanation]
+    expected: Floats
+    record: dict[str, Any]
+    warnings: tuple[str, ...]
+    is_cut_short: bool
+
+
+def hidden_causes(model: Model, scored: Model, with_rivals: bool = True) -> Hidden | None:
+    """None if the table shows none. `scored` is the model with any gaps filled.
+
+    The draws have a fixed seed, so that the causes are a function of the table.
+    """
+    if not model.options.hidden:
+        return None
+    with threadpool_limits(1):  # Thousands of small products stall if a thread lacks a core.
+        if not (clear := clear_causes(model, scored, rng := np.random.default_rng(0))):
+            return None
+        found, scores, most = clear
+        rivals = RIVALS * (with_rivals and len(model.dataset.columns) <= MOST_COLUMNS_WITH_RIVALS)
+        models = [found.best, *(rival(found, scores, most, rng) for _ in range(rivals))]
+        models = [with_general_cause(own) if own.causes < most else own for own in models]
+        groups = aligned(models)
+        explanations = [_explanation(model, own, len(models), scores, rng) for own in groups]
+    labelled = [own for group in groups for own in group]
+    counts = np.sum([own.loadings.any(axis=0) for own in labelled], axis=0).clip(1)
+    record = {
+        "gain": found.gain,
+        "searches": len(found.ends),
+        "agreeing": found.agreeing,
+        "explanations": len(groups),
+        "number": (np.bincount([own.causes for own in models]) / len(models)).tolist(),
+        "reliability": (sum(1 - np.diag(own.spread) for own in labelled) / counts).tolist(),
+        "has_sizes": labelled[0].loadings.any(axis=0).tolist(),
+    }
+    expected = sum(own.weights for own in labelled) / counts[:, None] @ scores.values
+    warnings = (SEARCHES_DISAGREE.format(len(found.ends)),) * (found.agreeing < 2 and not rivals)
+    return Hidden(model, explanations, expected, record, warnings, has_spent(TIME_SHARE))
+
+
+def _explanation(
+    model: Model, group: list[Linear], total: int, scores: Scores, rng: Generator
+) -> Explanation:
+    """Of a `total` of linear models, the `group` have the same structure."""
+    dataset, values = model.dataset, completed_values(group[0], scores, rng)
+    affordable = MOST_CELLS / max(values.size, len(dataset.columns) ** 2)
+    each = max(int(np.clip(affordable, 3, IMPUTATIONS)) // total, 1)
+    imputations = np.array([imputed_values(own, scores, rng) for own in group * each])
+    # A filled cell follows the values in the run's own table, so its row keeps those.
+    has_gap = np.any([column.gaps for column in dataset.all_columns], axis=0)
+    imputations = np.where(has_gap, values, imputations)
+    return Explanation(_extended(model, values), len(group) / total, imputations)
+
+
+def _extended(model: Model, values: Floats) -> Model:
+    """No measured column is a parent of a hidden cause. Lists of allowed edges admit its own."""
+    dataset, options = model.dataset, model.options
+    taken = {own.casefold() for own in (*(c.name for c in dataset.all_columns), *dataset.set_aside)}
+    free = (name for number in count(1) if (name := f"hidden {number}") not in taken)
+    names = [*islice(free, len(values))]
+    causes = [
+        Column(name, "continuous", own.copy(), is_hidden=True)
+        for name, own in zip(names, values, strict=True)
+    ]
+    innate = np.compress(is_innate(dataset), dataset.names).tolist()
+    edges = [pair for pair in product(names, [*dataset.names, *names]) if pair[0] != pair[1]]
+    options = replace(
+        options,
+        hidden=0,
+        score="bge" if model.score == "bge" else "mixed",
+        forbid=(*options.forbid, *product(dataset.names, names), *product(names, innate)),
+        allow=options.allow and (*options.allow, *edges),
+    )
+    return build_model(replace(dataset, columns=(*dataset.columns, *causes)), options)

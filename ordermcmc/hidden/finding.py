@@ -1,0 +1,94 @@
+"""Whether a table shows hidden causes, clearly enough for the default."""
+
+import numpy as np
+from numpy.random import Generator
+
+from ordermcmc.core.arrays import Bools
+from ordermcmc.core.errors import InputError
+from ordermcmc.data.dataset import Dataset, tidy
+from ordermcmc.data.stacking import with_gaps_from
+from ordermcmc.data.suggestions.traits import birth_traits
+from ordermcmc.families.model import Model
+from ordermcmc.hidden.linear import Evidence
+from ordermcmc.hidden.scores import Scores, linear_scores
+from ordermcmc.hidden.search import Found, Search
+
+MOST_CAUSES, FEWEST_COLUMNS, MOST_COLUMNS, FEWEST_ROWS = 10, 4, 1000, 50
+MOST_ROWS = 2000
+"""Rows count as 1 / (1/N + 1/MOST_ROWS), so that no number of them makes faint effects a cause."""
+
+CLEAR_GAINS = (15.0, 3.0)
+"""In nats, for causes that explain none of their children's dependence, and all of it."""
+
+RELIABLE = 0.7
+"""The share of its variance that the columns must reveal of at least one cause."""
+
+ALIKE = 0.85
+"""In a study of people, one kind of column must hold this share of the squared loadings."""
+
+
+def check_hidden(model: Model) -> None:
+    """Refuse a number of hidden causes that was asked for, but cannot be had."""
+    if model.options.hidden not in (0, "auto") and (obstacle := _obstacle(model)):
+        raise InputError(f"Hidden causes cannot be added {obstacle}. Leave out `hidden`.")
+
+
+def _obstacle(model: Model) -> str:
+    if model.dataset.lags:
+        return "to a table with lags"
+    if model.dataset.intervened is not None:
+        return "to a table with interventions"
+    is_free = model.options.score == "auto" and not model.options.implies_score
+    if not model.rebuildable or not (is_free or model.score in ("mixed", "bge")):
+        return f"under the score {model.score}"
+    return "with `max_parents=0`" * (model.options.max_parents == 0)
+
+
+def clear_causes(model: Model, scored: Model, rng: Generator) -> tuple[Found, Scores, int] | None:
+    """The causes, the scores that they rest on, and the most that there may be.
+
+    Where a number was asked for, they need only beat the best DAG.
+    """
+    dataset, is_auto = model.dataset, model.options.hidden == "auto"
+    is_suitable = len(dataset.columns) <= MOST_COLUMNS and dataset.rows >= FEWEST_ROWS
+    if _obstacle(model) or (is_auto and not is_suitable) or len(dataset.columns) < FEWEST_COLUMNS:
+        return None
+    table = with_gaps_from(dataset, scored.scorer.tables()[0]) if dataset.has_gaps else dataset
+    scores, most = linear_scores(table), MOST_CAUSES if is_auto else int(model.options.hidden)
+    if scores.freedom < FEWEST_ROWS / 2:
+        return None
+    found = Search(_evidence(model, scores), most, rng).run()
+    if found.best.causes and found.gain > 0 and (not is_auto or _is_clear(found, model)):
+        return found, scores, most
+    return None
+
+
+def _evidence(model: Model, scores: Scores) -> Evidence:
+    """A pair that knowledge keeps apart may still be linked here, lest that invent a cause."""
+    dataset = model.dataset
+    is_root = np.isin(dataset.names, [tidy(name) for name in model.options.root])
+    return Evidence(
+        scores.correlation(dataset.row_weights()),
+        1 / (1 / scores.freedom + 1 / MOST_ROWS),
+        forbidden=model.forbidden & ~model.forbidden.T,
+        required=model.required,
+        may_be_driven=scores.is_regular & ~is_root & ~is_innate(dataset),
+    )
+
+
+def is_innate(dataset: Dataset) -> Bools:
+    return np.isin(dataset.names, [*birth_traits(dataset.columns)])
+
+
+def _is_clear(found: Found, model: Model) -> bool:
+    best, dataset = found.best, model.dataset
+    if found.gain < np.interp(best.explained.mean(), (0, 1), CLEAR_GAINS):
+        return False
+    if 1 - np.diag(best.spread).min() < RELIABLE:
+        return False
+    # A cohort's measures, diagnoses and outcomes share a "severity" that would hide their links.
+    has_survival = any(column.is_survival for column in dataset.columns)
+    is_cohort = is_innate(dataset).any() or has_survival or bool(model.options.treatment)
+    kinds = [min(len(column.levels), 3) + 4 * column.is_survival for column in dataset.columns]
+    shares = np.bincount(kinds, (best.loadings**2).sum(axis=1))
+    return not is_cohort or bool(shares.max() >= ALIKE * shares.sum())
