@@ -71,9 +71,11 @@ def difference(data: Any, by: Hashable, **options: Any) -> Difference:
     """
     if options.pop("score", "mixed") not in ("auto", "mixed"):
         raise InputError("Differences need the flexible model. Leave out `score`.")
+    if options.pop("hidden", 0) not in (0, "auto"):
+        raise InputError("Differences are between links of measured columns. Leave out `hidden`.")
     name, given = tidy(str(by)), {k: v for k, v in options.items() if k != "quiet"}
     options |= {own: [*names(options.get(own)), name] for own in ("covariate", "categorical")}
-    post = sample(data, score="mixed", **options)
+    post = sample(data, score="mixed", hidden=0, **options)
     columns = [column.name for column in post.dataset.all_columns]
     group = columns.index(name) if name in columns else None
     if group is None or not 2 <= len(post.dataset.all_columns[group].levels) <= MOST_GROUPS:

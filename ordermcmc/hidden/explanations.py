@@ -8,11 +8,11 @@ import numpy as np
 from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.data.dataset import Column
 from ordermcmc.families.model import Model, build_model
-from ordermcmc.hidden.finding import clear_causes, is_innate
+from ordermcmc.hidden.finding import clear_causes, is_exogenous
 from ordermcmc.hidden.linear import Linear
 from ordermcmc.hidden.moves import with_general_cause
 from ordermcmc.hidden.rivals import aligned, rival
@@ -93,10 +93,11 @@ def _explanation(
     # A filled cell follows the values in the run's own table, so its row keeps those.
     has_gap = np.any([column.gaps for column in dataset.all_columns], axis=0)
     imputations = np.where(has_gap, values, imputations)
-    return Explanation(_extended(model, values), len(group) / total, imputations)
+    undriven = is_exogenous(model) | (scores.is_regular & ~group[0].evidence.may_be_driven)
+    return Explanation(_extended(model, values, undriven), len(group) / total, imputations)
 
 
-def _extended(model: Model, values: Floats) -> Model:
+def _extended(model: Model, values: Floats, undriven: Bools) -> Model:
     """No measured column is a parent of a hidden cause. Lists of allowed edges admit its own."""
     dataset, options = model.dataset, model.options
     taken = {own.casefold() for own in (*(c.name for c in dataset.all_columns), *dataset.set_aside)}
@@ -106,13 +107,13 @@ def _extended(model: Model, values: Floats) -> Model:
         Column(name, "continuous", own.copy(), is_hidden=True)
         for name, own in zip(names, values, strict=True)
     ]
-    innate = np.compress(is_innate(dataset), dataset.names).tolist()
+    free_of = np.compress(undriven, dataset.names).tolist()
     edges = [pair for pair in product(names, [*dataset.names, *names]) if pair[0] != pair[1]]
     options = replace(
         options,
         hidden=0,
         score="bge" if model.score == "bge" else "mixed",
-        forbid=(*options.forbid, *product(dataset.names, names), *product(names, innate)),
+        forbid=(*options.forbid, *product(dataset.names, names), *product(names, free_of)),
         allow=options.allow and (*options.allow, *edges),
     )
     return build_model(replace(dataset, columns=(*dataset.columns, *causes)), options)

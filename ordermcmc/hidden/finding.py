@@ -1,15 +1,19 @@
 """Whether a table shows hidden causes, clearly enough for the default."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
 from ordermcmc.core.arrays import Bools
 from ordermcmc.core.errors import InputError
-from ordermcmc.data.dataset import Dataset, tidy
+from ordermcmc.data.dataset import Column, tidy
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.data.suggestions.traits import birth_traits
+from ordermcmc.data.suggestions.words import words_of
 from ordermcmc.families.model import Model
-from ordermcmc.hidden.linear import Evidence
+from ordermcmc.hidden.linear import Evidence, Linear
 from ordermcmc.hidden.scores import Scores, linear_scores
 from ordermcmc.hidden.search import Found, Search
 
@@ -23,8 +27,11 @@ CLEAR_GAINS = (15.0, 3.0)
 RELIABLE = 0.7
 """The share of its variance that the columns must reveal of at least one cause."""
 
-ALIKE = 0.85
-"""In a study of people, one kind of column must hold this share of the squared loadings."""
+ALIKE, CLEAN = 0.85, 0.8
+"""In a study of people, one kind of column must hold the first share of the squared loadings, or
+the causes must explain the second of their children's dependence."""
+
+_OF_A_TRIAL = re.compile("arm|allocat.*|assign.*|randomi[sz].*|placebo|sham|waitlist")
 
 
 def check_hidden(model: Model) -> None:
@@ -57,7 +64,11 @@ def clear_causes(model: Model, scored: Model, rng: Generator) -> tuple[Found, Sc
     scores, most = linear_scores(table), MOST_CAUSES if is_auto else int(model.options.hidden)
     if scores.freedom < FEWEST_ROWS / 2:
         return None
-    found = Search(_evidence(model, scores), most, rng).run()
+    evidence = _evidence(model, scores)
+    found = Search(evidence, most, rng).run()
+    if (is_first := _may_act_through(found.best, model)).any():
+        evidence = replace(evidence, may_be_driven=evidence.may_be_driven & ~is_first)
+        found = Search(evidence, most, rng).run()
     if found.best.causes and found.gain > 0 and (not is_auto or _is_clear(found, model)):
         return found, scores, most
     return None
@@ -66,18 +77,36 @@ def clear_causes(model: Model, scored: Model, rng: Generator) -> tuple[Found, Sc
 def _evidence(model: Model, scores: Scores) -> Evidence:
     """A pair that knowledge keeps apart may still be linked here, lest that invent a cause."""
     dataset = model.dataset
-    is_root = np.isin(dataset.names, [tidy(name) for name in model.options.root])
     return Evidence(
         scores.correlation(dataset.row_weights()),
         1 / (1 / scores.freedom + 1 / MOST_ROWS),
         forbidden=model.forbidden & ~model.forbidden.T,
         required=model.required,
-        may_be_driven=scores.is_regular & ~is_root & ~is_innate(dataset),
+        may_be_driven=scores.is_regular & ~is_exogenous(model),
     )
 
 
-def is_innate(dataset: Dataset) -> Bools:
-    return np.isin(dataset.names, [*birth_traits(dataset.columns)])
+def is_exogenous(model: Model) -> Bools:
+    """By column: it is a root, a trait fixed at birth or a trial's arm, so no cause drives it."""
+    columns = model.dataset.columns
+    names = {*map(tidy, model.options.root), *birth_traits(columns)}
+    return np.array([own.name in names or _is_arm(own) for own in columns])
+
+
+def _is_arm(column: Column) -> bool:
+    words = words_of(" ".join([column.name, *column.levels]))
+    return 2 <= len(column.levels) <= 4 and any(map(_OF_A_TRIAL.fullmatch, words))
+
+
+def _may_act_through(best: Linear, model: Model) -> Bools:
+    """By column: it is a treatment, and known to precede most of its cause's other children.
+
+    That cause may as well be its result, and would then take away its whole effect.
+    """
+    is_child = (best.loadings != 0).astype(float)
+    later = best.evidence.forbidden.T @ is_child / (is_child.sum(axis=0) - 1)
+    is_treatment = np.isin(model.dataset.names, [*map(tidy, model.options.treatment)])
+    return np.asarray(is_treatment & (is_child * later > 0.5).any(axis=1))
 
 
 def _is_clear(found: Found, model: Model) -> bool:
@@ -88,7 +117,8 @@ def _is_clear(found: Found, model: Model) -> bool:
         return False
     # A cohort's measures, diagnoses and outcomes share a "severity" that would hide their links.
     has_survival = any(column.is_survival for column in dataset.columns)
-    is_cohort = is_innate(dataset).any() or has_survival or bool(model.options.treatment)
+    is_cohort = birth_traits(dataset.columns) or has_survival
     kinds = [min(len(column.levels), 3) + 4 * column.is_survival for column in dataset.columns]
     shares = np.bincount(kinds, (best.loadings**2).sum(axis=1))
-    return not is_cohort or bool(shares.max() >= ALIKE * shares.sum())
+    is_alike = shares.max() >= ALIKE * shares.sum()
+    return bool(not is_cohort or is_alike or best.explained.mean() >= CLEAN)

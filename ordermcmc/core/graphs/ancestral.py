@@ -105,7 +105,7 @@ def _lay_out(dag: Parents, known: Marks, graph: _Graph) -> None:
 def _by_neighbours(graph: _Graph, a: int, b: int) -> int:
     """The mark of a→b that the edges near it imply."""
     marks, start, around = graph.marks, graph.start, graph.around
-    mark = np.int64(marks[a, b])
+    mark: int = np.int64(marks[a, b])  # type: ignore[assignment]
     for place in range(start[a], start[a + 1]):
         if marks[around[place], a] >= HEAD and _apart(marks, around[place], b):
             return CAUSAL  # R1
