@@ -14,13 +14,14 @@ from ordermcmc.api.first_run import preparing
 from ordermcmc.api.inference import Stopwatch, check_method, check_width, infer, run_options
 from ordermcmc.api.posterior import Posterior
 from ordermcmc.api.resuming import checkpoint_in, identity_of, notes_on_resuming, saved_run
-from ordermcmc.core.deadline import time_limit, unlimited
+from ordermcmc.core.deadline import time_limit
 from ordermcmc.core.display import open_display
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.text import printable
 from ordermcmc.core.workers import open_workers
 from ordermcmc.data import Dataset, read_dataset
+from ordermcmc.effects.tables import is_small, outcomes_of
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.inference.registry import METHODS, method_of
@@ -29,6 +30,10 @@ from ordermcmc.io.jkl import is_jkl, read_jkl
 from ordermcmc.models.registry import check_censoring, may_be_flexible
 from ordermcmc.options import Options
 from ordermcmc.options.spelling import repeat_command
+from ordermcmc.views.summary import link_lines
+
+WRITING_SHARE, MOST_WRITING = 0.15, 30.0
+"""Sampling leaves this share of the time limit for writing, up to so many seconds."""
 
 
 class RunWarning(UserWarning):
@@ -139,12 +144,12 @@ def run(
         raise InputError("There is no run to resume. Give its folder as `out`.")
     started, seconds = time.perf_counter(), Stopwatch()
     method = method_of(options.sampling)
-    chains = method.kind == "mcmc"
+    chains, limit = method.kind == "mcmc", options.sampling.max_time
     with (
         nullcontext() if out is None else claim(out, reuse=overwrite or resume) as folder,
         open_workers(options.sampling.jobs, executor, scheduler, progress) as workers,
         preparing(method, workers.jobs),
-        time_limit(options.sampling.max_time),
+        time_limit(limit, reserve=0 if out is None else min(WRITING_SHARE * limit, MOST_WRITING)),
     ):
         saved = saved_run(folder) if folder and resume else None
         if saved and "directions" not in keywords and saved.directions != options.model.directions:
@@ -198,18 +203,22 @@ def run(
         account = replace(post.account, warnings=tuple(map(spell, (*notes, *post.warnings))))
         post = replace(post, account=account, used=(post.model, vars(post).get("family_table")))
         if folder and not post.estimates.interrupted:
-            progress.stage("Writing")
-            with unlimited():
-                write_run(
-                    post,
-                    folder,
-                    report=report,
-                    scores=save_scores,
-                    checkpointed=checkpoint is not None,
-                )
+            _write(post, folder, progress, report, save_scores, checkpoint is not None)
     outcome = ("Converged" if post.converged else "Not converged") if chains else "Finished"
     progress.finish(f"{outcome} after {time.perf_counter() - started:.1f} s.")
     return post
+
+
+def _write(
+    post: Posterior, folder: Path, progress: Progress, report: bool, scores: bool, is_saved: bool
+) -> None:
+    """Where the effects will take a while, the links are saved and shown first."""
+    progress.stage("Writing")
+    if outcomes_of(post) and not is_small(post):
+        write_run(post, folder, report=False, effects=False, checkpointed=is_saved)
+        for line in (*link_lines(post), f"These are saved in {folder}. The effects follow."):
+            progress.note(line)
+    write_run(post, folder, report=report, scores=scores, checkpointed=is_saved)
 
 
 def _read(data: Any, options: Options, may_guess: bool) -> Dataset:

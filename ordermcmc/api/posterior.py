@@ -29,6 +29,7 @@ from ordermcmc.queries.parameters import fitted_network
 from ordermcmc.queries.tables import lagged_table
 from ordermcmc.result import Result, drawn
 from ordermcmc.views import summary
+from ordermcmc.views.effect_table import SECONDS_TO_DISPLAY, find_effects
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -49,11 +50,13 @@ class Posterior(Result):
     """
 
     def __repr__(self) -> str:
+        find_effects(self, SECONDS_TO_DISPLAY)
         return summary.text_summary(self)
 
     def _repr_html_(self) -> str:
         from ordermcmc.views.report import notebook_summary
 
+        find_effects(self, SECONDS_TO_DISPLAY)
         return notebook_summary(self)
 
     # How far to trust it
@@ -267,6 +270,7 @@ class Posterior(Result):
         """Write the page that a run folder holds as `report.html`."""
         from ordermcmc.views.report import write_report
 
+        find_effects(self)
         write_report(self, path)
 
     def plot_survival(

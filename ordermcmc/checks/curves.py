@@ -11,7 +11,7 @@ from ordermcmc.core.subsampling import systematic
 from ordermcmc.effects.g_formula import outcome_of_values
 from ordermcmc.effects.networks import Family, networks_of
 from ordermcmc.effects.questions import has_mean
-from ordermcmc.effects.tables import may_be_written
+from ordermcmc.effects.tables import is_small, outcomes_of
 from ordermcmc.result import Result
 
 BINS = 10
@@ -104,6 +104,7 @@ def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
 def is_cheap_to_fit(post: Result) -> bool:
     """Gaps and lags make the model learn the table again, as effects would have it do."""
     dataset, account = post.dataset, post.account
-    is_small = dataset.rows * len(post.labels) <= MOST_CELLS_FITTED
-    is_cheap = is_small and (may_be_written(post) or not (dataset.has_gaps or dataset.lags))
+    is_cheap = 0 < dataset.rows * len(post.labels) <= MOST_CELLS_FITTED
+    if dataset.has_gaps or dataset.lags:
+        is_cheap &= bool(outcomes_of(post)) or is_small(post)
     return is_cheap and account.rebuildable and not account.score_has_changed

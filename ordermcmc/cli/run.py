@@ -76,7 +76,9 @@ def run(
         post, for_shell=True, no_report=no_report, save_scores=save_scores, scheduler=scheduler
     )
     click.echo(f"{with_flags(summary)}\nResults are in {printable(folder)}")
-    if not no_report:
+    if not no_report and not (folder / "report.html").exists():
+        click.echo("There was no time for the report. Call om.load(FOLDER).write_report(FILE).")
+    elif not no_report:
         click.echo(f"Open {printable(folder / 'report.html')} in a browser to see the network.")
     if not post.converged:
         sys.exit(NOT_CONVERGED)

@@ -44,11 +44,12 @@ class Clock:
 
 
 class Limit(NamedTuple):
-    """After `cut` seconds, `check` raises."""
+    """After `cut` seconds, `check` raises. Sampling leaves the last seconds in `reserve`."""
 
     began: float
     seconds: float
     cut: float = math.inf
+    reserve: float = 0.0
 
 
 CLOCK = Clock()
@@ -66,9 +67,10 @@ def _set(limit: Limit) -> Iterator[None]:
 
 
 @contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
+def time_limit(seconds: float, reserve: float = 0.0) -> Iterator[None]:
     """Start the clock, unless an outer limit has."""
-    with _set(Limit(CLOCK.now(), seconds) if _limit.get() is _NONE else _limit.get()):
+    outer = _limit.get()
+    with _set(Limit(CLOCK.now(), seconds, reserve=reserve) if outer is _NONE else outer):
         yield
 
 
@@ -80,29 +82,41 @@ def cut_off(share: float = 1.0) -> Iterator[None]:
         yield
 
 
+def cut_after(seconds: float) -> AbstractContextManager[None]:
+    """Within this, `check` raises after so long. Nothing hurries, so no answer changes."""
+    return _set(Limit(CLOCK.now(), math.inf, seconds))
+
+
+def seconds_left() -> float:
+    return max(_limit.get().seconds, LEAST_SECONDS) - _elapsed()
+
+
 def with_grace(is_due: bool) -> AbstractContextManager[None]:
     """For a short stage without which there is no answer at all."""
-    began, seconds, cut = _limit.get()
-    return _set(Limit(began, seconds, max(cut, is_due * (CLOCK.now() - began + LEAST_SECONDS))))
+    limit = _limit.get()
+    return _set(limit._replace(cut=max(limit.cut, is_due * (_elapsed() + LEAST_SECONDS))))
 
 
 def unlimited() -> AbstractContextManager[None]:
     return _set(_NONE)
 
 
+def _elapsed() -> float:
+    return CLOCK.now() - _limit.get().began
+
+
 def time_is_up() -> bool:
-    return CLOCK.now() - _limit.get().began >= _limit.get().seconds
+    return _elapsed() + _limit.get().reserve >= _limit.get().seconds
 
 
 def has_spent(share: float) -> bool:
-    began, seconds, _ = _limit.get()
-    return CLOCK.now() - began >= max(share * seconds, LEAST_SECONDS)
+    return _elapsed() >= max(share * _limit.get().seconds, LEAST_SECONDS)
 
 
 def check() -> None:
-    began, seconds, cut = _limit.get()
-    if CLOCK.now() - began >= cut:
+    _, seconds, cut, _ = _limit.get()
+    if _elapsed() >= cut:
         raise OutOfTimeError(
             f"The limit of {seconds:g} s came before there was any answer. Give a longer one, such "
-            f"as `max_time={math.ceil(10 * cut)}`, or fewer columns."
+            f"as `max_time={math.ceil(10 * max(cut, 1))}`, or fewer columns."
         )

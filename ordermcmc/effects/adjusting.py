@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
+from ordermcmc.core.deadline import check
 from ordermcmc.core.graphs.features import dag_features
 from ordermcmc.data.values import column_number
 from ordermcmc.effects.networks import networks_of
@@ -140,6 +141,7 @@ class Adjuster:
     def _regress(
         self, table: int, source: int, outcome: Outcome, adjustment: Adjustment
     ) -> OutcomeRegression:
+        check()
         rows = self.weights(source, outcome.variable, adjustment), self.populations[table]
         return OutcomeRegression(self.tables[table], source, outcome, adjustment, *rows)
 

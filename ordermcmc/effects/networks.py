@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents
+from ordermcmc.core.deadline import check
 from ordermcmc.core.graphs.ancestry import kernel_ready, mark_ancestors
 from ordermcmc.core.subsampling import systematic
 from ordermcmc.effects.weak_parents import WeakParents
@@ -66,6 +67,7 @@ class Networks:
         return WeakParents(self.scorers[0].design)
 
     def _fit(self, family: Family) -> LocalPosterior:
+        check()
         return self.scorers[family.table].fit_within(family.child, family.parents)
 
 

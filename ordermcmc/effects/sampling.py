@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Bools, Ints, Parents
+from ordermcmc.core.deadline import check
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.values import column_number
@@ -298,6 +299,7 @@ class Sampler:
         return terms * (0.5 + self.post.dataset.rows / 1000)
 
     def _run(self, experiments: Experiments, steps: list[Step], table: int, rows: int) -> Arms:
+        check()
         population, rng, fit = self.populations[table], self.rng, self.networks.fit
         chosen = population.sample(rows, rng)
         return experiments.run(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordermcmc.core.deadline import check
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
 from ordermcmc.data.values import decoded, encoded
@@ -27,17 +28,15 @@ FEWEST_PATHS, RARE_EFFECTS = 3, Effort(50, 250, 1024, 400)
 MOST_VARIABLES, MOST_CELLS, MOST_WORK = 30, 200_000, 3500
 
 
-def may_be_written(post: Result) -> bool:
-    """Whether outcomes are named, or the table is small. This needs no model."""
-    dataset, variables = post.dataset, len(post.labels)
-    is_small = variables <= MOST_VARIABLES and variables * dataset.rows <= MOST_CELLS
-    return bool(dataset.rows and not post.estimates.interrupted and (outcomes_of(post) or is_small))
+def is_small(post: Result) -> bool:
+    variables = len(post.labels)
+    return variables <= MOST_VARIABLES and variables * post.dataset.rows <= MOST_CELLS
 
 
 def is_worth_writing(post: Result) -> bool:
     """Whether a run folder gets `effect.csv`: outcomes are named, or all pairs are cheap."""
-    if not may_be_written(post) or outcomes_of(post) or post.account.score != "mixed":
-        return may_be_written(post)
+    if outcomes_of(post) or not is_small(post) or post.account.score != "mixed":
+        return bool(outcomes_of(post)) or is_small(post)
     questions = _questions(post, [], PROBABLE_PATH)
     return not questions or Sampler(post).expected_work(questions, MANY_EFFECTS) <= MOST_WORK
 
@@ -69,6 +68,7 @@ def total_effects(
     for place, own in zip(rare, again, strict=True):
         every[place] = max(every[place], own, key=lambda found: len(set(found.places)))
     for question, found in zip(questions, every, strict=True):
+        check()
         [change], outcome = question.experiment.changes, question.outcome
         ends = labels[change.variable], labels[outcome.variable]
         words = *ask.spelt_change(dataset, change), ask.spelt_level(dataset, outcome)

@@ -11,11 +11,11 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from ordermcmc.checks.centrality import size_table
+from ordermcmc.core.deadline import seconds_left, unlimited
 from ordermcmc.core.drafts import STAGING, staging_in
 from ordermcmc.core.errors import InputError, cannot_write
 from ordermcmc.core.interrupts import uninterrupted
 from ordermcmc.core.workers import open_workers
-from ordermcmc.effects.tables import is_worth_writing
 from ordermcmc.io.jkl import write_scores
 from ordermcmc.io.ownership import (
     CHECKPOINT_FILE,
@@ -27,13 +27,15 @@ from ordermcmc.io.sheets import write_csv
 from ordermcmc.io.tree import Kind
 from ordermcmc.queries.tables import feature_parts, lagged_table, link_parts
 from ordermcmc.result import Result
-from ordermcmc.views.findings import effect_table
-from ordermcmc.views.summary import CHAINS_SAVED_IN, facts
+from ordermcmc.views.effect_table import find_effects
+from ordermcmc.views.summary import facts
 
 POSTERIOR_FILE = "posterior.nc"
 SCORES_FILE = "scores.jkl"
 TABLES = ("path", "edge", "links", "markov")
 VIEWS = ("report.html", "trace.png")
+EFFECTS_SHARE, QUICKLY_DRAWN = 0.8, 100
+"""Effects get this share of the time left. The report of so many variables takes about a second."""
 
 
 @contextmanager
@@ -104,28 +106,39 @@ def read_run(path: Path, kind: type[Kind]) -> Kind:
     file = path / POSTERIOR_FILE if path.is_dir() else path
     post = read(file, kind)
     if (file.parent / CHECKPOINT_FILE).is_file():
-        CHAINS_SAVED_IN[post] = file.parent
+        post.annex.chains_folder = file.parent
     return post
 
 
 def write_run(
-    post: Result, folder: Path, *, report: bool, scores: bool = False, checkpointed: bool = False
+    post: Result,
+    folder: Path,
+    *,
+    report: bool,
+    effects: bool = True,
+    scores: bool = False,
+    checkpointed: bool = False,
 ) -> None:
     """Write everything beside the earlier result, and only then put it in its place.
 
-    Files of an earlier run that this one lacks are removed. Other files are left alone.
+    Files of an earlier run that this one lacks are removed. Other files are left alone. Effects,
+    and the report of a wide table, are left out if the time limit comes first.
     """
+    started = time.perf_counter()
+    if effects:
+        find_effects(post, EFFECTS_SHARE * seconds_left(), for_folder=True)
+    report = report and (seconds_left() > 0 or len(post.labels) <= QUICKLY_DRAWN)
     if checkpointed:
-        CHAINS_SAVED_IN[post] = folder
+        post.annex.chains_folder = folder
     try:
         for abandoned in folder.glob(f"{STAGING}*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         earlier = files_of_run(folder)
         kept = earlier & _kept(scores, checkpointed)
-        with staging_in(folder) as staging:
+        with unlimited(), staging_in(folder) as staging:
             if scores:
                 write_scores(post, staging / SCORES_FILE)
-            _write_files(post, staging, report, kept - {CHECKPOINT_FILE})
+            _write_files(post, staging, report, kept - {CHECKPOINT_FILE}, started)
             # A new summary means that all the rest is new.
             names = sorted((path.name for path in staging.iterdir()), key=SUMMARY_FILE.__eq__)
             check_replaceable(folder, names, earlier)
@@ -148,18 +161,17 @@ def _kept(scores: bool, checkpointed: bool) -> set[str]:
     return {*[SCORES_FILE] * (not scores), *[CHECKPOINT_FILE] * checkpointed}
 
 
-def _write_files(post: Result, folder: Path, report: bool, kept: set[str]) -> None:
+def _write_files(post: Result, folder: Path, report: bool, kept: set[str], started: float) -> None:
     from ordermcmc.io.storage import store
 
-    started = time.perf_counter()
     with open_workers(post.options.sampling.jobs) as threads:
         list(threads.map(_write_pairs, post, (folder / f"{name}.csv" for name in TABLES)))
     if post.dataset.lags:
         write_csv(lagged_table(post), folder / "lagged.csv")
     if post.dataset.rows:
         write_csv(size_table(post), folder / "size.csv", float_format="%.4g")
-    if is_worth_writing(post):
-        write_csv(effect_table(post), folder / "effect.csv", float_format="%.8g")
+    if post.annex.effects is not None:
+        write_csv(post.annex.effects, folder / "effect.csv", float_format="%.8g")
     store(post, folder / POSTERIOR_FILE)
     if report:
         _write_views(post, folder)

@@ -18,7 +18,6 @@ from ordermcmc.inference.estimates import Draws, Estimates, Feature
 from ordermcmc.options import Options
 from ordermcmc.result import Result
 from ordermcmc.result.account import Account, to_json
-from ordermcmc.views.findings import EFFECTS
 from ordermcmc.views.summary import trace_title
 
 if TYPE_CHECKING:
@@ -99,8 +98,8 @@ def to_tree(post: Result) -> Tree:
             for name in ("converged", "diagnostics", "warnings", "log_evidence", "interrupted")
         },
     }
-    if post in EFFECTS:  # They can take longer than the run did.
-        record["effects"] = EFFECTS[post].to_dict("list")
+    if post.annex.effects is not None:  # They can take longer than the run did.
+        record["effects"] = post.annex.effects.to_dict("list")
     tree = Tree(groups, {"format_version": FORMAT_VERSION, "record": to_json(record)})
     tree.attrs["sha256"] = digest(tree)
     return tree
@@ -135,7 +134,7 @@ def from_tree(tree: Tree, kind: type[Kind]) -> Kind:
         completions=[_completed(dataset, fills) for fills in drawn.get("fills", ())],
     )
     if "effects" in record:
-        EFFECTS[post] = pd.DataFrame(record["effects"])
+        post.annex.effects = pd.DataFrame(record["effects"])
     return post
 
 

@@ -25,7 +25,7 @@ class SamplingOptions:
         0.005, "Stop when chains agree and no edge or Markov error exceeds this.", metavar="X"
     )
     max_time: float = option(
-        600.0, "Limit on all stages from reading to the last draw.", metavar="SECONDS"
+        600.0, "Limit on all stages, from reading to the last file written.", metavar="SECONDS"
     )
     seed: int | None = option(None, "Random seed; drawn and recorded if not given.", metavar="N")
     chains: int = option(4, "Independent chains.", metavar="N")

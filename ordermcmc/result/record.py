@@ -1,13 +1,15 @@
 """The record of a run. Queries, views and files are functions of it."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import InitVar, dataclass, replace
+from dataclasses import InitVar, dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 from warnings import warn
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.equivalence import Knowledge
@@ -30,6 +32,17 @@ from ordermcmc.result.lagged import by_lagged_column
 Derived = TypeVar("Derived")
 
 
+@dataclass
+class Annex:
+    """What a result gains after its run. Of this, only the table of `effects` is stored."""
+
+    effects: pd.DataFrame | None = None
+    treatments: dict[Hashable, Any] | None = None
+    lacks_effects: bool = False
+    """Whether time ran out before they were found."""
+    chains_folder: Path | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """All that a stored run holds. What follows from that is computed on first use, and kept.
@@ -44,6 +57,7 @@ class Result:
     knowledge: Knowledge
     completions: Sequence[Dataset] = ()
     used: InitVar[tuple[Model, FamilyTable | None] | None] = None
+    annex: Annex = field(default_factory=Annex, init=False)
 
     def __post_init__(self, used: tuple[Model, FamilyTable | None] | None) -> None:
         if used and used[1] and not used[1].plus_one:

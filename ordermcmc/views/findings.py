@@ -3,27 +3,30 @@
 from collections.abc import Hashable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from ordermcmc.checks.sizes import CERTAIN, PROBABLE, Link, association, sized_links
-from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
 from ordermcmc.effects.questions import usual_horizon
-from ordermcmc.effects.tables import may_be_written, outcomes_of, total_effects
+from ordermcmc.effects.tables import outcomes_of
 from ordermcmc.effects.wording import NO_OVERLAP
 from ordermcmc.queries.tables import lagged_table, link_strengths
 from ordermcmc.result import Result
 from ordermcmc.result.lagged import by_lagged_column
 from ordermcmc.views import treatments
 from ordermcmc.views.adjusting import adviser
+from ordermcmc.views.effect_table import effect_rows, treatments_told
 from ordermcmc.views.lagged import lagged_edges
 from ordermcmc.views.names import counted, distinct_labels, size_text, some
 
 DOUBTFUL = 0.1 - 1e-9
 OUTCOMES_TOLD, EFFECTS_TOLD, LINKS_TOLD, PARTNERS_TOLD = 3, 6, 4, 3
+NO_TIME_FOR_EFFECTS = (
+    "There was no time for the table of effects. For one effect, run ordermcmc effect on the "
+    "run's folder; for all, call post.total_effects()."
+)
 
 
 class Finding(NamedTuple):
@@ -32,46 +35,11 @@ class Finding(NamedTuple):
     """Each is a statement, and any advice that goes with it."""
 
 
-EFFECTS: WeakKeyDictionary[Result, pd.DataFrame] = WeakKeyDictionary()
-
-
-def effect_table(post: Result) -> pd.DataFrame:
-    """The table of `effect.csv`, simulated once and then stored with the run."""
-    if post not in EFFECTS:
-        EFFECTS[post] = _with_treatments(post, total_effects(post))
-    return EFFECTS[post]
-
-
-def _with_treatments(post: Result, table: pd.DataFrame) -> pd.DataFrame:
-    """The findings give a treatment's effects from more draws. One question keeps one answer."""
-    figures = ["mean", "lower", "upper", "mcse", "identified", "overlap"]
-    asked = table[["source", "target", "from", "to", "level"]].astype(object)
-    place = {tuple(row): at for at, *row in asked.where(asked.notna(), None).itertuples()}
-    for told in treatments.treatment_effects(post).values():
-        for found, _ in told:
-            [(source, contrast)] = found.contrast.items()
-            at = place.get((source, found.target, *contrast, found.level))
-            if at is not None and found.scale == "difference":
-                table.loc[at, figures] = [getattr(found, name) for name in figures]
-    return table
-
-
-def effect_rows(post: Result) -> list[Any]:
-    """That table's rows, if the run holds it already or has outcomes for the findings to tell."""
-    is_wanted = post in EFFECTS or (outcomes_of(post) and may_be_written(post))
-    if post.account.score_has_changed or not is_wanted:
-        return []
-    try:
-        table = effect_table(post)
-    except InputError:  # A score of the user's own, with missing cells.
-        return []
-    return list(table.astype(object).rename(columns={"from": "before", "to": "after"}).itertuples())
-
-
 def findings(post: Result) -> list[Finding]:
     labels, sized, outcomes = _labels(post), sized_links(post), outcomes_of(post)
-    said = [_on_treatment(post, *own) for own in treatments.treatment_effects(post).items()]
+    said = [_on_treatment(post, *own) for own in treatments_told(post).items()]
     said += [_on_outcome(post, outcome, labels) for outcome in outcomes[:OUTCOMES_TOLD]]
+    said += [Finding(NO_TIME_FOR_EFFECTS)] * post.annex.lacks_effects
     if not outcomes:
         probable = [link for link in sized.links if link.probability >= PROBABLE]
         lead = f"{tally(post)}{' The largest:' * bool(probable)}"
@@ -224,7 +192,7 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
         is_asked = [str(row.source)] == list(post.options.model.root) and row.lower < row.upper
         if row.target == post.labels[outcome] and (row.probability >= PROBABLE or is_asked):
             largest.setdefault(row.source, row)
-    told = treatments.treatment_effects(post)
+    told = treatments_told(post)
     rows = [row for row in largest.values() if row.source not in told]
     rows.sort(key=lambda row: not row.identified)  # The size of an open effect means little.
     details = [

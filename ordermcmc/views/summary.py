@@ -6,9 +6,7 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -34,9 +32,6 @@ GAP_HANDLING = {
     "drop": "rows dropped",
     "category": "a category",
 }
-
-CHAINS_SAVED_IN: WeakKeyDictionary[Result, Path] = WeakKeyDictionary()
-"""A run's folder is not stored with it, since a folder can be moved."""
 
 
 def facts(post: Result) -> dict[str, Any]:
@@ -167,9 +162,9 @@ def _time_needed(post: Result) -> int:
 
 def resuming(post: Result, **more: Any) -> str:
     """The command that goes on with an unconverged run, if its chains were saved."""
-    if post.converged or post not in CHAINS_SAVED_IN:
+    if post.converged or (folder := post.annex.chains_folder) is None:
         return ""
-    own = {"max_time": _time_needed(post), "out": str(CHAINS_SAVED_IN[post]), "resume": True} | more
+    own = {"max_time": _time_needed(post), "out": str(folder), "resume": True} | more
     return extended(post.account.command, {name: value for name, value in own.items() if value})
 
 
@@ -184,7 +179,7 @@ def text_summary(post: Result, *, for_shell: bool = False, **more: Any) -> str:
     sections = [
         *[[verdict(post), *resume]] * (not post.converged),
         _findings(post),
-        _links(post),
+        link_lines(post),
         reading_lines(post.dataset, post.options.reading.missing),
         [
             *_model(post),
@@ -280,7 +275,7 @@ def _findings(post: Result) -> list[str]:
     return lines
 
 
-def _links(post: Result) -> list[str]:
+def link_lines(post: Result) -> list[str]:
     labels, sized = distinct_labels([c.name for c in post.dataset.all_columns]), sized_links(post)
     links = [link for link in sized.links if link.probability >= DOUBTFUL]
     links.sort(key=lambda link: (-round(link.probability, 3), -np.nan_to_num(link.size)))

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordermcmc.checks.sizes import PROBABLE
-from ordermcmc.core.errors import InputError
 from ordermcmc.effects import questions as ask
 from ordermcmc.effects.tables import outcomes_of
 from ordermcmc.effects.total import Effect, effect
 from ordermcmc.result import Result
-from ordermcmc.result.record import kept
 from ordermcmc.views.names import some
 
 TARGETS_TOLD, CONTRASTS_TOLD = 4, 3
@@ -24,16 +22,10 @@ class Told(NamedTuple):
     hazard: Effect | None
 
 
-@kept
 def treatment_effects(post: Result) -> dict[Hashable, list[Told]]:
     """By treatment, its effects on the outcomes or else on what it most probably leads to."""
-    if post.account.score_has_changed or not post.dataset.rows or post.estimates.interrupted:
-        return {}
-    try:
-        sources = map(post.dataset.index, post.options.model.treatment)
-        return {post.labels[source]: _effects_of(post, source) for source in sources}
-    except InputError:  # A score of the user's own has no model to fit.
-        return {}
+    sources = map(post.dataset.index, post.options.model.treatment)
+    return {post.labels[source]: _effects_of(post, source) for source in sources}
 
 
 def _effects_of(post: Result, source: int) -> list[Told]:

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 import ordermcmc as om
+from ordermcmc.api import pipeline, posterior
 from ordermcmc.checks.curves import curve_of, fitted_curve
 from ordermcmc.checks.sizes import sized_links
-from ordermcmc.views import findings
+from ordermcmc.io import folder
+from ordermcmc.views import effect_table
 from ordermcmc.views.names import distinct_labels
 from ordermcmc.views.report.methods import paragraph
 
@@ -65,10 +67,10 @@ def test_the_fitted_curve_is_the_models_own():
 def test_a_stored_run_tells_its_effects_without_simulating_again(tmp_path, monkeypatch):
     post = om.exact(om.examples.cohort(rows=200, seed=1), outcome=["cost", "relapse"], seed=1)
     post.save(tmp_path, report=False)
-    monkeypatch.delattr(findings, "total_effects")
+    monkeypatch.delattr(effect_table, "total_effects")
     loaded = om.load(tmp_path)
     assert "Moving" in str(loaded) and str(loaded) == str(post)
-    pd.testing.assert_frame_equal(findings.effect_table(loaded), findings.effect_table(post))
+    pd.testing.assert_frame_equal(loaded.annex.effects, post.annex.effects)
 
 
 def test_a_panel_tells_its_lagged_edges_and_its_model(tmp_path):
@@ -112,3 +114,25 @@ def test_a_partial_slope_names_what_is_held_equal():
     assert table.dose.corr(table.cost) > 0.2
     post = om.exact(table, tiers=[["age"], ["dose"], ["cost"]], score="bge", seed=1)
     assert "Higher dose goes with lower cost, at equal age (size -0." in words(post)
+
+
+def test_effects_that_time_leaves_out_are_named_and_can_be_had_later(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "seconds_left", lambda: 0)
+    monkeypatch.setattr(posterior, "SECONDS_TO_DISPLAY", 0)
+    post = om.exact(confounded(), root="age", outcome="cost", seed=1, out=tmp_path / "run")
+    assert not (tmp_path / "run" / "effect.csv").exists()
+    assert "no time for the table of effects" in (tmp_path / "run" / "report.html").read_text()
+    assert "no time for the table of effects" in words(post) and "Moving" not in words(post)
+    om.load(tmp_path / "run").write_report(page := tmp_path / "later.html")
+    assert "Moving dose" in page.read_text() and "no time for" not in page.read_text()
+
+
+def test_a_large_table_has_its_links_saved_before_its_effects(tmp_path, monkeypatch):
+    def interrupted(post):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pipeline, "is_small", lambda post: False)
+    monkeypatch.setattr(effect_table, "total_effects", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        om.exact(confounded(), outcome="cost", seed=1, out=tmp_path)
+    assert om.load(tmp_path).edges.loc["dose", "cost"] > 0.99

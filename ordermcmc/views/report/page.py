@@ -17,6 +17,7 @@ from ordermcmc.views import checking, findings, names, summary
 from ordermcmc.views.diagram import shapes
 from ordermcmc.views.diagram.scene import Scene
 from ordermcmc.views.differences import Differences
+from ordermcmc.views.effect_table import effect_rows
 from ordermcmc.views.report import commands, drawings, methods, prose, tables
 from ordermcmc.views.report.survival import survival_charts
 
@@ -33,7 +34,7 @@ def write_report(
     `all_effects` lies in a run folder, so it can give the shell command for each other effect.
     """
     with names.lists_in_full():
-        effects = findings.effect_rows(post)
+        effects = effect_rows(post)
         is_tabled = bool(findings.outcomes_of(post))
         stages = drawings.network_stages(post)
         results = {
