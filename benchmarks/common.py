@@ -26,6 +26,8 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
 def table_path(shared: Path, name: str) -> Path:
     """The file of a public table. Without it the benchmark is skipped."""
     path = shared / "data" / f"{name}.csv"
+    if (packed := path.with_suffix(".csv.gz")).is_file():
+        return packed
     if not path.is_file():
         print(f"Skipped: there is no {path}. Name the folder of public tables with --shared.")
         sys.exit(0)

@@ -50,6 +50,7 @@ VARIED = {
     "most odds 0.35": {"MOST_ODDS": 0.35},
     "odds ignore size": {"LARGE_EFFECT": 1.0},
     "odds ignore partners": {"MANY_PARTNERS": np.inf},
+    "no least τ": {"DENSE_TAU": 0.0},
     "no refund": {"REFUND": 0.0},
     "never literal": {"SPARSE_DEGREE": 0.0},
     "least gain 0.5": {"LEAST_GAIN": 0.5},
@@ -158,6 +159,13 @@ def devices(shared: Path, _: int) -> Iterator[Case]:
     yield with_graph("light-tunnel", "", frame, true_edges(shared, "../real/truth/light-tunnel"))
 
 
+def long_and_dense(shared: Path, _: int) -> Iterator[Case]:
+    """A stone's measures and grades come before its price."""
+    frame = pd.read_csv(table_path(shared, "real/diamonds"))
+    tier = 1 * (frame.columns == "price")
+    yield Case("diamonds", "", frame, tier[:, None] < tier)
+
+
 def sparse(_: Path, repeats: int) -> Iterator[Case]:
     for rows in (500, 4000, 20_000):
         for number, kind in enumerate([*KINDS] * repeats):
@@ -199,7 +207,8 @@ def totals(found: pd.DataFrame) -> list[dict[str, object]]:
 
 
 def main() -> None:
-    parts = {own.__name__: own for own in (real, devices, sparse, networks, worlds, wide_worlds)}
+    every = real, devices, long_and_dense, sparse, networks, worlds, wide_worlds
+    parts = {own.__name__: own for own in every}
     parser = new_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, default=1)

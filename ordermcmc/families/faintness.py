@@ -32,7 +32,8 @@ class Strengths(NamedTuple):
     at_edges: float
 
 
-def strengths(model: Model, dag: Parents) -> Strengths:
+def strengths(model: Model, dag: Parents, least: float = 0.0) -> Strengths:
+    """With τ taken to be at `least` so large."""
     tests, at_edges = _tests(model, dag), []
     times = Counter(frozenset((child, other)) for child, others in tests for other in others)
     faint, log_odds = np.array([*PRIOR]) ** 2, np.zeros((len(CLEAR_SHARES), len(PRIOR)))
@@ -47,7 +48,7 @@ def strengths(model: Model, dag: Parents) -> Strengths:
         # A pair that is tested from both of its ends counts once.
         log_odds += np.log(density) @ [1 / times[frozenset((child, other))] for other in others]
     posterior = softmax(log_odds + np.log([*PRIOR.values()])).sum(axis=0)
-    return Strengths(faint, posterior, float(np.median(at_edges or 0.0)))
+    return Strengths(np.maximum(faint, least**2), posterior, float(np.median(at_edges or 0.0)))
 
 
 def _normal(z: Floats, variances: Floats) -> Floats:

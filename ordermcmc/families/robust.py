@@ -27,6 +27,9 @@ CAUTION = 4.0
 # In a dense graph, some wrong order lacks a link by chance, so a missing link must count for less.
 # A parent's odds are (links a variable / EVEN_DEGREE) ** STEEPNESS, and at most MOST_ODDS.
 EVEN_DEGREE, STEEPNESS, MOST_ODDS = 2.4, 3.7, 0.9
+DENSE_TAU = 0.015
+"""The least τ of a graph that is denser than that. Its few absent links cannot show that τ is 0."""
+
 LARGE_EFFECT = 0.45
 """Partial correlations beyond this seldom cancel, so the odds fall with their square."""
 
@@ -49,7 +52,8 @@ def coarse_table(
 ) -> FamilyTable | None:
     """None if a sparse DAG fits the rows so well that the orders may rest on all of them."""
     dag, rows = heaviest_dag(literal, workers), float(model.dataset.row_weights().sum())
-    (variances, probabilities, effect), degree = strengths(model, dag), _degree(model, dag)
+    degree = _degree(model, dag)
+    variances, probabilities, effect = strengths(model, dag, DENSE_TAU * (degree > EVEN_DEGREE))
     # A geometric mean, so that a few pairs leave neither a large τ nor a zero one in charge.
     power = math.exp(-probabilities @ np.log1p(CAUTION * variances * rows))
     if not degree or (power > NEARLY_ALL_ROWS and degree < SPARSE_DEGREE):

@@ -70,3 +70,10 @@ def test_a_table_with_gaps_fixes_the_coding_for_every_completion():
     for child, parents in [("a", "bcd"), ("e", "ac")]:
         expected = score_of(whole, child, parents)
         assert score_of(completed, child, parents) == pytest.approx(expected, abs=1)
+
+
+def test_the_overlapping_sets_of_a_spectrum_are_named_once():
+    peaks = np.random.default_rng(0).normal(size=(100, 2))
+    frame = pd.DataFrame(peaks @ [np.cos(np.arange(20) / 7), np.sin(np.arange(20) / 7)])
+    (warning,) = model_of(frame.add_prefix("w"), score="bge").warnings
+    assert warning.count("'w0'") == 1 and ";" not in warning

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
 from ordermcmc.core.arrays import Floats, Parents
 from ordermcmc.inference.mcmc.tally import EDGE, Tally, standard_error
@@ -28,7 +29,6 @@ class Assessment(NamedTuple):
 def assess(tally: Tally, tolerance: float) -> Assessment:
     means, errors = tally.chain_means(), tally.errors()
     gap = float(np.ptp(means, axis=0).max())
-    spread = float(_spread(means).max())
     traces = _traces(tally, errors)
     rhat, ess = _rhat_and_ess(traces)
     doubts = []
@@ -36,7 +36,9 @@ def assess(tally: Tally, tolerance: float) -> Assessment:
         doubts.append("there are too few draws to judge")
     if errors.max() > tolerance:
         doubts.append(f"the largest standard error is {errors.max():.3g}, above {tolerance:g}")
-    if spread > SPREAD_ALLOWANCE * tolerance:
+    if (
+        _spread(means) > np.maximum(SPREAD_ALLOWANCE * tolerance, _by_chance(errors, len(means)))
+    ).any():
         doubts.append(f"the chains differ by up to {gap:.3g}")
     if rhat is not None and rhat > LARGEST_RHAT:
         size = "infinite" if rhat == INFINITE_RHAT else f"{rhat:.3f}, above {LARGEST_RHAT}"
@@ -55,6 +57,12 @@ def slowness(tally: Tally) -> Floats:
 def _spread(chain_means: Floats) -> Floats:
     """The standard errors with each chain as one batch."""
     return standard_error(chain_means[None])
+
+
+def _by_chance(errors: Floats, chains: int) -> Floats:
+    """The spread that one of the noisiest features would pass in 5% of runs, if all mixed well."""
+    noisiest, freedom = np.count_nonzero(errors >= errors.max() / 2), max(chains - 1, 1)
+    return np.asarray(errors * np.sqrt(chdtri(freedom, 0.05 / max(noisiest, 1)) / freedom))
 
 
 def _traces(tally: Tally, errors: Floats) -> dict[str, Floats]:

@@ -20,6 +20,8 @@ def collinearity_warnings(columns: Sequence[Column], numbers: Floats) -> tuple[s
     groups = _collinear_groups(numbers[:, ~np.isnan(numbers).any(axis=0)])
     if not groups:
         return ()
+    if len(groups) > GROUPS_SHOWN:  # As in a spectrum, whose sets all overlap.
+        groups = _merged(groups)
     shown = "; ".join(
         listed(columns[place].name for place in group) for group in groups[:GROUPS_SHOWN]
     )
@@ -28,6 +30,14 @@ def collinearity_warnings(columns: Sequence[Column], numbers: Floats) -> tuple[s
         f"These columns are collinear: {shown}{more}. The data cannot say which of them an edge "
         "belongs to. Leave one of each set out with `ignore`.",
     )
+
+
+def _merged(groups: list[list[int]]) -> list[list[int]]:
+    merged: list[set[int]] = []
+    for group in map(set, groups):
+        joined = group.union(*(own for own in merged if own & group))
+        merged = [*(own for own in merged if not own & group), joined]
+    return sorted(map(sorted, merged))
 
 
 def _collinear_groups(numbers: Floats) -> list[list[int]]:
