@@ -9,7 +9,7 @@ from ordermcmc.checks.terms import MOST_LEVELS, Terms, residuals
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.subsampling import systematic
 from ordermcmc.effects.g_formula import outcome_of_values
-from ordermcmc.effects.networks import Family, networks_of
+from ordermcmc.effects.networks import Family, rough_networks_of
 from ordermcmc.effects.questions import has_mean
 from ordermcmc.effects.tables import is_small, outcomes_of
 from ordermcmc.result import Result
@@ -77,7 +77,7 @@ def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
 
     The other parents keep their values in the table, as in a plot of partial dependence.
     """
-    networks, rng = networks_of(post), np.random.default_rng(0)
+    networks, rng = rough_networks_of(post), np.random.default_rng(0)
     design, target = networks.scorers[0].design, terms.columns[link.target]
     parents = tuple(sorted(v for v in (link.source, *link.given) if v < design.nodes))
     local = networks.fit(Family(0, link.target, parents))

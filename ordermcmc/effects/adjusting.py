@@ -12,14 +12,13 @@ from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
 from ordermcmc.core.deadline import check
 from ordermcmc.core.graphs.features import dag_features
 from ordermcmc.data.values import column_number
-from ordermcmc.effects.networks import networks_of
+from ordermcmc.effects.networks import Networks
 from ordermcmc.effects.outcome_models import with_intercept
 from ordermcmc.effects.population import Population
 from ordermcmc.effects.precedence import Precedence
 from ordermcmc.effects.questions import Outcome, Question
 from ordermcmc.effects.regressors import Adjustment, TableTerms
 from ordermcmc.effects.standardised import OutcomeRegression, Standardised
-from ordermcmc.result import Result
 
 MOST_FAINT_TERMS, ROWS_PER_TERM, EVENTS_PER_TERM = 40, 5, 8
 REGRESSIONS_KEPT = 128
@@ -42,16 +41,14 @@ class Plan(NamedTuple):
 class Adjuster:
     def __init__(
         self,
-        post: Result,
+        networks: Networks,
         precedence: Precedence,
         populations: Sequence[Population],
         given: Mapping[Any, Any],
     ) -> None:
-        self.dataset, self.precedence, self.populations = post.dataset, precedence, populations
-        self.tables = [
-            TableTerms(own.design, post.dataset.columns) for own in networks_of(post).scorers
-        ]
-        self.subgroup = {column_number(post.dataset, name) for name in given}
+        self.dataset, self.precedence, self.populations = networks.dataset, precedence, populations
+        self.tables = [TableTerms(own.design, self.dataset.columns) for own in networks.scorers]
+        self.subgroup = {column_number(self.dataset, name) for name in given}
         self._regression = lru_cache(REGRESSIONS_KEPT)(self._regress)
         self.weights, self._squares = lru_cache(64)(self._weights), cache(self._squares_with)
 
@@ -135,8 +132,7 @@ class Adjuster:
         """About the milliseconds that its regressions take."""
         terms = 10 + 8 * len(plan.adjusted.clear) + 3 * len(plan.adjusted.faint)
         is_survival = self.dataset.columns[question.outcome.variable].is_survival
-        each = 1 + terms / 30 + self.dataset.rows * (terms + 200 * is_survival) / 20_000
-        return each
+        return 1 + terms / 30 + self.dataset.rows * (terms + 200 * is_survival) / 20_000
 
     def _regress(
         self, table: int, source: int, outcome: Outcome, adjustment: Adjustment

@@ -17,7 +17,7 @@ from ordermcmc.effects.distribution import (
     without_noise,
 )
 from ordermcmc.effects.g_formula import Arms
-from ordermcmc.effects.networks import Family
+from ordermcmc.effects.networks import Family, rough_networks_of
 from ordermcmc.effects.questions import Change, Outcome, Question
 from ordermcmc.effects.sampling import Sampler
 
@@ -36,7 +36,7 @@ def overlap(sampler: Sampler, change: Change, among: Bools, dags: int = DAGS) ->
     for place in sampler.dags.spread(among, dags, rng):
         table = int(sampler.networks.table_of[place])
         [parents] = unpack_parents(sampler.dags.dags[place, [source]])
-        local = sampler.networks.fit(Family(table, source, parents))
+        local = rough_networks_of(sampler.post).fit(Family(table, source, parents))
         population = sampler.populations[table]
         rows = population.sample(ROWS, rng)
         given = {parent: population.values[parent][rows, None] for parent in local.parents}

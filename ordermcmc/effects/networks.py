@@ -1,7 +1,7 @@
 """A run's drawn DAGs, each with a completed table and the posteriors of its families."""
 
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from ordermcmc.result.drawn import dags_of
 from ordermcmc.result.record import kept
 
 FITS_KEPT, EDGES_KEPT = 4096, 1024
+ROWS_FOR_EFFECTS, ROWS_FOR_CHECKS, ROWS_PER_EVENT = 20_000, 4000, 20
+"""So many rows size an effect to about 0.03 standard deviations, or show a curve and an overlap."""
 
 
 class Family(NamedTuple):
@@ -55,10 +57,16 @@ class DrawnDags:
 
 
 class Networks:
-    """Draw d goes with the table of `scorers[table_of[d]]`. Fits are kept for later questions."""
+    """Draw d goes with the table of `scorers[table_of[d]]`. Fits are kept for later questions.
 
-    def __init__(self, post: Result) -> None:
-        self.scorers = scorers_by_table(post)
+    The scorers and the `dataset` have all the table's rows, or only these `rows`.
+    """
+
+    def __init__(self, post: Result, rows: Ints | None = None) -> None:
+        self.dataset, self.scorers = post.dataset, scorers_by_table(post)
+        if rows is not None:
+            self.dataset = post.dataset.take(rows)
+            self.scorers = [own.with_data(own.design.dataset.take(rows)) for own in self.scorers]
         self.table_of = paired_draws(post, len(self.scorers))[1]
         self.fit = lru_cache(FITS_KEPT)(self._fit)
 
@@ -76,4 +84,20 @@ def drawn_dags(post: Result) -> DrawnDags:
     return DrawnDags(dags_of(post.estimates.draws), post.dag_weights)
 
 
+def _of_some_rows(post: Result, enough: int) -> Networks:
+    """From a random share of a long table, large enough for the events of every column."""
+    dataset = post.dataset
+    events = [np.count_nonzero(own.sides <= 0) for own in dataset.columns if own.is_survival]
+    for column in (own for own in dataset.columns if not own.is_continuous):
+        counts = np.bincount(column.values[~column.gaps])
+        events.append(counts.sum() - counts.max())
+    share = enough / min([dataset.rows, *(max(ROWS_PER_EVENT * own, 1) for own in events)])
+    is_plain = dataset.subjects is None and dataset.weights is None and dataset.intervened is None
+    if share > 0.8 or dataset.lags or not is_plain:
+        return networks_of(post)
+    return Networks(post, np.flatnonzero(np.random.default_rng(0).random(dataset.rows) < share))
+
+
 networks_of = kept(Networks)
+quick_networks_of = kept(partial(_of_some_rows, enough=ROWS_FOR_EFFECTS))
+rough_networks_of = kept(partial(_of_some_rows, enough=ROWS_FOR_CHECKS))

@@ -15,7 +15,7 @@ from ordermcmc.data.dataset import Column
 from ordermcmc.data.values import column_number
 from ordermcmc.effects.adjusting import Adjuster, Plan
 from ordermcmc.effects.g_formula import Arms, Experiments, Step, outcome_of_values
-from ordermcmc.effects.networks import Family, drawn_dags, networks_of
+from ordermcmc.effects.networks import Family, drawn_dags, networks_of, quick_networks_of
 from ordermcmc.effects.population import Population
 from ordermcmc.effects.precedence import Precedence, random_positions
 from ordermcmc.effects.questions import Outcome, Question
@@ -95,7 +95,11 @@ class Sampler:
         if self.draws is not None:
             whole("draws", self.draws, least=2)
         self.tails, self.rng = tails_of(self.interval), np.random.default_rng(self.seed or 0)
-        self.dags, self.networks = drawn_dags(self.post), networks_of(self.post)
+        named = self.post.options.model
+        needs_all_rows = self.draws or self.given or named.treatment or named.root
+        is_quick = has_default_score(self.post) and not needs_all_rows
+        self.dags = drawn_dags(self.post)
+        self.networks = (quick_networks_of if is_quick else networks_of)(self.post)
         designs = [scorer.design for scorer in self.networks.scorers]
         self.populations = [Population.of(design, self.given or {}) for design in designs]
         self.is_continuous = (
@@ -113,7 +117,7 @@ class Sampler:
 
     @cached_property
     def adjuster(self) -> Adjuster:
-        return Adjuster(self.post, self.precedence, self.populations, self.given or {})
+        return Adjuster(self.networks, self.precedence, self.populations, self.given or {})
 
     def is_open(self, question: Question) -> bool:
         """Whether its prior is continuous. The networks have no hazards to put a spike on."""
@@ -296,7 +300,7 @@ class Sampler:
         terms = (
             1 + len(parents) if has_ess(self.post.account.score) else own**0.5 * (1 + sum(others))
         )
-        return terms * (0.5 + self.post.dataset.rows / 1000)
+        return terms * (0.5 + self.networks.dataset.rows / 1000)
 
     def _run(self, experiments: Experiments, steps: list[Step], table: int, rows: int) -> Arms:
         check()
