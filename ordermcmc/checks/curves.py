@@ -9,9 +9,9 @@ from ordermcmc.checks.terms import MOST_LEVELS, Terms, residuals
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.subsampling import systematic
 from ordermcmc.effects.g_formula import outcome_of_values
-from ordermcmc.effects.networks import Family, networks_of
+from ordermcmc.effects.networks import Family, rough_networks_of
 from ordermcmc.effects.questions import has_mean
-from ordermcmc.effects.tables import may_be_written
+from ordermcmc.effects.tables import is_small, outcomes_of
 from ordermcmc.result import Result
 
 BINS = 10
@@ -81,7 +81,7 @@ def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
         whole = sized_links(post.with_hidden)
         own = next((own for own in whole.links if own[:2] == link[:2]), link)
         return fitted_curve(post.with_hidden, whole.terms, own)
-    networks, rng = networks_of(post), np.random.default_rng(0)
+    networks, rng = rough_networks_of(post), np.random.default_rng(0)
     design, target = networks.scorers[0].design, terms.columns[link.target]
     parents = tuple(sorted(v for v in (link.source, *link.given) if v < design.nodes))
     local = networks.fit(Family(0, link.target, parents))
@@ -108,6 +108,7 @@ def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
 def is_cheap_to_fit(post: Result) -> bool:
     """Gaps and lags make the model learn the table again, as effects would have it do."""
     dataset, account = post.dataset, post.account
-    is_small = dataset.rows * len(post.labels) <= MOST_CELLS_FITTED
-    is_cheap = is_small and (may_be_written(post) or not (dataset.has_gaps or dataset.lags))
+    is_cheap = 0 < dataset.rows * len(post.labels) <= MOST_CELLS_FITTED
+    if dataset.has_gaps or dataset.lags:
+        is_cheap &= bool(outcomes_of(post)) or is_small(post)
     return is_cheap and account.rebuildable and not account.score_has_changed
