@@ -1,28 +1,27 @@
 """Whether a table shows hidden causes, clearly enough for the default."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
 from ordermcmc.core.arrays import Bools
 from ordermcmc.core.errors import InputError
-from ordermcmc.data.dataset import Column, tidy
+from ordermcmc.data.dataset import Column, Dataset, tidy
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.data.suggestions.traits import birth_traits
 from ordermcmc.data.suggestions.words import words_of
 from ordermcmc.families.model import Model
 from ordermcmc.hidden.linear import Evidence, Linear
-from ordermcmc.hidden.scores import Scores, linear_scores
+from ordermcmc.hidden.scores import Scores, linear_scores, straightened
 from ordermcmc.hidden.search import Found, Search
 
 MOST_CAUSES, FEWEST_COLUMNS, MOST_COLUMNS, FEWEST_ROWS = 10, 4, 1000, 50
 MOST_ROWS = 2000
 """Rows count as 1 / (1/N + 1/MOST_ROWS), so that no number of them makes faint effects a cause."""
 
-CLEAR_GAINS = (15.0, 3.0)
-"""In nats, for causes that explain none of their children's dependence, and all of it."""
+CLEAR_GAIN = 3.0
+"""In nats. Causes that explain none of their children's dependence need one more a column."""
 
 RELIABLE = 0.7
 """The share of its variance that the columns must reveal of at least one cause."""
@@ -60,21 +59,37 @@ def clear_causes(model: Model, scored: Model, rng: Generator) -> tuple[Found, Sc
     is_suitable = len(dataset.columns) <= MOST_COLUMNS and dataset.rows >= FEWEST_ROWS
     if _obstacle(model) or (is_auto and not is_suitable) or len(dataset.columns) < FEWEST_COLUMNS:
         return None
-    table = with_gaps_from(dataset, scored.scorer.tables()[0]) if dataset.has_gaps else dataset
+    table = scored.scorer.tables()[0]  # It has no wild cells, which would make a hub look hidden.
+    table = with_gaps_from(dataset, table) if dataset.has_gaps else table
     scores, most = linear_scores(table), MOST_CAUSES if is_auto else int(model.options.hidden)
     if scores.freedom < FEWEST_ROWS / 2:
         return None
-    evidence = _evidence(model, scores)
-    found = Search(evidence, most, rng).run()
-    if (is_first := _may_act_through(found.best, model)).any():
-        evidence = replace(evidence, may_be_driven=evidence.may_be_driven & ~is_first)
-        found = Search(evidence, most, rng).run()
-    if found.best.causes and found.gain > 0 and (not is_auto or _is_clear(found, model)):
-        return found, scores, most
-    return None
+
+    def search(own: Scores, is_first: Bools) -> Found | None:
+        found = Search(_evidence(model, own, is_first), most, rng).run()
+        is_better = found.best.causes and found.gain > 0
+        return found if is_better and (not is_auto or _is_clear(found, model)) else None
+
+    found = search(scores, is_first := np.zeros(len(dataset.columns), bool))
+    if found and (is_first := _may_act_through(found.best, model)).any():
+        found = search(scores, is_first)
+    if not found:
+        return None
+    nearer = _with_hubs_straightened(scores, table, found.best)
+    return (found, scores, most) if nearer is scores or search(nearer, is_first) else None
 
 
-def _evidence(model: Model, scores: Scores) -> Evidence:
+def _with_hubs_straightened(scores: Scores, table: Dataset, best: Linear) -> Scores:
+    """A cause may be a function of its closest child that the child's score only resembles."""
+    within = scores.within
+    for weights, loadings in zip(best.weights, best.loadings.T, strict=True):
+        closest = int(np.argmax(loadings**2 / best.noise))
+        from_others = weights @ within - weights[closest] * within[closest]
+        scores = straightened(scores, table, closest, from_others)
+    return scores
+
+
+def _evidence(model: Model, scores: Scores, is_first: Bools) -> Evidence:
     """A pair that knowledge keeps apart may still be linked here, lest that invent a cause."""
     dataset = model.dataset
     return Evidence(
@@ -82,7 +97,7 @@ def _evidence(model: Model, scores: Scores) -> Evidence:
         1 / (1 / scores.freedom + 1 / MOST_ROWS),
         forbidden=model.forbidden & ~model.forbidden.T,
         required=model.required,
-        may_be_driven=scores.is_regular & ~is_exogenous(model),
+        may_be_driven=scores.is_regular & ~is_exogenous(model) & ~is_first,
     )
 
 
@@ -111,7 +126,7 @@ def _may_act_through(best: Linear, model: Model) -> Bools:
 
 def _is_clear(found: Found, model: Model) -> bool:
     best, dataset = found.best, model.dataset
-    if found.gain < np.interp(best.explained.mean(), (0, 1), CLEAR_GAINS):
+    if found.gain < CLEAR_GAIN + len(dataset.columns) * (1 - best.explained.clip(0, 1).mean()):
         return False
     if 1 - np.diag(best.spread).min() < RELIABLE:
         return False

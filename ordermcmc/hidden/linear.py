@@ -25,7 +25,7 @@ FURTHER_CAUSE = 1.5
 SPARSE = 1.25
 """Links a column."""
 
-PIVOTS = 20
+PIVOTS, MOST_HUBS = 20, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,18 +49,14 @@ class Evidence:
     def parameter_cost(self) -> float:
         return float(np.log(self.rows) / 2)
 
-    @cached_property
-    def _edge_costs(self) -> Floats:
-        cost = self.parameter_cost + np.log1p(self.columns / 4)  # A sparse graph's prior odds.
-        return np.where(self.required, -1e-3, np.where(self.forbidden, np.inf, cost)).T
-
-    def penalty(self, causes: int) -> Floats:
+    def penalty(self, causes: int, hubs: Ints) -> Floats:
         """By [column, variable], for each row: about what a slope costs in `Linear.score`."""
-        costs = np.empty((self.columns, self.columns + causes))
-        costs[:, : self.columns] = self._edge_costs
-        costs[:, self.columns :] = np.where(self.may_be_driven, self.parameter_cost, np.inf)[
-            :, None
-        ]
+        costs = np.full((self.columns, self.columns + causes), self.parameter_cost)
+        links, loadings = costs[:, : self.columns], costs[:, self.columns :]
+        links += np.log1p(self.columns / 4)  # A sparse graph's prior odds.
+        links[:, hubs] = self.parameter_cost
+        links[self.forbidden.T], links[self.required.T] = np.inf, -1e-3
+        loadings[~self.may_be_driven] = np.inf
         return costs / self.rows
 
 
@@ -92,9 +88,23 @@ class Linear:
     def loadings(self) -> Floats:
         return self.slopes[:, len(self.slopes) :]
 
+    @cached_property
+    def _link_prior(self) -> tuple[float, Ints]:
+        """The log prior of the links, and the columns that it treats as hubs.
+
+        A hub's set of children costs what a hidden cause's would, or a copy of it would gain.
+        """
+        columns, children = len(self.slopes), np.count_nonzero(self.edges, axis=0)
+        busiest = np.argsort(-children)[:MOST_HUBS]
+        rest = children.sum() - np.append(0, children[busiest].cumsum())  # By the number of hubs.
+        priors = _log_set_prior(rest, columns * (columns - 1) // 2)
+        priors[1:] += (_log_set_prior(children[busiest], columns - 1) - np.log(columns)).cumsum()
+        return float(priors.max()), busiest[: priors.argmax()]
+
     @property
     def surplus_links(self) -> float:
-        return max(np.count_nonzero(self.edges) - SPARSE * len(self.slopes), 0)
+        links = np.count_nonzero(np.delete(self.edges, self._link_prior[1], axis=1))
+        return max(links - SPARSE * len(self.slopes), 0)
 
     @cached_property
     def _to_residuals(self) -> Floats:
@@ -143,8 +153,8 @@ class Linear:
         links, children = np.count_nonzero(self.edges), np.count_nonzero(self.loadings, axis=0)
         score = evidence.rows * self.log_likelihood
         score -= evidence.parameter_cost * (links + children.sum())
-        score += betaln(links + 1, columns * (columns - 1) / 2 - links + 1)
-        score += betaln(children + 1, columns - children + 1).sum() + gammaln(self.causes + 1)
+        score += self._link_prior[0] + _log_set_prior(children, columns).sum()
+        score += gammaln(self.causes + 1)
         score += FURTHER_CAUSE * max(self.causes - 1, 0)
         known = 1 - np.diag(self.spread).clip(0, 1)
         gains = evidence.rows * np.outer(known, known) * np.triu(self.between, 1) ** 2 / 2
@@ -175,7 +185,7 @@ class Linear:
 
     def _families(self) -> Families:
         rank = np.append(self.rank, np.full(self.causes, -1.0))
-        penalty = self.evidence.penalty(self.causes)
+        penalty = self.evidence.penalty(self.causes, self._link_prior[1])
         return Families(np.array(self.slopes, order="C"), self.noise.copy(), rank, penalty)
 
     def reordered(self, rng: np.random.Generator, expected: Floats | None = None) -> "Linear":
@@ -240,6 +250,11 @@ def expected_covariance(correlation: Floats, weights: Floats, spread: Floats) ->
     cov[:columns, :columns], cov[columns:, :columns] = correlation, shared
     cov[:columns, columns:], cov[columns:, columns:] = shared.T, shared @ weights.T + spread
     return cov
+
+
+def _log_set_prior(size: Ints, among: int) -> Floats:
+    """Of one set, if each size is as likely."""
+    return np.asarray(betaln(size + 1, among - size + 1))
 
 
 def _dependence(cov: Floats) -> float:

@@ -16,8 +16,11 @@ FEWEST_UNDER_GENERAL, GENERAL_SHARE = 4, 0.4
 def from_factors(evidence: Evidence, causes: int, rng: Generator) -> Linear:
     """No links, and principal axes under an oblique rotation. It suits many strong causes."""
     axes = _principal_axes(evidence.correlation, causes) * evidence.may_be_driven[:, None]
-    start = replace(Linear.empty(evidence, causes, rng), noise=1 - (axes**2).sum(axis=1))
-    return start.with_causes(*_promax(axes))
+    bare = replace(evidence, forbidden=np.ones_like(evidence.forbidden))
+    start = replace(Linear.empty(bare, causes, rng), noise=1 - (axes**2).sum(axis=1))
+    # A few steps without links, which would otherwise take the place of its rough loadings.
+    start = start.with_causes(*_promax(axes)).refitted().reordered(rng).refitted()
+    return replace(start, evidence=evidence)
 
 
 def from_low_rank(evidence: Evidence, causes: int, rng: Generator) -> Linear:

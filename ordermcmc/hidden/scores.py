@@ -17,9 +17,10 @@ COSINES, MOST_LABELS = 5, 30
 CHANCE, FEWEST_BENT = 1e-4, 2
 """A column's further terms are taken out if they explain so many others at this p-value."""
 
-SHORT_TAILS = 2.2
-"""A kurtosis. The normal law has 3, and the uniform 1.8."""
+NOT_NORMAL, SHORT_TAILS = 14.0, 2.2
+"""A chi-square with two degrees of freedom, and a kurtosis. The uniform law has 1.8."""
 
+MUCH_NEARER = 0.95
 RAREST_SHARE, FEWEST_EXPECTED = 0.05, 5
 
 
@@ -92,6 +93,25 @@ def linear_scores(table: Dataset) -> Scores:
     return Scores(values, clusters.within(values), varies, is_regular, removed, freedom, units)
 
 
+def straightened(scores: Scores, table: Dataset, number: int, target: Floats) -> Scores:
+    """With that column as the function of it that is nearest the target, if it is much nearer."""
+    column, shares = table.columns[number], scores.units.weights / scores.units.weights.sum()
+    terms = np.vstack([scores.values[number], column.values, _terms(column, shares, COSINES)])
+    terms -= (terms @ shares)[:, None]
+    within = terms if table.subjects is None else scores.units.within(terms)
+    bent = within * shares @ scores.removed.T @ scores.removed
+    terms, within, root = terms - bent, within - bent, np.sqrt(shares)
+    slopes = np.linalg.lstsq((within * root).T, target * root, rcond=1e-6)[0]
+    fits = np.array([within[0] * (within[0] * target @ shares), slopes @ within])
+    before, after = (target - fits) ** 2 @ shares
+    if after > (MUCH_NEARER - 2 * len(terms) / scores.freedom) * before:
+        return scores
+    new = scores._replace(values=scores.values.copy(), within=scores.within.copy())
+    slopes /= np.sqrt(fits[1] ** 2 @ shares) * np.sign(fits[1] * within[0] @ shares)
+    new.values[number], new.within[number] = slopes @ terms, slopes @ within
+    return new
+
+
 def _noises(values: Floats, shares: Floats) -> Floats:
     """Each column's variance given the others. A ridge keeps it sensible where rows are few."""
     ridge = 1e-4 + (len(values) / len(shares)) ** 2
@@ -124,7 +144,8 @@ def _is_nominal(column: Column) -> bool:
 def _terms(column: Column, shares: Floats, cosines: int, most_labels: int = MOST_LABELS) -> Floats:
     """Its normal scores and cosines of its ranks, or the indicators of its commonest labels.
 
-    A column with short tails keeps its values. Batches give it humps, which the scores would bend.
+    A column keeps its values if they look normal, since ranks would add noise, or if they have
+    short tails. Batches give it humps, which the scores would bend.
     """
     values, codes = np.unique(column.values, return_inverse=True)
     mass = np.bincount(codes, shares)
@@ -133,6 +154,8 @@ def _terms(column: Column, shares: Floats, cosines: int, most_labels: int = MOST
     middles = (np.cumsum(mass) - mass / 2).clip(1e-9, 1 - 1e-9)
     values = values - mass @ values
     values /= np.sqrt(mass @ values**2) or 1
-    scores = values if mass @ values**4 < SHORT_TAILS else ndtri(middles)
+    skew, kurtosis = mass @ values**3, mass @ values**4
+    jarque_bera = len(codes) * (skew**2 / 6 + (kurtosis - 3) ** 2 / 24)
+    scores = values if jarque_bera < NOT_NORMAL or kurtosis < SHORT_TAILS else ndtri(middles)
     waves = np.cos(np.pi * np.arange(1, cosines + 1)[:, None] * middles)
     return np.vstack([scores, waves, *[scores**2] * bool(cosines)])[:, codes]

@@ -10,12 +10,8 @@ from ordermcmc.core.deadline import has_spent
 from ordermcmc.hidden import moves
 from ordermcmc.hidden.linear import FEWEST_CHILDREN, Evidence, Linear
 
-MARGIN, MARGIN_A_LINK = 3.0, 0.6
-"""A deep search follows if a first look comes within so many nats of the DAG, and so many more
-for each of its links past one a column. Causes are hardest to find where the DAG is dense."""
-
-OWN_NOISE_ERRORS, LEAST_OWN_NOISE = 4.0, (0.25, 0.6)
-"""A cause must differ from each of its children by about this many standard errors."""
+LEAST_OWN_NOISE = 0.35
+"""A cause must differ from each of its children: see `Linear.own_noise`."""
 
 SURPLUS_COST = 1.0
 """In nats, for each link past a sparse graph's. It chooses among causes, but is no evidence."""
@@ -55,23 +51,22 @@ class Search:
     def __init__(self, evidence: Evidence, most: int, rng: Generator) -> None:
         self.evidence, self.rng = evidence, rng
         self.most = min(most, int(evidence.may_be_driven.sum()) // FEWEST_CHILDREN)
-        self.least_noise = np.clip(OWN_NOISE_ERRORS * np.sqrt(2 / evidence.rows), *LEAST_OWN_NOISE)
         self.effort = min(NARROW / evidence.columns, 1.0)
 
     def merit(self, model: Linear) -> float:
         """Nil if a cause is one of the columns, or if the columns say too little of it."""
         is_faint = np.diag(model.spread).max(initial=0) > 1 - LEAST_RELIABILITY
-        if is_faint or model.own_noise.min() < self.least_noise:
+        if is_faint or model.own_noise.min() < LEAST_OWN_NOISE:
             return -np.inf
         return model.score - SURPLUS_COST * model.surplus_links * bool(self.most)
 
     def run(self) -> Found:
         plain = Search(self.evidence, 0, self.rng)
         dag = plain.shaken(Linear.empty(self.evidence, 0, self.rng).climbed(self.rng), 6)
-        promising = self.merit(dag) - MARGIN - MARGIN_A_LINK * dag.surplus_links * self.effort
-        firsts = self.started(dag, repeats=2, rival=promising), self.grown(dag, must=True)
-        first = max((own for own in firsts if own.causes), key=self.merit, default=None)
-        if first is None or self.merit(first) < promising:
+        # Most tables end at this first look, which keeps their cost low.
+        firsts = self.started(dag, repeats=2, rival=self.merit(dag)), self.grown(dag, must=True)
+        first = max(dag, *firsts, key=self.merit)
+        if not first.causes:
             return Found([dag], dag)
         dag = plain.shaken(dag, 60)
         ends = [self.settled(first)]
