@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import ordermcmc as om
+from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.streams import lane_streams, new_stream
 from ordermcmc.core.workers import SERIAL
@@ -20,6 +21,7 @@ from ordermcmc.inference.mcmc.order.settings import Mechanisms
 from ordermcmc.inference.mcmc.order.state import Barriers
 from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.inference.registry import estimate
+from ordermcmc.inference.search.rotation import with_families_turned
 from ordermcmc.options import SamplingOptions
 from tests import naive
 
@@ -93,13 +95,29 @@ def needle(length=16):
     return table(np.log((1 - share) / share))
 
 
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_a_small_table_has_its_narrowest_mode_found(weighting):
+    probability, mcse = run(needle(), weighting=weighting).features["edge"]
+    assert (np.abs(probability - exact_edges(needle(), weighting)) <= 4.5 * mcse + 1e-3).all()
+
+
+def test_a_family_is_turned_where_no_two_of_its_members_gain():
+    sets = [{(): 0.0, (1, 2, 3): 30.0}, {(): 0.0, (0, 2, 3): 40.0}, {(): 0.0, (1,): 5.0}, {(): 0.0}]
+    table = FamilyTable.from_sets(sets)
+    rows = with_families_turned(table, table.start[:-1] + np.array([0, 1, 0, 0]))
+    assert unpack_parents(table.parents[rows]) == [(), (0, 2, 3), (), ()]
+    assert (with_families_turned(table, rows) == rows).all()
+
+
 def test_a_mode_in_which_one_annealing_of_all_ends_is_weighed(monkeypatch):
+    monkeypatch.setattr(starts, "WIDEST_EXACT_SEARCH", 0)
+    monkeypatch.setattr(starts, "with_families_turned", lambda table, rows: rows)
     table, anneal, calls = needle(), starts.anneal, []
     assert run(table).features["edge"].probability[1, 0] == 0
 
     def with_a_find(sets, order, betas, stream):
         orders, rows = anneal(sets, order, betas, stream)
-        if not calls:
+        if len(calls) == 1:
             rows[0] = anneal(sets, np.tile(np.arange(16)[::-1], (8, 1)), np.ones(1), stream)[1][0]
         calls.append(order)
         return orders, rows
@@ -186,11 +204,8 @@ def test_standard_errors_are_the_size_of_the_errors(weighting):
 def test_the_tolerance_bounds_the_errors_of_paths_where_that_is_cheap(weighting, monkeypatch):
     def path_error():
         table = om.examples.random_network(40, edges=45, seed=1).simulate(300, seed=1)
-        return (
-            om.sample(table, weighting=weighting, seed=1, tolerance=0.005, max_parents=2)
-            .mcse("path")
-            .max(axis=None)
-        )
+        runs = (om.sample(table, weighting=weighting, seed=s, max_parents=2) for s in range(3))
+        return max(post.mcse("path").max(axis=None) for post in runs)
 
     assert path_error() <= 0.005
     monkeypatch.setattr("ordermcmc.inference.mcmc.run.PATH_MICROSECONDS", 0)

@@ -33,6 +33,8 @@ LONGEST_ROUND, LONGEST_ROUND_IN_WARM_UP = 32, 8
 
 # Annealings a chain. Four chains miss a mode in which a twentieth of them end one time in 27.
 ANNEALINGS = 16
+# Up to so many variables, the heaviest DAG is found exactly within about 10 ms.
+WIDEST_EXACT_SEARCH = 18
 # The error that the replicas' differences imply may be so many times the tolerance.
 AGREEMENT = 1.5
 # Annealing has done most of the warming up, and each sweep gives eight draws.

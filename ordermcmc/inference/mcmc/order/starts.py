@@ -1,13 +1,21 @@
 """Orders to start from, and the search for modes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, unpack_parents
+from ordermcmc.core.progress import SILENT
+from ordermcmc.core.streams import lane_streams, new_stream
 from ordermcmc.core.vectors import LANES
+from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.sets import require_a_dag
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.mcmc.order.settings import ANNEALINGS
+from ordermcmc.inference.exact.best import best_rows
+from ordermcmc.inference.exact.lattice import new_lattice
+from ordermcmc.inference.mcmc.order.settings import ANNEALINGS, WIDEST_EXACT_SEARCH
 from ordermcmc.inference.search.climbing import greedy_dag
+from ordermcmc.inference.search.rotation import with_families_turned
 from ordermcmc.options import SamplingOptions
 from ordermcmc.orders.annealing import SHUFFLE, anneal, cooling, landscape
 from ordermcmc.orders.replicas import Order
@@ -17,7 +25,10 @@ Choices = list[list[tuple[int, ...]]]
 
 
 class Starts:
-    """Each replica is annealed on its own, among the sets that beat all their subsets."""
+    """Each replica is annealed on its own, among the sets that beat all their subsets.
+
+    Annealing can miss a narrow mode, so one replica starts at the heaviest DAG that is known.
+    """
 
     def __init__(self, table: FamilyTable, options: SamplingOptions, anneals: bool) -> None:
         self.table, self.is_greedy = table, options.start == "greedy"
@@ -27,8 +38,20 @@ class Starts:
         self.sets, self.smallest = landscape(start, parents, weight), smallest_sets(table)
         span = (weight[start[:-1]] - weight[start[1:] - 1]).max()
         self.betas = np.append(SHUFFLE, cooling(span) if self.annealings else [])
+        self.heaviest: Rows | None = None
+        if self.annealings:
+            strong = replace(table, start=start, **table.sets.pick(rows)._asdict())
+            self.heaviest = rows[self._heaviest(strong, new_stream(options.seed or 0))]
 
-    def draw(self, stream: Bits, lane_streams: Bits) -> tuple[Order, Rows]:
+    def _heaviest(self, strong: FamilyTable, stream: Bits) -> Rows:
+        """Exactly in a small table, and otherwise by climbing from the best of some annealings."""
+        if strong.variables <= WIDEST_EXACT_SEARCH:
+            return best_rows(new_lattice(strong, "order"), SERIAL, SILENT)
+        orders = np.tile(random_order(self.smallest, np.random.default_rng(stream)), (LANES, 1))
+        _, ends = anneal(self.sets, orders, self.betas, lane_streams(stream))
+        return with_families_turned(strong, ends[strong.log_weight[ends].sum(axis=1).argmax()])
+
+    def draw(self, stream: Bits, streams: Bits) -> tuple[Order, Rows]:
         """An order for each lane, and the table's rows in which each annealing ended."""
         choices, betas = self.smallest, self.betas
         if self.is_greedy:
@@ -36,8 +59,13 @@ class Starts:
             betas = betas[:0]
         orders = np.tile(random_order(choices, np.random.default_rng(stream)), (LANES, 1))
         times = max(self.annealings // LANES, 1)
-        ends = [anneal(self.sets, orders, betas, lane_streams) for _ in range(times)]
-        return ends[-1][0], self.strong[np.vstack([rows for _, rows in ends])]
+        ends = [anneal(self.sets, orders, betas, streams) for _ in range(times)]
+        orders, rows = ends[-1][0], self.strong[np.vstack([rows for _, rows in ends])]
+        if self.heaviest is not None:
+            choices = [[own] for own in unpack_parents(self.table.parents[self.heaviest])]
+            orders[-1] = random_order(choices, np.random.default_rng(stream))
+            rows[-1] = self.heaviest
+        return orders, rows
 
 
 def smallest_sets(table: FamilyTable) -> Choices:
