@@ -65,7 +65,7 @@ class IndependentDraws(Sampler):
 )
 def test_a_toy_method_runs_reports_and_is_stored(method, monkeypatch, tmp_path):
     monkeypatch.setitem(METHODS, "toy", method)
-    table = chain_table().iloc[:, :3]
+    table = chain_table(rows=30).iloc[:, :3]  # So few rows keep their literal posterior.
     options = {"method": "toy", "seed": 1, "out": tmp_path, "quiet": True}
     post = om.sample(table, **options)
     assert post.converged and "Method: a toy" in repr(post)

@@ -45,9 +45,9 @@ class Starts:
 
     def _heaviest(self, strong: FamilyTable, stream: Bits) -> Rows:
         """Exactly in a small table, and otherwise by climbing from the best of some annealings."""
+        orders = np.tile(random_order(self.smallest, np.random.default_rng(stream)), (LANES, 1))
         if strong.variables <= WIDEST_EXACT_SEARCH:
             return best_rows(new_lattice(strong, "order"), SERIAL, SILENT)
-        orders = np.tile(random_order(self.smallest, np.random.default_rng(stream)), (LANES, 1))
         _, ends = anneal(self.sets, orders, self.betas, lane_streams(stream))
         return with_families_turned(strong, ends[strong.log_weight[ends].sum(axis=1).argmax()])
 
