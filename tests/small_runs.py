@@ -26,13 +26,13 @@ def chain_table(names="abcd", rows=80, noise=0.25, seed=0):
 
 @cache
 def sampled():
-    return om.sample(chain_table(), directions="structure", seed=1)
+    return om.sample(chain_table(), seed=1)
 
 
 @cache
-def enumerated(weighting="order"):
-    literal = {"directions": "structure", "weighting": weighting}
-    return om.exact(chain_table(), method="enumerate", seed=1, **literal)
+def enumerated(weighting="order", directions="auto"):
+    options = {"directions": directions, "weighting": weighting}
+    return om.exact(chain_table(), method="enumerate", seed=1, **options)
 
 
 def command(*words):

@@ -80,10 +80,10 @@ def test_a_misspelt_option():
 
 
 def test_saved_scores_give_the_same_posterior(tmp_path):
-    literal = {"directions": "structure", "save_scores": True, "report": False}
-    om.exact(chain_table(), out=tmp_path / "table", **literal)
+    om.exact(chain_table(), out=tmp_path / "table", save_scores=True, report=False)
     om.exact(tmp_path / "table" / "scores.jkl", out=tmp_path / "scores", report=False)
-    np.testing.assert_allclose(om.load(tmp_path / "scores").edges, enumerated().edges, atol=1e-6)
+    literal = enumerated(directions="structure")
+    np.testing.assert_allclose(om.load(tmp_path / "scores").edges, literal.edges, atol=1e-6)
 
 
 def test_numbered_scores_take_no_reading_options(tmp_path):

@@ -12,7 +12,7 @@ FEATURES = ["edge", "link", "markov", "path", "class_edge", "class_path"]
 
 @pytest.mark.parametrize("weighting", ["order", "dag"])
 def test_enumeration_gives_the_naive_features(weighting):
-    post = enumerated(weighting)
+    post = enumerated(weighting, "structure")
     for name, expected in naive.feature_posteriors(post.family_table, weighting).items():
         np.testing.assert_allclose(post.matrix(name), expected, atol=1e-6)
         assert (post.mcse(name) == 0).all(axis=None)
@@ -56,21 +56,25 @@ def test_strength_times_direction_is_the_edge():
         assert strength * direction == pytest.approx(sampled().edges.loc[source, target])
 
 
+def literal():
+    return enumerated(directions="structure")
+
+
 def test_a_function_of_the_dag():
     def collider(dag):
         return {"a", "c"} <= set(dag["b"])
 
-    dags = naive.dag_posterior(enumerated().family_table, "order")
+    dags = naive.dag_posterior(literal().family_table, "order")
     expected = sum(p for dag, p in dags.items() if {0, 2} <= set(dag[1]))
-    assert enumerated().probability(collider) == pytest.approx((expected, 0), abs=1e-6)
-    value, mcse = sampled().probability(collider)
+    assert literal().probability(collider) == pytest.approx((expected, 0), abs=1e-6)
+    value, mcse = om.sample(chain_table(), directions="structure", seed=1).probability(collider)
     assert 0 < mcse < 0.02
     assert abs(value - expected) < 4 * mcse
 
 
 def test_likeliest_parent_sets():
-    dags = naive.dag_posterior(enumerated().family_table, "order")
-    sets = enumerated().parent_sets("b", top=3)
+    dags = naive.dag_posterior(literal().family_table, "order")
+    sets = literal().parent_sets("b", top=3)
     assert len(sets) == 3
     assert sets["probability"].is_monotonic_decreasing
     for parents, probability, _ in sets.itertuples(index=False):
@@ -80,14 +84,14 @@ def test_likeliest_parent_sets():
 
 
 def test_closed_forms_average_to_the_posterior():
-    forms = [enumerated().given_order(order) for order in permutations("abcd")]
+    forms = [literal().given_order(order) for order in permutations("abcd")]
     log_weights = np.array([form.log_weight for form in forms])
     weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))
     for name in ("edges", "markov"):
         mean = sum(
             weight * getattr(form, name) for weight, form in zip(weights, forms, strict=True)
         )
-        np.testing.assert_allclose(mean, getattr(enumerated(), name), atol=1e-6)
+        np.testing.assert_allclose(mean, getattr(literal(), name), atol=1e-6)
 
 
 def test_drawn_dags_fit_their_orders():
