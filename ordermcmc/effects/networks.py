@@ -87,7 +87,7 @@ def drawn_dags(post: Result) -> DrawnDags:
 def _of_some_rows(post: Result, enough: int) -> Networks:
     """From a random share of a long table, large enough for the events of every column."""
     dataset = post.dataset
-    events = [np.count_nonzero(own.sides <= 0) for own in dataset.columns if own.is_survival]
+    events = [int((own.sides <= 0).sum()) for own in dataset.columns if own.is_survival]
     for column in (own for own in dataset.columns if not own.is_continuous):
         counts = np.bincount(column.values[~column.gaps])
         events.append(counts.sum() - counts.max())

@@ -51,7 +51,8 @@ def test_each_run_gets_a_new_folder_and_the_latest_is_resumed(table):
     assert result.exit_code == 3
     verdict, _, resuming, *_ = result.stdout.splitlines()
     assert verdict.startswith("Not converged")
-    assert re.search(r"1e-06 --seed \d+ --out table-ordermcmc-2 --resume --no-report$", resuming)
+    assert re.search(r"csv --seed \d+ --max-time \d+ --out table-ordermcmc-2 --resume", resuming)
+    assert resuming.endswith("--no-report")
     summary = Path("table-ordermcmc-2/summary.json")
     assert json.loads(summary.read_bytes())["converged"] is False
     assert command("run", table, "--no-report", "--resume").exit_code == 0

@@ -61,7 +61,7 @@ def _spread(chain_means: Floats) -> Floats:
 
 def _by_chance(errors: Floats, chains: int) -> Floats:
     """The spread that one of the noisiest features would pass in 5% of runs, if all mixed well."""
-    noisiest, freedom = np.count_nonzero(errors >= errors.max() / 2), max(chains - 1, 1)
+    noisiest, freedom = int((errors >= errors.max() / 2).sum()), max(chains - 1, 1)
     return np.asarray(errors * np.sqrt(chdtri(freedom, 0.05 / max(noisiest, 1)) / freedom))
 
 

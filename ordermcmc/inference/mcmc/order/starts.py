@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bits, unpack_parents
+from ordermcmc.core.arrays import Bits, Ints, unpack_parents
 from ordermcmc.core.progress import SILENT
 from ordermcmc.core.streams import lane_streams, new_stream
 from ordermcmc.core.vectors import LANES
@@ -43,7 +43,7 @@ class Starts:
             strong = replace(table, start=start, **table.sets.pick(rows)._asdict())
             self.heaviest = rows[self._heaviest(strong, new_stream(options.seed or 0))]
 
-    def _heaviest(self, strong: FamilyTable, stream: Bits) -> Rows:
+    def _heaviest(self, strong: FamilyTable, stream: Bits) -> Ints:
         """Exactly in a small table, and otherwise by climbing from the best of some annealings."""
         orders = np.tile(random_order(self.smallest, np.random.default_rng(stream)), (LANES, 1))
         if strong.variables <= WIDEST_EXACT_SEARCH:
