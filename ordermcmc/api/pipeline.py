@@ -184,8 +184,8 @@ def run(
             if saved:
                 saved.check(identity)
             if chains:
-                goes_on = resume and not (saved and saved.has_earlier_score(model))
-                checkpoint = checkpoint_in(folder, identity | {"seed": seed}, goes_on, progress)
+                continued = None if saved and saved.has_earlier_score(model) else saved
+                checkpoint = checkpoint_in(folder, identity | {"seed": seed}, continued, progress)
         notes = notes_on_resuming(out, saved, model) if resume else ()
         for note in notes:
             progress.note(note)

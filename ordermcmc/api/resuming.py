@@ -22,7 +22,6 @@ from ordermcmc.result.account import to_json
 
 # These say when to stop and where to work, and leave the chains as they are.
 MAY_CHANGE = ("tolerance", "max_time", "jobs")
-CLUSTER_MODEL = "cluster_model"
 UNSAVED = "The latest state of the chains is not saved."
 
 _LONGEST_VALUE_SHOWN = 60
@@ -74,7 +73,7 @@ class SavedRun:
     def has_earlier_score(self, model: Model) -> bool:
         """Whether its chains index parent sets that today's treatment of clusters does not give."""
         is_clustered = model.dataset.subjects is not None
-        return is_clustered and self.format > 1 and CLUSTER_MODEL not in self.identity
+        return is_clustered and self.format > 1 and self.identity["version"] == "0.1.0"
 
     def inherited(self, dataset: Dataset | None) -> dict[str, Any]:
         """The defaults that the run began under, where today's differ."""
@@ -90,9 +89,7 @@ class SavedRun:
             before = self.identity.get(name)
             if self.format == 1 and name == "score" and before == "auto":
                 before = identity["inherited"].get(name, before)
-            if self.format == 1 and (name == "version" or name not in self.identity):
-                continue
-            if name == CLUSTER_MODEL and name not in self.identity:
+            if self.format == 1 and name not in self.identity:
                 continue
             if before != value and name != "inherited" and not (name == "seed" and value is None):
                 raise InputError(
@@ -109,9 +106,7 @@ def identity_of(
         for array in (given_table.start, given_table.parents, given_table.log_weight):
             data.update(array.tobytes())
     settings = {name: value for name, value in asdict(sampling).items() if name not in MAY_CHANGE}
-    identity = {"version": __version__, "data": data.hexdigest(), **model.record(), **settings}
-    if model.dataset.subjects is not None:
-        identity[CLUSTER_MODEL] = 2
+    identity = {"data": data.hexdigest(), **model.record(), **settings}
     if callable(score := model.options.score):
         # A function cannot be stored, so it is known by its answers for one parent or none.
         identity["score"] = [
@@ -123,10 +118,14 @@ def identity_of(
 
 
 def checkpoint_in(
-    folder: Path, identity: dict[str, Any], resume: bool, progress: Progress
+    folder: Path, identity: dict[str, Any], continued: SavedRun | None, progress: Progress
 ) -> FolderCheckpoint:
-    fingerprint = to_json(identity, sort_keys=True)
-    return FolderCheckpoint(folder / CHECKPOINT_FILE, fingerprint, resume, progress)
+    """It names the version that began its chains."""
+    version = __version__
+    if continued and continued.format == FORMAT:
+        version = continued.identity["version"]
+    fingerprint = to_json(identity | {"version": version}, sort_keys=True)
+    return FolderCheckpoint(folder / CHECKPOINT_FILE, fingerprint, continued is not None, progress)
 
 
 def saved_run(folder: Path) -> SavedRun | None:
@@ -173,8 +172,6 @@ def _difference(name: str, before: Any, now: Any) -> str:
         return (
             "was made from other data, or read it in another way. Give the same table and options."
         )
-    if name == "version":
-        return f"was made by ordermcmc {before}. Resume it with that version."
     values = f"`{name}` was {before}, and is now {now}"
     change = values if len(values) <= _LONGEST_VALUE_SHOWN else f"`{name}` differs"
     return f"has another model or sampler: {change}. Give the options that it had."
