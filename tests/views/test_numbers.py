@@ -51,6 +51,11 @@ def survey(rng):
     return table.assign(a0=-table.a0), {"max_parents": 3, "score": "bge"}
 
 
+def traits(rng):
+    """The same survey under the default model, which finds its traits."""
+    return survey(rng)[0], {}
+
+
 @pytest.fixture(scope="module")
 def folder_of(tmp_path_factory):
     @cache
@@ -293,3 +298,22 @@ def test_a_phone_has_legible_labels_and_paper_has_every_link(page, run):
     page.pdf()
     links = {frozenset(pair) for pair, chance in link_chances(run).items() if chance >= 0.06}
     assert page.evaluate("window.printed") == [len(links), 0]
+
+
+@on(traits)
+def test_the_links_of_hidden_causes_are_the_files(page, run):
+    hidden = pd.read_csv(run / "hidden.csv")
+    assert hidden.query("probability > 0.5").groupby("hidden").size().tolist() == [4, 4, 4]
+    assert page.locator("#findings").text_content().count("share an unmeasured cause") == 3
+    chances = link_chances(run) | hidden.set_index(["hidden", "variable"]).probability.to_dict()
+    for threshold in THRESHOLDS:
+        page.locator("#threshold").fill(str(threshold))
+        page.locator("[data-feature=link]").dispatch_event("click")
+        titles = page.locator(f"{LINKS} title").all_text_contents()
+        for shown in whole_table(page), [own.split(": ") for own in titles]:
+            measured = [own for own in shown if own[0].count("hidden") < 2]
+            check(measured, chances, threshold, is_symmetric=True)
+        for name in ("path", "cause"):
+            page.locator(f"[data-feature={name}]").dispatch_event("click")
+            measured = [own for own in whole_table(page) if "hidden" not in own[0]]
+            check(measured, by_pair(run, f"{name}.csv"), threshold, is_symmetric=False)
