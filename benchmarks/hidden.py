@@ -11,8 +11,10 @@ import json
 import warnings
 from collections.abc import Iterator
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -31,7 +33,10 @@ from benchmarks.recovery import (
     average_precision,
     true_edges,
 )
-from benchmarks.simulated_tables import CURVES
+from benchmarks.simulated_tables import CURVES, simulate_world
+from ordermcmc.data import read_dataset
+from ordermcmc.families.model import build_model
+from ordermcmc.hidden import finding
 
 Row = dict[str, object]
 
@@ -39,6 +44,8 @@ KINDS = ("linear", "curved", "mixed")
 WITH_CAUSES = ("narrow", "broad")
 DECEPTIVE = ("hub", "curved hub", "faint", "dense")
 """Nothing is hidden in these, but their columns are related as if something were."""
+
+WORLDS_WITHOUT = ("faint effects everywhere", "dense")
 
 
 class World(NamedTuple):
@@ -164,6 +171,20 @@ def recovery(worlds: list[str], kinds: list[str], columns: int, seeds: range, pe
         show(totals.assign(tables=groups.size()).reset_index().to_dict("records"))
 
 
+def invention(seeds: range) -> None:
+    """How often a cause is found where none is, with and without the allowance for faintness."""
+    rows = []
+    for name, is_cut in product(WORLDS_WITHOUT, (False, True)):
+        tables = [simulate_world(name, 3000, 8 + seed % 11, seed)[0] for seed in seeds]
+        models = [build_model(read_dataset(own > 0 if is_cut else own)) for own in tables]
+        for gain in (finding.FAINT_GAIN, 0):
+            with patch.object(finding, "FAINT_GAIN", gain):
+                found = [finding.clear_causes(own, own, np.random.default_rng(0)) for own in models]
+            row = {"world": name, "cut in two": is_cut, "FAINT_GAIN": gain}
+            rows.append(row | {"invented": sum(map(bool, found))})
+    show(rows)
+
+
 def confounded(seed: int, rows: int = 1000) -> tuple[pd.DataFrame, float]:
     """One hidden cause drives x, y and eight other columns. The number is x's slope in y."""
     rng = np.random.default_rng(seed)
@@ -224,7 +245,7 @@ def real(shared: Path) -> None:
 
 def main() -> None:
     parser, worlds = new_parser(__doc__), ["nothing", *WITH_CAUSES, *DECEPTIVE]
-    parser.add_argument("part", choices=["recovery", "coverage", "real"])
+    parser.add_argument("part", choices=["recovery", "invention", "coverage", "real"])
     parser.add_argument("--worlds", nargs="+", choices=worlds, default=worlds)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--columns", type=int, default=12)
@@ -238,6 +259,8 @@ def main() -> None:
     if arguments.part == "recovery":
         peer = bool(find_spec("causallearn")) and not arguments.no_peer
         recovery(arguments.worlds, arguments.kinds, arguments.columns, seeds, peer)
+    elif arguments.part == "invention":
+        invention(seeds)
     elif arguments.part == "coverage":
         coverage(seeds)
     else:

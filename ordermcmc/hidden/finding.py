@@ -23,6 +23,9 @@ MOST_ROWS = 2000
 CLEAR_GAIN = 3.0
 """In nats. Causes that explain none of their children's dependence need one more a column."""
 
+FAINT_GAIN = 0.005
+"""In nats a row. A cause can gain about that much by standing for faint effects that add up."""
+
 RELIABLE = 0.7
 """The share of its variance that the columns must reveal of at least one cause."""
 
@@ -126,7 +129,8 @@ def _may_act_through(best: Linear, model: Model) -> Bools:
 
 def _is_clear(found: Found, model: Model) -> bool:
     best, dataset = found.best, model.dataset
-    if found.gain < CLEAR_GAIN + len(dataset.columns) * (1 - best.explained.clip(0, 1).mean()):
+    unexplained = len(dataset.columns) * (1 - best.explained.clip(0, 1).mean())
+    if found.gain < CLEAR_GAIN + FAINT_GAIN * best.evidence.rows + unexplained:
         return False
     if 1 - np.diag(best.spread).min() < RELIABLE:
         return False

@@ -211,6 +211,12 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
         ranked = [v for v in np.argsort(-edge, kind="stable") if least <= edge[v] < below]
         return some([f"{labels[v]} ({edge[v]:.2f})" for v in ranked])
 
+    def is_asked(row: Any) -> bool:
+        return [str(row.source)] == list(post.options.model.root) and row.lower < row.upper
+
+    def is_unsigned(row: Any) -> bool:
+        return row.lower <= 0 <= row.upper and not is_asked(row)
+
     lead = f"No variable is a probable direct cause of {name}."
     if probable := parents(PROBABLE, np.inf):
         lead = f"Acting directly on {name}, with their probabilities: {probable}."
@@ -218,21 +224,21 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
         lead += f" In doubt: {doubtful}."
     largest: dict[Hashable, Any] = {}  # Of a source's contrasts and the outcome's labels.
     for row in sorted(effect_rows(post), key=lambda row: -abs(row.mean)):
-        is_asked = [str(row.source)] == list(post.options.model.root) and row.lower < row.upper
-        if row.target == post.labels[outcome] and (row.probability >= PROBABLE or is_asked):
+        if row.target == post.labels[outcome] and (row.probability >= PROBABLE or is_asked(row)):
             largest.setdefault(row.source, row)
     told = treatments_told(post)
     rows = [row for row in largest.values() if row.source not in told]
-    rows.sort(key=lambda row: not row.identified)  # The size of an open effect means little.
+    # The size of an open effect means little, and that of one with no clear sign still less.
+    rows.sort(key=lambda row: (is_unsigned(row), not row.identified))
     details = [
         (effect_sentence(post, row), f" {advice(post, row)}" if row.identified else "")
         for row in rows[:EFFECTS_TOLD]
     ]
     if rest := [str(row.source) for row in rows[EFFECTS_TOLD:]]:
-        details.append((f"Smaller or open effects come from {some(rest)}.", ""))
+        details.append((f"Smaller, doubtful or open effects come from {some(rest)}.", ""))
     has_effect = any(row.identified for row in rows[:EFFECTS_TOLD])
     return Finding(
-        lead + f" Total effects, largest first, {proviso(post)}:" * has_effect, tuple(details)
+        lead + f" Total effects, clear and large ones first, {proviso(post)}:" * has_effect, tuple(details)
     )
 
 

@@ -153,9 +153,9 @@ def test_a_finished_run_takes_jobs_and_a_time_limit_for_its_further_runs(monkeyp
     module, used = import_module("ordermcmc.api.check"), []
     infer = module.infer
 
-    def spy(model, options, workers):
+    def spy(model, options, workers, **rest):
         used.append((workers.jobs, options.sampling.max_time))
-        return infer(model, options, workers=workers)
+        return infer(model, options, workers=workers, **rest)
 
     monkeypatch.setattr(module, "infer", spy)
     post = om.exact(chain_table(), seed=1, jobs=2)

@@ -14,7 +14,7 @@ from ordermcmc.hidden.linear import Evidence, Linear
 pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")
 
 ITEMS = [*"abcdef"]
-SLOPE = 0.3
+SLOPE = 0.5
 
 
 def confounded(seed=0, rows=1000):

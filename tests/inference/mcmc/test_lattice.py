@@ -118,6 +118,7 @@ def test_sets_scored_together_have_their_own_weights(options):
 
 
 def test_a_dense_table_needs_no_bound_and_keeps_its_knowledge():
-    post = om.sample(dense_frame(21), seed=1, tolerance=0.03, require=[(2, 0)], root=5, quiet=True)
+    knowledge = {"require": [(2, 0)], "root": 5, "hidden": 0}  # Three hidden causes make it dense.
+    post = om.sample(dense_frame(21), seed=1, tolerance=0.03, quiet=True, **knowledge)
     assert post.converged and post.summary()["max_parents"] == 20
     assert post.edges.loc[2, 0] == 1 and post.edges[5].sum() == 0
