@@ -238,7 +238,8 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
         details.append((f"Smaller, doubtful or open effects come from {some(rest)}.", ""))
     has_effect = any(row.identified for row in rows[:EFFECTS_TOLD])
     return Finding(
-        lead + f" Total effects, clear and large ones first, {proviso(post)}:" * has_effect, tuple(details)
+        lead + f" Total effects, clear and large ones first, {proviso(post)}:" * has_effect,
+        tuple(details),
     )
 
 
