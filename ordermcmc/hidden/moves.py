@@ -123,4 +123,5 @@ def _promax(loadings: Floats) -> tuple[Floats, Floats]:
         left, _, right = np.linalg.svd(loadings.T @ (turned**3 - turned * (turned**2).mean(axis=0)))
         turned = loadings @ left @ right
     shear = np.linalg.lstsq(turned, turned**3)[0]
-    return turned @ shear, np.linalg.pinv(shear.T @ shear + 1e-9 * np.eye(len(shear)))
+    between = np.linalg.pinv(shear.T @ shear + 1e-9 * np.eye(len(shear)))
+    return turned @ shear, np.asarray(between, float)
