@@ -14,7 +14,6 @@ from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -36,7 +35,7 @@ from benchmarks.recovery import (
 from benchmarks.simulated_tables import CURVES, simulate_world
 from ordermcmc.data import read_dataset
 from ordermcmc.families.model import build_model
-from ordermcmc.hidden import finding
+from ordermcmc.hidden.finding import FAINT_GAIN, clear_causes
 
 Row = dict[str, object]
 
@@ -177,9 +176,8 @@ def invention(seeds: range) -> None:
     for name, is_cut in product(WORLDS_WITHOUT, (False, True)):
         tables = [simulate_world(name, 3000, 8 + seed % 11, seed)[0] for seed in seeds]
         models = [build_model(read_dataset(own > 0 if is_cut else own)) for own in tables]
-        for gain in (finding.FAINT_GAIN, 0):
-            with patch.object(finding, "FAINT_GAIN", gain):
-                found = [finding.clear_causes(own, own, np.random.default_rng(0)) for own in models]
+        for gain in (FAINT_GAIN, 0):
+            found = [clear_causes(own, own, np.random.default_rng(0), gain) for own in models]
             row = {"world": name, "cut in two": is_cut, "FAINT_GAIN": gain}
             rows.append(row | {"invented": sum(map(bool, found))})
     show(rows)

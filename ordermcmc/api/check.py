@@ -76,9 +76,9 @@ class Check(Reruns):
         """The `variables` that may share an unmeasured cause, and the `pattern` that says so."""
         post = self.posterior
         groups = [sorted(map(post.dataset.index, own.variables)) for own in causes_of(post)]
-        if not post.options.model.hidden:  # The run did not look for any.
+        if not groups:  # A flag needs less evidence than a node does.
             model = build_model(post.dataset)
-            clear = clear_causes(model, scored_model(model), np.random.default_rng(0))
+            clear = clear_causes(model, scored_model(model), np.random.default_rng(0), faint_gain=0)
             groups = (
                 [np.flatnonzero(own).tolist() for own in clear[0].best.loadings.T] if clear else []
             )

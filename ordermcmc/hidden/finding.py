@@ -53,7 +53,9 @@ def _obstacle(model: Model) -> str:
     return "with `max_parents=0`" * (model.options.max_parents == 0)
 
 
-def clear_causes(model: Model, scored: Model, rng: Generator) -> tuple[Found, Scores, int] | None:
+def clear_causes(
+    model: Model, scored: Model, rng: Generator, faint_gain: float = FAINT_GAIN
+) -> tuple[Found, Scores, int] | None:
     """The causes, the scores that they rest on, and the most that there may be.
 
     Where a number was asked for, they need only beat the best DAG.
@@ -71,7 +73,7 @@ def clear_causes(model: Model, scored: Model, rng: Generator) -> tuple[Found, Sc
     def search(own: Scores, is_first: Bools) -> Found | None:
         found = Search(_evidence(model, own, is_first), most, rng).run()
         is_better = found.best.causes and found.gain > 0
-        return found if is_better and (not is_auto or _is_clear(found, model)) else None
+        return found if is_better and (not is_auto or _is_clear(found, model, faint_gain)) else None
 
     found = search(scores, is_first := np.zeros(len(dataset.columns), bool))
     if found and (is_first := _may_act_through(found.best, model)).any():
@@ -127,10 +129,10 @@ def _may_act_through(best: Linear, model: Model) -> Bools:
     return np.asarray(is_treatment & (is_child * later > 0.5).any(axis=1))
 
 
-def _is_clear(found: Found, model: Model) -> bool:
+def _is_clear(found: Found, model: Model, faint_gain: float) -> bool:
     best, dataset = found.best, model.dataset
     unexplained = len(dataset.columns) * (1 - best.explained.clip(0, 1).mean())
-    if found.gain < CLEAR_GAIN + FAINT_GAIN * best.evidence.rows + unexplained:
+    if found.gain < CLEAR_GAIN + faint_gain * best.evidence.rows + unexplained:
         return False
     if 1 - np.diag(best.spread).min() < RELIABLE:
         return False
