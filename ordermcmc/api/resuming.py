@@ -24,6 +24,9 @@ from ordermcmc.result.account import to_json
 MAY_CHANGE = ("tolerance", "max_time", "jobs")
 UNSAVED = "The latest state of the chains is not saved."
 
+_BEFORE_THE_OPTION = {"directions": "structure", "hidden": 0, "treatment": []}
+"""What a run did if its record lacks that option."""
+
 _LONGEST_VALUE_SHOWN = 60
 _START_AGAIN = "To start again, choose another `out`, or give `overwrite` in place of `resume`."
 
@@ -67,9 +70,11 @@ class SavedRun:
 
     @property
     def choices(self) -> dict[str, Any]:
-        """What its arrows rest on, and its hidden causes. The first release had no choice."""
-        earliest = {"directions": "structure", "hidden": 0}
-        return {name: self.identity.get(name, value) for name, value in earliest.items()}
+        """What its arrows rest on, and its hidden causes."""
+        return {name: self.setting(name) for name in ("directions", "hidden")}
+
+    def setting(self, name: str) -> Any:
+        return self.identity.get(name, _BEFORE_THE_OPTION.get(name))
 
     def has_earlier_score(self, model: Model) -> bool:
         """Whether its chains index parent sets that today's treatment of clusters does not give."""
@@ -86,8 +91,8 @@ class SavedRun:
 
     def check(self, identity: dict[str, Any]) -> None:
         """Refuse any run but this one. Of format 1, only what it knew of can differ."""
-        for name, value in ({"hidden": 0} | identity).items():
-            before = self.identity.get(name, self.choices.get(name))
+        for name, value in (_BEFORE_THE_OPTION | identity).items():
+            before = self.setting(name)
             if self.format == 1 and name == "score" and before == "auto":
                 before = identity["inherited"].get(name, before)
             if self.format == 1 and name not in self.identity:
@@ -108,8 +113,6 @@ def identity_of(
             data.update(array.tobytes())
     settings = {name: value for name, value in asdict(sampling).items() if name not in MAY_CHANGE}
     identity = {"data": data.hexdigest(), **model.record(), **settings}
-    if not model.options.hidden:  # Stored checkpoints are known by this record, as text.
-        del identity["hidden"]
     if callable(score := model.options.score):
         # A function cannot be stored, so it is known by its answers for one parent or none.
         identity["score"] = [
@@ -123,11 +126,11 @@ def identity_of(
 def checkpoint_in(
     folder: Path, identity: dict[str, Any], continued: SavedRun | None, progress: Progress
 ) -> FolderCheckpoint:
-    """It names the version that began its chains."""
-    version = __version__
+    """Chains that go on whole keep the identity that they began with, once it has been checked."""
+    identity = identity | {"version": __version__}
     if continued and continued.format == FORMAT:
-        version = continued.identity["version"]
-    fingerprint = to_json(identity | {"version": version}, sort_keys=True)
+        identity = continued.identity
+    fingerprint = to_json(identity, sort_keys=True)
     return FolderCheckpoint(folder / CHECKPOINT_FILE, fingerprint, continued is not None, progress)
 
 

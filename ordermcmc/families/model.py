@@ -131,7 +131,7 @@ class Model:
         values = {spec.name: getattr(self.options, spec.name) for spec in fields(self.options)}
         if not self.rebuildable:
             del values["score"]
-        if not self.options.treatment:  # Checkpoints are known by this record, as text.
+        if not self.options.treatment:
             del values["treatment"]
         if self.options.prior_network is not None:
             values["prior_network"] = self.options.prior_network.to_record()

@@ -122,3 +122,14 @@ def test_a_checkpoint_that_cannot_be_written_does_not_end_the_run(failures, tmp_
     assert om.load(tmp_path).converged
     assert (tmp_path / "checkpoint.npz").exists() == (failures == 1)
     assert any("not saved" in warning for warning in post.warnings) == (failures > 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "then"), [({"treatment": "dose"}, {}), ({}, {"treatment": "dose"})]
+)
+def test_a_treatment_cannot_come_or_go(first, then, tmp_path):
+    table = om.examples.cohort(rows=100, seed=1)[["age", "dose", "cost"]]
+    options = {"out": tmp_path, "seed": 1, "tolerance": 0.05, "report": False, "quiet": True}
+    om.sample(table, **options, **first)
+    with pytest.raises(om.InputError, match="treatment"):
+        om.sample(table, resume=True, **options, **then)
