@@ -28,6 +28,8 @@ from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.io.jkl import is_jkl
 from ordermcmc.options import Options
 from ordermcmc.options.fields import whole
+from ordermcmc.result import Result
+from ordermcmc.result.record import kept
 from ordermcmc.views.checking import remarks
 
 TOLERANCE = 0.05
@@ -75,15 +77,8 @@ class Check(Reruns):
     def hidden_causes(self) -> pd.DataFrame:
         """The `variables` that may share an unmeasured cause, and the `pattern` that says so."""
         post = self.posterior
-        groups = [sorted(map(post.dataset.index, own.variables)) for own in causes_of(post)]
-        if not groups:  # A flag needs less evidence than a node does.
-            model = build_model(post.dataset)
-            clear = clear_causes(model, scored_model(model), np.random.default_rng(0), faint_gain=0)
-            groups = (
-                [np.flatnonzero(own).tolist() for own in clear[0].best.loadings.T] if clear else []
-            )
         pairs = [list(own) for own in double_colliders(sized_links(post))]
-        patterns = {"one factor": groups, "two colliders": pairs}
+        patterns = {"one factor": _sharing_a_cause(post), "two colliders": pairs}
         rows = [
             (tuple(post.labels[variable] for variable in variables), pattern)
             for pattern, found in patterns.items()
@@ -162,6 +157,16 @@ def check(
         fits = family_fits(post, for_fits)
     tables = stability_table(post, resampled), decoy_table(post, copied, decoyed), fits
     return Check(*tables, resamples, unconverged, post)
+
+
+@kept
+def _sharing_a_cause(post: Result) -> list[list[int]]:
+    """The children of the run's causes, or else of one with evidence enough for a flag."""
+    if causes := causes_of(post):
+        return [sorted(map(post.dataset.index, own.variables)) for own in causes]
+    model = build_model(post.dataset)
+    clear = clear_causes(model, scored_model(model), np.random.default_rng(0), faint_gain=0)
+    return [np.flatnonzero(own).tolist() for own in clear[0].best.loadings.T] if clear else []
 
 
 def _rerun(post: Posterior, dataset: Dataset, options: Options, workers: Workers) -> Posterior:

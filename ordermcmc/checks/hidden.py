@@ -8,6 +8,7 @@ import pandas as pd
 
 from ordermcmc.checks.sizes import PROBABLE, sized_links
 from ordermcmc.result import Result
+from ordermcmc.result.record import kept
 
 COLUMNS = ("hidden", "variable", "probability", "size")
 
@@ -42,6 +43,7 @@ def hidden_table(post: Result) -> pd.DataFrame:
     return pd.DataFrame([(labels[a], labels[b], *rest) for a, b, *rest in rows], columns=COLUMNS)
 
 
+@kept
 def causes_of(post: Result) -> list[Cause]:
     """For views. A cause whose children the sampled networks all dropped is left out."""
     names, table = post.hidden_names, hidden_table(post)

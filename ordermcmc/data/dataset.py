@@ -243,6 +243,10 @@ class Dataset:
             raise InputError(f"The column {text!r} was set aside: {self.set_aside[text]}.")
         raise InputError(f"There is no variable named {text!r}. {spelling_hint(text, self.names)}")
 
+    def is_named(self, names: Iterable[Hashable]) -> Bools:
+        """By variable: it has one of these names."""
+        return np.isin(self.names, [tidy(str(name)) for name in names])
+
     def to_frame(self) -> "pd.DataFrame":
         """The variables and covariates as the scores see them, with levels as categoricals.
 

@@ -29,7 +29,7 @@ class Precedence:
             self.model = assemble(post.dataset, post.options.model, post.account.score)
         self.forbidden, options = self.model.forbidden, self.model.options
         self.is_known = self.forbidden.T & ~self.forbidden
-        self.is_root = np.isin(names, [tidy(name) for name in options.root])
+        self.is_root = post.dataset.is_named(options.root)
         self._is_hidden = np.array([column.is_hidden for column in post.dataset.columns])
         self._is_outcome = self.forbidden.sum(axis=1) == len(names) - 1
         tier_of = {tidy(name): place for place, own in enumerate(options.tiers) for name in own}

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from threadpoolctl import threadpool_limits
 
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.deadline import has_spent
@@ -57,15 +56,15 @@ def hidden_causes(model: Model, scored: Model, with_rivals: bool = True) -> Hidd
     """
     if not model.options.hidden:
         return None
-    with threadpool_limits(1):  # Thousands of small products stall if a thread lacks a core.
-        if not (clear := clear_causes(model, scored, rng := np.random.default_rng(0))):
-            return None
-        found, scores, most = clear
-        rivals = RIVALS * (with_rivals and len(model.dataset.columns) <= MOST_COLUMNS_WITH_RIVALS)
-        models = [found.best, *(rival(found, scores, most, rng) for _ in range(rivals))]
-        models = [with_general_cause(own) if own.causes < most else own for own in models]
-        groups = aligned(models)
-        explanations = [_explanation(model, own, len(models), scores, rng) for own in groups]
+    rng = np.random.default_rng(0)
+    if not (clear := clear_causes(model, scored, rng)):
+        return None
+    found, scores, most = clear
+    rivals = RIVALS * (with_rivals and len(model.dataset.columns) <= MOST_COLUMNS_WITH_RIVALS)
+    models = [found.best, *(rival(found, scores, most, rng) for _ in range(rivals))]
+    models = [with_general_cause(own) if own.causes < most else own for own in models]
+    groups = aligned(models)
+    explanations = [_explanation(model, own, len(models), scores, rng) for own in groups]
     labelled = [own for group in groups for own in group]
     counts = np.sum([own.loadings.any(axis=0) for own in labelled], axis=0).clip(1)
     record = {

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from ordermcmc.core.arrays import Bools
 from ordermcmc.core.errors import InputError
-from ordermcmc.data.dataset import Column, Dataset, tidy
+from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.data.suggestions.traits import birth_traits
 from ordermcmc.data.suggestions.words import words_of
@@ -109,8 +109,9 @@ def _evidence(model: Model, scores: Scores, is_first: Bools) -> Evidence:
 def is_exogenous(model: Model) -> Bools:
     """By column: it is a root, a trait fixed at birth or a trial's arm, so no cause drives it."""
     columns = model.dataset.columns
-    names = {*map(tidy, model.options.root), *birth_traits(columns)}
-    return np.array([own.name in names or _is_arm(own) for own in columns])
+    traits = birth_traits(columns)
+    is_fixed = np.array([own.name in traits or _is_arm(own) for own in columns])
+    return model.dataset.is_named(model.options.root) | is_fixed
 
 
 def _is_arm(column: Column) -> bool:
@@ -125,7 +126,7 @@ def _may_act_through(best: Linear, model: Model) -> Bools:
     """
     is_child = (best.loadings != 0).astype(float)
     later = best.evidence.forbidden.T @ is_child / (is_child.sum(axis=0) - 1)
-    is_treatment = np.isin(model.dataset.names, [*map(tidy, model.options.treatment)])
+    is_treatment = model.dataset.is_named(model.options.treatment)
     return np.asarray(is_treatment & (is_child * later > 0.5).any(axis=1))
 
 

@@ -15,7 +15,7 @@ from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.graphs.features import FEATURES
-from ordermcmc.data.dataset import Dataset, tidy
+from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.families.past import given_past
 from ordermcmc.families.table import FamilyTable
@@ -154,7 +154,7 @@ class Result:
     def is_unconfounded(self) -> Bools:
         """By variable: it is a root, or was set by experiment, so nothing hidden confounds it."""
         dataset = self.dataset
-        is_root = np.isin(dataset.names, [tidy(name) for name in self.options.model.root])
+        is_root = dataset.is_named(self.options.model.root)
         return is_root if dataset.intervened is None else is_root | dataset.intervened.any(axis=1)
 
     def _unconfounded(self) -> Bools:

@@ -11,7 +11,7 @@ from ordermcmc.checks.sizes import PROBABLE, sized_links
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
-from ordermcmc.data.dataset import spelling_hint, tidy
+from ordermcmc.data.dataset import spelling_hint
 from ordermcmc.effects.tables import outcomes_of
 from ordermcmc.queries.consensus import Consensus
 from ordermcmc.result import Result
@@ -187,7 +187,7 @@ def _tiers(post: Result) -> tuple[list[int], dict[int, str]]:
     rest = len(model.tiers)
     tiers = np.full(len(post.labels), rest)
     for place, names in [*enumerate(model.tiers), (ROOT_TIER, model.root)]:
-        tiers[np.isin(dataset.names, [tidy(str(name)) for name in names])] = place
+        tiers[dataset.is_named(names)] = place
     tiers[outcomes_of(post)] = rest + 1
     headings = {place: f"Tier {place + 1}" for place in range(rest)}
     headings |= {ROOT_TIER: "Roots", rest: "In no tier" if rest else "Others", rest + 1: "Outcomes"}
