@@ -31,16 +31,6 @@ def log_bayes_factors(log_ratios: Floats, terms: Floats | int, rows: float) -> F
     return factors
 
 
-def one_term_ratios(log_factors: Floats, rows: float) -> Floats:
-    """The log likelihood ratios that would give these factors, were each of a single term."""
-    floor = max(LEAST_EFFECT * rows, LEAST_G)
-    ratios = np.maximum((log_factors + np.log1p(floor) / 2) * (1 + floor) / floor, 0)
-    for _ in range(3):
-        free = log_factors + (1 + np.log(np.maximum(2 * ratios, 1))) / 2
-        ratios = np.where(2 * ratios - 1 > floor, free, ratios)
-    return ratios
-
-
 @kernel
 def _in_place(log_ratios: Floats, terms: Floats, rows: float) -> None:
     for place in range(len(terms)):

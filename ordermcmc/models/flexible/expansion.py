@@ -38,20 +38,6 @@ class Expansion:
     def block_of(self) -> dict[Factors, int]:
         return {own: block for block, own in enumerate(self.crossed, len(self.margins))}
 
-    @cached_property
-    def partners(self) -> Ints:
-        """By [column, place]: a block of its products, and two other factors or one twice.
-
-        Zeros end a column's list.
-        """
-        lists: list[list[Factors]] = [[] for _ in self.margins]
-        for own, block in self.block_of.items():
-            for column in own:
-                others = [other for other in own if other != column]
-                lists[column].append((block, others[0], others[-1]))
-        places = max(map(len, lists)) + 1
-        return np.array([own + [(0, 0, 0)] * (places - len(own)) for own in lists], np.int64)
-
     def as_plain(self, column: int) -> "Expansion":
         """With all that column's terms as main ones. What a trend misses is for lags to explain."""
         margins, terms = list(self.margins), len(self.margins[column].terms)

@@ -1,4 +1,4 @@
-"""Missing cells, drawn several times over from the regressions of a pilot network."""
+"""Missing cells, drawn several times over from the regressions of one DAG."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.deadline import has_spent
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fitting import Families
+from ordermcmc.models.flexible.greedy import ROWS_A_PARENT, Greedy
 from ordermcmc.models.flexible.margins import MOST_CODES, standardised
 from ordermcmc.models.flexible.measurement import Measurement
-from ordermcmc.models.flexible.pilot import ROWS_A_PARENT, Pilot, is_hurried
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.interface import Conditional
 
@@ -25,6 +26,12 @@ EARLY_DRAWS = 60_000
 """Each round goes on from the cells of the one before, so all but the last can spare sweeps."""
 
 WELL_SEEN = 0.75
+TIME_SHARE = 0.4
+
+
+def is_hurried() -> bool:
+    """Whether the draws must stop, so that the time limit leaves room for an answer."""
+    return has_spent(TIME_SHARE)
 
 
 class Echo(NamedTuple):
@@ -91,22 +98,18 @@ class Imputation:
         copies = ((places + copy * len(self.gappy) * is_gappy) for copy in range(self.copies))
         return [self._table(own[in_order], self.design.dataset.weights) for own in copies]
 
-    def undiluted(self) -> Floats:
-        """Cells drawn at random dilute the evidence, so the first pilot takes it above par."""
-        return 1 / self.both_seen.clip(0.25)
-
-    def seen(self, pilot: Pilot) -> Floats:
-        """Cells drawn under an edge repeat its evidence, so only the rows that show it count."""
-        seen = np.ones_like(self.both_seen)
-        for child, parents in enumerate(pilot.parents):
-            seen[child, parents] = seen[parents, child] = self.both_seen[child, parents]
+    def seen(self, dag: Greedy | None = None) -> Floats:
+        """Cells drawn under an edge repeat its evidence, and those drawn without one dilute it."""
+        seen = 1 / self.both_seen.clip(0.25)
+        for child, parents in enumerate(dag.parents if dag else ()):
+            seen[child, parents] = seen[parents, child] = self.both_seen[child, parents].clip(1e-6)
         return seen
 
-    def redraw(self, regressions: Regressions, pilot: Pilot, is_last: bool) -> None:
+    def redraw(self, regressions: Regressions, dag: Greedy, is_last: bool) -> None:
         """Gibbs sweeps. In the last, each copy draws the parameters that few rows inform."""
-        design, (thinned, shares_seen) = regressions.design, self._thinned(pilot)
+        design, (thinned, shares_seen) = regressions.design, self._thinned(dag)
         families, has_gaps = Families(regressions, thinned), self.is_gap.sum(axis=1) > 0
-        parents = [*pilot.parents, *[()] * (len(self.values) - design.nodes)]
+        parents = [*dag.parents, *[()] * (len(self.values) - design.nodes)]
         fits: dict[int, Conditional] = {}
         by_copy: dict[int, list[Conditional]] = {}
         for child in self.columns:
@@ -119,7 +122,7 @@ class Imputation:
             elif has_gaps[[child, *design.regressors(min(child, design.nodes - 1), own)]].any():
                 fits[child] = families.fit(child, own)
         alone = cache(partial(families.fit, parents=()))
-        order = [*(c for c in self.columns if c >= design.nodes), *pilot.order]
+        order = [*(c for c in self.columns if c >= design.nodes), *dag.order]
         # Cells that are further apart than the last lag meet in no family.
         turns = self.steps % (1 + max(column.past[1] for column in design.columns))
         sweep = [own for own in order if has_gaps[own] and own not in self.settled]
@@ -205,7 +208,7 @@ class Imputation:
         for lagged, rows, sources in self.echoes[column]:
             self.values[lagged][rows] = self.values[column][sources]
 
-    def _thinned(self, pilot: Pilot) -> tuple[Design, Floats]:
+    def _thinned(self, dag: Greedy) -> tuple[Design, Floats]:
         """Enough of the pooled rows to fit on, and the share of each family's that were seen whole.
 
         Cells drawn at random say nothing of a family, and nor does a child's that nothing informs.
@@ -216,8 +219,8 @@ class Imputation:
         table = replace(self._table(places, weights), subjects=None)
         is_gap, is_left_out = self.is_gap[:, places], np.zeros((nodes, len(places)), bool)
         shares_seen = np.ones(nodes)
-        for child, parents in enumerate(pilot.parents):
-            is_informed = any(child in own for own in pilot.parents)
+        for child, parents in enumerate(dag.parents):
+            is_informed = any(child in own for own in dag.parents)
             unusable = (
                 [[child, *parents], [child]] if self.rounds == 0 else [[child]] * (not is_informed)
             )

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.arrays import Floats
 from ordermcmc.data.clusters import Clusters
-from ordermcmc.models.flexible.evidence import log_bayes_factors
-from ordermcmc.models.gaussian.scatter import covariance, whitening
+from ordermcmc.models.gaussian.scatter import whitening
 from ordermcmc.models.random_effects import repetition
 
 
@@ -26,20 +25,6 @@ def kept_of_means(clusters: Clusters, terms: Floats, covariates: Floats) -> Floa
     intercepts = clusters.sizes * ratio
     kept = 1 / np.maximum(1 + intercepts, intercepts * count / np.sqrt(total))
     return np.where(clusters.sizes > 1, kept, np.maximum(kept, 1 - repetition(clusters)))
-
-
-def spreads_move(clusters: Clusters, terms: Floats, covariates: Floats) -> Bools:
-    """By [source, target], whether the target's noise follows the source's, or its size.
-
-    The noise is what the intercepts and the covariates leave. A column's own square would not do:
-    it holds the intercept times the covariates' effect, which centring does not remove.
-    """
-    noise = clusters.within(terms - _slopes_within(clusters, terms, covariates)[0] @ covariates)
-    shared = covariance(np.vstack([np.abs(noise), noise]), clusters.weights)
-    spread, count = np.sqrt(shared.diagonal() + 1e-12), len(terms)
-    squares = (shared / spread / spread[:, None])[:, :count] ** 2
-    rows = max(clusters.sizes.sum() - len(clusters.sizes), 1.0)
-    return log_bayes_factors(rows / 2 * (squares[:count] + squares[count:]), 2, rows) > 0
 
 
 def _slopes_within(clusters: Clusters, terms: Floats, covariates: Floats) -> tuple[Floats, int]:

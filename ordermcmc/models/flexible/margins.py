@@ -10,6 +10,7 @@ from scipy.special import entr, ndtr, ndtri
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.dataset import Column
+from ordermcmc.models.flexible import constants
 from ordermcmc.models.gaussian.terms import spelled_numbers
 
 MOST_KNOTS = 1024
@@ -20,9 +21,6 @@ MOST_CODES, ROWS_PER_CODE = 32, 6
 
 MOST_LEVELS = 256
 """The rarest labels beyond this many count as one."""
-
-LIGHT_TAILS = 4.5
-"""Up to this kurtosis a column acts by its values, and past it by its normal scores."""
 
 TWO_HUMPS, SMALLEST_HUMP = 2.5, 20.0
 """A small second hump is no tail. It leaves little kurtosis beyond the square of the skewness."""
@@ -99,7 +97,7 @@ class Margin:
 
 def margin_of(column: Column, weights: Floats) -> Margin:
     """The column has no gaps."""
-    if column.kind == "categorical" or column.gap_level:
+    if is_nominal(column):
         return _nominal(np.bincount(column.values, weights, len(column.levels)).astype(float))
     knots, shares = distribution(column, weights)
     if len(knots) == 1:
@@ -118,13 +116,17 @@ def margin_of(column: Column, weights: Floats) -> Margin:
     if column.is_continuous or numbers is not None:
         values = standardised(knots if numbers is None else numbers[knots.astype(int)], shares)
         skewness, kurtosis = values**3 @ shares, values**4 @ shares
-        is_linear = bool(kurtosis < np.clip(skewness**2 + TWO_HUMPS, LIGHT_TAILS, SMALLEST_HUMP))
+        is_linear = bool(kurtosis < np.clip(skewness**2 + TWO_HUMPS, constants.CHOSEN.light_tails, SMALLEST_HUMP))
         leading = [values, leading[1], values**2, scores] if is_linear else [*leading, values]
     cosines = np.cos(np.pi * np.arange(1, length + 1)[:, None] * ranks)
     terms = _orthonormal(np.vstack([*leading, cosines]), shares, LEAST_NEW_SHARE)
     terms = terms[: length + 2 * bool(is_code)]
     responses = len(terms) if is_code and column.levels else min(2, len(terms))
     return Margin(*_thinned(knots, shares, terms), 1, responses, is_linear and column.is_continuous)
+
+
+def is_nominal(column: Column) -> bool:
+    return column.kind == "categorical" or bool(column.gap_level)
 
 
 def distribution(column: Column, weights: Floats) -> tuple[Floats, Floats]:

@@ -1,25 +1,28 @@
 """A complete table, expanded into terms, on which any column can be regressed on any others."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.blocks import Moments, new_work
-from ordermcmc.models.flexible.dependence import NO_EVIDENCE, weigh
-from ordermcmc.models.flexible.expansion import Expansion, Factors
-from ordermcmc.models.flexible.intercepts import kept_of_means, spreads_move
-from ordermcmc.models.flexible.margins import standardised
-from ordermcmc.models.flexible.screen import Screen, spread_rows
+from ordermcmc.models.flexible.expansion import Expansion
+from ordermcmc.models.flexible.intercepts import kept_of_means
+from ordermcmc.models.flexible.margins import Margin, margin_of
+from ordermcmc.models.flexible.relevance import Relevance, representative_rows
+from ordermcmc.models.flexible.score import Score
 from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.gaussian.terms import level_values
 from ordermcmc.models.rows import RowSummaries
 
-CHECKED_ROWS = 4096
+
+
+class Moments(NamedTuple):
+    gram: Floats
+    rows: float
 
 
 class Level:
@@ -29,175 +32,130 @@ class Level:
     """
 
     def __init__(
-        self, of: "Regressions", terms: Floats, thin: Callable[[Floats], Floats], worth: float = 1.0
+        self,
+        of: "Regressions",
+        relevance: Relevance,
+        terms: Floats,
+        thin: Callable[[Floats], Floats] = np.asarray,
+        worth: float = 1.0,
     ) -> None:
-        self.of, self.terms, self.thin, self.worth = of, terms, thin, worth
+        self.of, self.relevance, self.terms, self.thin, self.worth = of, relevance, terms, thin, worth
         self.moments = RowSummaries(of.design.dataset, self._moments)
+        self.scores = RowSummaries(of.design.dataset, self._score)
 
-    def slopes(self, child: int, response: Floats, predictors: Ints) -> Floats:
-        """Least squares in the child's rows, for a response that is a combination of terms."""
-        gram = self.moments.of(child).gram
-        inverse = np.linalg.pinv(gram[np.ix_(predictors, predictors)], 1e-10, hermitian=True)
-        return inverse @ (gram[predictors] @ response)
+    def score(self, children: Ints, parents: Parents, is_symmetric: bool) -> Floats:
+        scores, groups = np.empty(len(children)), self.scores.group[children]
+        for group in np.flatnonzero(np.bincount(groups)):
+            chosen = groups == group if groups.any() else slice(None)
+            scores[chosen] = self.scores.of(group).of_families(children[chosen], parents[chosen], is_symmetric)
+        return scores
 
     def _moments(self, weights: Floats) -> Moments:
-        expansion, weights = self.of.expansion, self.thin(weights)
-        responses = np.array([margin.responses for margin in expansion.margins])
-        mains, total = self.terms[expansion.main_terms(range(len(responses)))], float(weights.sum())
-        rows = spread_rows(mains, weights, CHECKED_ROWS)
-        sample = self.terms[:, rows] - (self.terms @ weights / (total or 1.0))[:, None]
-        shares = weights[rows] / weights[rows].sum()
-        leverage = np.array(
-            [
-                (sample[first : first + count] ** 2).sum(axis=0) / max(count, 1)
-                for first, count in zip(expansion.first, responses, strict=False)
-            ]
-        )
-        return Moments(
-            covariance(self.terms, weights),
-            total * self.worth,
-            expansion.first,
-            expansion.main,
-            responses,
-            np.array([column.past[1] for column in self.of.design.columns]),
-            expansion.partners,
-            self.of.moves_spread,
-            self.of.seen,
-            leverage * shares @ leverage.T,
-            np.ascontiguousarray(sample),
-            shares,
-        )
+        weights = self.thin(weights)
+        return Moments(covariance(self.terms, weights), float(weights.sum() * self.worth))
+
+    def _score(self, weights: Floats) -> Score:
+        return Score(self.of.expansion, self.relevance, *self._moments(weights), self.of.seen)
 
 
 class Regressions:
-    """`seen` is as in `Moments`. `terms` are standardised, by `centres` and `spreads`.
+    """`terms` are standardised, by `centres` and `spreads`.
 
-    Those of the level `within` are standardised again, by `spreads_within`.
-
-    Without clusters, the levels `within` and `between` are both the `plain` one, and no column
-    `is_constant`. One that its own past fixes `is_foregone`, and so are its lagged copies.
-    `work` follows the time spent in `weigh`, at about 1e10 a second.
+    Those of the level `within` are standardised again, by `spreads_within`. Without clusters, the
+    levels `within` and `between` are both the `plain` one, and no column `is_constant`.
+    `seen[a, b]` is the share of the evidence on a pair that does not come from imputed cells.
     """
 
     def __init__(
-        self,
-        design: Design,
-        seen: Floats | None = None,
-        like: "Regressions | None" = None,
-        added: tuple[Factors, ...] = (),
+        self, design: Design, seen: Floats | float = 1.0, like: "Regressions | None" = None
     ) -> None:
-        """The terms are chosen afresh, unless they are `like` others, but for `added` products."""
-        self.design, self.weights = design, design.dataset.row_weights()
-        screen = like or Screen(
-            design.columns, self.weights, design.dataset.subjects, design.dataset.time
-        )
-        self.expansion: Expansion = (
-            screen.expansion() if isinstance(screen, Screen) else screen.expansion
-        )
-        self.expansion = replace(self.expansion, crossed=self.expansion.crossed + added)
-        names = [column.name for column in design.columns]
-        if design.dataset.time and design.dataset.time[0] in names:  # One time has no trend.
-            self.expansion = self.expansion.as_plain(names.index(design.dataset.time[0]))
-        self.affinity: Floats = screen.affinity
-        self.moves_spread: Bools = screen.moves_spread
-        self.by_product: Bools = screen.by_product
-        self.seen = np.ones_like(self.affinity) if seen is None else seen
+        """The terms are chosen afresh, unless they are `like` those of others."""
+        self.design, self.weights, self.seen = design, design.dataset.row_weights(), seen
+        self.is_constant, self.is_foregone = np.zeros(len(design.columns), bool), _fixed_by_their_past(design)
+        margins = like.expansion.margins if like else [margin_of(c, self.weights) for c in design.columns]
+        if clusters := design.clusters():
+            self.is_constant[:] = [clusters.is_constant(column) for column in design.columns]
+            kept = self._kept_of_means(clusters, margins)
+        if like:
+            self.expansion, inside, among = like.expansion, like.within.relevance, like.between.relevance
+        else:
+            inside, among = self._relevances(margins, kept if clusters else None)
+            self.expansion = _expansion(design, margins, {inside, among})
         self.terms = self.expansion.terms(design.columns)
         self.centres, self.spreads = _standardise(self.terms, self.weights)
-        self.work, self.is_constant = 0, np.zeros(len(design.columns), bool)
         self.spreads_within = np.ones(len(self.terms))
-        self.is_foregone = _fixed_by_their_past(design)
-        self.plain = self.within = self.between = Level(self, self.terms, np.asarray)
-        if clusters := design.clusters():
-            self._split(clusters)
+        self.plain = self.within = self.between = Level(self, inside, self.terms)
+        if clusters:
+            within, between = clusters.within(self.terms, 1 - np.sqrt(kept)), clusters.means(self.terms)
+            _, self.spreads_within = _standardise(within, self.weights)
+            _standardise(between, np.ones(len(kept)))
+            self.within = Level(self, inside, within, worth=_worth(kept, self.weights))
+            self.between = Level(self, among, between, partial(_has_rows, clusters.codes))
 
-    def _split(self, clusters: Clusters) -> None:
-        self.is_constant[:] = [clusters.is_constant(column) for column in self.design.columns]
-        varying = np.flatnonzero(~self.is_constant[: self.design.nodes]).tolist()
-        covariates = self.expansion.all_terms(range(self.design.nodes, len(self.is_constant)))
-        mains = self.expansion.main_terms([own for own in varying if not self.is_foregone[own]])
-        kept = kept_of_means(clusters, self.terms[mains], self.terms[covariates])
-        measured = [own for own in varying if self.design.columns[own].is_continuous]
-        if len(covariates) and measured:
-            mains, self.moves_spread = self.expansion.first[measured], self.moves_spread.copy()
-            self.moves_spread[np.ix_(measured, measured)] &= spreads_move(
-                clusters, self.terms[mains], self.terms[covariates]
-            )
-        within, between = clusters.within(self.terms, 1 - np.sqrt(kept)), clusters.means(self.terms)
-        _, self.spreads_within = _standardise(within, self.weights)
-        _standardise(between, np.ones(len(kept)))
-        worth = max(1 - (1 - kept).sum() / self.weights.sum(), 0.0)
-        self.within = Level(self, within, np.asarray, worth)
-        self.between = Level(self, between, partial(_has_rows, clusters.codes))
+    def score(self, children: Ints, parents: Parents, is_symmetric: bool = True) -> Floats:
+        """Links among columns that vary are judged within clusters, and the others between them."""
+        if not self.is_constant.any():
+            return self.within.score(children, parents, is_symmetric)
+        is_constant = np.append(self.is_constant, False)
+        varying = np.where(is_constant[parents] | is_constant[children, None], NO_PARENT, parents)
+        scores = self.within.score(children, varying, is_symmetric)
+        rows = np.flatnonzero((varying != parents).any(axis=1))
+        for sign, sets in (1, parents), (-1, varying):
+            scores[rows] += sign * self.between.score(children[rows], self._means(children[rows], sets[rows]), is_symmetric)
+        return scores
 
-    def with_products(self, added: tuple[Factors, ...]) -> "Regressions":
-        return Regressions(self.design, self.seen, self, added) if added else self
+    def partial_correlations(self, child: int, parents: Sequence[int], others: Sequence[int]) -> Floats:
+        """Those that would give a pair of single terms the same evidence, or the same chi-square."""
+        found = []
+        for other in others:
+            level = self.between if self.is_constant[[child, other]].any() else self.within
+            found.append(level.scores.of(child).partial_correlation(child, other, sorted({*parents} - {other})))
+        return np.array(found)
 
-    def level_of(self, child: int) -> Level:
-        return self.between if self.is_constant[child] else self.within
-
-    def controls(self, level: Level, child: int, parents: Sequence[int]) -> list[int]:
+    def _means(self, children: Ints, parents: Parents) -> Parents:
         """Over a cluster, the mean of a variable's past is all but its own."""
-        design, given = self.design, self.design.regressors(child, parents)
-        if level is self.within:
-            return list(given)
-        pasts = (design.columns[own].past[0] for own in given)
-        now = (design.dataset.index(p) if p else own for own, p in zip(given, pasts, strict=True))
-        return [own for own in dict.fromkeys(now) if own != child]
+        means = np.sort(self._present[parents], axis=1)
+        means[:, 1:][means[:, 1:] == means[:, :-1]] = NO_PARENT
+        means[means == children[:, None]] = NO_PARENT
+        return means
 
     @cached_property
-    def canonical_order(self) -> Ints:
-        """The columns in an order that depends on their values alone, not on their places."""
-        expansion, gram = self.expansion, covariance(self.terms, self.weights)
-        owner = np.repeat(np.arange(len(expansion.main)), expansion.main)
-        mains = expansion.main_terms(range(len(expansion.main)))
-        linked = np.bincount(owner, (gram[np.ix_(mains, mains)] ** 2).sum(1), len(expansion.main))
-        kurtosis = [standardised(m.knots, m.shares) ** 4 @ m.shares for m in expansion.margins]
-        return np.lexsort(np.round([kurtosis, linked], 4))
+    def _present(self) -> Parents:
+        names = [own.name for own in self.design.columns]
+        return np.array([*(names.index(own.past[0] or own.name) for own in self.design.columns), NO_PARENT], np.int16)
 
-    def weigh(
-        self,
-        child: int,
-        parents: Sequence[int],
-        others: Sequence[int] | Ints,
-        is_checked: bool = True,
-    ) -> tuple[Floats, float]:
-        """The log Bayes factor of each other column as a parent, given the parents but itself.
+    def _kept_of_means(self, clusters: Clusters, margins: Sequence[Margin]) -> Floats:
+        nodes, columns = self.design.nodes, self.design.columns
+        is_left_out = (self.is_constant | self.is_foregone)[:nodes]
+        lengths = [0 if out else own.main for own, out in zip(margins, is_left_out, strict=False)]
+        terms = Expansion((*map(Margin.truncated, margins, lengths), *margins[nodes:])).terms(columns)
+        _standardise(terms, self.weights)
+        return kept_of_means(clusters, *np.split(terms, [sum(lengths)]))
 
-        Also what the parents add to the log likelihood of one of the child's rows.
-        """
-        tried, own = np.array(others, np.int64), self.level_of(child)
-        if own is self.between or not (is_coarse := self.is_constant[tried]).any():
-            return self._weigh(own, child, parents, tried, is_checked)
-        found = np.empty(len(tried))
-        found[is_coarse], _ = self._weigh(
-            self.between, child, parents, tried[is_coarse], is_checked
-        )
-        found[~is_coarse], gain = self._weigh(own, child, parents, tried[~is_coarse], is_checked)
-        return found, gain
+    def _relevances(self, margins: Sequence[Margin], kept: Floats | None) -> tuple[Relevance, Relevance]:
+        design, clusters = self.design, self.design.clusters()
+        rows = representative_rows(design, margins, self.weights)
+        terms = Expansion(tuple(margins)).terms([column.take(rows) for column in design.columns])
+        weights = self.weights[rows]
+        if clusters is None or kept is None:
+            return (Relevance(design, margins, terms, weights, np.asarray),) * 2
+        kept, clusters = kept[np.unique(clusters.codes[rows])], Clusters(clusters.codes[rows], weights)
+        centre = partial(clusters.within, shares=1 - np.sqrt(kept))
+        inside = Relevance(design, margins, terms, weights, centre, _worth(kept, weights))
+        return inside, Relevance(design, margins, clusters.means(terms), np.ones(len(kept)), np.asarray)
 
-    def _weigh(
-        self, level: Level, child: int, parents: Sequence[int], others: Ints, is_checked: bool
-    ) -> tuple[Floats, float]:
-        moments = level.moments.of(child)
-        given = np.array(self.controls(level, child, parents), np.int64)
-        widest = self._most_terms[min(len(given) + 1, len(self._most_terms) - 1)]
-        work = new_work(min(widest, len(moments.gram)), len(moments.shares))
-        found, rest = np.empty(len(others)), np.empty(len(given), np.int64)
-        gain, controls = weigh(moments, work, int(child), given, others, is_checked, rest, found)
-        # A subject's mean of such a column is its first value, which that past holds already.
-        if level is not self.within:
-            found[self.is_foregone[others] | self.is_foregone[child]] = NO_EVIDENCE
-        self.work += (len(others) + 4) * (controls + 32) ** 3
-        return found, gain
 
-    @cached_property
-    def _most_terms(self) -> list[int]:
-        """A bound on the terms of 1, 2, ... columns, with all the products that they are in."""
-        expansion = self.expansion
-        sizes, blocks = np.diff(expansion.first), expansion.partners[..., 0]
-        widths = sizes[: len(blocks)] + (sizes[blocks] * (blocks > 0)).sum(axis=1)
-        return np.sort(widths)[::-1].cumsum().tolist()
+def _expansion(design: Design, margins: Sequence[Margin], relevances: set[Relevance]) -> Expansion:
+    lengths = np.max([own.lengths() for own in relevances], axis=0)
+    crossed = {pair for own in relevances for pairs in own.products for pair in pairs}
+    expansion = Expansion(tuple(map(Margin.truncated, margins, lengths)), tuple(sorted(crossed)))
+    names, time = [column.name for column in design.columns], design.dataset.time
+    return expansion.as_plain(names.index(time[0])) if time and time[0] in names else expansion
+
+
+def _worth(kept: Floats, weights: Floats) -> float:
+    """The share of the rows that is left when the clusters keep so much of their means."""
+    return max(1 - (1 - kept).sum() / weights.sum(), 0.0)
 
 
 def _standardise(terms: Floats, weights: Floats) -> tuple[Floats, Floats]:

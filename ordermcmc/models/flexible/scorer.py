@@ -1,4 +1,4 @@
-"""The `mixed` score: a Gaussian score of the linearised table, and the fits that go with it."""
+"""The `mixed` score, and the fits that go with it."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,40 +9,27 @@ from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents, subse
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fitting import Families
-from ordermcmc.models.flexible.linearised import Linearised
 from ordermcmc.models.flexible.notes import notes_on
-from ordermcmc.models.flexible.pilot import Pilot, is_hurried
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.flexible.study import Study
-from ordermcmc.models.gaussian.determinants import DeterminantScorer, Terms
 from ordermcmc.models.interface import LocalPosterior
-from ordermcmc.models.rows import RowSummaries
+from ordermcmc.models.scorer import Scorer
 from ordermcmc.options.model import ModelOptions
 
 CLEAR_PENALTY = 2.0
 
 
-class FlexibleScorer(DeterminantScorer):
+class FlexibleScorer(Scorer):
     """A score is a gain over the family without parents. It is not the evidence of the `fit`."""
+
+    cost = 20.0
 
     def __init__(self, design: Design, options: ModelOptions, study: Study | None = None) -> None:
         super().__init__(design, options)
         self.study = study or Study(design.dataset)
         self.by_shape = options.directions == "shape"
-        self.has_joint &= not self.by_shape
-
-    def summarise(self) -> RowSummaries[Terms]:
-        from threadpoolctl import threadpool_limits
-
-        with threadpool_limits(1):  # Thousands of small products stall if a thread lacks a core.
-            (order, parents, products), nodes = self.study.pilot, self.variables
-        self.is_cut_short = is_hurried()
-        pilot = Pilot(
-            [node for node in order if node < nodes],
-            [tuple(parent for parent in own if parent < nodes) for own in parents[:nodes]],
-        )
-        regressions = self.regressions.with_products(products)
-        return RowSummaries(regressions.design.dataset, Linearised(regressions, pilot).terms)
+        clusters = design.clusters()
+        self.has_subsets = not (clusters and any(map(clusters.is_constant, design.columns)))
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         return self._families.fit(child, parents)
@@ -58,27 +45,45 @@ class FlexibleScorer(DeterminantScorer):
         return 5 + rows * (terms + 8) * max(len(self.design.columns[child].levels), 5) / 30_000
 
     def score(self, children: Ints, parents: Parents) -> Floats:
-        scores = super().score(children, parents)
+        regressions = self.study.regressions
+        self.is_cut_short = self.study.is_cut_short
+        lagged = np.arange(self.variables, regressions.design.nodes)
+        if len(lagged):
+            given = np.where(self.design.always[lagged].T[children], lagged, NO_PARENT)
+            scores = regressions.score(children, np.hstack([parents, given]))
+            scores -= regressions.score(children, given)
+        else:
+            scores = regressions.score(children, parents)
         if self.by_shape:
             scores -= self._penalties[parents, children[:, None]].sum(1, where=parents != NO_PARENT)
         return scores
 
     def extend(self, child: int, bases: Parents, extras: Ints) -> Floats:
-        scores = super().extend(child, bases, extras)
-        if self.by_shape:
-            penalties = np.append(self._penalties[:, child], 0)
-            scores -= penalties[bases].sum(axis=1)[:, None] + penalties[extras]
+        is_new = self.is_new(child, bases, extras)
+        base, extra = np.nonzero(is_new)
+        scores = np.full(is_new.shape, -np.inf)
+        sets = np.column_stack([bases[base], extras[extra].astype(np.int16)])
+        scores[is_new] = self.score(np.full(len(sets), child), sets)
         return scores
 
     def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
-        scores = super().of_subsets(child, candidates, others)
+        scores = self.study.regressions.within.scores.of(child).of_subsets(child, candidates, others)
         if self.by_shape:
             penalties = self._penalties[:, child]
             scores -= subset_sums(penalties[candidates])[:, None] + np.append(0, penalties[others])
         return scores
 
+    def parameters(self, children: Ints, parents: Parents) -> Floats:
+        """A slope for each parent, an intercept and a variance."""
+        return (parents != NO_PARENT).sum(axis=1) + 2.0
+
+    def partial_correlations(
+        self, child: int, parents: Sequence[int], others: Sequence[int]
+    ) -> Floats:
+        return self.study.regressions.partial_correlations(child, parents, others)
+
     def with_data(self, dataset: Dataset) -> "FlexibleScorer":
-        """It keeps the terms and the pilot, which spares each completion a search of its own."""
+        """It keeps the terms, which spares each completion a choice of its own."""
         like = self.study if self.study.is_made and not dataset.has_gaps else None
         return FlexibleScorer(self.design.with_data(dataset), self.options, Study(dataset, like))
 

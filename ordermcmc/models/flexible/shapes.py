@@ -9,7 +9,7 @@ import numpy as np
 from ordermcmc.core.arrays import Floats
 from ordermcmc.models.flexible.fitting import Families
 from ordermcmc.models.flexible.measurement import Measurement
-from ordermcmc.models.flexible.pilot import Pilot
+from ordermcmc.models.flexible.greedy import Greedy
 
 MOST_PENALTY, DISPUTED_PENALTY = 10.0, 1.0
 """The latter holds if the values favour one direction and their ranks clearly favour the other."""
@@ -18,15 +18,15 @@ DOUBTFUL_Z = 3.0
 BINS_PER_BANDWIDTH, BANDWIDTHS = 4, 100
 
 
-def shape_penalties(families: Families, pilot: Pilot) -> Floats:
+def shape_penalties(families: Families, dag: Greedy) -> Floats:
     """The log odds against each edge between two measurements, by [source, target]."""
     columns = families.design.columns
-    penalties = np.zeros((len(pilot.order), len(pilot.order)))
-    for child, parents in enumerate(pilot.parents):
+    penalties = np.zeros((len(dag.order), len(dag.order)))
+    for child, parents in enumerate(dag.parents):
         for parent in parents:
             ends = columns[child], columns[parent]
             if all(own.is_continuous for own in ends) and not any(own.past[1] for own in ends):
-                given = sorted({*parents, *pilot.parents[parent]} - {parent})
+                given = sorted({*parents, *dag.parents[parent]} - {parent})
                 z, by_ranks = (_vuong(families, parent, child, given, link) for link in (0, -1))
                 most = DISPUTED_PENALTY if by_ranks * np.sign(z) < -DOUBTFUL_Z else MOST_PENALTY
                 against = (child, parent) if z > 0 else (parent, child)

@@ -9,26 +9,25 @@ from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fitting import Families
-from ordermcmc.models.flexible.imputation import Imputation
-from ordermcmc.models.flexible.interactions import with_its_products
-from ordermcmc.models.flexible.pilot import Pilot, find_pilot, is_hurried
+from ordermcmc.models.flexible.greedy import greedy_dag
+from ordermcmc.models.flexible.imputation import Imputation, is_hurried
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.flexible.shapes import shape_penalties
 from ordermcmc.models.flexible.wild import wild_cells
 
-ROUND_EFFORT = 0.25
 ROUNDS_AT_SHARES = (0.0, 0.01, 0.05, 0.2)
-"""The gaps are drawn under a new pilot once for each of these that some column's share exceeds."""
+"""The gaps are drawn under a new DAG once for each of these that some column's share exceeds."""
 
 
 class Study:
     """Lagged columns count as variables here. Wild cells count as missing.
 
-    A complete table may keep the terms and the pilot of one that it is `like`.
+    A complete table may keep the terms of one that it is `like`.
     """
 
     def __init__(self, dataset: Dataset, like: "Study | None" = None) -> None:
         self.design, self.like = Design.of(dataset.unrolled()), like
+        self.is_cut_short = False
 
     @property
     def is_made(self) -> bool:
@@ -43,14 +42,8 @@ class Study:
         return self._completed[1]
 
     @cached_property
-    def pilot(self) -> Pilot:
-        if self.like:
-            return self.like.pilot
-        return with_its_products(self.regressions, find_pilot(self.regressions, self._completed[2]))
-
-    @cached_property
     def penalties(self) -> Floats:
-        return shape_penalties(Families(self.regressions), self.pilot)
+        return shape_penalties(Families(self.regressions), greedy_dag(self.regressions))
 
     @cached_property
     def is_wild(self) -> Bools:
@@ -59,29 +52,28 @@ class Study:
             replace(own, values=np.where(own.gaps, _middle(own.values[~own.gaps]), own.values))
             for own in columns
         ]
-        return wild_cells(columns, filled, self.design.dataset.row_weights())
+        return wild_cells(columns, self.design.with_data(self.design.dataset.with_columns(filled)))
 
     @cached_property
-    def _completed(self) -> tuple[Regressions, list[Dataset], list[int] | None]:
+    def _completed(self) -> tuple[Regressions, list[Dataset]]:
         """With gaps this is structural EM (Friedman 1997), by multiple imputation."""
         design = self.design
         if self.like:
-            return Regressions(design, like=self.like.regressions), [design.dataset], None
+            return Regressions(design, like=self.like.regressions), [design.dataset]
         is_unknown = np.array([column.gaps for column in design.columns]) | self.is_wild
         if not is_unknown.any():
-            return Regressions(design), [design.dataset], None
+            return Regressions(design), [design.dataset]
         imputation = Imputation(design, is_unknown)
-        regressions = Regressions(imputation.pooled(), imputation.undiluted())
-        order = None
+        regressions = Regressions(imputation.pooled(), imputation.seen())
         rounds = sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))
         for turn in range(1, rounds + 1):
-            pilot = find_pilot(regressions, order, ROUND_EFFORT)
-            imputation.redraw(regressions, pilot, is_last=turn == rounds)
-            regressions = Regressions(imputation.pooled(), imputation.seen(pilot))
-            order = pilot.order
+            dag = greedy_dag(regressions)
+            imputation.redraw(regressions, dag, is_last=turn == rounds)
+            regressions = Regressions(imputation.pooled(), imputation.seen(dag))
             if is_hurried():
+                self.is_cut_short = True
                 break
-        return regressions, imputation.completions(), order
+        return regressions, imputation.completions()
 
 
 def _middle(values: np.ndarray) -> np.ndarray:

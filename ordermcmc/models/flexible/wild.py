@@ -6,7 +6,10 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.dataset import Column
-from ordermcmc.models.flexible.screen import Screen
+from ordermcmc.data.design import Design
+from ordermcmc.models.flexible.expansion import Expansion
+from ordermcmc.models.flexible.margins import margin_of
+from ordermcmc.models.flexible.relevance import Relevance, representative_rows
 
 FEWEST_ROWS = 16
 SPARE_HALVINGS = 4
@@ -15,24 +18,29 @@ SPARE_HALVINGS = 4
 LEAST_EXPLAINED = 0.05
 
 
-def wild_cells(columns: Sequence[Column], filled: Sequence[Column], weights: Floats) -> Bools:
+def wild_cells(columns: Sequence[Column], filled: Design) -> Bools:
     """By [column, row]. `filled` has some value in every gap.
 
     A true extreme leaves a mark on the columns that go with it, and a mistyped one does not. A row
     that is far in most of its measurements is wild in them all.
     """
+    weights = filled.dataset.row_weights()
     sides = np.array([_far_sides(column, weights) for column in columns])
     is_wild = sides != 0
     if not is_wild.any():
         return is_wild
     measurements = sum(column.is_continuous for column in columns)
     is_wild_row = is_wild.sum(axis=0) > max(measurements / 2, 2)
-    screen = Screen(filled, weights)
-    mains, predicted = screen.predicted(filled)
-    for term, column in enumerate(screen.owner):
-        explained = predicted[term] ** 2 @ weights / weights.sum()
-        is_echoed = sides[column] * predicted[term] > explained * np.abs(mains[term]) / 2
-        is_wild[column] &= is_wild_row | ~is_echoed | (explained < LEAST_EXPLAINED)
+    margins = tuple(margin_of(own, weights) for own in filled.columns)
+    rows = np.union1d(representative_rows(filled, margins, weights), np.flatnonzero(is_wild.any(axis=0)))
+    terms = Expansion(margins).terms([own.take(rows) for own in filled.columns])
+    fits = Relevance(filled, margins, terms, weights[rows], np.asarray)
+    for column in np.flatnonzero(is_wild.any(axis=1)):
+        value = fits.terms[fits.mains(column)[0]]
+        predicted = value - fits.residuals[column][0]
+        explained = predicted**2 @ fits.shares
+        is_echoed = sides[column, rows] * predicted > explained * np.abs(value) / 2
+        is_wild[column, rows] &= is_wild_row[rows] | ~is_echoed | (explained < LEAST_EXPLAINED)
     return is_wild
 
 

@@ -1,0 +1,91 @@
+"""The score of a family of any size. g needs every subset, so it serves the closest parents alone.
+
+Each parent beyond that `core` adds the lesser of its evidence in the child's regression, and the
+evidence that g gives it in the core's last place.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
+from ordermcmc.core.compiled import inlined, kernel
+from ordermcmc.models.flexible.conditional import EVIDENCE, Regression, Regressors, regress
+from ordermcmc.models.flexible.symmetric import SetFunction, difference
+
+
+class Scoring(NamedTuple):
+    """A link also pays for `misfit`, by [child, parent]. With a `core` of 0, a score is s itself.
+
+    The rest is kept from one family to the next: `totals` has the score of its first so many
+    `parents`, and `in_core` what each column would score in the core's last place, or NaN.
+    """
+
+    model: Regressors
+    g: SetFunction
+    misfit: Floats
+    core: int
+    parents: Ints
+    fit: Regression
+    totals: Floats
+    in_core: Floats
+
+
+@kernel
+def score_families(scoring: Scoring, children: Ints, sets: Parents, scores: Floats) -> None:
+    for row in range(len(children)):
+        count = 0
+        for slot in range(sets.shape[1]):
+            if sets[row, slot] != NO_PARENT:
+                scoring.parents[count], count = sets[row, slot], count + 1
+        scores[row] = _score(scoring, children[row], count)
+
+
+@kernel
+def score_subsets(scoring: Scoring, child: int, pool: Ints, places: Ints, scores: Floats) -> None:
+    """Every set of the pool with at most one outsider, depth first, so that neighbours begin alike.
+
+    The pool is sorted by rank. A set's score stands at the sum of its members' `places`, and an
+    outsider's is less than a row of the scores.
+    """
+    parents, rank, flat = scoring.parents, scoring.model.rank[child], scores.reshape(-1)
+    count, at, step, flat[0] = 0, 0, 0, 0.0
+    while count or step < len(pool):
+        if step == len(pool):
+            count -= 1
+            at -= places[parents[count]]
+            step = 0
+            while rank[pool[step]] < rank[parents[count]]:
+                step += 1
+        elif not (at % scores.shape[1] and places[pool[step]] < scores.shape[1]):
+            parents[count], count, at = pool[step], count + 1, at + places[pool[step]]
+            flat[at] = _score(scoring, child, count)
+        step += 1
+
+
+@inlined
+def _score(scoring: Scoring, child: int, count: int) -> float:
+    model, g, core, parents = scoring.model, scoring.g, scoring.core, scoring.parents
+    totals, in_core, steps, misfit = scoring.totals, scoring.in_core, scoring.fit.steps, 0.0
+    for place in range(count):
+        misfit += scoring.misfit[child, parents[place]]
+    if count <= core:
+        return difference(model, g, child, parents, count) - misfit
+    kept = regress(model, scoring.fit, child, parents, count)
+    if not core:
+        return steps[count, EVIDENCE] - misfit
+    if kept < core - 1:
+        for column in range(len(in_core)):
+            in_core[column] = np.nan
+    if kept < core:
+        for size in range(core - 1, core + 1):
+            totals[size] = difference(model, g, child, parents, size)
+    last = parents[core - 1]
+    for place in range(max(kept, core), count):
+        parent = parents[core - 1] = parents[place]
+        if np.isnan(in_core[parent]):
+            in_core[parent] = difference(model, g, child, parents, core) - totals[core - 1]
+        gain = steps[place + 1, EVIDENCE] - steps[place, EVIDENCE]
+        totals[place + 1] = totals[place] + min(gain, in_core[parent])
+    parents[core - 1] = last
+    return totals[count] - misfit

@@ -1,0 +1,48 @@
+"""What a link must gain, in nats, to be as likely as not before the structure prior."""
+
+import numpy as np
+
+from ordermcmc.core.arrays import Floats
+from ordermcmc.models.flexible import constants
+from ordermcmc.models.flexible.evidence import LEAST_G
+from ordermcmc.models.flexible.relevance import Relevance
+
+CHANCE_INFLATION = 0.1
+
+
+def occam_factors(relevance: Relevance, rows: float) -> Floats:
+    """The log likelihood ratio at which a g-prior on a pair's main terms breaks even."""
+    main = np.array([margin.main for margin in relevance.margins])
+    terms = np.maximum(np.outer(main, main), 1)
+    g = max(constants.CHOSEN.line_effect * rows, LEAST_G) / np.sqrt(terms)
+    return terms / 2 * np.log1p(g) * (1 + 1 / g)
+
+
+def link_penalties(relevance: Relevance, rows: float, seen: Floats) -> Floats:
+    """By pair. Its ratio counts for the share that was `seen`."""
+    return occam_factors(relevance, rows) * _inflation(relevance) / seen - _of_spreads(relevance)
+
+
+def misfit_penalties(relevance: Relevance, rows: float) -> Floats:
+    return constants.CHOSEN.misfit * rows * np.outer(relevance.bent, relevance.bent)
+
+
+def _inflation(relevance: Relevance) -> Floats:
+    """White's variance of a pair's correlation over the usual one.
+
+    It is large if both are noisy in the same rows, as counts and rare events are.
+    """
+    shares = relevance.shares
+    units = [own / np.sqrt(own**2 @ shares + 1e-9)[:, None] for own in relevance.residuals]
+    sizes = np.array([(own**2).sum(axis=0) / max(len(own), 1) for own in units])
+    firsts = np.array([own[:1].sum(axis=0) * (len(own) == 1) for own in units])
+    expected = 1 + 2 * (firsts * shares @ firsts.T) ** 2
+    return np.maximum(sizes * shares @ sizes.T / expected - CHANCE_INFLATION, 1)
+
+
+def _of_spreads(relevance: Relevance) -> Floats:
+    """The evidence of a change of spread that no mean shows, nor any third column could pass on."""
+    in_mean, in_spread = (np.maximum(own, own.T) for own in relevance.marginal)
+    either = np.maximum(in_mean, in_spread)
+    passed_on = np.array([np.minimum(row, either).max(axis=1) for row in either])
+    return np.maximum(in_spread - np.maximum(in_mean, passed_on).clip(2), 0)

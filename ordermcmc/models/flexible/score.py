@@ -1,0 +1,142 @@
+"""The family scores of one set of independent rows."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import comb
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc, ndtri
+
+from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, pack_parents
+from ordermcmc.core.memo import Memo
+from ordermcmc.models.flexible import constants
+from ordermcmc.models.flexible.conditional import Blocks, Regression, Regressors
+from ordermcmc.models.flexible.expansion import Expansion
+from ordermcmc.models.flexible.large_families import Scoring, score_families, score_subsets
+from ordermcmc.models.flexible.margins import is_nominal
+from ordermcmc.models.flexible.penalties import link_penalties, misfit_penalties
+from ordermcmc.models.flexible.relevance import Relevance
+from ordermcmc.models.flexible.symmetric import SetFunction
+from ordermcmc.models.gaussian.scatter import whitening
+
+NOTHING_LEFT = 1e-9
+MOST_WORDS = 1 << 24
+"""Of the memo of g. A full one is replaced."""
+
+
+class Score:
+    """`gram` has the covariances of the expansion's terms. The covariates' are regressed out."""
+
+    def __init__(
+        self, expansion: Expansion, relevance: Relevance, gram: Floats, rows: float, seen: Floats
+    ) -> None:
+        self.expansion, self.constants = expansion, constants.CHOSEN
+        columns = relevance.design.columns
+        gram, rank = _given(gram, expansion.all_terms(range(relevance.design.nodes, len(columns))))
+        rows = max(rows - 1 - rank, 0.0)
+        # A normal likelihood would credit a label that others decide with more than its entropy.
+        ceilings = [
+            self.constants.entropy_share * margin.entropy + NOTHING_LEFT if is_nominal(own) else np.inf
+            for own, margin in zip(columns, expansion.margins, strict=True)
+        ]
+        self.model = Regressors(
+            gram,
+            rows,
+            expansion.first,
+            expansion.main,
+            self.constants.noise_floor,
+            np.array(ceilings),
+            np.array([own.past[1] > 0 for own in columns]),
+            np.argsort(np.argsort(-relevance.closeness, axis=1, kind="stable"), axis=1),
+            link_penalties(relevance, rows, seen),
+            blocks := _blocks(expansion, relevance, max(rows, 1.0)),
+        )
+        self.misfit = misfit_penalties(relevance, rows)
+        self._scale = self.constants.weak_link + self.misfit
+        widths = np.sort(np.diff(blocks.begin[blocks.start], axis=1), axis=1)
+        self._most_terms = widths[:, ::-1].cumsum(axis=1).max(axis=0)
+
+    def of_families(self, children: Ints, parents: Parents, is_symmetric: bool = True) -> Floats:
+        scores, sets = np.empty(len(children)), np.array(parents, np.int16, order="C")
+        scoring = self._scoring(sets.shape[1], self.constants.core * is_symmetric)
+        score_families(scoring, children.astype(np.int64), sets, scores)
+        return scores
+
+    def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
+        """By [subset of the candidates as bits, none or one of the others]."""
+        scores, places = np.empty((2 ** len(candidates), 1 + len(others))), 0 * self.model.width
+        places[candidates] = scores.shape[1] << np.arange(len(candidates))
+        places[others] = 1 + np.arange(len(others))
+        pool = np.flatnonzero(places)
+        pool = pool[self.model.rank[child, pool].argsort()]
+        scoring = self._scoring(len(candidates) + 1, self.constants.core)
+        score_subsets(scoring, int(child), pool, places, scores)
+        return scores
+
+    def partial_correlation(self, child: int, other: int, given: Sequence[int]) -> float:
+        """That of two single terms with this pair's chi-square or, if it is more, its evidence."""
+        ends, controls = self.expansion.main_terms([child, other]), self.expansion.all_terms(given)
+        terms, width = np.append(ends, controls), self.model.width[child]
+        left, rank = _given(self.model.gram[np.ix_(terms, terms)], np.arange(len(ends), len(terms)))
+        one, two = slice(width), slice(width, len(ends))
+        roots = [whitening(left[own, own], 1e-6) for own in (one, two)]
+        squares, rows = (roots[0].T @ left[one, two] @ roots[1]) ** 2, max(self.model.rows - rank, 1)
+        chance = chdtrc(max(squares.size, 1), rows * squares.sum())
+        straight = ndtri(chance / 2) ** 2 / rows if chance > 1e-200 else squares.sum()
+        gain = self.of_families(np.full(2, child), pack_parents([[*given, other], given])) @ [1, -1]
+        return float(np.sqrt(np.clip(max(straight, -np.expm1(-2 * gain / rows)), 0, 1)))
+
+    def _scoring(self, most_parents: int, core: int) -> Scoring:
+        if self._memo.is_full:
+            vars(self).pop("_memo", None)
+        small, large = (
+            Regression.of(self.model, size, self._most_terms[: size + 1].max())
+            for size in (core, most_parents)
+        )
+        members, given, parents = np.empty((3, max(core, most_parents) + 1), np.int64)
+        values, best_orders = np.zeros((2 << core, core + 2)), self.constants.best_orders
+        g = SetFunction(self._scale, best_orders, self._memo, members, values, given, small)
+        totals, in_core = np.empty(len(parents)), np.empty(len(self.misfit))
+        return Scoring(self.model, g, self.misfit, core, parents, large, totals, in_core)
+
+    @cached_property
+    def _memo(self) -> Memo:
+        nodes, sizes = len(self.model.blocks.start), range(1, self.constants.core + 2)
+        return Memo.of(min(sum(2 * (k + 3) * comb(nodes, k) for k in sizes), MOST_WORDS))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: own for name, own in vars(self).items() if name != "_memo"}
+
+
+def _given(gram: Floats, terms: Ints) -> tuple[Floats, int]:
+    """The covariances given those terms, and the latter's rank."""
+    explained = gram[:, terms] @ whitening(gram[np.ix_(terms, terms)], NOTHING_LEFT)
+    return gram - explained @ explained.T, explained.shape[1]
+
+
+def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
+    """Main terms have a flat prior, and their Occam factor is among the penalties."""
+    nodes, chosen, alone = relevance.design.nodes, constants.CHOSEN, (NO_PARENT, NO_PARENT)
+    mains = [expansion.main_terms([parent]) for parent in range(nodes)]
+    lines = [(1.0, alone, own, np.full(len(own), NOTHING_LEFT)) for own in mains]
+    start, blocks = np.zeros((nodes, nodes + 1), np.int64), []
+    for child in range(nodes):
+        offered = [[own] for own in lines]
+        variances = relevance.series[child] * ~relevance.is_main * (relevance.owner < nodes)
+        for parent in np.unique(relevance.owner[variances > 0]):
+            own = np.flatnonzero(variances * (relevance.owner == parent))
+            terms = expansion.first[parent] + relevance.place[own]
+            offered[parent].append((chosen.curve_chance, alone, terms, 1 / rows / variances[own]))
+        for factors, variance in sorted(relevance.products[child].items(), key=lambda own: -own[1]):
+            terms = expansion.of_block(expansion.block_of[factors])
+            ridges = np.full(len(terms), 1 / rows / variance)
+            parents = {own for own in factors if own < nodes}  # A covariate is always there.
+            for parent in parents:
+                partners = (*parents - {parent}, *alone)[:2]
+                offered[parent].append((chosen.product_chance, partners, terms, ridges))
+        start[child] = len(blocks) + np.cumsum([0, *map(len, offered)])
+        blocks += [block for own in offered for block in own]
+    chances, partners, terms, ridges = zip(*blocks, strict=True)
+    begin = np.cumsum([0, *map(len, terms)])
+    return Blocks(start, np.array(chances), np.array(partners), begin, *map(np.concatenate, (terms, ridges)))
