@@ -54,6 +54,7 @@ def coarse_table(
     dag, rows = heaviest_dag(literal, workers), float(model.dataset.row_weights().sum())
     degree = _degree(model, dag)
     variances, probabilities, effect = strengths(model, dag, DENSE_TAU * (degree > EVEN_DEGREE))
+    variances = variances + model.scorer.misfit_variance(dag)
     # A geometric mean, so that a few pairs leave neither a large τ nor a zero one in charge.
     power = math.exp(-probabilities @ np.log1p(CAUTION * variances * rows))
     if not degree or (power > NEARLY_ALL_ROWS and degree < SPARSE_DEGREE):

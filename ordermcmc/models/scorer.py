@@ -94,6 +94,10 @@ class Scorer(ABC):
             "Leave it out."
         )
 
+    def misfit_variance(self, dag: Parents) -> float:
+        """What the score's own approximations, along the DAG's edges, add to the faintness τ²."""
+        return 0.0
+
     def warnings(self) -> tuple[str, ...]:
         """What the user should know about this table under this model."""
         return ()

@@ -63,7 +63,6 @@ class Regression(NamedTuple):
     known: Ints
     solved_at: Ints
     clock: Ints
-    left: Floats
 
     @classmethod
     def of(cls, model: Regressors, parents: int, most_terms: int) -> "Regression":
@@ -79,12 +78,11 @@ class Regression(NamedTuple):
             known,
             solved_at,
             np.zeros(1, np.int64),
-            np.empty((model.width.max(),) * 2),
         )
 
 
 TERMS, FREEDOM, NOISE, RATIO, EVIDENCE = range(5)
-"""Of a step: the terms so far, the degrees of freedom left, the child's log determinant without
+"""Of a step: the terms so far, the degrees of freedom left, the child's log variance without
 parents, the log likelihood ratio, and s."""
 
 
@@ -99,7 +97,7 @@ def regress(model: Regressors, fit: Regression, child: int, parents: Ints, count
         parents[place] = parent
     if fit.members[0] != child:
         fit.members[0], fit.members[1] = child, NO_PARENT
-        fit.steps[0, FREEDOM] = model.rows - (model.width[child] - 1) / 2
+        fit.steps[0, FREEDOM] = model.rows
         fit.steps[0, NOISE] = _log_noise(model, fit, child, 0)
     kept = 0
     while kept < count and fit.members[kept + 1] == parents[kept]:
@@ -148,18 +146,12 @@ def _add_parent(model: Regressors, fit: Regression, child: int, place: int) -> N
 
 @inlined
 def _log_noise(model: Regressors, fit: Regression, child: int, end: int) -> float:
-    """The log determinant of the residuals' covariance."""
-    first, left, total = model.first[child], fit.left, 0.0
-    for one in range(model.width[child]):
-        _solve(model, fit, first + one, end)
-        for other in range(one + 1):
-            entry = _left(model, fit, first + one, first + other, end)
-            for earlier in range(other):
-                entry -= left[one, earlier] * left[other, earlier] / left[earlier, earlier]
-            left[one, other] = entry
-        left[one, one] = max(left[one, one], 0.0) + model.floor
-        total += math.log(left[one, one])
-    return total
+    """The log of the responses' total variance, once for each of them."""
+    total, width = 0.0, model.width[child]
+    for response in range(model.first[child], model.first[child] + width):
+        _solve(model, fit, response, end)
+        total += max(_left(model, fit, response, response, end), 0.0) + model.floor
+    return width * math.log(total) if width else 0.0
 
 
 @inlined

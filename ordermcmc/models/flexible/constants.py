@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 
 class Constants(NamedTuple):
-    line_effect: float = 0.2
-    """A linear effect is expected to add this share to the variance of the noise."""
+    line_effect: float = 2.0
+    """A slope's prior variance is so many times that of the table's typical effect."""
 
     curve_chance: float = 0.2
     """The prior probability that a parent has a curve."""
@@ -28,13 +28,16 @@ class Constants(NamedTuple):
     nonlinearity: float = 0.2
     """If curves and products gain so many nats a row, a column is halfway to nonlinear."""
 
-    misfit: float = 0.04
+    misfit: float = 0.03
     """Between nonlinear columns, a link must gain so many nats a row. Less may be the curves' misfit."""
+
+    order_misfit: float = 0.015
+    """What such links add to τ², as orders differ by the misfit of their curves too."""
 
     noise_floor: float = 0.001
     """The share of a column's variance that nothing explains. No series of terms is more exact."""
 
-    entropy_share: float = 0.8
+    entropy_share: float = 1.0
     """Parents explain at most this share of a category's entropy."""
 
     weak_link: float = 3.0

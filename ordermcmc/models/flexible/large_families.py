@@ -70,7 +70,7 @@ def _score(scoring: Scoring, child: int, count: int) -> float:
     for place in range(count):
         misfit += scoring.misfit[child, parents[place]]
     if count <= core:
-        return difference(model, g, child, parents, count) - misfit
+        return difference(model, g, child, parents, count)[0] - misfit
     kept = regress(model, scoring.fit, child, parents, count)
     if not core:
         return steps[count, EVIDENCE] - misfit
@@ -79,13 +79,12 @@ def _score(scoring: Scoring, child: int, count: int) -> float:
             in_core[column] = np.nan
     if kept < core:
         for size in range(core - 1, core + 1):
-            totals[size] = difference(model, g, child, parents, size)
+            totals[size] = difference(model, g, child, parents, size)[1]
     last = parents[core - 1]
     for place in range(max(kept, core), count):
         parent = parents[core - 1] = parents[place]
         if np.isnan(in_core[parent]):
-            in_core[parent] = difference(model, g, child, parents, core) - totals[core - 1]
-        gain = steps[place + 1, EVIDENCE] - steps[place, EVIDENCE]
-        totals[place + 1] = totals[place] + min(gain, in_core[parent])
+            in_core[parent] = difference(model, g, child, parents, core)[1] - totals[core - 1]
+        totals[place + 1] = totals[place] + min(in_core[parent], 0.0)
     parents[core - 1] = last
-    return totals[count] - misfit
+    return steps[count, EVIDENCE] + totals[count] - misfit

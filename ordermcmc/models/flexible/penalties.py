@@ -1,20 +1,27 @@
 """What a link must gain, in nats, to be as likely as not before the structure prior."""
 
 import numpy as np
+from scipy.special import expit
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.models.flexible import constants
 from ordermcmc.models.flexible.evidence import LEAST_G
 from ordermcmc.models.flexible.relevance import Relevance
 
-CHANCE_INFLATION = 0.1
+CHANCE_INFLATION, CLEAR_RATIO = 0.1, 6.0
 
 
 def occam_factors(relevance: Relevance, rows: float) -> Floats:
-    """The log likelihood ratio at which a g-prior on a pair's main terms breaks even."""
+    """The log likelihood ratio at which a g-prior on a pair's main terms breaks even.
+
+    Its g follows the geometric mean of the table's clear effects, and of one as large as the noise.
+    """
+    effects = np.concatenate(relevance.effects).clip(1e-9)
+    clearness = expit(relevance.rows * effects / 2 - CLEAR_RATIO)
+    effect = np.exp(clearness @ np.log(effects.clip(max=1)) / (clearness.sum() + 1))
     main = np.array([margin.main for margin in relevance.margins])
     terms = np.maximum(np.outer(main, main), 1)
-    g = max(constants.CHOSEN.line_effect * rows, LEAST_G) / np.sqrt(terms)
+    g = max(constants.CHOSEN.line_effect * effect * rows, LEAST_G) / np.sqrt(terms)
     return terms / 2 * np.log1p(g) * (1 + 1 / g)
 
 

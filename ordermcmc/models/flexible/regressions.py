@@ -125,12 +125,11 @@ class Regressions:
         return np.array([*(names.index(own.past[0] or own.name) for own in self.design.columns), NO_PARENT], np.int16)
 
     def _kept_of_means(self, clusters: Clusters, margins: Sequence[Margin]) -> Floats:
-        nodes, columns = self.design.nodes, self.design.columns
-        is_left_out = (self.is_constant | self.is_foregone)[:nodes]
-        lengths = [0 if out else own.main for own, out in zip(margins, is_left_out, strict=False)]
-        terms = Expansion((*map(Margin.truncated, margins, lengths), *margins[nodes:])).terms(columns)
-        _standardise(terms, self.weights)
-        return kept_of_means(clusters, *np.split(terms, [sum(lengths)]))
+        nodes = self.design.nodes
+        plain = Expansion((*(own.truncated(own.main) for own in margins[:nodes]), *margins[nodes:]))
+        _standardise(terms := plain.terms(self.design.columns), self.weights)
+        varying = np.flatnonzero(~(self.is_constant | self.is_foregone)[:nodes]).tolist()
+        return kept_of_means(clusters, terms[plain.main_terms(varying)], terms[plain.first[nodes] :])
 
     def _relevances(self, margins: Sequence[Margin], kept: Floats | None) -> tuple[Relevance, Relevance]:
         design, clusters = self.design, self.design.clusters()

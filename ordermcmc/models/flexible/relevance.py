@@ -64,7 +64,7 @@ class Relevance:
         self.series = np.zeros((len(margins), len(terms)))
         self.products: list[dict[Factors, float]] = [{} for _ in margins]
         self.news = self.residuals = [self._news(j, self.mains(j)) for j in range(len(margins))]
-        self.nonlinearity = np.zeros(len(margins))
+        self.nonlinearity, self.effects = np.zeros(len(margins)), [np.zeros(0)] * len(margins)
         self.marginal = self.evidence(self.news)[0], self.evidence(self._spreads(self.news))[0]
         for _ in range(ROUNDS):
             self.series += self.evidence(self.residuals)[1]
@@ -75,7 +75,7 @@ class Relevance:
     @property
     def bent(self) -> Floats:
         """From 0 to 1: how far a column, or one that is close to it, is not linear in the others."""
-        own = self.nonlinearity**2 / (self.nonlinearity**2 + constants.CHOSEN.nonlinearity**2)
+        own = self.nonlinearity / (self.nonlinearity + constants.CHOSEN.nonlinearity)
         return np.maximum(own, (self._nearness * own).max(axis=1))
 
     @property
@@ -93,7 +93,7 @@ class Relevance:
             near = near - np.sort(near)[:-HEIRS].max(initial=0)
             for size in 2, 3:
                 for own in map(list, combinations(np.flatnonzero(near > 0).tolist(), size)):
-                    variance = C.heredity * bent[child] * near[own].min() - LEAST_VARIANCE / self.rows
+                    variance = C.heredity * bent[child] * near[own].prod() ** (1 / size) - LEAST_VARIANCE / self.rows
                     if variance > 0 and 0 < widths[own].prod() <= MOST_PRODUCT_TERMS and is_label[own].sum() >= 2 * (size - 2):
                         self.products[child][tuple(own)] = self.products[child].get(tuple(own), 0) + variance
 
@@ -217,6 +217,9 @@ class Relevance:
             left = news - (inverse @ shared[own]).T @ terms[own]
             freedom = max(1 - (len(own) - inverse.trace() / self.rows) / self.rows, 0.1)
             noises.append(left**2 @ self.shares / freedom + constants.CHOSEN.noise_floor)
+        slopes = inverse @ shared
+        sizes = (slopes**2 / noises[1]).mean(axis=1) / inverse.diagonal()
+        self.effects[child] = sizes[: len(used)][self.is_main[used]]
         self.nonlinearity[child] = max(np.log(noises[0] / noises[1]).mean() / 2, 0)
         return left
 

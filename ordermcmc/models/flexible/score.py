@@ -129,6 +129,8 @@ def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
             terms = expansion.first[parent] + relevance.place[own]
             offered[parent].append((chosen.curve_chance, alone, terms, 1 / rows / variances[own]))
         for factors, variance in sorted(relevance.products[child].items(), key=lambda own: -own[1]):
+            if factors not in expansion.block_of:  # The trend has none.
+                continue
             terms = expansion.of_block(expansion.block_of[factors])
             ridges = np.full(len(terms), 1 / rows / variance)
             parents = {own for own in factors if own < nodes}  # A covariate is always there.

@@ -8,6 +8,7 @@ import numpy as np
 from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents, subset_sums
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
+from ordermcmc.models.flexible import constants
 from ordermcmc.models.flexible.fitting import Families
 from ordermcmc.models.flexible.notes import notes_on
 from ordermcmc.models.flexible.regressions import Regressions
@@ -81,6 +82,11 @@ class FlexibleScorer(Scorer):
         self, child: int, parents: Sequence[int], others: Sequence[int]
     ) -> Floats:
         return self.study.regressions.partial_correlations(child, parents, others)
+
+    def misfit_variance(self, dag: Parents) -> float:
+        bent, (children, slots) = self.study.regressions.within.relevance.bent, np.nonzero(dag != NO_PARENT)
+        squares = (bent[children] * bent[dag[children, slots]]) ** 2
+        return constants.CHOSEN.order_misfit * float(squares.sum()) / max(len(squares), 1)
 
     def with_data(self, dataset: Dataset) -> "FlexibleScorer":
         """It keeps the terms, which spares each completion a choice of its own."""

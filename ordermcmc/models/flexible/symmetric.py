@@ -39,8 +39,8 @@ class SetFunction(NamedTuple):
 
 
 @inlined
-def difference(model: Regressors, g: SetFunction, child: int, parents: Ints, count: int) -> float:
-    """g(the first so many parents and the child) - g(those parents)."""
+def difference(model: Regressors, g: SetFunction, child: int, parents: Ints, count: int) -> tuple[float, float]:
+    """With P the first so many parents, g(P and the child) - g(P), and how far that exceeds s."""
     own = 0
     for place in range(count):  # Sorted, so that a set's values have one arrangement.
         smaller = int(child < parents[place])
@@ -51,7 +51,8 @@ def difference(model: Regressors, g: SetFunction, child: int, parents: Ints, cou
     g.members[own], whole = child, (2 << count) - 1
     if not (_is_recalled(g, whole) and _is_recalled(g, whole ^ 1 << own)):
         _work_out(model, g, whole)
-    return g.values[whole, 0] - g.values[whole ^ 1 << own, 0]
+    score = g.values[whole, 0] - g.values[whole ^ 1 << own, 0]
+    return score, score - g.values[whole, own + 1]
 
 
 @inner
