@@ -71,7 +71,9 @@ def _atomic(operation: str) -> Any:
     def define(typing_context: Any, array: Any, place: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             data = context.make_array(signature.args[0])(context, builder, values[0]).data
-            return builder.atomic_rmw(operation, builder.gep(data, [values[1]]), values[2], "acq_rel")
+            return builder.atomic_rmw(
+                operation, builder.gep(data, [values[1]]), values[2], "acq_rel"
+            )
 
         return types.int32(array, types.int64, types.int32), emit
 

@@ -138,7 +138,9 @@ def _add_parent(model: Regressors, fit: Regression, child: int, place: int) -> N
         if chance < 1:  # The block is there with that chance.
             gain -= model.width[child] * math.log(volume) / 2
             top, odds = max(gain, 0.0), math.exp(-abs(gain))
-            gain = top + math.log(chance + (1 - chance) * odds if top else 1 - chance + chance * odds)
+            gain = top + math.log(
+                chance + (1 - chance) * odds if top else 1 - chance + chance * odds
+            )
         evidence += gain
     steps[place + 1, TERMS], steps[place + 1, FREEDOM] = end, freedom
     steps[place + 1, RATIO], steps[place + 1, EVIDENCE] = ratio, evidence
@@ -161,7 +163,9 @@ def _solve(model: Regressors, fit: Regression, term: int, end: int) -> None:
     while known and fit.joined_at[known - 1] > fit.solved_at[term]:
         known -= 1
     for place in range(known, end):
-        fit.lower[term, place] = _left(model, fit, term, fit.terms[place], place) * fit.scales[place]
+        fit.lower[term, place] = (
+            _left(model, fit, term, fit.terms[place], place) * fit.scales[place]
+        )
     fit.known[term], fit.solved_at[term] = end, fit.clock[0]
 
 

@@ -33,7 +33,9 @@ def greedy_dag(regressions: Regressions) -> Greedy:
         changes += [{*pair} for pair in relevance.products[child] if max(pair) < nodes]
         sets = [parents[child], *(parents[child] ^ own for own in changes)]
         holds = np.array([np.isin(range(nodes), [*own]) for own in sets])
-        scores = regressions.score(np.full(len(sets), child), pack_parents(sets), is_symmetric=False)
+        scores = regressions.score(
+            np.full(len(sets), child), pack_parents(sets), is_symmetric=False
+        )
         scores += holds @ (standing - odds)
         return sets, holds, (scores - scores[0]) * (holds.sum(axis=1) <= most)
 

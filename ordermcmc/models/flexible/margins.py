@@ -116,7 +116,9 @@ def margin_of(column: Column, weights: Floats) -> Margin:
     if column.is_continuous or numbers is not None:
         values = standardised(knots if numbers is None else numbers[knots.astype(int)], shares)
         skewness, kurtosis = values**3 @ shares, values**4 @ shares
-        is_linear = bool(kurtosis < np.clip(skewness**2 + TWO_HUMPS, constants.CHOSEN.light_tails, SMALLEST_HUMP))
+        is_linear = bool(
+            kurtosis < np.clip(skewness**2 + TWO_HUMPS, constants.CHOSEN.light_tails, SMALLEST_HUMP)
+        )
         leading = [values, leading[1], values**2, scores] if is_linear else [*leading, values]
     cosines = np.cos(np.pi * np.arange(1, length + 1)[:, None] * ranks)
     terms = _orthonormal(np.vstack([*leading, cosines]), shares, LEAST_NEW_SHARE)

@@ -19,7 +19,6 @@ from ordermcmc.models.gaussian.terms import level_values
 from ordermcmc.models.rows import RowSummaries
 
 
-
 class Moments(NamedTuple):
     gram: Floats
     rows: float
@@ -39,7 +38,13 @@ class Level:
         thin: Callable[[Floats], Floats] = np.asarray,
         worth: float = 1.0,
     ) -> None:
-        self.of, self.relevance, self.terms, self.thin, self.worth = of, relevance, terms, thin, worth
+        self.of, self.relevance, self.terms, self.thin, self.worth = (
+            of,
+            relevance,
+            terms,
+            thin,
+            worth,
+        )
         self.moments = RowSummaries(of.design.dataset, self._moments)
         self.scores = RowSummaries(of.design.dataset, self._score)
 
@@ -47,7 +52,9 @@ class Level:
         scores, groups = np.empty(len(children)), self.scores.group[children]
         for group in np.flatnonzero(np.bincount(groups)):
             chosen = groups == group if groups.any() else slice(None)
-            scores[chosen] = self.scores.of(group).of_families(children[chosen], parents[chosen], is_symmetric)
+            scores[chosen] = self.scores.of(group).of_families(
+                children[chosen], parents[chosen], is_symmetric
+            )
         return scores
 
     def _moments(self, weights: Floats) -> Moments:
@@ -71,13 +78,22 @@ class Regressions:
     ) -> None:
         """The terms are chosen afresh, unless they are `like` those of others."""
         self.design, self.weights, self.seen = design, design.dataset.row_weights(), seen
-        self.is_constant, self.is_foregone = np.zeros(len(design.columns), bool), _fixed_by_their_past(design)
-        margins = like.expansion.margins if like else [margin_of(c, self.weights) for c in design.columns]
+        self.is_constant, self.is_foregone = (
+            np.zeros(len(design.columns), bool),
+            _fixed_by_their_past(design),
+        )
+        margins = (
+            like.expansion.margins if like else [margin_of(c, self.weights) for c in design.columns]
+        )
         if clusters := design.clusters():
             self.is_constant[:] = [clusters.is_constant(column) for column in design.columns]
             kept = self._kept_of_means(clusters, margins)
         if like:
-            self.expansion, inside, among = like.expansion, like.within.relevance, like.between.relevance
+            self.expansion, inside, among = (
+                like.expansion,
+                like.within.relevance,
+                like.between.relevance,
+            )
         else:
             inside, among = self._relevances(margins, kept if clusters else None)
             self.expansion = _expansion(design, margins, {inside, among})
@@ -86,7 +102,10 @@ class Regressions:
         self.spreads_within = np.ones(len(self.terms))
         self.plain = self.within = self.between = Level(self, inside, self.terms)
         if clusters:
-            within, between = clusters.within(self.terms, 1 - np.sqrt(kept)), clusters.means(self.terms)
+            within, between = (
+                clusters.within(self.terms, 1 - np.sqrt(kept)),
+                clusters.means(self.terms),
+            )
             _, self.spreads_within = _standardise(within, self.weights)
             _standardise(between, np.ones(len(kept)))
             self.within = Level(self, inside, within, worth=_worth(kept, self.weights))
@@ -101,15 +120,23 @@ class Regressions:
         scores = self.within.score(children, varying, is_symmetric)
         rows = np.flatnonzero((varying != parents).any(axis=1))
         for sign, sets in (1, parents), (-1, varying):
-            scores[rows] += sign * self.between.score(children[rows], self._means(children[rows], sets[rows]), is_symmetric)
+            scores[rows] += sign * self.between.score(
+                children[rows], self._means(children[rows], sets[rows]), is_symmetric
+            )
         return scores
 
-    def partial_correlations(self, child: int, parents: Sequence[int], others: Sequence[int]) -> Floats:
+    def partial_correlations(
+        self, child: int, parents: Sequence[int], others: Sequence[int]
+    ) -> Floats:
         """Those that would give a pair of single terms the same evidence, or the same chi-square."""
         found = []
         for other in others:
             level = self.between if self.is_constant[[child, other]].any() else self.within
-            found.append(level.scores.of(child).partial_correlation(child, other, sorted({*parents} - {other})))
+            found.append(
+                level.scores.of(child).partial_correlation(
+                    child, other, sorted({*parents} - {other})
+                )
+            )
         return np.array(found)
 
     def _means(self, children: Ints, parents: Parents) -> Parents:
@@ -122,26 +149,38 @@ class Regressions:
     @cached_property
     def _present(self) -> Parents:
         names = [own.name for own in self.design.columns]
-        return np.array([*(names.index(own.past[0] or own.name) for own in self.design.columns), NO_PARENT], np.int16)
+        return np.array(
+            [*(names.index(own.past[0] or own.name) for own in self.design.columns), NO_PARENT],
+            np.int16,
+        )
 
     def _kept_of_means(self, clusters: Clusters, margins: Sequence[Margin]) -> Floats:
         nodes = self.design.nodes
         plain = Expansion((*(own.truncated(own.main) for own in margins[:nodes]), *margins[nodes:]))
         _standardise(terms := plain.terms(self.design.columns), self.weights)
         varying = np.flatnonzero(~(self.is_constant | self.is_foregone)[:nodes]).tolist()
-        return kept_of_means(clusters, terms[plain.main_terms(varying)], terms[plain.first[nodes] :])
+        return kept_of_means(
+            clusters, terms[plain.main_terms(varying)], terms[plain.first[nodes] :]
+        )
 
-    def _relevances(self, margins: Sequence[Margin], kept: Floats | None) -> tuple[Relevance, Relevance]:
+    def _relevances(
+        self, margins: Sequence[Margin], kept: Floats | None
+    ) -> tuple[Relevance, Relevance]:
         design, clusters = self.design, self.design.clusters()
         rows = representative_rows(design, margins, self.weights)
         terms = Expansion(tuple(margins)).terms([column.take(rows) for column in design.columns])
         weights = self.weights[rows]
         if clusters is None or kept is None:
             return (Relevance(design, margins, terms, weights, np.asarray),) * 2
-        kept, clusters = kept[np.unique(clusters.codes[rows])], Clusters(clusters.codes[rows], weights)
+        kept, clusters = (
+            kept[np.unique(clusters.codes[rows])],
+            Clusters(clusters.codes[rows], weights),
+        )
         centre = partial(clusters.within, shares=1 - np.sqrt(kept))
         inside = Relevance(design, margins, terms, weights, centre, _worth(kept, weights))
-        return inside, Relevance(design, margins, clusters.means(terms), np.ones(len(kept)), np.asarray)
+        return inside, Relevance(
+            design, margins, clusters.means(terms), np.ones(len(kept)), np.asarray
+        )
 
 
 def _expansion(design: Design, margins: Sequence[Margin], relevances: set[Relevance]) -> Expansion:

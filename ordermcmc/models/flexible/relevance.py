@@ -93,9 +93,18 @@ class Relevance:
             near = near - np.sort(near)[:-HEIRS].max(initial=0)
             for size in 2, 3:
                 for own in map(list, combinations(np.flatnonzero(near > 0).tolist(), size)):
-                    variance = C.heredity * bent[child] * near[own].prod() ** (1 / size) - LEAST_VARIANCE / self.rows
-                    if variance > 0 and 0 < widths[own].prod() <= MOST_PRODUCT_TERMS and is_label[own].sum() >= 2 * (size - 2):
-                        self.products[child][tuple(own)] = self.products[child].get(tuple(own), 0) + variance
+                    variance = (
+                        C.heredity * bent[child] * near[own].prod() ** (1 / size)
+                        - LEAST_VARIANCE / self.rows
+                    )
+                    if (
+                        variance > 0
+                        and 0 < widths[own].prod() <= MOST_PRODUCT_TERMS
+                        and is_label[own].sum() >= 2 * (size - 2)
+                    ):
+                        self.products[child][tuple(own)] = (
+                            self.products[child].get(tuple(own), 0) + variance
+                        )
 
     @property
     def closeness(self) -> Floats:
@@ -187,14 +196,18 @@ class Relevance:
                 np.add.at(gains, cells, self.rows / 2 * shared / np.maximum(squares - shared, 0.1))
                 np.add.at(explained, cells, shared)
             terms = np.maximum(np.outer(widths, widths) * widths[child], 1)
-            a, b = np.nonzero(np.triu(gains > terms, 1) & (terms <= MOST_PRODUCT_TERMS * widths[child]))
+            a, b = np.nonzero(
+                np.triu(gains > terms, 1) & (terms <= MOST_PRODUCT_TERMS * widths[child])
+            )
             factor = log_bayes_factors(gains[a, b], terms[a, b], self.rows)
             least = np.sort(factor)[:-MOST_PRODUCTS].max(initial=np.log(count / 4))
             variances = _ramp(factor - least) * np.minimum(explained[a, b] / terms[a, b], 1)
             for *pair, variance in zip(a.tolist(), b.tolist(), variances.tolist(), strict=True):
                 if variance:
                     found = self.products[child].get(tuple(pair), 0.0)
-                    self.products[child][tuple(pair)] = found + constants.CHOSEN.amplitude * variance
+                    self.products[child][tuple(pair)] = (
+                        found + constants.CHOSEN.amplitude * variance
+                    )
 
     def _residuals(self, child: int) -> Floats:
         """Of the ridge regression on the most relevant blocks. It also notes the nonlinearity."""
@@ -207,7 +220,9 @@ class Relevance:
         used = np.flatnonzero(variances)
         blocks, priors = [self.terms[used]], [variances[used]]
         for (a, b), variance in self.products[child].items():
-            blocks.append(self._standard(products(self.raw[self.mains(a)], self.raw[self.mains(b)])))
+            blocks.append(
+                self._standard(products(self.raw[self.mains(a)], self.raw[self.mains(b)]))
+            )
             priors.append(np.full(len(blocks[-1]), variance))
         terms = self._news(child, np.vstack(blocks)) * np.sqrt(np.concatenate(priors))[:, None]
         gram, shared = (terms * self.shares @ own.T for own in (terms, news))

@@ -37,7 +37,9 @@ class Score:
         rows = max(rows - 1 - rank, 0.0)
         # A normal likelihood would credit a label that others decide with more than its entropy.
         ceilings = [
-            self.constants.entropy_share * margin.entropy + NOTHING_LEFT if is_nominal(own) else np.inf
+            self.constants.entropy_share * margin.entropy + NOTHING_LEFT
+            if is_nominal(own)
+            else np.inf
             for own, margin in zip(columns, expansion.margins, strict=True)
         ]
         self.model = Regressors(
@@ -81,7 +83,10 @@ class Score:
         left, rank = _given(self.model.gram[np.ix_(terms, terms)], np.arange(len(ends), len(terms)))
         one, two = slice(width), slice(width, len(ends))
         roots = [whitening(left[own, own], 1e-6) for own in (one, two)]
-        squares, rows = (roots[0].T @ left[one, two] @ roots[1]) ** 2, max(self.model.rows - rank, 1)
+        squares, rows = (
+            (roots[0].T @ left[one, two] @ roots[1]) ** 2,
+            max(self.model.rows - rank, 1),
+        )
         chance = chdtrc(max(squares.size, 1), rows * squares.sum())
         straight = ndtri(chance / 2) ** 2 / rows if chance > 1e-200 else squares.sum()
         gain = self.of_families(np.full(2, child), pack_parents([[*given, other], given])) @ [1, -1]
@@ -141,4 +146,6 @@ def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
         blocks += [block for own in offered for block in own]
     chances, partners, terms, ridges = zip(*blocks, strict=True)
     begin = np.cumsum([0, *map(len, terms)])
-    return Blocks(start, np.array(chances), np.array(partners), begin, *map(np.concatenate, (terms, ridges)))
+    return Blocks(
+        start, np.array(chances), np.array(partners), begin, *map(np.concatenate, (terms, ridges))
+    )

@@ -68,7 +68,9 @@ class FlexibleScorer(Scorer):
         return scores
 
     def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
-        scores = self.study.regressions.within.scores.of(child).of_subsets(child, candidates, others)
+        scores = self.study.regressions.within.scores.of(child).of_subsets(
+            child, candidates, others
+        )
         if self.by_shape:
             penalties = self._penalties[:, child]
             scores -= subset_sums(penalties[candidates])[:, None] + np.append(0, penalties[others])
@@ -84,7 +86,10 @@ class FlexibleScorer(Scorer):
         return self.study.regressions.partial_correlations(child, parents, others)
 
     def misfit_variance(self, dag: Parents) -> float:
-        bent, (children, slots) = self.study.regressions.within.relevance.bent, np.nonzero(dag != NO_PARENT)
+        bent, (children, slots) = (
+            self.study.regressions.within.relevance.bent,
+            np.nonzero(dag != NO_PARENT),
+        )
         squares = (bent[children] * bent[dag[children, slots]]) ** 2
         return constants.CHOSEN.order_misfit * float(squares.sum()) / max(len(squares), 1)
 

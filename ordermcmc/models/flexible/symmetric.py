@@ -39,7 +39,9 @@ class SetFunction(NamedTuple):
 
 
 @inlined
-def difference(model: Regressors, g: SetFunction, child: int, parents: Ints, count: int) -> tuple[float, float]:
+def difference(
+    model: Regressors, g: SetFunction, child: int, parents: Ints, count: int
+) -> tuple[float, float]:
     """With P the first so many parents, g(P and the child) - g(P), and how far that exceeds s."""
     own = 0
     for place in range(count):  # Sorted, so that a set's values have one arrangement.

@@ -32,7 +32,9 @@ def wild_cells(columns: Sequence[Column], filled: Design) -> Bools:
     measurements = sum(column.is_continuous for column in columns)
     is_wild_row = is_wild.sum(axis=0) > max(measurements / 2, 2)
     margins = tuple(margin_of(own, weights) for own in filled.columns)
-    rows = np.union1d(representative_rows(filled, margins, weights), np.flatnonzero(is_wild.any(axis=0)))
+    rows = np.union1d(
+        representative_rows(filled, margins, weights), np.flatnonzero(is_wild.any(axis=0))
+    )
     terms = Expansion(margins).terms([own.take(rows) for own in filled.columns])
     fits = Relevance(filled, margins, terms, weights[rows], np.asarray)
     for column in np.flatnonzero(is_wild.any(axis=1)):
