@@ -46,6 +46,11 @@ class Constants(NamedTuple):
     best_orders: float = 0.1
     """The weight of a set's best orders, beside a weight of 1 for a pair with no evidence."""
 
+    least_left: float = 0.25
+    """The curves of a column count half if the others leave this share of its variance."""
+
+    lean: float = 0.03
+
     core: int = 4
     """So many parents are tested from both ends. The cost doubles with each."""
 

@@ -1,5 +1,6 @@
 """A column's own distribution, and the series of terms that stand for its values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,11 @@ from scipy.special import entr, ndtr, ndtri
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.flexible import constants
+from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.gaussian.terms import spelled_numbers
+
+MOST_ROWS = 20_000
+"""Terms are chosen on so many. A curve that they do not show is too faint to mislead."""
 
 MOST_KNOTS = 1024
 MOST_TERMS = 18
@@ -95,7 +100,42 @@ class Margin:
         return replace(self, terms=self.terms[:terms], responses=min(self.responses, terms))
 
 
-def margin_of(column: Column, weights: Floats) -> Margin:
+def margins_of(columns: Sequence[Column], weights: Floats) -> list[Margin]:
+    """A measurement leans to its normal scores as far as the others predict those better."""
+    margins = [margin_of(own, weights) for own in columns]
+    rows = representative_rows(columns, margins, weights)
+    numbers = [j for j, own in enumerate(columns) if own.is_continuous and margins[j].main]
+    both = np.zeros((2 * len(numbers), len(rows)))
+    for place, j in enumerate(numbers):
+        knots, shares, values = margins[j].knots, margins[j].shares, columns[j].values[rows]
+        both[2 * place] = np.interp(values, knots, standardised(knots, shares))
+        both[2 * place + 1] = np.interp(values, knots, standardised(normal_scores(shares), shares))
+    ridge = np.eye(len(both)) * len(both) / 10 / weights[rows].sum()
+    precision, lean = np.linalg.inv(covariance(both, weights[rows]) + ridge), constants.CHOSEN.lean
+    for place, j in enumerate(numbers):
+        own = slice(2 * place, 2 * place + 2)
+        loss = np.log(np.linalg.inv(precision[own, own]).diagonal()) @ [0.5, -0.5]
+        if loss > lean:
+            margins[j] = margin_of(columns[j], weights, max(1.5 - loss / lean / 2, 0))
+    return margins
+
+
+def representative_rows(
+    columns: Sequence[Column], margins: Sequence[Margin], weights: Floats
+) -> Ints:
+    """Rows from the most ordinary to the most extreme, whatever their order."""
+    rows = np.flatnonzero(weights)
+    if len(rows) <= MOST_ROWS:
+        return rows
+    sizes = sum(
+        (own.truncated(own.main).at(column.values) ** 2).sum(axis=0)
+        for own, column in zip(margins, columns, strict=True)
+    )
+    ranked = rows[np.argsort(np.asarray(sizes)[rows], kind="stable")]
+    return ranked[((np.arange(MOST_ROWS) + 0.5) * len(rows) / MOST_ROWS).astype(int)]
+
+
+def margin_of(column: Column, weights: Floats, linearity: float = 1.0) -> Margin:
     """The column has no gaps."""
     if is_nominal(column):
         return _nominal(np.bincount(column.values, weights, len(column.levels)).astype(float))
@@ -111,20 +151,20 @@ def margin_of(column: Column, weights: Floats) -> Margin:
         length, ranks = max(places[-1], min(len(knots) - 1, 2)), (places + 0.5) / (places[-1] + 1)
 
     scores = normal_scores(shares)
-    leading, is_linear = [scores, np.hypot(scores, 1)], False
+    leading = [scores, np.hypot(scores, 1)]
     numbers = spelled_numbers(column) if column.kind == "scale-or-code" else None
     if column.is_continuous or numbers is not None:
         values = standardised(knots if numbers is None else numbers[knots.astype(int)], shares)
         skewness, kurtosis = values**3 @ shares, values**4 @ shares
-        is_linear = bool(
-            kurtosis < np.clip(skewness**2 + TWO_HUMPS, constants.CHOSEN.light_tails, SMALLEST_HUMP)
-        )
-        leading = [values, leading[1], values**2, scores] if is_linear else [*leading, values]
+        light = np.clip(skewness**2 + TWO_HUMPS, constants.CHOSEN.light_tails, SMALLEST_HUMP)
+        linearity *= np.interp(kurtosis / light, (1, 1.5), (1, 0))
+        blend = scores + linearity * (values - scores)
+        leading = [blend, leading[1], blend**2, scores, values]
     cosines = np.cos(np.pi * np.arange(1, length + 1)[:, None] * ranks)
     terms = _orthonormal(np.vstack([*leading, cosines]), shares, LEAST_NEW_SHARE)
     terms = terms[: length + 2 * bool(is_code)]
     responses = len(terms) if is_code and column.levels else min(2, len(terms))
-    return Margin(*_thinned(knots, shares, terms), 1, responses, is_linear and column.is_continuous)
+    return Margin(*_thinned(knots, shares, terms), 1, responses, linearity == 1 and column.is_continuous)
 
 
 def is_nominal(column: Column) -> bool:

@@ -11,8 +11,8 @@ from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.expansion import Expansion
 from ordermcmc.models.flexible.intercepts import kept_of_means
-from ordermcmc.models.flexible.margins import Margin, margin_of
-from ordermcmc.models.flexible.relevance import Relevance, representative_rows
+from ordermcmc.models.flexible.margins import Margin, margins_of, representative_rows
+from ordermcmc.models.flexible.relevance import Relevance
 from ordermcmc.models.flexible.score import Score
 from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.gaussian.terms import level_values
@@ -83,7 +83,7 @@ class Regressions:
             _fixed_by_their_past(design),
         )
         margins = (
-            like.expansion.margins if like else [margin_of(c, self.weights) for c in design.columns]
+            like.expansion.margins if like else margins_of(design.columns, self.weights)
         )
         if clusters := design.clusters():
             self.is_constant[:] = [clusters.is_constant(column) for column in design.columns]
@@ -167,7 +167,7 @@ class Regressions:
         self, margins: Sequence[Margin], kept: Floats | None
     ) -> tuple[Relevance, Relevance]:
         design, clusters = self.design, self.design.clusters()
-        rows = representative_rows(design, margins, self.weights)
+        rows = representative_rows(design.columns, margins, self.weights)
         terms = Expansion(tuple(margins)).terms([column.take(rows) for column in design.columns])
         weights = self.weights[rows]
         if clusters is None or kept is None:

@@ -19,9 +19,6 @@ from ordermcmc.models.flexible.expansion import MOST_PRODUCT_TERMS, Factors, pro
 from ordermcmc.models.flexible.margins import Margin
 from ordermcmc.models.gaussian.scatter import covariance, whitening
 
-MOST_ROWS = 20_000
-"""Terms are chosen on so many. A curve that they do not show is too faint to mislead."""
-
 HEIRS = 7
 ROUNDS = 3
 RAMP = 0.0, 3.0
@@ -252,19 +249,6 @@ class Relevance:
         terms = terms - (terms @ self.shares)[:, None]
         variances = terms**2 @ self.shares
         return terms / np.sqrt(np.where(variances > 1e-12, variances, np.inf))[:, None]
-
-
-def representative_rows(design: Design, margins: Sequence[Margin], weights: Floats) -> Ints:
-    """Rows from the most ordinary to the most extreme, whatever their order."""
-    rows = np.flatnonzero(weights)
-    if len(rows) <= MOST_ROWS:
-        return rows
-    sizes = sum(
-        (own.truncated(own.main).at(column.values) ** 2).sum(axis=0)
-        for own, column in zip(margins, design.columns, strict=True)
-    )
-    ranked = rows[np.argsort(np.asarray(sizes)[rows], kind="stable")]
-    return ranked[((np.arange(MOST_ROWS) + 0.5) * len(rows) / MOST_ROWS).astype(int)]
 
 
 def _ramp(log_factors: Floats) -> Floats:

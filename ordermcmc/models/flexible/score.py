@@ -101,7 +101,7 @@ class Score:
         )
         members, given, parents = np.empty((3, max(core, most_parents) + 1), np.int64)
         values, best_orders = np.zeros((2 << core, core + 2)), self.constants.best_orders
-        g = SetFunction(self._scale, best_orders, self._memo, members, values, given, small)
+        g = SetFunction(self._scale, best_orders, self.constants.least_left, self._memo, members, values, given, small)
         totals, in_core = np.empty(len(parents)), np.empty(len(self.misfit))
         return Scoring(self.model, g, self.misfit, core, parents, large, totals, in_core)
 

@@ -31,6 +31,7 @@ class SetFunction(NamedTuple):
 
     scale: Floats
     best_orders: float
+    least_left: float
     memo: Memo
     members: Ints
     values: Floats
@@ -85,6 +86,10 @@ def _evaluate(model: Regressors, g: SetFunction, mask: int) -> None:
             link = there = values[mask, later + 1] - values[mask ^ i, later]
             back = values[mask, earlier + 1] - values[mask ^ j, earlier + 1]
             if not model.is_past[_member(g, i)]:
+                fixed = values[mask ^ j, earlier + 1] if there > back else values[mask ^ i, later]
+                trust = 1 / (1 + (g.least_left * math.exp(min(2 * fixed / (model.rows + 1), 20))) ** 2)
+                there, back = min(there, back), min(there, back) + trust * abs(there - back)
+                back = back if not model.is_past[child] else values[mask, earlier + 1] - values[mask ^ j, earlier + 1]
                 link = back if model.is_past[child] else _log_add(there, back) - math.log(2)
             elif model.is_past[child]:
                 continue

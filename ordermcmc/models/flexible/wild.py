@@ -8,8 +8,8 @@ from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.expansion import Expansion
-from ordermcmc.models.flexible.margins import margin_of
-from ordermcmc.models.flexible.relevance import Relevance, representative_rows
+from ordermcmc.models.flexible.margins import margin_of, representative_rows
+from ordermcmc.models.flexible.relevance import Relevance
 
 FEWEST_ROWS = 16
 SPARE_HALVINGS = 4
@@ -33,7 +33,7 @@ def wild_cells(columns: Sequence[Column], filled: Design) -> Bools:
     is_wild_row = is_wild.sum(axis=0) > max(measurements / 2, 2)
     margins = tuple(margin_of(own, weights) for own in filled.columns)
     rows = np.union1d(
-        representative_rows(filled, margins, weights), np.flatnonzero(is_wild.any(axis=0))
+        representative_rows(filled.columns, margins, weights), np.flatnonzero(is_wild.any(axis=0))
     )
     terms = Expansion(margins).terms([own.take(rows) for own in filled.columns])
     fits = Relevance(filled, margins, terms, weights[rows], np.asarray)
