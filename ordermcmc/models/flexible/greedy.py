@@ -20,7 +20,7 @@ class Greedy(NamedTuple):
     parents: list[tuple[int, ...]]
 
 
-def greedy_dag(regressions: Regressions) -> Greedy:
+def greedy_dag(regressions: Regressions, leniency: Floats | float = 0.0) -> Greedy:
     """Each step adds or drops one parent of one child, or both factors of a product."""
     nodes, relevance = regressions.design.nodes, regressions.within.relevance
     odds, most = math.log(max(nodes / 4, 1)), max(regressions.weights.sum() / ROWS_A_PARENT, 1)
@@ -36,7 +36,7 @@ def greedy_dag(regressions: Regressions) -> Greedy:
         scores = regressions.score(
             np.full(len(sets), child), pack_parents(sets), is_symmetric=False
         )
-        scores += holds @ (standing - odds)
+        scores += holds @ (standing - odds + np.broadcast_to(leniency, (nodes, nodes))[child])
         return sets, holds, (scores - scores[0]) * (holds.sum(axis=1) <= most)
 
     found = {child: steps(child) for child in relevance.children}

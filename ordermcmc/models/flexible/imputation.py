@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.deadline import has_spent
@@ -20,12 +21,14 @@ from ordermcmc.models.flexible.measurement import Measurement
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.interface import Conditional
 
-FEWEST_COPIES, MOST_COPIES, COPIED_ROWS, COPIES_A_SHARE = 4, 16, 4000, 100
-SWEEPS, CANDIDATES, FITTED_ROWS = 3, 8, 4000
+FEWEST_COPIES, MOST_COPIES, COPIED_ROWS = 4, 24, 12_000
+MOST_COMPLETIONS, COMPLETIONS_A_SHARE = 16, 100
+SWEEPS, CANDIDATES, FITTED_ROWS = 3, 8, 12_000
 EARLY_DRAWS = 60_000
 """Each round goes on from the cells of the one before, so all but the last can spare sweeps."""
 
 WELL_SEEN = 0.75
+LENIENCY = 3.0
 TIME_SHARE = 0.4
 
 
@@ -58,8 +61,9 @@ class Imputation:
         rows = np.lexsort(np.vstack([ranks[self.columns], design.dataset.row_weights()]))
         has_gap = is_gap.sum(axis=0)[rows] > 0
         self.complete, self.gappy = rows[~has_gap], rows[has_gap]
-        wanted = min(COPIED_ROWS // len(self.gappy), COPIES_A_SHARE * is_gap.mean(axis=1).max())
-        self.copies = int(np.clip(wanted, FEWEST_COPIES, MOST_COPIES))
+        self.copies = int(np.clip(COPIED_ROWS // len(self.gappy), FEWEST_COPIES, MOST_COPIES))
+        wanted = min(self.copies / 3, COMPLETIONS_A_SHARE * is_gap.mean(axis=1).max())
+        self.kept = int(np.clip(wanted, FEWEST_COPIES, MOST_COMPLETIONS))
         self.rows = np.append(self.complete, np.tile(self.gappy, self.copies))
         self.is_gap, weights = is_gap[:, self.rows], design.dataset.row_weights()
         self.weights = weights[self.rows] / np.where(self.is_gap.any(axis=0), self.copies, 1)
@@ -95,7 +99,7 @@ class Imputation:
         """The table as it was read, once with each copy's cells."""
         places = np.arange(len(self.complete) + len(self.gappy))
         is_gappy, in_order = places >= len(self.complete), np.argsort(self.rows[places])
-        copies = ((places + copy * len(self.gappy) * is_gappy) for copy in range(self.copies))
+        copies = ((places + copy * len(self.gappy) * is_gappy) for copy in range(self.kept))
         return [self._table(own[in_order], self.design.dataset.weights) for own in copies]
 
     def seen(self, dag: Greedy | None = None) -> Floats:
@@ -104,6 +108,10 @@ class Imputation:
         for child, parents in enumerate(dag.parents if dag else ()):
             seen[child, parents] = seen[parents, child] = self.both_seen[child, parents].clip(1e-6)
         return seen
+
+    def leniency(self) -> Floats:
+        nodes = self.design.nodes
+        return LENIENCY * np.minimum((1 - self.both_seen[:nodes, :nodes]) / 0.2, 1)
 
     def redraw(self, regressions: Regressions, dag: Greedy, is_last: bool) -> None:
         """Gibbs sweeps. In the last, each copy draws the parameters that few rows inform."""
@@ -131,6 +139,7 @@ class Imputation:
             if count >= len(sweep) and is_hurried():
                 break
             rows = np.flatnonzero(self.is_drawn[column])
+            self.strata = self._strata()
             sources = {column, *(echo.column for echo in self.echoes[column])}
             differs = any(sources & {child, *fits[child].parents} for child in by_copy)
             copies = self.copy[rows] * differs
@@ -163,7 +172,7 @@ class Imputation:
                 for child, fit in fits.items()
                 if lagged in fit.parents and not self.design.columns[child].past[1]
             ]
-        count = CANDIDATES if children or self.subjects is not None else 1
+        count = CANDIDATES
         given = {parent: np.tile(self.values[parent][rows], count) for parent in own.parents}
         drawn = own.sample(given, count * len(rows), self.rng).reshape(count, -1)
         options = np.vstack(
@@ -175,7 +184,7 @@ class Imputation:
             fit = fit.at_mode() if isinstance(fit, Measurement) else fit
             return fit.log_density(values | {at.column: options[:, rows.searchsorted(at.sources)]})
 
-        log_odds = np.array(self.rng.gumbel(size=options.shape))
+        log_odds = np.zeros(options.shape)
         log_odds[-1] -= 0 if children else np.inf
         if self.subjects is not None and column < self.design.nodes:
             # The cluster suggests the values, and the parents choose among them too.
@@ -189,7 +198,12 @@ class Imputation:
                 is_silent = is_set[fit.child, at.rows] | self._is_censored(fit.child, at.rows)
                 logs = np.where(is_silent, 0, log_density(fit, at))
                 log_odds[:, rows.searchsorted(at.sources)] += logs
-        self.values[column][rows] = options[log_odds.argmax(axis=0), np.arange(len(rows))]
+        self.values[column][rows] = _quantiles(options, log_odds, self.strata[rows])
+
+    def _strata(self) -> Floats:
+        """A uniform number for each row. A row's copies spread theirs evenly, which averages well."""
+        places = self.rng.permuted(np.arange(self.copies).repeat(len(self.gappy)).reshape(self.copies, -1), axis=0)
+        return np.append(0 * self.complete, (places + self.rng.random(places.shape)) / self.copies)
 
     def _find_echoes(self) -> None:
         columns = self.design.columns
@@ -280,6 +294,14 @@ class Imputation:
         table = self.design.dataset.take(self.rows[places])
         pairs = zip(table.all_columns, self.values, strict=True)
         return table.with_columns((replace(c, values=v[places]) for c, v in pairs), weights=weights)
+
+
+def _quantiles(options: Floats, log_odds: Floats, levels: Floats) -> Floats:
+    """Of each cell's weighted options, which are by [option, cell]."""
+    rising = options.argsort(axis=0, kind="stable")
+    below = softmax(np.take_along_axis(log_odds, rising, 0), axis=0).cumsum(axis=0)
+    cells = np.arange(len(levels))
+    return options[rising[(below[:-1] < levels).sum(axis=0), cells], cells]
 
 
 def _shape(column: Column) -> Floats:

@@ -67,7 +67,7 @@ class Study:
         regressions = Regressions(imputation.pooled(), imputation.seen())
         rounds = sum(is_unknown.mean(axis=1).max() > np.array(ROUNDS_AT_SHARES))
         for turn in range(1, rounds + 1):
-            dag = greedy_dag(regressions)
+            dag = greedy_dag(regressions, imputation.leniency())
             imputation.redraw(regressions, dag, is_last=turn == rounds)
             regressions = Regressions(imputation.pooled(), imputation.seen(dag))
             if is_hurried():
