@@ -1,26 +1,43 @@
-"""The constants of the mixed score. `python -m benchmarks.constants` halves and doubles each."""
+"""The constants of the mixed score. `python -m benchmarks.constants` halves and doubles each.
+
+Limits on work and memory, which are named MOST_…, stand where they apply.
+"""
 
 from typing import NamedTuple
 
 
 class Constants(NamedTuple):
-    line_effect: float = 2.0
-    """A slope's prior variance is so many times that of the table's typical effect."""
+    # A column's terms.
+    light_tails: float = 4.5
+    """Past this kurtosis, a column's first term moves from its values to its normal scores."""
 
-    curve_chance: float = 0.2
-    """The prior probability that a parent has a curve."""
+    lean: float = 0.03
+    """So it does if the other columns predict the scores better, by this log ratio of errors."""
 
-    product_chance: float = 0.1
-    """And that some parents have a product."""
+    series_length: float = 2.0
+    """A series has so many cosines times the cube root of the rows."""
 
-    amplitude: float = 3.0
-    """A block's prior variance is so many times what it explains, as a family leaves less noise."""
-
+    # Which terms are relevant.
     term_rows: float = 2500.0
     """Terms are chosen as if from at most so many rows. Fainter curves are too faint to mislead."""
 
+    least_effect: float = 0.08
+    """A relevant block is expected to add at least this share to the variance of the noise."""
+
+    clear_evidence: float = 3.0
+    """A block's prior variance grows from 0 to its full size, as its log Bayes factor does to this."""
+
+    amplitude: float = 3.0
+    """The full size is so many times what the block explains, since a family leaves less noise."""
+
+    decay: float = 6.0
+    """Past a curve's last clear term, the variances fall by this power."""
+
+    rounds: int = 3
+    """Of boosting. A parent may show only when another has been regressed out."""
+
     heredity: float = 0.5
-    """The prior variance of a product of two columns that are close to a nonlinear child."""
+    """The prior variance of a product of columns that are close to a nonlinear child."""
 
     closeness: float = 0.3
     """At this relevance to one another, two columns are halfway to close."""
@@ -28,18 +45,20 @@ class Constants(NamedTuple):
     nonlinearity: float = 0.2
     """If curves and products gain so many nats a row, a column is halfway to nonlinear."""
 
-    misfit: float = 0.03
-    """Between nonlinear columns, a link must gain so many nats a row. Less may be the curves' misfit."""
+    # A regression's evidence.
+    line_effect: float = 2.0
+    """A slope's prior variance is so many times that of the table's typical effect."""
 
-    order_misfit: float = 0.015
-    """What such links add to τ², as orders differ by the misfit of their curves too."""
+    curve_chance: float = 0.2
+    """The prior probability that a parent has a curve."""
+
+    product_chance: float = 0.1
+    """The prior probability that some parents have a product."""
 
     noise_floor: float = 0.001
     """The share of a column's variance that nothing explains. No series of terms is more exact."""
 
-    entropy_share: float = 1.0
-    """Parents explain at most this share of a category's entropy."""
-
+    # One value for all the orders of a set.
     weak_link: float = 3.0
     """In nats. A pair with much more evidence than this says little of its set's value."""
 
@@ -47,15 +66,17 @@ class Constants(NamedTuple):
     """The weight of a set's best orders, beside a weight of 1 for a pair with no evidence."""
 
     least_left: float = 0.25
-    """The curves of a column count half if the others leave this share of its variance."""
-
-    lean: float = 0.03
+    """A column's curves count half, if the rest of a set leaves only this share of its variance."""
 
     core: int = 4
     """So many parents are tested from both ends. The cost doubles with each."""
 
-    light_tails: float = 4.5
-    """Up to this kurtosis a column acts by its values, and past it by its normal scores."""
+    # What no series fits.
+    misfit: float = 0.03
+    """A link between nonlinear columns must gain so many nats a row. Less may be misfit."""
+
+    order_misfit: float = 0.015
+    """What such links add to τ², since orders differ by the misfit of their curves too."""
 
 
 CHOSEN = Constants()

@@ -14,10 +14,11 @@ from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.evidence import log_bayes_factors
 from ordermcmc.models.flexible.expansion import products
+from ordermcmc.models.flexible.level import Level, Moments
 from ordermcmc.models.flexible.link import Link, links_of
 from ordermcmc.models.flexible.margins import MOST_CODES, Margin
 from ordermcmc.models.flexible.measurement import Measurement
-from ordermcmc.models.flexible.regressions import Level, Moments, Regressions
+from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.gaussian.terms import Regressor, features_of
 from ordermcmc.models.interface import LocalPosterior, Values
@@ -199,7 +200,7 @@ class Families:
         crossed = [expansion.of_pair(*pair) for pair in pairs]
 
         def relevance(level: Level) -> tuple[Floats, float]:
-            found, mains = np.zeros(len(regressions.terms)), expansion.main_terms([child])
+            found, mains = np.zeros(expansion.first[-1]), expansion.main_terms([child])
             blocks = plain, curved, crossed
             return found, _relevance(
                 level.moments.of(child), mains, *blocks, found
@@ -207,7 +208,7 @@ class Families:
 
         variances, noise = relevance(regressions.within if is_within else regressions.plain)
         if is_within:
-            spreads = regressions.spreads_within
+            spreads = regressions.within.spreads / regressions.plain.spreads
             variances *= (spreads[expansion.first[child]] / spreads) ** 2
             # Within subjects, nothing is left of a subject's own columns.
             if constant := [parent for parent in given if regressions.is_constant[parent]]:
@@ -227,9 +228,9 @@ class Families:
                     partners.append((other, partner.truncated(partner.main)))
                     kept.append(block)
             terms = np.concatenate(kept)
-            scales = np.sqrt(variances[terms]) / regressions.spreads[terms]
+            scales = np.sqrt(variances[terms]) / regressions.plain.spreads[terms]
             series.append(
-                Series(parent, margin, tuple(partners), regressions.centres[terms], scales)
+                Series(parent, margin, tuple(partners), regressions.plain.centres[terms], scales)
             )
         return tuple(series), noise
 
@@ -245,12 +246,12 @@ class Families:
             margin = regressions.expansion.margins[parent]
             margin = margin.truncated(max(margin.main, 2))
             terms = regressions.expansion.of_block(parent)[: len(margin.terms)]
-            own = margin.at(values[parent]) / regressions.spreads[terms, None]
+            own = margin.at(values[parent]) / regressions.plain.spreads[terms, None]
             shared = covariance(np.vstack([size, own]), weights)[0]
             ratio = weights.sum() / 2 * (shared[1:] ** 2).sum() / (shared[0] + 1e-12)
             if len(terms) and log_bayes_factors(np.array([ratio]), len(terms), weights.sum()) > 0:
-                scales = 1 / regressions.spreads[terms]
-                series.append(Series(parent, margin, (), regressions.centres[terms], scales))
+                scales = 1 / regressions.plain.spreads[terms]
+                series.append(Series(parent, margin, (), regressions.plain.centres[terms], scales))
         return tuple(series)
 
 

@@ -144,7 +144,9 @@ def margin_of(column: Column, weights: Floats, linearity: float = 1.0) -> Margin
         return Margin(knots, shares, np.zeros((0, 1)), 0, 0)
     rows = weights.sum()
     is_code = len(knots) <= MOST_CODES and (len(knots) * ROWS_PER_CODE <= rows or column.levels)
-    length = int(np.clip(min(2 * rows ** (1 / 3), rows / 10), 2, MOST_TERMS))
+    length = int(
+        np.clip(min(constants.CHOSEN.series_length * rows ** (1 / 3), rows / 10), 2, MOST_TERMS)
+    )
     ranks = shares.cumsum() - shares / 2
     if is_code:  # Cosines of a code's places reach every contrast.
         places = _pooled(shares * rows)
@@ -164,7 +166,9 @@ def margin_of(column: Column, weights: Floats, linearity: float = 1.0) -> Margin
     terms = _orthonormal(np.vstack([*leading, cosines]), shares, LEAST_NEW_SHARE)
     terms = terms[: length + 2 * bool(is_code)]
     responses = len(terms) if is_code and column.levels else min(2, len(terms))
-    return Margin(*_thinned(knots, shares, terms), 1, responses, linearity == 1 and column.is_continuous)
+    return Margin(
+        *_thinned(knots, shares, terms), 1, responses, linearity == 1 and column.is_continuous
+    )
 
 
 def is_nominal(column: Column) -> bool:

@@ -8,7 +8,11 @@ from ordermcmc.models.flexible import constants
 from ordermcmc.models.flexible.evidence import LEAST_G
 from ordermcmc.models.flexible.relevance import Relevance
 
-CHANCE_INFLATION, CLEAR_RATIO = 0.1, 6.0
+CLEAR_RATIO = 6.0
+"""The log likelihood ratio at which an effect counts half towards the table's typical one."""
+
+CHANCE_INFLATION = 0.1
+"""Chance alone lifts White's variance about so far."""
 
 
 def occam_factors(relevance: Relevance, rows: float) -> Floats:
@@ -19,8 +23,7 @@ def occam_factors(relevance: Relevance, rows: float) -> Floats:
     effects = np.concatenate(relevance.effects).clip(1e-9)
     clearness = expit(relevance.rows * effects / 2 - CLEAR_RATIO)
     effect = np.exp(clearness @ np.log(effects.clip(max=1)) / (clearness.sum() + 1))
-    main = np.array([margin.main for margin in relevance.margins])
-    terms = np.maximum(np.outer(main, main), 1)
+    terms = np.maximum(np.outer(relevance.widths, relevance.widths), 1)
     g = max(constants.CHOSEN.line_effect * effect * rows, LEAST_G) / np.sqrt(terms)
     return terms / 2 * np.log1p(g) * (1 + 1 / g)
 
@@ -31,7 +34,7 @@ def link_penalties(relevance: Relevance, rows: float, seen: Floats) -> Floats:
 
 
 def misfit_penalties(relevance: Relevance, rows: float) -> Floats:
-    return constants.CHOSEN.misfit * rows * np.outer(relevance.bent, relevance.bent)
+    return constants.CHOSEN.misfit * rows * np.outer(*[relevance.nonlinearity] * 2)
 
 
 def _inflation(relevance: Relevance) -> Floats:
@@ -49,7 +52,9 @@ def _inflation(relevance: Relevance) -> Floats:
 
 def _of_spreads(relevance: Relevance) -> Floats:
     """The evidence of a change of spread that no mean shows, nor any third column could pass on."""
-    in_mean, in_spread = (np.maximum(own, own.T) for own in relevance.marginal)
+    in_mean, in_spread = (
+        np.maximum(own, own.T) for own in (relevance.in_mean, relevance.in_spread)
+    )
     either = np.maximum(in_mean, in_spread)
     passed_on = np.array([np.minimum(row, either).max(axis=1) for row in either])
     return np.maximum(in_spread - np.maximum(in_mean, passed_on).clip(2), 0)

@@ -1,8 +1,7 @@
 """A complete table, expanded into terms, on which any column can be regressed on any others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,105 +10,56 @@ from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.expansion import Expansion
 from ordermcmc.models.flexible.intercepts import kept_of_means
+from ordermcmc.models.flexible.level import Level, in_blocks
 from ordermcmc.models.flexible.margins import Margin, margins_of, representative_rows
 from ordermcmc.models.flexible.relevance import Relevance
-from ordermcmc.models.flexible.score import Score
-from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.gaussian.terms import level_values
-from ordermcmc.models.rows import RowSummaries
 
 
-class Moments(NamedTuple):
-    gram: Floats
-    rows: float
+class Regressions:
+    """Without clusters, the levels `within` and `between` are both the `plain` one.
 
-
-class Level:
-    """Rows that count as independent: the table's own, or those within or between its clusters.
-
-    `terms` are standardised. A child's rows are those that `thin` makes of the table's weights.
+    A column `is_constant` within clusters, and `is_foregone` if its own past fixes it.
     """
 
     def __init__(
         self,
-        of: "Regressions",
-        relevance: Relevance,
-        terms: Floats,
-        thin: Callable[[Floats], Floats] = np.asarray,
-        worth: float = 1.0,
+        design: Design,
+        seen: Floats | float = 1.0,
+        like: "Regressions | None" = None,
+        is_rough: bool = False,
     ) -> None:
-        self.of, self.relevance, self.terms, self.thin, self.worth = (
-            of,
-            relevance,
-            terms,
-            thin,
-            worth,
-        )
-        self.moments = RowSummaries(of.design.dataset, self._moments)
-        self.scores = RowSummaries(of.design.dataset, self._score)
+        """The terms are chosen afresh, unless they are `like` those of others.
 
-    def score(self, children: Ints, parents: Parents, is_symmetric: bool) -> Floats:
-        scores, groups = np.empty(len(children)), self.scores.group[children]
-        for group in np.flatnonzero(np.bincount(groups)):
-            chosen = groups == group if groups.any() else slice(None)
-            scores[chosen] = self.scores.of(group).of_families(
-                children[chosen], parents[chosen], is_symmetric
-            )
-        return scores
-
-    def _moments(self, weights: Floats) -> Moments:
-        weights = self.thin(weights)
-        return Moments(covariance(self.terms, weights), float(weights.sum() * self.worth))
-
-    def _score(self, weights: Floats) -> Score:
-        return Score(self.of.expansion, self.relevance, *self._moments(weights), self.of.seen)
-
-
-class Regressions:
-    """`terms` are standardised, by `centres` and `spreads`.
-
-    Those of the level `within` are standardised again, by `spreads_within`. Without clusters, the
-    levels `within` and `between` are both the `plain` one, and no column `is_constant`.
-    `seen[a, b]` is the share of the evidence on a pair that does not come from imputed cells.
-    """
-
-    def __init__(
-        self, design: Design, seen: Floats | float = 1.0, like: "Regressions | None" = None
-    ) -> None:
-        """The terms are chosen afresh, unless they are `like` those of others."""
-        self.design, self.weights, self.seen = design, design.dataset.row_weights(), seen
-        self.is_constant, self.is_foregone = (
-            np.zeros(len(design.columns), bool),
-            _fixed_by_their_past(design),
-        )
-        margins = (
-            like.expansion.margins if like else margins_of(design.columns, self.weights)
-        )
+        If it `is_rough`, they include only the products that show in a residual.
+        """
+        self.design, self.weights = design, design.dataset.row_weights()
+        self.is_constant = np.zeros(len(design.columns), bool)
+        self.is_foregone = _fixed_by_their_past(design)
+        margins = like.expansion.margins if like else margins_of(design.columns, self.weights)
         if clusters := design.clusters():
             self.is_constant[:] = [clusters.is_constant(column) for column in design.columns]
             kept = self._kept_of_means(clusters, margins)
         if like:
-            self.expansion, inside, among = (
-                like.expansion,
-                like.within.relevance,
-                like.between.relevance,
-            )
+            self.expansion: Expansion = like.expansion
+            inside, among = like.within.relevance, like.between.relevance
         else:
             inside, among = self._relevances(margins, kept if clusters else None)
+            for own in () if is_rough else {inside, among}:
+                own.add_unseen_products()
             self.expansion = _expansion(design, margins, {inside, among})
-        self.terms = self.expansion.terms(design.columns)
-        self.centres, self.spreads = _standardise(self.terms, self.weights)
-        self.spreads_within = np.ones(len(self.terms))
-        self.plain = self.within = self.between = Level(self, inside, self.terms)
+        level = partial(Level, design.dataset, self.expansion)
+        self.plain = level(inside, seen, self._terms_at)
+        self.within: Level = self.plain
+        self.between: Level = self.plain
         if clusters:
-            within, between = (
-                clusters.within(self.terms, 1 - np.sqrt(kept)),
-                clusters.means(self.terms),
-            )
-            _, self.spreads_within = _standardise(within, self.weights)
-            _standardise(between, np.ones(len(kept)))
-            self.within = Level(self, inside, within, worth=_worth(kept, self.weights))
-            self.between = Level(self, among, between, partial(_has_rows, clusters.codes))
+            means = self._means_of_terms(clusters)
+            absorbed = (means - self.plain.centres[:, None]) * (1 - np.sqrt(kept))
+            within = partial(self._terms_within, absorbed, clusters.codes)
+            self.within = level(inside, seen, within, worth=_worth(kept, self.weights))
+            means[self.expansion.all_terms(np.flatnonzero(self.is_foregone).tolist())] = 0
+            has_rows = partial(_has_rows, clusters.codes)
+            self.between = level(among, seen, partial(np.take, means, axis=1), has_rows)
 
     def score(self, children: Ints, parents: Parents, is_symmetric: bool = True) -> Floats:
         """Links among columns that vary are judged within clusters, and the others between them."""
@@ -139,6 +89,19 @@ class Regressions:
             )
         return np.array(found)
 
+    def _terms_at(self, rows: Ints) -> Floats:
+        return self.expansion.terms([column.take(rows) for column in self.design.columns])
+
+    def _terms_within(self, absorbed: Floats, codes: Ints, rows: Ints) -> Floats:
+        return self._terms_at(rows) - absorbed[:, codes[rows]]
+
+    def _means_of_terms(self, clusters: Clusters) -> Floats:
+        sums = np.zeros((self.expansion.first[-1], len(clusters.sizes)))
+        for rows in in_blocks(len(self.weights), len(sums)):
+            some = Clusters(clusters.codes[rows], self.weights[rows])
+            sums[:, np.unique(clusters.codes[rows])] += some.sums(self._terms_at(rows))
+        return sums / np.maximum(clusters.sizes, 1e-12)
+
     def _means(self, children: Ints, parents: Parents) -> Parents:
         """Over a cluster, the mean of a variable's past is all but its own."""
         means = np.sort(self._present[parents], axis=1)
@@ -157,7 +120,8 @@ class Regressions:
     def _kept_of_means(self, clusters: Clusters, margins: Sequence[Margin]) -> Floats:
         nodes = self.design.nodes
         plain = Expansion((*(own.truncated(own.main) for own in margins[:nodes]), *margins[nodes:]))
-        _standardise(terms := plain.terms(self.design.columns), self.weights)
+        terms = plain.terms(self.design.columns)
+        terms -= np.average(terms, axis=1, weights=self.weights)[:, None]
         varying = np.flatnonzero(~(self.is_constant | self.is_foregone)[:nodes]).tolist()
         return kept_of_means(
             clusters, terms[plain.main_terms(varying)], terms[plain.first[nodes] :]
@@ -172,15 +136,12 @@ class Regressions:
         weights = self.weights[rows]
         if clusters is None or kept is None:
             return (Relevance(design, margins, terms, weights, np.asarray),) * 2
-        kept, clusters = (
-            kept[np.unique(clusters.codes[rows])],
-            Clusters(clusters.codes[rows], weights),
-        )
+        kept = kept[np.unique(clusters.codes[rows])]
+        clusters = Clusters(clusters.codes[rows], weights)
         centre = partial(clusters.within, shares=1 - np.sqrt(kept))
         inside = Relevance(design, margins, terms, weights, centre, _worth(kept, weights))
-        return inside, Relevance(
-            design, margins, clusters.means(terms), np.ones(len(kept)), np.asarray
-        )
+        means = clusters.means(terms)
+        return inside, Relevance(design, margins, means, np.ones(len(kept)), np.asarray)
 
 
 def _expansion(design: Design, margins: Sequence[Margin], relevances: set[Relevance]) -> Expansion:
@@ -194,14 +155,6 @@ def _expansion(design: Design, margins: Sequence[Margin], relevances: set[Releva
 def _worth(kept: Floats, weights: Floats) -> float:
     """The share of the rows that is left when the clusters keep so much of their means."""
     return max(1 - (1 - kept).sum() / weights.sum(), 0.0)
-
-
-def _standardise(terms: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """In place. Return the centres and the spreads."""
-    shares = weights / weights.sum()
-    terms -= (centres := terms @ shares)[:, None]
-    terms /= (spreads := np.sqrt(np.einsum("tr,tr,r->t", terms, terms, shares) + 1e-12))[:, None]
-    return centres, spreads
 
 
 def _fixed_by_their_past(design: Design) -> Bools:

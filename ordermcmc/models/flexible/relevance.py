@@ -5,8 +5,9 @@ gains prior variance as far as it predicts what a ridge regression on the releva
 first round sees the columns themselves. Every step is continuous in the data.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import combinations
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -14,24 +15,17 @@ from scipy.special import logsumexp, softmax
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible import constants
-from ordermcmc.models.flexible.evidence import log_bayes_factors
+from ordermcmc.models.flexible.evidence import clearness, log_bayes_factors
 from ordermcmc.models.flexible.expansion import MOST_PRODUCT_TERMS, Factors, products
+from ordermcmc.models.flexible.interactions import ProductSearch, unseen_products
 from ordermcmc.models.flexible.margins import Margin
-from ordermcmc.models.gaussian.scatter import covariance, whitening
+from ordermcmc.models.gaussian.scatter import whitening
 
-HEIRS = 7
-ROUNDS = 3
-RAMP = 0.0, 3.0
-"""Between these log Bayes factors, a block goes from no prior variance to all of it."""
+MOST_BLOCKS = 24
+"""Of a column's ridge regression."""
 
-DECAY, LEAST_VARIANCE = 6, 0.3
-"""Past a curve's last clear term the variances fall by this power, to that many times 1 / rows."""
-
-MOST_BLOCKS, MOST_PRODUCTS = 24, 6
-"""Of a column's ridge regression, and of its new products in a round."""
-
-PRODUCT_WORK = 4e9
-"""Products are sought among all pairs while that takes no more multiplications than this."""
+LEAST_VARIANCE = 0.3
+"""Times 1 / rows. A term with less would be shrunk to nothing."""
 
 
 class Relevance:
@@ -55,67 +49,63 @@ class Relevance:
         self.rows = float(np.clip(weights.sum() * worth, 1, constants.CHOSEN.term_rows))
         self.owner = np.repeat(range(len(margins)), [len(own.terms) for own in margins])
         self.place = np.arange(len(terms)) - self.owner.searchsorted(self.owner)
-        self.is_main = self.place < np.array([own.main for own in margins])[self.owner]
+        self.widths = np.array([own.main for own in margins])
+        self.is_main = self.place < self.widths[self.owner]
         self.raw, self.terms = terms, self._standard(terms)
         self.children = [j for j in range(design.nodes) if not design.columns[j].past[1]]
         self.series = np.zeros((len(margins), len(terms)))
-        self.products: list[dict[Factors, float]] = [{} for _ in margins]
-        self.news = self.residuals = [self._news(j, self.mains(j)) for j in range(len(margins))]
-        self.nonlinearity, self.effects = np.zeros(len(margins)), [np.zeros(0)] * len(margins)
-        self.marginal = self.evidence(self.news)[0], self.evidence(self._spreads(self.news))[0]
-        for _ in range(ROUNDS):
+        self.products: list[dict[Factors, float]] = [defaultdict(float) for _ in margins]
+        self.news = [self._news(j, self.terms[self.mains(j)]) for j in range(len(margins))]
+        self.residuals = self.news
+        self.gain_of_curves, self.effects = np.zeros(len(margins)), [np.zeros(0)] * len(margins)
+        self.in_mean = self.evidence(self.news)[0]
+        is_factor = self.is_main & (self.widths[self.owner] <= MOST_PRODUCT_TERMS)
+        factors = terms[is_factor], self.owner[is_factor]
+        search = ProductSearch(*factors, self.widths, self.shares, self.rows)
+        for _ in range(constants.CHOSEN.rounds):
             self.series += self.evidence(self.residuals)[1]
-            self._add_products()
+            for j in (own for own in self.children if self.widths[own] <= MOST_PRODUCT_TERMS):
+                for own, size in search.in_residuals(
+                    j, self.residuals[j], self.series[j, is_factor]
+                ):
+                    self.products[j][own] += size
             self.residuals = [self._residuals(j) for j in range(len(margins))]
-        self._add_heirs()
 
-    @property
-    def bent(self) -> Floats:
-        """From 0 to 1: how far a column, or one that is close to it, is not linear in the others."""
-        own = self.nonlinearity / (self.nonlinearity + constants.CHOSEN.nonlinearity)
-        return np.maximum(own, (self._nearness * own).max(axis=1))
-
-    @property
-    def _nearness(self) -> Floats:
-        return self.closeness / (self.closeness + constants.CHOSEN.closeness)
-
-    def _add_heirs(self) -> None:
-        """A child's own children may hide a product of its parents, so its closest have them all."""
-        C = constants.CHOSEN
-        widths = np.array([own.main for own in self.margins])
+    def add_unseen_products(self) -> None:
         is_label = np.array([not own.is_continuous for own in self.design.columns])
-        bent, nearness = self.bent, self._nearness
-        for child in self.children:
-            near = nearness[child]
-            near = near - np.sort(near)[:-HEIRS].max(initial=0)
-            for size in 2, 3:
-                for own in map(list, combinations(np.flatnonzero(near > 0).tolist(), size)):
-                    variance = (
-                        C.heredity * bent[child] * near[own].prod() ** (1 / size)
-                        - LEAST_VARIANCE / self.rows
-                    )
-                    if (
-                        variance > 0
-                        and 0 < widths[own].prod() <= MOST_PRODUCT_TERMS
-                        and is_label[own].sum() >= 2 * (size - 2)
-                    ):
-                        self.products[child][tuple(own)] = (
-                            self.products[child].get(tuple(own), 0) + variance
-                        )
+        nearness, nonlinearity = self._nearness, self.nonlinearity
+        for j in self.children:
+            for own, size in unseen_products(nearness[j], nonlinearity[j], self.widths, is_label):
+                self.products[j][own] += size
 
-    @property
+    @cached_property
     def closeness(self) -> Floats:
         """By pair, how much either says of the other."""
-        found = self.series @ np.eye(len(self.margins))[self.owner] + 1e-9 * self.marginal[0]
+        found = self.series @ np.eye(len(self.margins))[self.owner] + 1e-9 * self.in_mean
         for child, own in enumerate(self.products):
             for pair, variance in own.items():
                 found[child, list(pair)] += variance
         return found + found.T
 
+    @cached_property
+    def nonlinearity(self) -> Floats:
+        """From 0 to 1: how far a column, or one close to it, is not linear in the others."""
+        own = self.gain_of_curves / (self.gain_of_curves + constants.CHOSEN.nonlinearity)
+        return np.maximum(own, (self._nearness * own).max(axis=1))
+
+    @cached_property
+    def in_spread(self) -> Floats:
+        """Like `in_mean`, the log Bayes factor of each column alone."""
+        return self.evidence(self._spreads(self.news))[0]
+
+    @property
+    def _nearness(self) -> Floats:
+        return self.closeness / (self.closeness + constants.CHOSEN.closeness)
+
     def lengths(self) -> Ints:
         """How many terms of each column some regression needs, for a mean or for a spread."""
         in_spread = self.evidence(self._spreads(self.residuals))[1] * (self.place < 2)
-        lengths = np.array([own.main for own in self.margins])
+        lengths = self.widths.copy()
         np.maximum.at(lengths, self.owner, (self.place + 1) * (self.series + in_spread).any(axis=0))
         return lengths
 
@@ -148,7 +138,7 @@ class Relevance:
             is_own = self.owner == column
             main, curve = is_own & self.is_main, is_own & ~self.is_main
             line = log_bayes_factors(gains[main].sum(axis=0), main.sum() * sizes, self.rows)
-            variances[main] = _ramp(line) * explained[main].mean(axis=0) / sizes
+            variances[main] = clearness(line) * explained[main].mean(axis=0) / sizes
             factors[column] = line
             if curve.any():
                 curved, variances[curve] = self._curve(gains[curve], explained[curve], sizes)
@@ -164,50 +154,12 @@ class Relevance:
         factors -= np.log(lengths * (lengths + 1))
         a_term = softmax(factors, axis=0) * explained.cumsum(axis=0) / lengths / sizes
         factor = logsumexp(factors, axis=0)
-        return factor, _ramp(factor) * (np.minimum(lengths.T / lengths, 1) ** DECAY @ a_term)
-
-    def _add_products(self) -> None:
-        count, shares = len(self.margins), self.shares
-        widths = np.bincount(self.owner[self.is_main], minlength=count)
-        usable = np.flatnonzero(self.is_main & (widths[self.owner] <= MOST_PRODUCT_TERMS))
-        mains, owner = self.raw[usable], self.owner[usable]
-        if not len(mains):
-            return
-        correlation = covariance(mains, shares).clip(-0.999, 0.999)
-        skew = mains**2 * shares @ mains.T
-        most = max(int(np.sqrt(PRODUCT_WORK / mains.size / ROUNDS)), 12)
-        for child in (own for own in self.children if widths[own] <= MOST_PRODUCT_TERMS):
-            gains, explained = np.zeros((2, count, count))
-            for response in self.residuals[child]:
-                response = response / np.sqrt(response**2 @ shares + 1e-9)
-                alone = mains @ (response * shares)
-                near = np.argsort(-(alone**2) - self.series[child, usable])[:most]
-                near = near[owner[near] != child]
-                pairs, factors, alone = np.ix_(near, near), mains[near], alone[near]
-                # What the two factors say by themselves is not their interaction.
-                slopes = alone[:, None] - correlation[pairs] * alone
-                additive = slopes / (1 - correlation[pairs] ** 2) * skew[pairs]
-                shared = (factors * (response * shares) @ factors.T - additive - additive.T) ** 2
-                squares = (factors * response) ** 2 * shares @ factors.T**2
-                cells = owner[near, None], owner[near]
-                np.add.at(gains, cells, self.rows / 2 * shared / np.maximum(squares - shared, 0.1))
-                np.add.at(explained, cells, shared)
-            terms = np.maximum(np.outer(widths, widths) * widths[child], 1)
-            a, b = np.nonzero(
-                np.triu(gains > terms, 1) & (terms <= MOST_PRODUCT_TERMS * widths[child])
-            )
-            factor = log_bayes_factors(gains[a, b], terms[a, b], self.rows)
-            least = np.sort(factor)[:-MOST_PRODUCTS].max(initial=np.log(count / 4))
-            variances = _ramp(factor - least) * np.minimum(explained[a, b] / terms[a, b], 1)
-            for *pair, variance in zip(a.tolist(), b.tolist(), variances.tolist(), strict=True):
-                if variance:
-                    found = self.products[child].get(tuple(pair), 0.0)
-                    self.products[child][tuple(pair)] = (
-                        found + constants.CHOSEN.amplitude * variance
-                    )
+        return factor, clearness(factor) * (
+            np.minimum(lengths.T / lengths, 1) ** constants.CHOSEN.decay @ a_term
+        )
 
     def _residuals(self, child: int) -> Floats:
-        """Of the ridge regression on the most relevant blocks. It also notes the nonlinearity."""
+        """Of the ridge regression on the most relevant blocks. It notes what curves gain, too."""
         news, variances = self.news[child], self.series[child]
         if child not in self.children or not len(news):
             return news
@@ -232,12 +184,12 @@ class Relevance:
         slopes = inverse @ shared
         sizes = (slopes**2 / noises[1]).mean(axis=1) / inverse.diagonal()
         self.effects[child] = sizes[: len(used)][self.is_main[used]]
-        self.nonlinearity[child] = max(np.log(noises[0] / noises[1]).mean() / 2, 0)
+        self.gain_of_curves[child] = max(np.log(noises[0] / noises[1]).mean() / 2, 0)
         return left
 
-    def _news(self, column: int, terms: Floats | Ints) -> Floats:
+    def _news(self, column: int, terms: Floats) -> Floats:
         """What the covariates and the column's own past leave of these terms."""
-        columns, terms = self.design.columns, self.terms[terms] if terms.ndim == 1 else terms
+        columns = self.design.columns
         is_given = np.arange(len(columns)) >= self.design.nodes
         is_given |= [own.past[1] > 0 and own.past[0] == columns[column].name for own in columns]
         given = self.terms[self.is_main & is_given[self.owner]]
@@ -249,7 +201,3 @@ class Relevance:
         terms = terms - (terms @ self.shares)[:, None]
         variances = terms**2 @ self.shares
         return terms / np.sqrt(np.where(variances > 1e-12, variances, np.inf))[:, None]
-
-
-def _ramp(log_factors: Floats) -> Floats:
-    return np.interp(log_factors, RAMP, (0, 1))

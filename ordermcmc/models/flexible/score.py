@@ -37,9 +37,7 @@ class Score:
         rows = max(rows - 1 - rank, 0.0)
         # A normal likelihood would credit a label that others decide with more than its entropy.
         ceilings = [
-            self.constants.entropy_share * margin.entropy + NOTHING_LEFT
-            if is_nominal(own)
-            else np.inf
+            margin.entropy + NOTHING_LEFT if is_nominal(own) else np.inf
             for own, margin in zip(columns, expansion.margins, strict=True)
         ]
         self.model = Regressors(
@@ -101,7 +99,16 @@ class Score:
         )
         members, given, parents = np.empty((3, max(core, most_parents) + 1), np.int64)
         values, best_orders = np.zeros((2 << core, core + 2)), self.constants.best_orders
-        g = SetFunction(self._scale, best_orders, self.constants.least_left, self._memo, members, values, given, small)
+        g = SetFunction(
+            self._scale,
+            best_orders,
+            self.constants.least_left,
+            self._memo,
+            members,
+            values,
+            given,
+            small,
+        )
         totals, in_core = np.empty(len(parents)), np.empty(len(self.misfit))
         return Scoring(self.model, g, self.misfit, core, parents, large, totals, in_core)
 

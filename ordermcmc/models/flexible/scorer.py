@@ -86,11 +86,9 @@ class FlexibleScorer(Scorer):
         return self.study.regressions.partial_correlations(child, parents, others)
 
     def misfit_variance(self, dag: Parents) -> float:
-        bent, (children, slots) = (
-            self.study.regressions.within.relevance.bent,
-            np.nonzero(dag != NO_PARENT),
-        )
-        squares = (bent[children] * bent[dag[children, slots]]) ** 2
+        nonlinearity = self.study.regressions.within.relevance.nonlinearity
+        children, slots = np.nonzero(dag != NO_PARENT)
+        squares = (nonlinearity[children] * nonlinearity[dag[children, slots]]) ** 2
         return constants.CHOSEN.order_misfit * float(squares.sum()) / max(len(squares), 1)
 
     def with_data(self, dataset: Dataset) -> "FlexibleScorer":
@@ -119,7 +117,7 @@ class FlexibleScorer(Scorer):
         if found.design.nodes == self.variables:
             return found
         table = found.design.dataset.with_variables(self.variables)
-        return Regressions(self.design.with_data(table), found.seen, like=found)
+        return Regressions(self.design.with_data(table), found.plain.seen, like=found)
 
     @cached_property
     def _families(self) -> Families:

@@ -83,21 +83,28 @@ def _evaluate(model: Regressors, g: SetFunction, mask: int) -> None:
             orders += 1
         for earlier in range(later):
             i = _bit(mask, earlier)
-            link = there = values[mask, later + 1] - values[mask ^ i, later]
-            back = values[mask, earlier + 1] - values[mask ^ j, earlier + 1]
-            if not model.is_past[_member(g, i)]:
-                fixed = values[mask ^ j, earlier + 1] if there > back else values[mask ^ i, later]
-                trust = 1 / (1 + (g.least_left * math.exp(min(2 * fixed / (model.rows + 1), 20))) ** 2)
-                there, back = min(there, back), min(there, back) + trust * abs(there - back)
-                back = back if not model.is_past[child] else values[mask, earlier + 1] - values[mask ^ j, earlier + 1]
-                link = back if model.is_past[child] else _log_add(there, back) - math.log(2)
-            elif model.is_past[child]:
+            if model.is_past[child] and model.is_past[_member(g, i)]:
                 continue
+            link = _link(model, g, mask, earlier, later)
             weight = (1 + max(link, 0.0) / g.scale[child, _member(g, i)]) ** -2
             rest = values[mask ^ i, 0] + values[mask ^ j, 0] - values[mask ^ i ^ j, 0]
             weights, weighted = weights + weight, weighted + weight * (rest + link)
     best = best - math.log(orders) if orders else 0.0
     values[mask, 0] = (weighted + g.best_orders * best) / weights
+
+
+@inlined
+def _link(model: Regressors, g: SetFunction, mask: int, earlier: int, later: int) -> float:
+    """The evidence of a link between the set's members at two places, given the others."""
+    i, j = _bit(mask, earlier), _bit(mask, later)
+    i_alone, j_alone = g.values[mask ^ j, earlier + 1], g.values[mask ^ i, later]
+    of_i, of_j = g.values[mask, earlier + 1] - i_alone, g.values[mask, later + 1] - j_alone
+    if model.is_past[_member(g, i)] or model.is_past[_member(g, j)]:
+        return of_j if model.is_past[_member(g, i)] else of_i
+    # The curves of a column that the others nearly fix would stand in for their interactions.
+    left = math.exp(-2 * (i_alone if of_j > of_i else j_alone) / (model.rows + 1))
+    excess = abs(of_i - of_j) * left**2 / (left**2 + g.least_left**2)
+    return min(of_i, of_j) + _log_add(0.0, excess) - math.log(2)
 
 
 @inlined

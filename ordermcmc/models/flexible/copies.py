@@ -1,0 +1,134 @@
+"""A table in which each row with gaps stands several times, with cells of its own."""
+
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.clusters import Clusters
+from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.design import Design
+from ordermcmc.models.flexible.margins import standardised
+
+
+class Lagged(NamedTuple):
+    """The gaps at these `rows` of a lagged `column` are the cells at `sources` of a nearer one."""
+
+    column: int
+    rows: Ints
+    sources: Ints
+
+
+class Copies:
+    """After the complete rows, each other row stands `count` times, with a share of its weight.
+
+    `values` holds every column in that layout. Its gaps begin as random seen cells. A cell that
+    stands at several lags `is_drawn` at the nearest, and its `lagged` places follow.
+    """
+
+    def __init__(self, design: Design, is_gap: Bools, count: int, rng: np.random.Generator) -> None:
+        self.design, self.count, self.rng, dataset = design, count, rng, design.dataset
+        ranks = np.array([np.unique(c.values, return_inverse=True)[1] + 1 for c in design.columns])
+        ranks *= ~is_gap
+        # The draws follow an order of the rows and columns that their values alone decide.
+        keys = [*zip(*map(_shape, design.columns), strict=True), np.sin(ranks).sum(axis=1)]
+        self.columns = np.lexsort([*np.round(keys, 5), is_gap.sum(axis=1)]).tolist()
+        rows = np.lexsort(np.vstack([ranks[self.columns], dataset.row_weights()]))
+        has_gap = is_gap.any(axis=0)[rows]
+        self.complete, self.gappy = rows[~has_gap], rows[has_gap]
+        self.rows = np.append(self.complete, np.tile(self.gappy, count))
+        self.copy = np.append(0 * self.complete, np.arange(count).repeat(len(self.gappy)))
+        self.is_gap, self.is_drawn = is_gap[:, self.rows], is_gap[:, self.rows]
+        self.weights = dataset.row_weights()[self.rows] / np.where(
+            self.is_gap.any(axis=0), count, 1
+        )
+        self.values = [column.values[self.rows] for column in design.columns]
+        self.is_set = np.zeros_like(self.is_gap)
+        if dataset.intervened is not None:
+            self.is_set[: design.nodes] = dataset.intervened[:, self.rows]
+        self.subjects = None if dataset.subjects is None else dataset.subjects[self.rows]
+        self.steps = 0 * self.rows if dataset.steps is None else dataset.steps[self.rows]
+        self.lagged: list[list[Lagged]] = [[] for _ in self.values]
+        if dataset.steps is not None:
+            self._find_lagged()
+        for column in self.columns:
+            gaps, values = self.is_gap[column], self.values[column]
+            donors = values[~gaps & (self.weights > 0)]
+            values[gaps] = rng.choice(donors if len(donors) else [0], gaps.sum())
+            if self.subjects is not None:
+                self._start_from_mates(column, self.subjects)
+        for column in self.columns:
+            self.pass_on(column)
+
+    def start_from(self, other: "Copies") -> "Copies":
+        end = len(self.complete)
+        for own, theirs in zip(self.values, other.values, strict=True):
+            own[end:] = np.resize(theirs[end:], len(own) - end)
+        return self
+
+    def table(self, places: Ints | slice = slice(None)) -> Dataset:
+        """Those rows as one weighted table."""
+        table = self.design.dataset.take(self.rows[places])
+        pairs = zip(table.all_columns, self.values, strict=True)
+        columns = (replace(column, values=values[places]) for column, values in pairs)
+        return table.with_columns(columns, weights=self.weights[places])
+
+    def completions(self) -> list[Dataset]:
+        """The table as it was read, once with each copy's cells."""
+        places = np.argsort(np.append(self.complete, self.gappy))
+        shift = len(self.gappy) * (places >= len(self.complete))
+        tables = (self.table(places + copy * shift) for copy in range(self.count))
+        return [replace(own, weights=self.design.dataset.weights) for own in tables]
+
+    def strata(self) -> Floats:
+        """A uniform number for each row. A row's copies spread theirs evenly, and so average well."""
+        shape = self.count, len(self.gappy)
+        places = self.rng.permuted(self.copy[len(self.complete) :].reshape(shape), axis=0)
+        return np.append(0 * self.complete, (places + self.rng.random(shape)) / self.count)
+
+    def pass_on(self, column: int) -> None:
+        for lagged, rows, sources in self.lagged[column]:
+            self.values[lagged][rows] = self.values[column][sources]
+
+    def mates(self, column: int, rows: Ints) -> Ints:
+        """For each row, a random one of its cluster that shows the column, or -1."""
+        assert self.subjects is not None
+        seen = np.flatnonzero(~self.is_gap[column])
+        seen = seen[np.argsort(self.subjects[seen], kind="stable")]
+        first, end = (
+            self.subjects[seen].searchsorted(self.subjects[rows], s) for s in ("left", "right")
+        )
+        chosen = first + (self.rng.random(len(rows)) * (end - first)).astype(int)
+        return np.where(end > first, np.append(seen, -1)[chosen], -1)
+
+    def _start_from_mates(self, column: int, subjects: Ints) -> None:
+        """A column that is constant within clusters stays so, and is not drawn again."""
+        values, rows = self.values[column], np.flatnonzero(self.is_gap[column])
+        mates = self.mates(column, rows)
+        values[rows[mates >= 0]] = values[mates[mates >= 0]]
+        if Clusters(subjects).is_constant(self.design.columns[column].take(self.rows)):
+            _, first, cluster = np.unique(subjects[rows], return_index=True, return_inverse=True)
+            values[rows] = values[rows[first]][cluster]
+            self.is_drawn[column] = False
+
+    def _find_lagged(self) -> None:
+        columns = self.design.columns
+        pasts = [own.past if own.past[1] else (own.name, 0) for own in columns]
+        cells = [(self.steps - lag) * self.count + self.copy for _, lag in pasts]
+        for near, far in combinations(range(len(columns)), 2):
+            if pasts[near][0] == pasts[far][0] and self.is_drawn[near].any():
+                sources, rows = (np.flatnonzero(self.is_drawn[own]) for own in (near, far))
+                sources = sources[cells[near][sources].argsort()]
+                rows = rows[np.isin(cells[far][rows], cells[near][sources])]
+                sources = sources[cells[near][sources].searchsorted(cells[far][rows])]
+                self.lagged[near].append(Lagged(far, rows, sources))
+                self.is_drawn[far, rows] = False
+
+
+def _shape(column: Column) -> Floats:
+    """Its third and fourth moments, which have no units."""
+    seen = column.values[~column.gaps].astype(float)
+    scores = standardised(seen, np.ones(len(seen)) / len(seen)) if len(seen) else np.zeros(1)
+    return np.array([np.mean(scores**3), np.mean(scores**4)])
