@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bools, Floats, pack_parents
+from ordermcmc.core.arrays import Bools, Floats, Ints, pack_parents
 from ordermcmc.core.graphs.features import dag_features
 from ordermcmc.models.flexible.regressions import Regressions
 
 ROWS_A_PARENT = 10
+
+BACKWARD_NATS, BACKWARD_SHARE = 5.0, 0.2
+"""What an edge against the preferred order loses of its gain. Chance then seldom turns an edge."""
 
 
 class Greedy(NamedTuple):
@@ -20,8 +23,13 @@ class Greedy(NamedTuple):
     parents: list[tuple[int, ...]]
 
 
-def greedy_dag(regressions: Regressions, leniency: Floats | float = 0.0) -> Greedy:
-    """Each step adds or drops one parent of one child, or both factors of a product."""
+def greedy_dag(
+    regressions: Regressions, leniency: Floats | None = None, preferred: Ints | None = None
+) -> Greedy:
+    """Each step adds or drops one parent of one child, or both factors of a product.
+
+    A pair gains its `leniency`. `preferred` has each column's place in an order to keep to.
+    """
     nodes, relevance = regressions.design.nodes, regressions.within.relevance
     odds, most = math.log(max(nodes / 4, 1)), max(regressions.weights.sum() / ROWS_A_PARENT, 1)
     # Equally good edges leave the better connected end, whatever the order of the columns.
@@ -36,8 +44,12 @@ def greedy_dag(regressions: Regressions, leniency: Floats | float = 0.0) -> Gree
         scores = regressions.score(
             np.full(len(sets), child), pack_parents(sets), is_symmetric=False
         )
-        scores += holds @ (standing - odds + np.broadcast_to(leniency, (nodes, nodes))[child])
-        return sets, holds, (scores - scores[0]) * (holds.sum(axis=1) <= most)
+        scores += holds @ (standing - odds + (0 if leniency is None else leniency[child]))
+        gains = (scores - scores[0]) * (holds.sum(axis=1) <= most)
+        if preferred is not None:
+            is_backward = (holds & ~holds[0]) @ (preferred[:nodes] > preferred[child])
+            gains -= is_backward * (BACKWARD_NATS + BACKWARD_SHARE * np.abs(gains))
+        return sets, holds, gains
 
     found = {child: steps(child) for child in relevance.children}
     while True:

@@ -80,7 +80,8 @@ class Imputation:
         table = copies.table(places)
         rough = Regressions(self.design.with_data(table), self._seen(), is_rough=True)
         unseen = np.minimum((1 - self.both_seen[:nodes, :nodes]) / LENIENT_SHARE, 1)
-        self.dag = greedy_dag(rough, LENIENCY * unseen)
+        # With the best seen columns first, few gaps shape the relations among seen cells.
+        self.dag = greedy_dag(rough, LENIENCY * unseen, np.argsort(copies.columns))
         is_left_out, self.shares_whole = self._uninformed(places, is_first)
         table = replace(table, subjects=None, intervened=is_left_out)
         self.families = Families(rough, self.design.with_data(table))
