@@ -97,9 +97,11 @@ def _with_hubs_straightened(scores: Scores, table: Dataset, best: Linear) -> Sco
 def _evidence(model: Model, scores: Scores, is_first: Bools) -> Evidence:
     """A pair that knowledge keeps apart may still be linked here, lest that invent a cause."""
     dataset = model.dataset
+    # A cause shows in sets of four columns, and a filled cell is no evidence of it.
+    seen = (1 - np.mean([column.gaps.mean() for column in dataset.columns])) ** 4
     return Evidence(
         scores.correlation(dataset.row_weights()),
-        1 / (1 / scores.freedom + 1 / MOST_ROWS),
+        1 / (1 / max(seen * scores.freedom, 2) + 1 / MOST_ROWS),
         forbidden=model.forbidden & ~model.forbidden.T,
         required=model.required,
         may_be_driven=scores.is_regular & ~is_exogenous(model) & ~is_first,
