@@ -19,7 +19,7 @@ LEAST_WORDS = 4
 
 
 class Memo(NamedTuple):
-    """`keys` and `values` view one array, in which each list follows its key. `used` counts them."""
+    """`keys` and `values` view one array, in which a list follows its key. `used` counts them."""
 
     slots: Ints
     keys: Bits

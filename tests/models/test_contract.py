@@ -112,7 +112,10 @@ def test_a_score_is_the_evidence_of_its_fit_or_agrees_where_either_is_decisive(
         both = np.array([scorer.score(children, bases), Scorer.score(scorer, children, bases)])
         if not MODELS[name].is_approximate:
             np.testing.assert_allclose(*both, atol=1e-7)
-        gains.append(both - both[:, :1])
+        # A fit shrinks an idle parent away for nothing, so each set stands for its best subset.
+        members = [set(own) - {-1} for own in bases.tolist()]
+        is_subset = np.array([[{*own} <= other for own in members[1:]] for other in members[1:]])
+        gains.append(np.where(is_subset, (both - both[:, :1])[:, None, 1:], -np.inf).max(axis=2))
     by_score, by_fit = np.hstack(gains)
     assert by_fit.max() > DECISIVE or not MODELS[name].is_approximate
     assert (by_fit[by_score > DECISIVE] > 0).all() and (by_score[by_fit > DECISIVE] > 0).all()

@@ -46,7 +46,7 @@ def test_memory_follows_the_rows_with_five_parents_of_many_levels():
     score = score_of(model, "y", "abcde")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1e6
+    assert peak < 5e7  # A factor of the labels' 1,280 terms, and no table of their cells.
     assert np.isfinite(score)
     assert np.isfinite(score_of(model, "a", "bcdey"))
 

@@ -1,7 +1,7 @@
 """s(j | P): the log Bayes factor of a child's regression on its parents, against no parents.
 
-The parents enter one by one, each with its main terms, its curve, and its products with those before
-it. A Cholesky factor grows by a row for each term, and is kept for the next family that begins alike.
+The parents enter one by one, each with its main terms, its curve, and its products with those
+before it. A Cholesky factor grows by a row a term, and is kept for a family that begins alike.
 """
 
 import math
@@ -32,7 +32,7 @@ class Regressors(NamedTuple):
     """The terms' covariances in so many `rows`. Tables are by [child, parent].
 
     A child's `width` responses begin at its `first` term. Their noise is at least the `floor`, and
-    a row gains under the `ceiling`. The parent of lowest `rank` enters first, and pays its `penalty`.
+    a row gains under the `ceiling`. Parents enter by `rank`, and each pays its `penalty`.
     """
 
     gram: Floats

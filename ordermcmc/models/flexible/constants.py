@@ -25,7 +25,7 @@ class Constants(NamedTuple):
     """A relevant block is expected to add at least this share to the variance of the noise."""
 
     clear_evidence: float = 3.0
-    """A block's prior variance grows from 0 to its full size, as its log Bayes factor does to this."""
+    """A block's prior variance grows from 0, and is full at this log Bayes factor."""
 
     amplitude: float = 3.0
     """The full size is so many times what the block explains, since a family leaves less noise."""

@@ -83,7 +83,7 @@ class Copies:
         return [replace(own, weights=self.design.dataset.weights) for own in tables]
 
     def strata(self) -> Floats:
-        """A uniform number for each row. A row's copies spread theirs evenly, and so average well."""
+        """A uniform number a row. A row's copies spread theirs evenly, and so average well."""
         shape = self.count, len(self.gappy)
         places = self.rng.permuted(self.copy[len(self.complete) :].reshape(shape), axis=0)
         return np.append(0 * self.complete, (places + self.rng.random(shape)) / self.count)

@@ -1,7 +1,7 @@
 """The score of a family of any size. g needs every subset, so it serves the closest parents alone.
 
-Each parent beyond that `core` adds the lesser of its evidence in the child's regression, and the
-evidence that g gives it in the core's last place.
+Write d(P) for the amount by which g's score of a family exceeds s. A larger family scores s plus d
+of its `core`. Each further parent then pays what it would take from d in the core's last place.
 """
 
 from typing import NamedTuple
@@ -17,8 +17,8 @@ from ordermcmc.models.flexible.symmetric import SetFunction, difference
 class Scoring(NamedTuple):
     """A link also pays for `misfit`, by [child, parent]. With a `core` of 0, a score is s itself.
 
-    The rest is kept from one family to the next: `totals` has the score of its first so many
-    `parents`, and `in_core` what each column would score in the core's last place, or NaN.
+    The rest is kept from one family to the next: `totals` has d of its first so many `parents`,
+    and `in_core` what each column would add to d in the core's last place, or NaN.
     """
 
     model: Regressors

@@ -78,7 +78,7 @@ class Regressions:
     def partial_correlations(
         self, child: int, parents: Sequence[int], others: Sequence[int]
     ) -> Floats:
-        """Those that would give a pair of single terms the same evidence, or the same chi-square."""
+        """Those that would give two single terms the same evidence, or the same chi-square."""
         found = []
         for other in others:
             level = self.between if self.is_constant[[child, other]].any() else self.within

@@ -19,16 +19,18 @@ from ordermcmc.options.model import ModelOptions
 
 CLEAR_PENALTY = 2.0
 
+NARROW, NARROW_COST, WIDE_COST = 24, 4.0, 20.0
+"""In a table of so few columns, most families find their small subsets already worked out."""
+
 
 class FlexibleScorer(Scorer):
     """A score is a gain over the family without parents. It is not the evidence of the `fit`."""
-
-    cost = 20.0
 
     def __init__(self, design: Design, options: ModelOptions, study: Study | None = None) -> None:
         super().__init__(design, options)
         self.study = study or Study(design.dataset)
         self.by_shape = options.directions == "shape"
+        self.cost = NARROW_COST if design.nodes <= NARROW else WIDE_COST
         clusters = design.clusters()
         self.has_subsets = not (clusters and any(map(clusters.is_constant, design.columns)))
 

@@ -5,9 +5,9 @@ the others Z, and e the evidence of their link given Z, from whichever end shows
 
     g(S) ≈ g(Z + i) + g(Z + j) - g(Z) + e.
 
-In a linear Gaussian table every pair gives one value. Otherwise they disagree, by more the more rows
-there are, and the pairs of least evidence count most: an independence must come out exactly. Where
-all are linked, the value is that of the orders in which the regressions fit best.
+In a linear Gaussian table every pair gives one value. Otherwise they disagree, and the pairs of
+least evidence count most, because an independence must come out exactly. Where all are linked, the
+value is that of the orders in which the regressions fit best.
 """
 
 import math
