@@ -77,9 +77,9 @@ class SavedRun:
         return self.identity.get(name, _BEFORE_THE_OPTION.get(name))
 
     def has_earlier_score(self, model: Model) -> bool:
-        """Whether its chains index parent sets that today's treatment of clusters does not give."""
-        is_clustered = model.dataset.subjects is not None
-        return is_clustered and self.format > 1 and self.identity["version"] == "0.1.0"
+        """Whether its chains index parent sets that today's score does not give."""
+        has_changed = model.score == "mixed" or model.dataset.subjects is not None
+        return has_changed and self.format > 1 and self.identity["version"] in ("0.1.0", "0.2.0")
 
     def inherited(self, dataset: Dataset | None) -> dict[str, Any]:
         """The defaults that the run began under, where today's differ."""
@@ -160,7 +160,7 @@ def notes_on_resuming(folder: Path | None, saved: SavedRun | None, model: Model)
         return (f"There was no run to resume in {folder}, so a new one began.",)
     if saved.has_earlier_score(model):
         return (
-            f"The score of clustered rows has changed since the run in {folder} was made. It keeps "
+            f"The score has changed since the run in {folder} was made. It keeps "
             "its settings, but its chains start again, and the result may differ.",
         )
     if saved.format == FORMAT:

@@ -62,7 +62,7 @@ def _slot(memo: Memo, key: np.uint64) -> int:
     slot = np.int64(key >> np.uint64(1)) & last
     while memo.slots[slot] != ABSENT and memo.keys[memo.slots[slot] - 1] != key:
         slot = (slot + 1) & last
-    return slot
+    return int(slot)
 
 
 def _atomic(operation: str) -> Any:

@@ -1,5 +1,7 @@
 """Effects too modest to earn an edge, held to the plain estimates that a trial would report."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,7 +101,7 @@ def test_the_findings_open_with_the_treatment(tmp_path):
     for own in post, om.load(tmp_path / "run"):
         said = " ".join(str(own).split())
         assert said.startswith("Effects of arm, which was randomised: * Moving arm from 0 to 1")
-        assert "Adjusted for age" in said and "overlap 100%" in said
+        assert re.search("Adjusted for [a-z, ]*age", said) and "overlap 100%" in said
         assert f"Unadjusted difference: {plain(trial(6), trial(6).pain)[0]:+.3f}"[:-1] in said
     assert "treatment" not in run(trial(6)).model.record()
     with pytest.raises(om.InputError, match="both a treatment and an outcome"):

@@ -183,8 +183,10 @@ def test_drawn_parameters_average_to_the_predictive(name, table, has_roles):
         drawn = np.exp([fit.draw(rng).log_density(values) for _ in range(1000)])
         assert drawn.std(axis=0).max() > 0 or not (parents or column.is_continuous)
         error = drawn.std(axis=0) / np.sqrt(len(drawn))
-        # A table's rare levels have skewed draws, and a logistic predictive is an approximation.
-        slack = bool(column.levels) * (0.005 if MODELS[name].is_exact else 0.02)
+        # A table's rare levels have skewed draws. A logistic predictive is that of the mode, which
+        # is off by about the draws' variance.
+        at_mode = 0.02 + drawn.var(axis=0)
+        slack = bool(column.levels) * (0.005 if MODELS[name].is_exact else at_mode)
         assert (
             abs(drawn.mean(axis=0) - np.exp(fit.log_density(values))) <= 4 * error + slack
         ).all()

@@ -104,8 +104,10 @@ def test_a_survival_time_follows_its_cause_and_not_its_censoring(rng):
 def test_gaps_that_depend_on_other_columns_make_no_link(rng):
     a, b, c, d = rng.normal(size=(4, ROWS))
     frame = pd.DataFrame({"a": a, "b": b, "c": np.where(a + b < 0, c, np.nan), "d": a**2 + d})
-    assert found(run(frame)) == "ad"
-    assert "ab" in found(run(frame, missing="drop"))
+    filled, dropped = run(frame).links, run(frame, missing="drop").links
+    assert filled.loc["a", "b"] < 0.5 < dropped.loc["a", "b"] and filled.loc["a", "d"] > 0.99
+    # Only the whole rows say anything of c, so its filled cells must add no evidence.
+    assert (filled["c"] < dropped["c"] + 0.15).all()
 
 
 def test_a_mostly_missing_outcome_keeps_its_slope(rng):
@@ -126,8 +128,9 @@ def test_a_nearly_empty_column_has_no_certain_link(rng):
 def test_the_order_of_rows_and_columns_does_not_matter_with_gaps(rng):
     frame = every_kind().mask(rng.random((120, 7)) < 0.1)
     other = frame.sample(frac=1, random_state=1, ignore_index=True).iloc[:, ::-1]
-    # Where the automatic bound on parents stops depends a little on the order of the columns.
-    for options, error in ({}, 0.01), ({"max_parents": 6, "prune": 0}, 1e-9):
+    # The automatic bound on parents, and the DAG that τ is read from, hang on ties among columns.
+    whole = {"max_parents": 6, "prune": 0, "directions": "structure"}
+    for options, error in ({}, 0.01), (whole, 1e-9):
         edges, found = (om.exact(own, quiet=True, **options).edges for own in (frame, other))
         assert abs(found - edges).to_numpy().max() < error
 

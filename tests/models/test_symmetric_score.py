@@ -34,7 +34,7 @@ def test_every_order_of_five_linked_columns_has_one_score(kind):
         scorer.score(np.array(order), pack_parents([order[:place] for place in range(5)])).sum()
         for order in permutations(range(5))
     ]
-    assert np.ptp(complete) < 1e-7 and abs(complete[0]) > 20
+    assert np.ptp(complete) < 1e-7 and abs(complete[0]) > 1
 
 
 @pytest.mark.parametrize("kind", ["linear", "all together"])

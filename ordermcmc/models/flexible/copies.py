@@ -36,7 +36,7 @@ class Copies:
         keys = [*zip(*map(_shape, design.columns), strict=True), np.sin(ranks).sum(axis=1)]
         self.columns = np.lexsort([*np.round(keys, 5), is_gap.sum(axis=1)]).tolist()
         rows = np.lexsort(np.vstack([ranks[self.columns], dataset.row_weights()]))
-        has_gap = is_gap.any(axis=0)[rows]
+        has_gap = is_gap.sum(axis=0)[rows] > 0
         self.complete, self.gappy = rows[~has_gap], rows[has_gap]
         self.rows = np.append(self.complete, np.tile(self.gappy, count))
         self.copy = np.append(0 * self.complete, np.arange(count).repeat(len(self.gappy)))

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.core.arrays import Bools, Floats, Ints, pack_parents
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
@@ -18,12 +18,16 @@ from ordermcmc.models.flexible.fitting import Families
 from ordermcmc.models.flexible.gibbs import Network, sweep
 from ordermcmc.models.flexible.greedy import ROWS_A_PARENT, Greedy, greedy_dag
 from ordermcmc.models.flexible.regressions import Regressions
+from ordermcmc.models.gaussian.scatter import covariance
 
 ROUNDS_AT_SHARES = (0.0, 0.02, 0.1, 0.25)
 """There is a round for each of these that some column's share of gaps exceeds."""
 
 LENIENCY, LENIENT_SHARE = 3.0, 0.2
 """The DAG asks so many nats less of a pair, if either has a gap in that share of the rows."""
+
+CLEAR_EVIDENCE = 8.0
+"""In nats. A link that keeps so much pays no more, lest it be lost in other families."""
 
 WELL_SEEN = 0.75
 """The completions draw their own parameters for a family that is whole in fewer of the rows."""
@@ -53,7 +57,20 @@ class Imputation:
                 sweep(self.copies, self.network)
             if self.is_cut_short:
                 break
-        self.regressions = Regressions(design.with_data(self.copies.table()), self._seen())
+        self.regressions = Regressions(design.with_data(self.copies.table()))
+
+    @cached_property
+    def repeated(self) -> Floats:
+        """By pair, the nats that a link owes to cells drawn under it, which repeat its evidence."""
+        found, penalties = np.zeros(self.both_seen.shape), self.regressions.penalties()
+        for (child, parent), variety in self.variety.items():
+            sets = pack_parents([own := self.dag.parents[child], {*own} - {parent}])
+            scores = self.regressions.score(np.full(2, child), sets, is_symmetric=False)
+            ratio = max(scores[0] - scores[1] + penalties[child, parent], 0)
+            seen = max(self.both_seen[child, parent] * variety, 1e-6)
+            most = (penalties[child, parent] + CLEAR_EVIDENCE) / seen
+            found[child, parent] = found[parent, child] = (1 - seen) * min(ratio, most)
+        return found
 
     @cached_property
     def completions(self) -> list[Dataset]:
@@ -78,14 +95,16 @@ class Imputation:
         share = min(MOST_FITTED_ROWS / len(copies.rows), 1)
         places = np.flatnonzero(np.diff(np.floor(np.arange(len(copies.rows) + 1) * share)))
         table = copies.table(places)
-        rough = Regressions(self.design.with_data(table), self._seen(), is_rough=True)
-        unseen = np.minimum((1 - self.both_seen[:nodes, :nodes]) / LENIENT_SHARE, 1)
+        rough = Regressions(self.design.with_data(table), is_rough=True)
+        unseen = (1 - self.both_seen).clip(max=0.75)
+        leniency = LENIENCY * np.minimum(unseen / LENIENT_SHARE, 1) + unseen * rough.penalties()
         # With the best seen columns first, few gaps shape the relations among seen cells.
-        self.dag = greedy_dag(rough, LENIENCY * unseen, np.argsort(copies.columns))
+        self.dag = greedy_dag(rough, leniency[:nodes, :nodes], np.argsort(copies.columns))
+        self.variety = self._variety(rough, ~copies.is_gap[:, places])
         is_left_out, self.shares_whole = self._uninformed(places, is_first)
         table = replace(table, subjects=None, intervened=is_left_out)
         self.families = Families(rough, self.design.with_data(table))
-        has_gaps, fits = copies.is_gap.any(axis=1), {}
+        has_gaps, fits = copies.is_gap.sum(axis=1) > 0, {}
         for child in copies.columns:
             parents = self.dag.parents[child] if child < nodes else ()
             if has_gaps[[child, *self.design.regressors(min(child, nodes - 1), parents)]].any():
@@ -113,9 +132,17 @@ class Imputation:
             shares_whole[child] = max(whole / (weights @ ~is_left_out[child]), 0.1)
         return is_left_out | self.copies.is_set[: len(is_left_out), places], shares_whole
 
-    def _seen(self) -> Floats:
-        """Cells drawn under an edge repeat its evidence, and those drawn without one dilute it."""
-        seen = 1 / self.both_seen.clip(0.25)
+    def _variety(self, rough: Regressions, is_seen: Bools) -> dict[tuple[int, int], float]:
+        """By (child, parent), how far the parent varies where the child is seen, from 0 to 1."""
+        found, mains = {}, rough.expansion.of_mains().terms(rough.design.columns)
+        owner = np.repeat(range(len(is_seen)), rough.expansion.main)
         for child, parents in enumerate(self.dag.parents):
-            seen[child, parents] = seen[parents, child] = self.both_seen[child, parents].clip(1e-6)
-        return seen
+            terms = np.isin(owner, parents)
+            in_all, in_seen = (
+                np.linalg.inv(covariance(mains[terms], own) + 1e-3 * np.eye(terms.sum()))
+                for own in (rough.weights, rough.weights * is_seen[child])
+            )
+            for parent in parents:
+                own = np.diag(owner[terms] == parent)
+                found[child, parent] = min(in_all[own].sum() / (in_seen[own].sum() or 1), 1.0)
+        return found

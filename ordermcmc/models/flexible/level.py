@@ -26,7 +26,7 @@ class Moments(NamedTuple):
 class Level:
     """`terms_at` gives the terms of some rows. `thin` makes their weights of the table's.
 
-    Each row has this `worth`. `seen[a, b]` is the share of a pair's evidence that is not imputed.
+    Each row has this `worth`.
     """
 
     def __init__(
@@ -34,12 +34,11 @@ class Level:
         dataset: Dataset,
         expansion: Expansion,
         relevance: Relevance,
-        seen: Floats | float,
         terms_at: Callable[[Ints], Floats],
         thin: Callable[[Floats], Floats] = np.asarray,
         worth: float = 1.0,
     ) -> None:
-        self.expansion, self.relevance, self.seen = expansion, relevance, seen
+        self.expansion, self.relevance = expansion, relevance
         self.terms_at, self.thin, self.worth = terms_at, thin, worth
         self._raw = RowSummaries(dataset, self._raw_moments)
         self.moments = self._raw.then(self._standardised)
@@ -56,7 +55,7 @@ class Level:
 
     def score(self, children: Ints, parents: Parents, is_symmetric: bool) -> Floats:
         scores, groups = np.empty(len(children)), self.scores.group[children]
-        for group in np.flatnonzero(np.bincount(groups)):
+        for group in np.flatnonzero(np.bincount(groups)).tolist():
             own = groups == group if groups.any() else slice(None)
             score = self.scores.of(group)
             scores[own] = score.of_families(children[own], parents[own], is_symmetric)
@@ -82,7 +81,7 @@ class Level:
         return raw._replace(gram=raw.gram / np.outer(self.spreads, self.spreads))
 
     def _score(self, moments: Moments) -> Score:
-        return Score(self.expansion, self.relevance, moments.gram, moments.rows, self.seen)
+        return Score(self.expansion, self.relevance, moments.gram, moments.rows)
 
 
 def in_blocks(rows: int, terms: int) -> list[Ints]:

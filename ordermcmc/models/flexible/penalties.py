@@ -28,9 +28,8 @@ def occam_factors(relevance: Relevance, rows: float) -> Floats:
     return terms / 2 * np.log1p(g) * (1 + 1 / g)
 
 
-def link_penalties(relevance: Relevance, rows: float, seen: Floats) -> Floats:
-    """By pair. Its ratio counts for the share that was `seen`."""
-    return occam_factors(relevance, rows) * _inflation(relevance) / seen - _of_spreads(relevance)
+def link_penalties(relevance: Relevance, rows: float) -> Floats:
+    return occam_factors(relevance, rows) * _inflation(relevance) - _of_spreads(relevance)
 
 
 def misfit_penalties(relevance: Relevance, rows: float) -> Floats:

@@ -25,7 +25,6 @@ class Regressions:
     def __init__(
         self,
         design: Design,
-        seen: Floats | float = 1.0,
         like: "Regressions | None" = None,
         is_rough: bool = False,
     ) -> None:
@@ -49,17 +48,17 @@ class Regressions:
                 own.add_unseen_products()
             self.expansion = _expansion(design, margins, {inside, among})
         level = partial(Level, design.dataset, self.expansion)
-        self.plain = level(inside, seen, self._terms_at)
+        self.plain = level(inside, self._terms_at)
         self.within: Level = self.plain
         self.between: Level = self.plain
         if clusters:
             means = self._means_of_terms(clusters)
             absorbed = (means - self.plain.centres[:, None]) * (1 - np.sqrt(kept))
             within = partial(self._terms_within, absorbed, clusters.codes)
-            self.within = level(inside, seen, within, worth=_worth(kept, self.weights))
+            self.within = level(inside, within, worth=_worth(kept, self.weights))
             means[self.expansion.all_terms(np.flatnonzero(self.is_foregone).tolist())] = 0
             has_rows = partial(_has_rows, clusters.codes)
-            self.between = level(among, seen, partial(np.take, means, axis=1), has_rows)
+            self.between = level(among, partial(np.take, means, axis=1), has_rows)
 
     def score(self, children: Ints, parents: Parents, is_symmetric: bool = True) -> Floats:
         """Links among columns that vary are judged within clusters, and the others between them."""
@@ -74,6 +73,12 @@ class Regressions:
                 children[rows], self._means(children[rows], sets[rows]), is_symmetric
             )
         return scores
+
+    def penalties(self) -> Floats:
+        """By pair, about what a link scores below 0 if its ends have nothing in common."""
+        within, between = (level.scores.of(None) for level in (self.within, self.between))
+        both = (own.model.penalty + own.misfit for own in (between, within))
+        return np.where(self.is_constant | self.is_constant[:, None], *both)
 
     def partial_correlations(
         self, child: int, parents: Sequence[int], others: Sequence[int]

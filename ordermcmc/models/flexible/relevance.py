@@ -81,7 +81,9 @@ class Relevance:
     @cached_property
     def closeness(self) -> Floats:
         """By pair, how much either says of the other."""
-        found = self.series @ np.eye(len(self.margins))[self.owner] + 1e-9 * self.in_mean
+        mains, of_column = self.terms[self.is_main], np.eye(len(self.margins))[self.owner]
+        squares = of_column[self.is_main].T @ (mains * self.shares @ self.terms.T) ** 2
+        found = (self.series + 1e-6 * squares * self.is_main) @ of_column  # Squares settle ties.
         for child, own in enumerate(self.products):
             for pair, variance in own.items():
                 found[child, list(pair)] += variance

@@ -21,15 +21,20 @@ from ordermcmc.models.flexible.symmetric import SetFunction
 from ordermcmc.models.gaussian.scatter import whitening
 
 NOTHING_LEFT = 1e-9
+FLAT_PRIOR = 1e-6
+"""A ridge that only keeps collinear terms apart."""
+
 MOST_WORDS = 1 << 24
 """Of the memo of g. A full one is replaced."""
+
+_Block = tuple[float, tuple[int, ...], Ints, Floats]
 
 
 class Score:
     """`gram` has the covariances of the expansion's terms. The covariates' are regressed out."""
 
     def __init__(
-        self, expansion: Expansion, relevance: Relevance, gram: Floats, rows: float, seen: Floats
+        self, expansion: Expansion, relevance: Relevance, gram: Floats, rows: float
     ) -> None:
         self.expansion, self.constants = expansion, constants.CHOSEN
         columns = relevance.design.columns
@@ -49,7 +54,7 @@ class Score:
             np.array(ceilings),
             np.array([own.past[1] > 0 for own in columns]),
             np.argsort(np.argsort(-relevance.closeness, axis=1, kind="stable"), axis=1),
-            link_penalties(relevance, rows, seen),
+            link_penalties(relevance, rows),
             blocks := _blocks(expansion, relevance, max(rows, 1.0)),
         )
         self.misfit = misfit_penalties(relevance, rows)
@@ -131,8 +136,8 @@ def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
     """Main terms have a flat prior, and their Occam factor is among the penalties."""
     nodes, chosen, alone = relevance.design.nodes, constants.CHOSEN, (NO_PARENT, NO_PARENT)
     mains = [expansion.main_terms([parent]) for parent in range(nodes)]
-    lines = [(1.0, alone, own, np.full(len(own), NOTHING_LEFT)) for own in mains]
-    start, blocks = np.zeros((nodes, nodes + 1), np.int64), []
+    lines: list[_Block] = [(1.0, alone, own, np.full(len(own), FLAT_PRIOR)) for own in mains]
+    start, blocks = np.zeros((nodes, nodes + 1), np.int64), list[_Block]()
     for child in range(nodes):
         offered = [[own] for own in lines]
         variances = relevance.series[child] * ~relevance.is_main * (relevance.owner < nodes)
@@ -151,8 +156,6 @@ def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
                 offered[parent].append((chosen.product_chance, partners, terms, ridges))
         start[child] = len(blocks) + np.cumsum([0, *map(len, offered)])
         blocks += [block for own in offered for block in own]
-    chances, partners, terms, ridges = zip(*blocks, strict=True)
-    begin = np.cumsum([0, *map(len, terms)])
-    return Blocks(
-        start, np.array(chances), np.array(partners), begin, *map(np.concatenate, (terms, ridges))
-    )
+    chances, needs, *entries = zip(*blocks, strict=True)
+    begin = np.cumsum([0, *map(len, entries[0])])
+    return Blocks(start, np.array(chances), np.array(needs), begin, *map(np.concatenate, entries))

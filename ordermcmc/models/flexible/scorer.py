@@ -57,7 +57,7 @@ class FlexibleScorer(Scorer):
             scores -= regressions.score(children, given)
         else:
             scores = regressions.score(children, parents)
-        if self.by_shape:
+        if self._penalties is not None:
             scores -= self._penalties[parents, children[:, None]].sum(1, where=parents != NO_PARENT)
         return scores
 
@@ -73,7 +73,7 @@ class FlexibleScorer(Scorer):
         scores = self.study.regressions.within.scores.of(child).of_subsets(
             child, candidates, others
         )
-        if self.by_shape:
+        if self._penalties is not None:
             penalties = self._penalties[:, child]
             scores -= subset_sums(penalties[candidates])[:, None] + np.append(0, penalties[others])
         return scores
@@ -105,7 +105,9 @@ class FlexibleScorer(Scorer):
         return FlexibleScorer(design, self.options, self.study)
 
     def opposed(self) -> Bools:
-        return self._penalties > CLEAR_PENALTY if self.by_shape else super().opposed()
+        if not self.by_shape:
+            return super().opposed()
+        return self.study.by_shape[: self.variables, : self.variables] > CLEAR_PENALTY
 
     def tables(self) -> list[Dataset]:
         return [own.with_variables(self.variables) for own in self.study.tables]
@@ -119,12 +121,15 @@ class FlexibleScorer(Scorer):
         if found.design.nodes == self.variables:
             return found
         table = found.design.dataset.with_variables(self.variables)
-        return Regressions(self.design.with_data(table), found.plain.seen, like=found)
+        return Regressions(self.design.with_data(table), like=found)
 
     @cached_property
     def _families(self) -> Families:
         return Families(self.regressions)
 
-    @property
-    def _penalties(self) -> Floats:
-        return self.study.penalties[: self.variables, : self.variables]
+    @cached_property
+    def _penalties(self) -> Floats | None:
+        """By [source, target], what an edge pays for its shape and for filled cells."""
+        nodes = self.study.design.nodes
+        found = self.study.repeated[:nodes, :nodes] + (self.study.by_shape if self.by_shape else 0)
+        return found if found.any() else None

@@ -37,14 +37,19 @@ class Study:
     def regressions(self) -> Regressions:
         if self._imputation:
             return self._imputation.regressions
-        return Regressions(self.design, like=self.like and self.like.regressions)
+        return Regressions(self.design, like=self.like.regressions if self.like else None)
 
     @property
     def tables(self) -> list[Dataset]:
         return self._imputation.completions if self._imputation else [self.design.dataset]
 
+    @property
+    def repeated(self) -> Floats:
+        count = len(self.design.columns)
+        return self._imputation.repeated if self._imputation else np.zeros((count, count))
+
     @cached_property
-    def penalties(self) -> Floats:
+    def by_shape(self) -> Floats:
         return shape_penalties(Families(self.regressions), greedy_dag(self.regressions))
 
     @cached_property

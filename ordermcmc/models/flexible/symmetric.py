@@ -102,7 +102,7 @@ def _link(model: Regressors, g: SetFunction, mask: int, earlier: int, later: int
     if model.is_past[_member(g, i)] or model.is_past[_member(g, j)]:
         return of_j if model.is_past[_member(g, i)] else of_i
     # The curves of a column that the others nearly fix would stand in for their interactions.
-    left = math.exp(-2 * (i_alone if of_j > of_i else j_alone) / (model.rows + 1))
+    left = math.exp(-2 * max(i_alone if of_j > of_i else j_alone, 0.0) / (model.rows + 1))
     excess = abs(of_i - of_j) * left**2 / (left**2 + g.least_left**2)
     return min(of_i, of_j) + _log_add(0.0, excess) - math.log(2)
 

@@ -37,7 +37,7 @@ def wild_cells(columns: Sequence[Column], filled: Design) -> Bools:
     )
     terms = Expansion(margins).terms([own.take(rows) for own in filled.columns])
     fits = Relevance(filled, margins, terms, weights[rows], np.asarray)
-    for column in np.flatnonzero(is_wild.any(axis=1)):
+    for column in np.flatnonzero(is_wild.any(axis=1)).tolist():
         value = fits.terms[fits.mains(column)[0]]
         predicted = value - fits.residuals[column][0]
         explained = predicted**2 @ fits.shares
