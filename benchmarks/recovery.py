@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.util import find_spec
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -119,6 +120,27 @@ def simulated(methods: dict[str, Method], repeats: int) -> Iterator[Row]:
             yield {"kind": kind, "method": name} | results.sum().to_dict() | precision
 
 
+def calibration(repeats: int) -> Iterator[Row]:
+    """How often links are true, by their probability, in tables that leave many in doubt."""
+    for share in 0.0, 0.15:
+        found = []
+        for kind, rows, seed in product(
+            KINDS, (100, 400), range(FIRST_SEED, FIRST_SEED + 3 * repeats)
+        ):
+            frame, truth = simulate(kind, rows, 10, seed)
+            frame = frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
+            edges, directed = (
+                om.exact(frame, quiet=True).edges.to_numpy(),
+                adjacency(truth, frame.columns),
+            )
+            found.append([(own + own.T)[np.triu_indices(10, 1)] for own in (edges, directed)])
+        links, is_true = np.hstack(found)
+        for low, high in pairwise([0, 0.05, 0.2, 0.45, 0.75, 0.97, 1.01]):
+            is_in = (low <= links) & (links < high)
+            given, true = links[is_in].mean(), is_true[is_in].mean()
+            yield {"gaps": share, "links": is_in.sum(), "given": given, "true": true}
+
+
 def public(methods: dict[str, Method], shared: Path) -> Iterator[Row]:
     for table, graph in PUBLIC_TABLES.items():
         frame = pd.read_csv(table_path(shared, table))
@@ -162,7 +184,9 @@ def shuffled(shared: Path) -> Iterator[Row]:
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=2, help="tables of each kind and size")
-    parser.add_argument("--only", choices=["simulated", "public", "pairs", "shuffled"])
+    parser.add_argument(
+        "--only", choices=["simulated", "calibration", "public", "pairs", "shuffled"]
+    )
     parser.add_argument("--methods", nargs="+", default=["default", "bge", "FLOP", "bnlearn"])
     parser.add_argument("--rscript", type=Path, help="an Rscript that has bnlearn")
     arguments = parser.parse_args()
@@ -174,6 +198,7 @@ def main() -> None:
     methods = {name: own for name, own in methods.items() if name in arguments.methods}
     for name, rows in {
         "simulated": simulated(methods, arguments.repeats),
+        "calibration": calibration(arguments.repeats),
         "public": public(methods, arguments.shared),
         "pairs": pairs(arguments.shared),
         "shuffled": shuffled(arguments.shared),

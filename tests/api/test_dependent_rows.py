@@ -286,3 +286,9 @@ def test_the_difference_command_writes_its_table(rng, tmp_path):
     result = CliRunner().invoke(main, ["difference", *map(str, arguments)])
     assert result.exit_code == 0 and "size in f" in result.stdout
     assert set(pd.read_csv(tmp_path / "d" / "difference.csv").iloc[0, :2]) == {"a", "b"}
+
+
+def test_random_walks_do_not_fit_one_another_by_their_curves(rng):
+    walks = rng.normal(size=(25, 200, 4)).cumsum(axis=1)
+    frames = [pd.DataFrame(own, columns=[*"abcd"]).assign(t=range(200)) for own in walks]
+    assert sum(len(claimed(run(frame, time="t"))) for frame in frames) <= 1

@@ -1,6 +1,6 @@
 """The family scores of one set of independent rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from math import comb
 from typing import Any
@@ -12,7 +12,7 @@ from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, pack_parents
 from ordermcmc.core.memo import Memo
 from ordermcmc.models.flexible import constants
 from ordermcmc.models.flexible.conditional import Blocks, Regression, Regressors
-from ordermcmc.models.flexible.expansion import Expansion
+from ordermcmc.models.flexible.expansion import Expansion, Factors
 from ordermcmc.models.flexible.large_families import Scoring, score_families, score_subsets
 from ordermcmc.models.flexible.margins import is_nominal
 from ordermcmc.models.flexible.penalties import link_penalties, misfit_penalties
@@ -133,29 +133,42 @@ def _given(gram: Floats, terms: Ints) -> tuple[Floats, int]:
 
 
 def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
-    """Main terms have a flat prior, and their Occam factor is among the penalties."""
-    nodes, chosen, alone = relevance.design.nodes, constants.CHOSEN, (NO_PARENT, NO_PARENT)
+    """Main terms have a flat prior, and their Occam factor is among the penalties.
+
+    Persistent series fit one another by chance in any shape, so a child's curves and products also
+    need its own last value among the parents.
+    """
+    nodes, alone = relevance.design.nodes, (NO_PARENT, NO_PARENT)
+    columns = relevance.design.columns
     mains = [expansion.main_terms([parent]) for parent in range(nodes)]
     lines: list[_Block] = [(1.0, alone, own, np.full(len(own), FLAT_PRIOR)) for own in mains]
     start, blocks = np.zeros((nodes, nodes + 1), np.int64), list[_Block]()
     for child in range(nodes):
         offered = [[own] for own in lines]
-        variances = relevance.series[child] * ~relevance.is_main * (relevance.owner < nodes)
-        for parent in np.unique(relevance.owner[variances > 0]):
-            own = np.flatnonzero(variances * (relevance.owner == parent))
-            terms = expansion.first[parent] + relevance.place[own]
-            offered[parent].append((chosen.curve_chance, alone, terms, 1 / rows / variances[own]))
-        for factors, variance in sorted(relevance.products[child].items(), key=lambda own: -own[1]):
-            if factors not in expansion.block_of:  # The trend has none.
-                continue
-            terms = expansion.of_block(expansion.block_of[factors])
-            ridges = np.full(len(terms), 1 / rows / variance)
-            parents = {own for own in factors if own < nodes}  # A covariate is always there.
-            for parent in parents:
-                partners = (*parents - {parent}, *alone)[:2]
-                offered[parent].append((chosen.product_chance, partners, terms, ridges))
+        last = {j for j in range(nodes) if columns[j].past == (columns[child].name, 1)}
+        for factors, chance, terms, variances in _nonlinear_blocks(expansion, relevance, child):
+            needed = {own for own in factors if own < nodes}  # A covariate is always there.
+            needed |= last if 0 < len(needed) < 3 else set()
+            for parent in needed:
+                partners = (*needed - {parent}, *alone)[:2]
+                offered[parent].append((chance, partners, terms, 1 / rows / variances))
         start[child] = len(blocks) + np.cumsum([0, *map(len, offered)])
         blocks += [block for own in offered for block in own]
     chances, needs, *entries = zip(*blocks, strict=True)
     begin = np.cumsum([0, *map(len, entries[0])])
     return Blocks(start, np.array(chances), np.array(needs), begin, *map(np.concatenate, entries))
+
+
+def _nonlinear_blocks(
+    expansion: Expansion, relevance: Relevance, child: int
+) -> Iterator[tuple[Factors, float, Ints, Floats]]:
+    """The columns, prior probability, terms and prior variances of each curve and product."""
+    variances = relevance.series[child] * ~relevance.is_main
+    for parent in np.unique(relevance.owner[variances > 0]).tolist():
+        own = np.flatnonzero(variances * (relevance.owner == parent))
+        terms = expansion.first[parent] + relevance.place[own]
+        yield (parent,), constants.CHOSEN.curve_chance, terms, variances[own]
+    for factors, variance in sorted(relevance.products[child].items(), key=lambda own: -own[1]):
+        if factors in expansion.block_of:  # The trend has none.
+            terms = expansion.of_block(expansion.block_of[factors])
+            yield factors, constants.CHOSEN.product_chance, terms, np.full(len(terms), variance)
