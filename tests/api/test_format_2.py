@@ -76,18 +76,18 @@ def test_a_run_resumes_with_its_model(name, tmp_path):
     assert ((post.links > 0.95) == (stored.links > 0.95)).all(axis=None)
 
 
-def test_a_clustered_run_starts_its_chains_again_under_todays_score_and_only_once(tmp_path):
-    first = resumed("panel", tmp_path)
+@pytest.mark.parametrize("name", ["panel", "gaps"])
+def test_a_mixed_run_starts_its_chains_again_under_todays_score_and_only_once(name, tmp_path):
+    first = resumed(name, tmp_path)
     again = pipeline.run(
-        STORED / "panel.csv", OPTIONS["panel"], out=tmp_path, resume=True, report=False
+        STORED / f"{name}.csv", OPTIONS[name], out=tmp_path, resume=True, report=False
     )
     assert ["start again" in " ".join(own.warnings) for own in (first, again)] == [True, False]
     pd.testing.assert_frame_equal(first.edges, again.edges)
 
 
-@pytest.mark.parametrize("name", ["categorical", "gaps"])
-def test_the_chains_go_on_from_where_they_stood(name, tmp_path, monkeypatch):
-    states = []
+def test_the_chains_go_on_from_where_they_stood(tmp_path, monkeypatch):
+    name, states = "categorical", []
 
     def stop(run, workers):
         states.extend(chain.state for chain in run.chains)

@@ -24,6 +24,9 @@ NOTHING_LEFT = 1e-9
 FLAT_PRIOR = 1e-6
 """A ridge that only keeps collinear terms apart."""
 
+MOSTLY_NEWS = 0.75
+"""A series is persistent if its past leaves less than this share of its variance."""
+
 MOST_WORDS = 1 << 24
 """Of the memo of g. A full one is replaced."""
 
@@ -135,8 +138,8 @@ def _given(gram: Floats, terms: Ints) -> tuple[Floats, int]:
 def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
     """Main terms have a flat prior, and their Occam factor is among the penalties.
 
-    Persistent series fit one another by chance in any shape, so a child's curves and products also
-    need its own last value among the parents.
+    Persistent series fit one another by chance in any shape. So such a child's curves and products
+    of present columns also need its own last value among the parents.
     """
     nodes, alone = relevance.design.nodes, (NO_PARENT, NO_PARENT)
     columns = relevance.design.columns
@@ -145,10 +148,12 @@ def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
     start, blocks = np.zeros((nodes, nodes + 1), np.int64), list[_Block]()
     for child in range(nodes):
         offered = [[own] for own in lines]
+        is_persistent = (relevance.news[child] ** 2 @ relevance.shares < MOSTLY_NEWS).any()
         last = {j for j in range(nodes) if columns[j].past == (columns[child].name, 1)}
         for factors, chance, terms, variances in _nonlinear_blocks(expansion, relevance, child):
             needed = {own for own in factors if own < nodes}  # A covariate is always there.
-            needed |= last if 0 < len(needed) < 3 else set()
+            if is_persistent and len(needed) < 3 and not all(columns[j].past[1] for j in needed):
+                needed |= last
             for parent in needed:
                 partners = (*needed - {parent}, *alone)[:2]
                 offered[parent].append((chance, partners, terms, 1 / rows / variances))
