@@ -36,7 +36,7 @@ class Constants(NamedTuple):
     rounds: int = 3
     """Of boosting. A parent may show only when another has been regressed out."""
 
-    heredity: float = 0.5
+    heredity: float = 1.0
     """The prior variance of a product of columns that are close to a nonlinear child."""
 
     closeness: float = 0.3

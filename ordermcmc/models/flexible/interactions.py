@@ -11,7 +11,7 @@ from ordermcmc.models.flexible.evidence import clearness, log_bayes_factors
 from ordermcmc.models.flexible.expansion import MOST_PRODUCT_TERMS, Factors
 from ordermcmc.models.gaussian.scatter import covariance
 
-MOST_FOUND, MOST_NEIGHBOURS = 6, 7
+MOST_FOUND, MOST_LABELS, MOST_NUMBERS = 6, 5, 7
 """Of a child's new products in a round, and of the columns whose products it is offered unseen."""
 
 MOST_WORK = 1.3e9
@@ -69,7 +69,9 @@ def unseen_products(
 
     A regression on all columns may hide them, because it holds the child's own children too.
     """
-    near = nearness - np.sort(nearness)[:-MOST_NEIGHBOURS].max(initial=0)
+    of_labels = np.sort(nearness[is_label])[:-MOST_LABELS].max(initial=0)
+    of_numbers = np.sort(nearness[~is_label])[:-MOST_NUMBERS].max(initial=0)
+    near = nearness - np.where(is_label, of_labels, of_numbers)
     for size in 2, 3:
         for own in map(list, combinations(np.flatnonzero(near > 0).tolist(), size)):
             variance = constants.CHOSEN.heredity * nonlinearity * near[own].prod() ** (1 / size)
