@@ -178,6 +178,7 @@ def invention(seeds: range) -> None:
         models = [build_model(read_dataset(own > 0 if is_cut else own)) for own in tables]
         for gain in (FAINT_GAIN, 0):
             found = [clear_causes(own, own, np.random.default_rng(0), gain) for own in models]
+            found = [own and own.clearness > 0.5 for own in found]
             row = {"world": name, "cut in two": is_cut, "FAINT_GAIN": gain}
             rows.append(row | {"invented": sum(map(bool, found))})
     show(rows)

@@ -166,7 +166,9 @@ def _sharing_a_cause(post: Result) -> list[list[int]]:
         return [sorted(map(post.dataset.index, own.variables)) for own in causes]
     model = build_model(post.dataset)
     clear = clear_causes(model, scored_model(model), np.random.default_rng(0), faint_gain=0)
-    return [np.flatnonzero(own).tolist() for own in clear[0].best.loadings.T] if clear else []
+    if not clear or clear.clearness <= 0.5:
+        return []
+    return [sorted(clear.columns[own != 0].tolist()) for own in clear.found.best.loadings.T]
 
 
 def _rerun(post: Posterior, dataset: Dataset, options: Options, workers: Workers) -> Posterior:

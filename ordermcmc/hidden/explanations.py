@@ -11,15 +11,14 @@ from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.data.dataset import Column
 from ordermcmc.families.model import Model, build_model
-from ordermcmc.hidden.finding import clear_causes, is_exogenous
+from ordermcmc.hidden.finding import STEPS, Causes, clear_causes, is_exogenous
 from ordermcmc.hidden.linear import Linear
 from ordermcmc.hidden.moves import with_general_cause
 from ordermcmc.hidden.rivals import aligned, rival
-from ordermcmc.hidden.scores import Scores
 from ordermcmc.hidden.search import TIME_SHARE
 from ordermcmc.hidden.values import completed_values, imputed_values
 
-RIVALS, MOST_COLUMNS_WITH_RIVALS = 7, 20
+MOST_COLUMNS_WITH_RIVALS = 20
 """Each rival costs a run. Many columns pin a broad cause down, and gain little from them."""
 
 IMPUTATIONS, MOST_CELLS = 16, 5e6
@@ -57,14 +56,20 @@ def hidden_causes(model: Model, scored: Model, with_rivals: bool = True) -> Hidd
     if not model.options.hidden:
         return None
     rng = np.random.default_rng(0)
-    if not (clear := clear_causes(model, scored, rng)):
+    clear = clear_causes(model, scored, rng)
+    if clear and not with_rivals:  # One run must decide.
+        clear = clear._replace(clearness=1.0) if clear.clearness > 0.5 else None
+    if not clear:
         return None
-    found, scores, most = clear
-    rivals = RIVALS * (with_rivals and len(model.dataset.columns) <= MOST_COLUMNS_WITH_RIVALS)
-    models = [found.best, *(rival(found, scores, most, rng) for _ in range(rivals))]
+    found, scores, most = clear.found, clear.scores, clear.most
+    rivals = with_rivals and len(model.dataset.columns) <= MOST_COLUMNS_WITH_RIVALS
+    count = STEPS if rivals or clear.clearness < 1 else 1
+    models = [found.best] * round(count * clear.clearness)
+    models[1:] = (rival(found, scores, most, rng) if rivals else own for own in models[1:])
     models = [with_general_cause(own) if own.causes < most else own for own in models]
+    models += [found.dag] * (count - len(models))
     groups = aligned(models)
-    explanations = [_explanation(model, own, len(models), scores, rng) for own in groups]
+    explanations = [_explanation(model, own, len(models), clear, rng) for own in groups]
     labelled = [own for group in groups for own in group]
     counts = np.sum([own.loadings.any(axis=0) for own in labelled], axis=0).clip(1)
     record = {
@@ -77,22 +82,25 @@ def hidden_causes(model: Model, scored: Model, with_rivals: bool = True) -> Hidd
         "has_sizes": labelled[0].loadings.any(axis=0).tolist(),
     }
     expected = sum(own.weights for own in labelled) / counts[:, None] @ scores.values
+    expected = expected[:, np.argsort(clear.rows)]
     warnings = (SEARCHES_DISAGREE.format(len(found.ends)),) * (found.agreeing < 2 and not rivals)
     return Hidden(model, explanations, expected, record, warnings, has_spent(TIME_SHARE))
 
 
 def _explanation(
-    model: Model, group: list[Linear], total: int, scores: Scores, rng: Generator
+    model: Model, group: list[Linear], total: int, clear: Causes, rng: Generator
 ) -> Explanation:
     """Of a `total` of linear models, the `group` have the same structure."""
-    dataset, values = model.dataset, completed_values(group[0], scores, rng)
+    dataset, scores, rows = model.dataset, clear.scores, np.argsort(clear.rows)
+    values = completed_values(group[0], scores, rng)[:, rows]
     affordable = MOST_CELLS / max(values.size, len(dataset.columns) ** 2)
     each = max(int(np.clip(affordable, 3, IMPUTATIONS)) // total, 1)
-    imputations = np.array([imputed_values(own, scores, rng) for own in group * each])
+    imputations = np.array([imputed_values(own, scores, rng) for own in group * each])[..., rows]
     # A filled cell follows the values in the run's own table, so its row keeps those.
     has_gap = np.any([column.gaps for column in dataset.all_columns], axis=0)
     imputations = np.where(has_gap, values, imputations)
-    undriven = is_exogenous(model) | (scores.is_regular & ~group[0].evidence.may_be_driven)
+    undriven = is_exogenous(model)
+    undriven[clear.columns] |= scores.is_regular & ~group[0].evidence.may_be_driven
     return Explanation(_extended(model, values, undriven), len(group) / total, imputations)
 
 

@@ -1,13 +1,17 @@
 """Whether a table shows hidden causes, clearly enough for the default."""
 
 import re
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from ordermcmc.core.arrays import Bools
+from ordermcmc.core.arrays import Bools, Ints
 from ordermcmc.core.errors import InputError
+from ordermcmc.data.canonical import canonical_order
 from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.design import Design
 from ordermcmc.data.stacking import with_gaps_from
 from ordermcmc.data.suggestions.traits import birth_traits
 from ordermcmc.data.suggestions.words import words_of
@@ -26,8 +30,11 @@ CLEAR_GAIN = 3.0
 FAINT_GAIN = 0.005
 """In nats a row. A cause can gain about that much by standing for faint effects that add up."""
 
-RELIABLE = 0.7
-"""The share of its variance that the columns must reveal of at least one cause."""
+DOUBTFUL_MARGINS, STEPS = (-3.0, 1.5), 8
+"""Between these margins over what they need, causes go from absent to sure, in so many steps."""
+
+RELIABLE = 0.66, 0.74
+"""The share of its variance that the columns must reveal of a cause: from too little to enough."""
 
 ALIKE, CLEAN = 0.85, 0.8
 """In a study of people, one kind of column must hold the first share of the squared loadings, or
@@ -53,35 +60,60 @@ def _obstacle(model: Model) -> str:
     return "with `max_parents=0`" * (model.options.max_parents == 0)
 
 
+class Causes(NamedTuple):
+    """What was `found` in the `scores`, of at `most` so many causes, and how clearly, up to 1.
+
+    The scores hold the table's `rows` and `columns` in that order.
+    """
+
+    found: Found
+    scores: Scores
+    most: int
+    clearness: float
+    rows: Ints
+    columns: Ints
+
+
 def clear_causes(
     model: Model, scored: Model, rng: Generator, faint_gain: float = FAINT_GAIN
-) -> tuple[Found, Scores, int] | None:
-    """The causes, the scores that they rest on, and the most that there may be.
-
-    Where a number was asked for, they need only beat the best DAG.
-    """
+) -> Causes | None:
+    """Where a number was asked for, they need only beat the best DAG."""
     dataset, is_auto = model.dataset, model.options.hidden == "auto"
     is_suitable = len(dataset.columns) <= MOST_COLUMNS and dataset.rows >= FEWEST_ROWS
     if _obstacle(model) or (is_auto and not is_suitable) or len(dataset.columns) < FEWEST_COLUMNS:
         return None
     table = scored.scorer.tables()[0]  # It has no wild cells, which would make a hub look hidden.
     table = with_gaps_from(dataset, table) if dataset.has_gaps else table
+    is_gap = np.array([column.gaps for column in dataset.columns])
+    rows, columns = canonical_order(dataset.columns, is_gap, dataset.row_weights())
+    model, table = _with_columns(model, columns), _sorted(table, columns).take(rows)
     scores, most = linear_scores(table), MOST_CAUSES if is_auto else int(model.options.hidden)
     if scores.freedom < FEWEST_ROWS / 2:
         return None
 
-    def search(own: Scores, is_first: Bools) -> Found | None:
+    def search(own: Scores, is_first: Bools) -> tuple[Found, float]:
         found = Search(_evidence(model, own, is_first), most, rng).run()
-        is_better = found.best.causes and found.gain > 0
-        return found if is_better and (not is_auto or _is_clear(found, model, faint_gain)) else None
+        if not (found.best.causes and found.gain > 0):
+            return found, 0.0
+        return found, _clearness(found, model, faint_gain) if is_auto else 1.0
 
-    found = search(scores, is_first := np.zeros(len(dataset.columns), bool))
-    if found and (is_first := _may_act_through(found.best, model)).any():
-        found = search(scores, is_first)
-    if not found:
-        return None
-    nearer = _with_hubs_straightened(scores, table, found.best)
-    return (found, scores, most) if nearer is scores or search(nearer, is_first) else None
+    found, clearness = search(scores, is_first := np.zeros(len(dataset.columns), bool))
+    if clearness and (is_first := _may_act_through(found.best, model)).any():
+        found, clearness = search(scores, is_first)
+    if clearness and (nearer := _with_hubs_straightened(scores, table, found.best)) is not scores:
+        clearness = min(clearness, search(nearer, is_first)[1])
+    return Causes(found, scores, most, clearness, rows, columns) if clearness else None
+
+
+def _with_columns(model: Model, columns: Ints) -> Model:
+    """With the table and the knowledge in that order. It no longer serves to score."""
+    pairs = np.ix_(columns, columns)
+    design = Design.of(_sorted(model.dataset, columns), model.forbidden[pairs])
+    return replace(model, design=design, required=model.required[pairs], bound=None)
+
+
+def _sorted(dataset: Dataset, columns: Ints) -> Dataset:
+    return replace(dataset, columns=tuple(dataset.columns[own] for own in columns))
 
 
 def _with_hubs_straightened(scores: Scores, table: Dataset, best: Linear) -> Scores:
@@ -100,7 +132,7 @@ def _evidence(model: Model, scores: Scores, is_first: Bools) -> Evidence:
     # A cause shows in sets of four columns, and a filled cell is no evidence of it.
     seen = (1 - np.mean([column.gaps.mean() for column in dataset.columns])) ** 4
     return Evidence(
-        scores.correlation(dataset.row_weights()),
+        scores.correlation(scores.units.weights).round(9),  # Rounding must not steer the search.
         1 / (1 / max(seen * scores.freedom, 2) + 1 / MOST_ROWS),
         forbidden=model.forbidden & ~model.forbidden.T,
         required=model.required,
@@ -132,17 +164,18 @@ def _may_act_through(best: Linear, model: Model) -> Bools:
     return np.asarray(is_treatment & (is_child * later > 0.5).any(axis=1))
 
 
-def _is_clear(found: Found, model: Model, faint_gain: float) -> bool:
+def _clearness(found: Found, model: Model, faint_gain: float) -> float:
+    """It rises by degrees, so that no single row decides between all the links and none."""
     best, dataset = found.best, model.dataset
     unexplained = len(dataset.columns) * (1 - best.explained.clip(0, 1).mean())
-    if found.gain < CLEAR_GAIN + faint_gain * best.evidence.rows + unexplained:
-        return False
-    if 1 - np.diag(best.spread).min() < RELIABLE:
-        return False
+    margin = found.gain - CLEAR_GAIN - faint_gain * best.evidence.rows - unexplained
+    by_gain = np.interp(margin, DOUBTFUL_MARGINS, (0, 1))
+    by_reliability = np.interp(1 - np.diag(best.spread).min(), RELIABLE, (0, 1))
     # A cohort's measures, diagnoses and outcomes share a "severity" that would hide their links.
     has_survival = any(column.is_survival for column in dataset.columns)
     is_cohort = birth_traits(dataset.columns) or has_survival
     kinds = [min(len(column.levels), 3) + 4 * column.is_survival for column in dataset.columns]
     shares = np.bincount(kinds, (best.loadings**2).sum(axis=1))
     is_alike = shares.max() >= ALIKE * shares.sum()
-    return bool(not is_cohort or is_alike or best.explained.mean() >= CLEAN)
+    is_plausible = not is_cohort or is_alike or best.explained.mean() >= CLEAN
+    return round(STEPS * by_gain * by_reliability * bool(is_plausible)) / STEPS

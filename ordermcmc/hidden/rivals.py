@@ -24,10 +24,10 @@ def rival(found: Found, scores: Scores, most: int, rng: Generator) -> Linear:
 def aligned(models: list[Linear]) -> list[list[Linear]]:
     """In groups that have the same links and children. All get as many causes, some childless.
 
-    The first is the best that has the median number. Its strongest cause comes first, and each
+    The first is the best with the median number, if any. Its strongest cause comes first, and each
     rises with its children. Each cause of another takes the place of the one most like it.
     """
-    counts = sorted(own.causes for own in models)
+    counts = sorted(own.causes for own in models if own.causes)
     usual = [own for own in models if own.causes == counts[len(counts) // 2]]
     lead = _padded(max(usual, key=lambda own: own.score), counts[-1])
     lead = lead.keeping(np.argsort(-(lead.loadings**2).sum(axis=0), kind="stable"))

@@ -73,14 +73,14 @@ def _on_hidden(post: Result, labels: list[str]) -> list[Finding]:
         more = f" The table reveals {reliability:.0%} of its variance."
         more += f" It is correlated with {some(related)}." * bool(related)
         details.append((f"{lead} an unmeasured cause, {name}: {some(named)}.", more))
+    number = post.diagnostics.get("hidden", {}).get("number", [1])
     if not details:
-        return []
-    number = post.diagnostics["hidden"]["number"]
+        doubt = f"A cause may be hidden (probability {1 - number[0]:.2f}). The links allow for it."
+        return [Finding(doubt, ())] * (0 < number[0] < 1)
     odds = [f"{count} ({chance:.2f})" for count, chance in enumerate(number) if chance]
-    lead = (
-        f"The table shows {counted(len(details), 'hidden cause')}, which all links and effects "
-        f"allow for.{f' The number may be {some(odds)}.' * (len(odds) > 1)}"
-    )
+    shows = f"{'hints at' if number[0] else 'shows'} {counted(len(details), 'hidden cause')}"
+    lead = f"The table {shows}, which all links and effects allow for."
+    lead += f" The number may be {some(odds)}." * (len(odds) > 1)
     return [Finding(lead, tuple(details))]
 
 

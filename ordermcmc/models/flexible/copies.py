@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
+from ordermcmc.data.canonical import canonical_order
 from ordermcmc.data.clusters import Clusters
-from ordermcmc.data.dataset import Column, Dataset
+from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.margins import standardised
 
 
 class Lagged(NamedTuple):
@@ -30,12 +30,8 @@ class Copies:
 
     def __init__(self, design: Design, is_gap: Bools, count: int, rng: np.random.Generator) -> None:
         self.design, self.count, self.rng, dataset = design, count, rng, design.dataset
-        ranks = np.array([np.unique(c.values, return_inverse=True)[1] + 1 for c in design.columns])
-        ranks *= ~is_gap
-        # The draws follow an order of the rows and columns that their values alone decide.
-        keys = [*zip(*map(_shape, design.columns), strict=True), np.sin(ranks).sum(axis=1)]
-        self.columns = np.lexsort([*np.round(keys, 5), is_gap.sum(axis=1)]).tolist()
-        rows = np.lexsort(np.vstack([ranks[self.columns], dataset.row_weights()]))
+        rows, columns = canonical_order(design.columns, is_gap, dataset.row_weights())
+        self.columns = columns.tolist()
         has_gap = is_gap.sum(axis=0)[rows] > 0
         self.complete, self.gappy = rows[~has_gap], rows[has_gap]
         self.rows = np.append(self.complete, np.tile(self.gappy, count))
@@ -125,10 +121,3 @@ class Copies:
                 sources = sources[cells[near][sources].searchsorted(cells[far][rows])]
                 self.lagged[near].append(Lagged(far, rows, sources))
                 self.is_drawn[far, rows] = False
-
-
-def _shape(column: Column) -> Floats:
-    """Its third and fourth moments, which have no units."""
-    seen = column.values[~column.gaps].astype(float)
-    scores = standardised(seen, np.ones(len(seen)) / len(seen)) if len(seen) else np.zeros(1)
-    return np.array([np.mean(scores**3), np.mean(scores**4)])
