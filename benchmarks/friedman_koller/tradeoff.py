@@ -30,7 +30,7 @@ from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.search.averaging import CLIMBS_PER_ROUND, Search
+from ordermcmc.inference.search.averaging import CLIMBS_PER_ROUND, DagSearch
 
 TABLES = 10
 SECONDS = 0.5
@@ -88,9 +88,9 @@ def estimates(dataset: Dataset, seed: int) -> Iterator[Features]:
 
 
 def climbed_set(table: FamilyTable, seed: int) -> Features:
-    Search(table, seed).restart(1, SERIAL)  # Loads the kernels.
+    DagSearch(table, seed).restart(1, SERIAL)  # Loads the kernels.
     deadline = time.thread_time() + SECONDS
-    search = Search(table, seed)
+    search = DagSearch(table, seed)
     search.restart(1, SERIAL)
     while time.thread_time() < deadline:
         search.restart(CLIMBS_PER_ROUND, SERIAL)
@@ -103,7 +103,7 @@ def bootstrap(dataset: Dataset, seed: int) -> Features:
     for resample in range(RESAMPLES):
         rows = rng.integers(dataset.rows, size=dataset.rows)
         table = score(take_rows(dataset, rows), BOOTSTRAP.options)
-        search = Search(table, RESAMPLES * seed + resample)
+        search = DagSearch(table, RESAMPLES * seed + resample)
         for climbs in (1, CLIMBS_PER_ROUND):
             search.restart(climbs, SERIAL)
         families += unpack_parents(table.parents[search.found.dags[0]])

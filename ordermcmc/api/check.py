@@ -186,7 +186,7 @@ def _rerun(post: Posterior, dataset: Dataset, options: Options, workers: Workers
             and not model.needs_imputation
         )
         options = options.with_sampling(method="exact" if can_sum else "order")
-    again = infer(model, options, workers=workers, with_rivals=False)
+    again = infer(model, options, workers=workers, with_bootstrap=False)
     if again.estimates.interrupted:
         raise KeyboardInterrupt
     return again

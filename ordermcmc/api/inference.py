@@ -81,11 +81,11 @@ def infer(
     checkpoint: Checkpoint | None = None,
     seconds: Stopwatch | None = None,
     command: str = "",
-    with_rivals: bool = True,
+    with_bootstrap: bool = True,
 ) -> Posterior:
     """Score the model, unless its `table` is given, and run the method. The seed must be set.
 
-    Without rivals, any hidden causes are those of their best explanation, which takes one run.
+    Without the bootstrap, any hidden causes are those of their best explanation: one run.
     """
     seconds = Stopwatch() if seconds is None else seconds
     context = Context(workers, progress, checkpoint, model)
@@ -93,7 +93,9 @@ def infer(
         with seconds.stage("scoring"):
             scored = scored_model(model, workers, progress)
             hidden = (
-                None if table else _hidden(model, scored, options.sampling, progress, with_rivals)
+                None
+                if table
+                else _hidden(model, scored, options.sampling, progress, with_bootstrap)
             )
         if hidden is None:
             return _run(model, scored, table, options, context, seconds, command)
@@ -104,13 +106,13 @@ def infer(
 
 
 def _hidden(
-    model: Model, scored: Model, sampling: SamplingOptions, progress: Progress, with_rivals: bool
+    model: Model, scored: Model, sampling: SamplingOptions, progress: Progress, with_bootstrap: bool
 ) -> Hidden | None:
     """By default, they are left out if they would make the table too wide for the method."""
     if model.options.hidden:
         progress.stage("Looking for hidden causes")
-    with_rivals &= sampling.method not in ("enumerate", "hillclimb")  # Their DAGs are weighted.
-    if hidden := hidden_causes(model, scored, with_rivals):
+    with_bootstrap &= sampling.method not in ("enumerate", "hillclimb")  # Their DAGs are weighted.
+    if hidden := hidden_causes(model, scored, with_bootstrap):
         try:
             check_method(hidden.explanations[0].model, sampling)
         except InputError:

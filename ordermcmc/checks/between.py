@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ordermcmc.checks.terms import Terms
+from ordermcmc.checks.terms import CheckedTerms
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.deadline import time_limit
 from ordermcmc.core.errors import InputError
@@ -32,7 +32,10 @@ def links_between(post: Result) -> pd.DataFrame:
             f"Links between subjects need {FEWEST_SUBJECTS} or more of them. Name their column "
             "with `cluster`."
         )
-    terms, clusters = Terms(dataset, dataset.rows), Clusters(dataset.subjects, dataset.weights)
+    terms, clusters = (
+        CheckedTerms(dataset, dataset.rows),
+        Clusters(dataset.subjects, dataset.weights),
+    )
     variables = np.array([own for own in range(len(post.labels)) if terms.has_order(own)], int)
     if len(variables) < 2:
         raise InputError("Links between subjects need two columns with an order, or two labels.")
@@ -63,7 +66,7 @@ def links_between(post: Result) -> pd.DataFrame:
     return table.sort_values("between", ascending=False, kind="stable", ignore_index=True)
 
 
-def _adjusted(terms: Terms, variables: list[int], is_seen: Bools) -> Floats:
+def _adjusted(terms: CheckedTerms, variables: list[int], is_seen: Bools) -> Floats:
     """By [variable, row], normal scores less what the covariates explain, but for the past."""
     dataset = terms.dataset
     given = terms.given(range(len(dataset.columns) + len(dataset.lagged), len(terms.columns)))

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ordermcmc.checks.sizes import PROBABLE, Link, sized_links
+from ordermcmc.checks.sizes import PROBABLE, SizedLink, sized_links
 from ordermcmc.core.arrays import NO_PARENT, Floats
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.queries.tables import label_index
@@ -23,7 +23,7 @@ def size_table(post: Result) -> pd.DataFrame:
     link is not monotone, or an end has several labels in no order.
     """
     sized = sized_links(post)
-    table = pd.DataFrame([*sized.links, *sized.lagged], columns=Link._fields)
+    table = pd.DataFrame([*sized.links, *sized.lagged], columns=SizedLink._fields)
     present = [post.dataset.index(column.past[0]) for column in post.dataset.lagged]
     labels = label_index(post.dataset)[[*range(len(post.labels)), *present]]
     ends = {end: labels[table[end].to_numpy(int)] for end in ("source", "target")}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordermcmc.checks.sizes import PROBABLE, Link, Sized
+from ordermcmc.checks.sizes import PROBABLE, Sized, SizedLink
 from ordermcmc.checks.terms import residuals
 from ordermcmc.core.arrays import Floats
 
@@ -41,7 +41,7 @@ def double_colliders(sized: Sized) -> list[tuple[int, int]]:
     ]
 
 
-def _has_two_colliders(link: Link, causes: list[set[int]], r: Floats, error: float) -> bool:
+def _has_two_colliders(link: SizedLink, causes: list[set[int]], r: Floats, error: float) -> bool:
     """In a → b — c ← d, a would reach c, or d would reach b, whichever way the link pointed."""
 
     def stops_at(near: int, far: int) -> bool:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.checks.sizes import Link, sized_links
-from ordermcmc.checks.terms import MOST_LEVELS, Terms, residuals
+from ordermcmc.checks.sizes import SizedLink, sized_links
+from ordermcmc.checks.terms import MOST_LEVELS, CheckedTerms, residuals
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.subsampling import systematic
 from ordermcmc.effects.g_formula import outcome_of_values
@@ -37,7 +37,7 @@ class Curve(NamedTuple):
     fitted: Floats = np.empty(0)
 
 
-def curve_of(terms: Terms, link: Link) -> Curve | None:
+def curve_of(terms: CheckedTerms, link: SizedLink) -> Curve | None:
     """None if the table is too small, or if censoring makes a mean meaningless."""
     source, target = terms.columns[link.source], terms.columns[link.target]
     rows = np.flatnonzero(terms.rows_of(link.source, link.target))
@@ -72,7 +72,7 @@ def curve_of(terms: Terms, link: Link) -> Curve | None:
     return Curve(places, seen, errors, adjusted, level)
 
 
-def fitted_curve(post: Result, terms: Terms, link: Link) -> Curve | None:
+def fitted_curve(post: Result, terms: CheckedTerms, link: SizedLink) -> Curve | None:
     """With the target's means under the run's model of its family.
 
     The other parents keep their values in the table, as in a plot of partial dependence.

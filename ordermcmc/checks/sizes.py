@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.checks.terms import Terms, residuals
+from ordermcmc.checks.terms import CheckedTerms, residuals
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
@@ -24,7 +24,7 @@ MONOTONE_SHARE = 0.6
 """A link has a sign if a straight line gives this much of its size."""
 
 
-class Link(NamedTuple):
+class SizedLink(NamedTuple):
     """`source` numbers an input, so with a `lag` it is a lagged column. `given` are inputs too.
 
     `sign` is 0 at a category of several labels, and where the link is not monotone. `size` is from
@@ -51,9 +51,9 @@ class Link(NamedTuple):
 class Sized(NamedTuple):
     """Links within one time, likeliest first, and the probable ones from other variables' pasts."""
 
-    links: list[Link]
-    lagged: list[Link]
-    terms: Terms
+    links: list[SizedLink]
+    lagged: list[SizedLink]
+    terms: CheckedTerms
 
 
 @kept
@@ -63,15 +63,15 @@ def sized_links(post: Result) -> Sized:
     if post.with_hidden:
         return _measured(sized_links(post.with_hidden), dataset)
     number = {label: place for place, label in enumerate(post.labels)}
-    found: dict[frozenset[int], Link] = {}
+    found: dict[frozenset[int], SizedLink] = {}
     for graph in (consensus(post), consensus(post, WEAKEST)):
         for row in (*graph.edges.itertuples(), *graph.dropped.itertuples()):
             ends = number[row.source], number[row.target]
-            found.setdefault(frozenset(ends), Link(*ends, row.strength, bool(row.directed)))
+            found.setdefault(frozenset(ends), SizedLink(*ends, row.strength, bool(row.directed)))
     links = sorted(found.values(), key=lambda link: -link.probability)
     always, chances = Design.of(dataset).always, by_lagged_column(dataset, post.estimates.features)
     lagged = [
-        Link(n + place, target, chances[0, place, target], True, dataset.lagged[place].past[1])
+        SizedLink(n + place, target, chances[0, place, target], True, dataset.lagged[place].past[1])
         for place, target in np.argwhere(chances[0] >= PROBABLE).tolist()
         if not always[n + place, target]
     ]
@@ -80,9 +80,9 @@ def sized_links(post: Result) -> Sized:
     for link in (*links, *lagged):
         is_parent[link.source, link.target] |= link.probability >= PROBABLE
     rows = np.clip(ROWS_IN_ALL // (len(links) + len(lagged) + 1), FEWEST_ROWS, MOST_ROWS)
-    terms = Terms(dataset, int(rows))
+    terms = CheckedTerms(dataset, int(rows))
 
-    def sized(own: list[Link]) -> list[Link]:
+    def sized(own: list[SizedLink]) -> list[SizedLink]:
         first = own[: MOST_SIZED if dataset.rows else 0]
         given = [np.flatnonzero(is_parent[:, link.target]).tolist() for link in first]
         return [*map(_with_size, [terms] * len(first), first, given), *own[len(first) :]]
@@ -107,15 +107,15 @@ def _measured(whole: Sized, dataset: Dataset) -> Sized:
         for link in whole.links
         if max(link.source, link.target) < n
     ]
-    return Sized(links, [], Terms(table, table.rows))
+    return Sized(links, [], CheckedTerms(table, table.rows))
 
 
-def association(post: Result, source: int, target: int) -> Link:
+def association(post: Result, source: int, target: int) -> SizedLink:
     """The two variables' plain correlation, adjusted for nothing."""
-    return _with_size(sized_links(post).terms, Link(source, target, np.nan, False), ())
+    return _with_size(sized_links(post).terms, SizedLink(source, target, np.nan, False), ())
 
 
-def _with_size(terms: Terms, link: Link, parents: Sequence[int]) -> Link:
+def _with_size(terms: CheckedTerms, link: SizedLink, parents: Sequence[int]) -> SizedLink:
     source, target = link.source, link.target
     if not (terms.varies(source) and terms.varies(target)):  # A past would repeat a cluster's mean.
         parents = [parent for parent in parents if not terms.columns[parent].past[1]]

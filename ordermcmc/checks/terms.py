@@ -15,7 +15,7 @@ from ordermcmc.data.panel import rank_scores
 MOST_LEVELS = 12
 
 
-class Terms:
+class CheckedTerms:
     """For each input, `main` and `curved` terms by [row, term], which are 0 in a gap.
 
     A longer table is cut to about `most_rows`, by whole clusters.

@@ -17,7 +17,7 @@ class OutOfTimeError(TooLargeError):
     """The time limit ended a stage that has no partial answer of its own."""
 
 
-class Clock:
+class Deadline:
     """Seconds, but for those between `stop` and `start`, which may be nested."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class Limit(NamedTuple):
     reserve: float = 0.0
 
 
-CLOCK = Clock()
+CLOCK = Deadline()
 _NONE = Limit(0.0, math.inf)
 _limit = ContextVar("limit", default=_NONE)
 

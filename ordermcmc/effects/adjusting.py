@@ -30,7 +30,7 @@ CHANCE = 0.01
 """An imbalance, or a pattern in the gaps, counts as chance down to this p-value."""
 
 
-class Plan(NamedTuple):
+class AdjustmentPlan(NamedTuple):
     """The estimate is `adjusted` for these, and its error only for what is `known` to be first."""
 
     table: int
@@ -68,7 +68,7 @@ class Adjuster:
 
     def plan(
         self, source: int, target: int, dag: Parents, positions: Ints, table: int
-    ) -> Plan | None:
+    ) -> AdjustmentPlan | None:
         """None if the network rules the effect out."""
         is_ancestor = dag_features(dag[None], "path")[0]
         ends = is_ancestor[source, target], is_ancestor[target, source]
@@ -83,16 +83,18 @@ class Adjuster:
             self._adjustment(source, target, dag, is_ancestor, own)
             for own in (known | untimed, known)
         )
-        return Plan(table, *sets)
+        return AdjustmentPlan(table, *sets)
 
-    def estimates(self, question: Question, counts: Mapping[Plan, int]) -> dict[Plan, Standardised]:
+    def estimates(
+        self, question: Question, counts: Mapping[AdjustmentPlan, int]
+    ) -> dict[AdjustmentPlan, Standardised]:
         """Plans that differ only in untimed covariates share their mean.
 
         The error without those covariates already holds all that they can move the estimate.
         """
         ends = question.sources[0], question.outcome.variable
-        found: dict[Plan, Standardised] = {}
-        groups: dict[tuple[int, Adjustment], list[Plan]] = defaultdict(list)
+        found: dict[AdjustmentPlan, Standardised] = {}
+        groups: dict[tuple[int, Adjustment], list[AdjustmentPlan]] = defaultdict(list)
         for plan in counts:
             uses_fills = self.weights(*ends, plan.adjusted)[self._gaps(*ends)].any()
             groups[plan.table * bool(uses_fills), plan.known].append(plan)
@@ -128,7 +130,7 @@ class Adjuster:
         """Regressions hold their rows, and serve only the questions about one pair."""
         self._regression.cache_clear()
 
-    def work(self, question: Question, plan: Plan) -> float:
+    def work(self, question: Question, plan: AdjustmentPlan) -> float:
         """About the milliseconds that its regressions take."""
         terms = 10 + 8 * len(plan.adjusted.clear) + 3 * len(plan.adjusted.faint)
         is_survival = self.dataset.columns[question.outcome.variable].is_survival

@@ -19,7 +19,7 @@ from ordermcmc.effects.distribution import (
 from ordermcmc.effects.g_formula import Arms
 from ordermcmc.effects.networks import Family, rough_networks_of
 from ordermcmc.effects.questions import Change, Outcome, Question
-from ordermcmc.effects.sampling import Sampler
+from ordermcmc.effects.sampling import EffectSampler
 
 DAGS, DAGS_IN_TABLES, ROWS, DRAWS = 8, 2, 256, 400
 LEAST_CHANCE = 0.01
@@ -27,7 +27,7 @@ LOG_RATIO_PER_SD = 0.91
 """Chinn's conversion of a standardised difference, as VanderWeele and Ding use it."""
 
 
-def overlap(sampler: Sampler, change: Change, among: Bools, dags: int = DAGS) -> float:
+def overlap(sampler: EffectSampler, change: Change, among: Bools, dags: int = DAGS) -> float:
     """The share of rows in which the source, given its parents, might well take either value."""
     dataset, source, rng = sampler.post.dataset, change.variable, sampler.rng
     if dataset.intervened is not None and dataset.intervened[source].any():
@@ -51,7 +51,7 @@ def overlap(sampler: Sampler, change: Change, among: Bools, dags: int = DAGS) ->
     return float(np.mean(shares))
 
 
-def adjusted(sampler: Sampler, question: Question, effect: Distribution) -> list[int]:
+def adjusted(sampler: EffectSampler, question: Question, effect: Distribution) -> list[int]:
     """What most networks adjust for. The g-formula holds the sources' parents as they were."""
     counts: Counter[int] = Counter()
     dags, target = sampler.dags.dags, question.outcome.variable
@@ -68,7 +68,7 @@ def adjusted(sampler: Sampler, question: Question, effect: Distribution) -> list
     return [own for own, count in counts.most_common() if 2 * count > len(places)]
 
 
-def unadjusted(sampler: Sampler, question: Question, scale: str) -> Size | None:
+def unadjusted(sampler: EffectSampler, question: Question, scale: str) -> Size | None:
     """None for several sources, and where a detection limit hides the plain means."""
     source, target = question.sources[0], question.outcome.variable
     column = sampler.post.dataset.columns[target]
@@ -90,7 +90,7 @@ def is_outside(column: Column, value: float) -> bool:
     return not seen.min() <= value <= seen.max()
 
 
-def e_values(sampler: Sampler, outcome: Outcome, effect: Distribution) -> tuple[float, float]:
+def e_values(sampler: EffectSampler, outcome: Outcome, effect: Distribution) -> tuple[float, float]:
     """Of the mean, and of the interval's end nearer to no effect (VanderWeele and Ding 2017)."""
     is_mean = outcome.measure == "restricted_mean" or (
         outcome.level is None and not outcome.measure

@@ -12,7 +12,7 @@ from ordermcmc.data.values import decoded, encoded
 from ordermcmc.effects import questions as ask
 from ordermcmc.effects.distribution import Size
 from ordermcmc.effects.questions import Change, Experiment, Outcome, Question
-from ordermcmc.effects.sampling import ONE_EFFECT, Sampler
+from ordermcmc.effects.sampling import ONE_EFFECT, EffectSampler
 from ordermcmc.result import Result
 
 TIMES, LAST_SHARE = 25, 0.98
@@ -35,7 +35,7 @@ def survival_curves(
     `values` are by default the source's labels, or its quartiles. Intervals are pointwise.
     It takes the options of `effect`.
     """
-    dataset, sampler = post.dataset, Sampler(post, **options)
+    dataset, sampler = post.dataset, EffectSampler(post, **options)
     (variable,), measured = ask.sources_and_target(dataset, [source], target)
     cause, column = dataset.columns[variable], dataset.columns[measured]
     if not column.is_survival:

@@ -13,8 +13,8 @@ from ordermcmc.effects import questions as ask
 from ordermcmc.effects.distribution import distributions, mixture_size
 from ordermcmc.effects.networks import Family, networks_of
 from ordermcmc.effects.questions import Experiment, Outcome, Question
-from ordermcmc.effects.sampling import Effort, Sampler
-from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.effects.sampling import EffectSampler, Effort
+from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.gaussian.posterior import Regression
 from ordermcmc.models.gaussian.terms import Number, places
 from ordermcmc.models.plain import PlainScorer
@@ -43,14 +43,14 @@ def direct_effects(
     is_censored = np.array([column.is_survival for column in post.dataset.columns])
     has_slope = is_ordered[:, None] & is_ordered & ~is_censored
     rows = _slope_rows(post.whole, wanted & has_slope, tails_of(interval))
-    sampler = Sampler(post, interval=interval)
+    sampler = EffectSampler(post, interval=interval)
     for source, target in np.argwhere(wanted & ~has_slope).tolist():
         rows += _contrast_rows(sampler, source, target)
     table = pd.DataFrame(rows, columns=COLUMNS)
     return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 
 
-def _contrast_rows(sampler: Sampler, source: int, target: int) -> list[tuple[Any, ...]]:
+def _contrast_rows(sampler: EffectSampler, source: int, target: int) -> list[tuple[Any, ...]]:
     """The source is changed for the target alone. A number's effect is for each of its units."""
     post, has_edge = sampler.post, sampler.dags.has_edge(source, target)
     dataset, edge, rows = post.dataset, post.feature("edge").probability, []

@@ -9,7 +9,7 @@ from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.effects.g_formula import Arms
 from ordermcmc.effects.questions import SURVIVAL_SCALES, Question
-from ordermcmc.effects.sampling import Drawn, Effort, Sampler
+from ordermcmc.effects.sampling import Drawn, EffectSampler, Effort
 from ordermcmc.inference.counting import batch_means
 
 SCALES = ("difference", "ratio", "odds", *SURVIVAL_SCALES)
@@ -58,7 +58,7 @@ class Distribution:
 
 
 def distributions(
-    sampler: Sampler,
+    sampler: EffectSampler,
     questions: list[Question],
     effort: Effort,
     scale: str = "difference",
@@ -78,7 +78,7 @@ def distributions(
 
 
 def together(
-    sampler: Sampler,
+    sampler: EffectSampler,
     questions: list[Question],
     effort: Effort,
     scale: str,
@@ -100,7 +100,7 @@ def together(
 
 
 def summarised(
-    sampler: Sampler, question: Question, drawn: Drawn, path: Bools, scale: str
+    sampler: EffectSampler, question: Question, drawn: Drawn, path: Bools, scale: str
 ) -> Distribution:
     """From one question's arms, given the run's draws in which its source may act."""
     dags, among = sampler.dags, sampler.admissible(question.sources)

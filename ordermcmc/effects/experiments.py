@@ -12,7 +12,7 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.effects.distribution import distributions
 from ordermcmc.effects.networks import DrawnDags, drawn_dags
 from ordermcmc.effects.questions import question_of
-from ordermcmc.effects.sampling import ONE_EFFECT, Sampler
+from ordermcmc.effects.sampling import ONE_EFFECT, EffectSampler
 from ordermcmc.options.fields import whole
 from ordermcmc.result import Result
 
@@ -61,7 +61,7 @@ def _about_effect(
 
     Setting the source also measures the effect, in `rows` new rows split between the two arms.
     """
-    sampler = Sampler(post, **options)
+    sampler = EffectSampler(post, **options)
     question = question_of(post.dataset, source, target, contrast, level)
     [effect] = distributions(sampler, [question], ONE_EFFECT)
     _, variance = effect.moments_given(np.ones(len(effect.path), bool))

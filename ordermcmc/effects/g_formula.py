@@ -21,7 +21,7 @@ from ordermcmc.models.gaussian.terms import level_values
 from ordermcmc.models.interface import Conditional
 
 
-class Step(NamedTuple):
+class DrawnFamily(NamedTuple):
     """A family to be drawn in some `experiments`. A later step reads it if it `is_parent`."""
 
     family: Family
@@ -74,7 +74,7 @@ class Experiments:
         table: int,
         weak: WeakParents | None,
         lags: Mapping[int, tuple[int, ...]],
-    ) -> list[Step]:
+    ) -> list[DrawnFamily]:
         """What lies between the variables that are set and those measured, parents first.
 
         Some children also take further `lags`.
@@ -94,12 +94,14 @@ class Experiments:
                 parents += lags.get(child, ())
                 inputs = [parent for parent in parents if parent < len(dag)]
                 is_needed[active[:, None], inputs] = is_read[inputs] = True
-                steps.append(Step(Family(table, child, parents), active, bool(is_read[child])))
+                steps.append(
+                    DrawnFamily(Family(table, child, parents), active, bool(is_read[child]))
+                )
         return steps[::-1]
 
     def run(
         self,
-        steps: Sequence[Step],
+        steps: Sequence[DrawnFamily],
         draw: Callable[[Family], Conditional],
         table: Sequence[NDArray[Any]],
         rows: Ints,

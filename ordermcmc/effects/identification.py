@@ -14,7 +14,7 @@ from ordermcmc.effects.distribution import (
     size_of,
 )
 from ordermcmc.effects.questions import Question
-from ordermcmc.effects.sampling import ONE_READING, Sampler
+from ordermcmc.effects.sampling import ONE_READING, EffectSampler
 from ordermcmc.queries.consensus import CLEAR_DIRECTION, oriented
 
 Edge = tuple[int, int]
@@ -73,7 +73,7 @@ class EquivalenceClass:
 
 
 class Directions:
-    def __init__(self, sampler: Sampler) -> None:
+    def __init__(self, sampler: EffectSampler) -> None:
         self.sampler, self._edge = sampler, sampler.post.feature("edge").probability
         everywhere = np.ones(len(sampler.dags.weights), bool)
         self._classes = self._classes_of(sampler.dags.spread(everywhere, CLASSES, sampler.rng))

@@ -21,7 +21,7 @@ from ordermcmc.effects.distribution import (
 from ordermcmc.effects.g_formula import Arms
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.questions import Change, Experiment, Question, question_of
-from ordermcmc.effects.sampling import ONE_EFFECT, Sampler
+from ordermcmc.effects.sampling import ONE_EFFECT, EffectSampler
 from ordermcmc.result import Result
 
 PARTS = ("total", "direct", "indirect")
@@ -46,7 +46,7 @@ def mediation(
     the contrast's first value. `proportion` is each part's median share of the total, so the
     indirect part's is the proportion mediated. It takes the options of `effect`.
     """
-    dataset, sampler = post.dataset, Sampler(post, **options)
+    dataset, sampler = post.dataset, EffectSampler(post, **options)
     total = question_of(dataset, [source], target, contrast, level)
     check_scale(scale, total)
     [change], measured = total.experiment.changes, total.outcome.variable
@@ -80,7 +80,11 @@ def mediation(
 
 
 def _remainder(
-    sampler: Sampler, question: Question, total: Distribution, direct: Distribution, scale: str
+    sampler: EffectSampler,
+    question: Question,
+    total: Distribution,
+    direct: Distribution,
+    scale: str,
 ) -> Distribution:
     """From the source's second value with the mediators held, to the same with them let go."""
     means = np.column_stack([direct.arms.means[:, 1], total.arms.means[:, 1]])
@@ -98,7 +102,9 @@ def _proportion(
     return np.quantile(own[whole != 0] / whole[whole != 0], [0.5, *tails]).tolist()
 
 
-def _ways(sampler: Sampler, source: int, target: int, held: tuple[int, ...] | None) -> list[Bools]:
+def _ways(
+    sampler: EffectSampler, source: int, target: int, held: tuple[int, ...] | None
+) -> list[Bools]:
     """By draw: whether there is any path, one past the mediators, and one through them."""
     dags = sampler.dags
     mediators = (

@@ -23,7 +23,7 @@ from ordermcmc.effects.g_formula import Arms, may_precede, outcome_of_values
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.networks import Family
 from ordermcmc.effects.questions import Question, question_of
-from ordermcmc.effects.sampling import FEWEST_DAGS, Sampler
+from ordermcmc.effects.sampling import FEWEST_DAGS, EffectSampler
 from ordermcmc.models.interface import Conditional
 from ordermcmc.options.fields import whole
 from ordermcmc.result import Result
@@ -51,7 +51,7 @@ def effect_over_time(
     """
     if not post.dataset.lags:
         raise InputError("This run has no lags. Run it with `time`, or ask for `effect`.")
-    sampler = Sampler(post, **options)
+    sampler = EffectSampler(post, **options)
     question = question_of(post.dataset, source, target, contrast, level)
     check_scale(scale, question)
     among, steps = sampler.admissible(question.sources), whole("steps", steps, least=0)
@@ -72,10 +72,10 @@ def effect_over_time(
 
 
 def _paths(
-    sampler: Sampler, question: Question, chosen: Ints, steps: int, sustained: bool
+    sampler: EffectSampler, question: Question, chosen: Ints, steps: int, sustained: bool
 ) -> Floats:
     """By step, the share of the networks in which a path of their own edges leads to the target."""
-    bare = Sampler(sampler.post, weak_parents=False)
+    bare = EffectSampler(sampler.post, weak_parents=False)
     arms = Arms.stacked(
         _Unrolled(bare, question, sampler.dags.dags[place], place).run(steps, sustained)
         for place in chosen
@@ -86,7 +86,9 @@ def _paths(
 class _Unrolled:
     """One network, from some rows onwards. What the experiment has reached is by [arm, row]."""
 
-    def __init__(self, sampler: Sampler, question: Question, dag: Parents, place: int) -> None:
+    def __init__(
+        self, sampler: EffectSampler, question: Question, dag: Parents, place: int
+    ) -> None:
         dataset, table = sampler.post.dataset, int(sampler.networks.table_of[place])
         self.question, self.rng, self.nodes = question, sampler.rng, len(dag)
         self.columns, population = dataset.all_columns, sampler.populations[table]
@@ -110,7 +112,7 @@ class _Unrolled:
         )
         self.history: list[dict[int, NDArray[Any]]] = []
 
-    def _parents(self, sampler: Sampler, dag: Parents, place: int) -> list[tuple[int, ...]]:
+    def _parents(self, sampler: EffectSampler, dag: Parents, place: int) -> list[tuple[int, ...]]:
         """Under a continuous prior the target also has the sources, now and at every lag."""
         if not sampler.is_continuous:
             return unpack_parents(dag)

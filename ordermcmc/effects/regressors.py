@@ -14,8 +14,8 @@ from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.design import Design
 from ordermcmc.data.follow_up import FollowUp
-from ordermcmc.models.flexible.expansion import products
-from ordermcmc.models.flexible.margins import Margin, margin_of
+from ordermcmc.models.flexible.terms.expansion import products
+from ordermcmc.models.flexible.terms.margins import Margin, margin_of
 
 MAIN_VARIANCE = 4.0
 """A main term's prior, in squared standard deviations of the outcome. It is all but flat."""

@@ -13,8 +13,8 @@ from ordermcmc.core.deadline import check
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.values import column_number
-from ordermcmc.effects.adjusting import Adjuster, Plan
-from ordermcmc.effects.g_formula import Arms, Experiments, Step, outcome_of_values
+from ordermcmc.effects.adjusting import Adjuster, AdjustmentPlan
+from ordermcmc.effects.g_formula import Arms, DrawnFamily, Experiments, outcome_of_values
 from ordermcmc.effects.networks import Family, drawn_dags, networks_of, quick_networks_of
 from ordermcmc.effects.population import Population
 from ordermcmc.effects.precedence import Precedence, random_positions
@@ -72,14 +72,14 @@ class _Plan(NamedTuple):
     """The `steps` by the place of each DAG that is used, and the work that they take."""
 
     experiments: Experiments
-    steps: dict[int, list[Step]]
+    steps: dict[int, list[DrawnFamily]]
     fits: float
     per_draw: float
     per_row: float
 
 
 @dataclass(eq=False)
-class Sampler:
+class EffectSampler:
     """The options that all questions about effects share."""
 
     post: Result
@@ -211,7 +211,7 @@ class Sampler:
         positions: Ints,
     ) -> Drawn:
         [source], target = questions[0].sources, questions[0].outcome.variable
-        alike: dict[Plan | None, list[int]] = {}
+        alike: dict[AdjustmentPlan | None, list[int]] = {}
         work, used = 0.0, 0
         for place in _spread_out(len(dags)).tolist():
             if work > effort.work and used >= effort.fewest_dags // 4 and not self.draws:
@@ -274,7 +274,7 @@ class Sampler:
         pairs += self.further_edges
         design = self.networks.scorers[0].design
         experiments = Experiments(questions, design.columns, design.nodes)
-        plans: dict[int, list[Step]] = {}
+        plans: dict[int, list[DrawnFamily]] = {}
         fitted: set[Family] = set()
         known, work = {}, 0.0
         for place in self.rng.permutation(len(dags)).tolist():
@@ -303,7 +303,9 @@ class Sampler:
         )
         return terms * (0.5 + self.networks.dataset.rows / 1000)
 
-    def _run(self, experiments: Experiments, steps: list[Step], table: int, rows: int) -> Arms:
+    def _run(
+        self, experiments: Experiments, steps: list[DrawnFamily], table: int, rows: int
+    ) -> Arms:
         check()
         population, rng, fit = self.populations[table], self.rng, self.networks.fit
         chosen = population.sample(rows, rng)
@@ -311,7 +313,7 @@ class Sampler:
             steps, lambda own: fit(own).draw(rng), population.values, chosen, rng
         )
 
-    def _work(self, steps: Sequence[Step]) -> tuple[float, float]:
+    def _work(self, steps: Sequence[DrawnFamily]) -> tuple[float, float]:
         """For each draw, and for each of its rows. A table is cheaper than a regression."""
         terms = sum(
             len(step.experiments) + len(step.family.parents) * (1 + len(step.experiments)) / 2

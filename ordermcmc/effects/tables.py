@@ -16,7 +16,7 @@ from ordermcmc.effects.assumptions import DAGS_IN_TABLES, overlap
 from ordermcmc.effects.distribution import Size, distributions
 from ordermcmc.effects.identification import Directions
 from ordermcmc.effects.questions import Change, Experiment, Question
-from ordermcmc.effects.sampling import MANY_EFFECTS, ONE_EFFECT, Effort, Sampler
+from ordermcmc.effects.sampling import MANY_EFFECTS, ONE_EFFECT, EffectSampler, Effort
 from ordermcmc.result import Result
 
 COLUMNS = ("source", "target", "from", "to", "level", *Size._fields, "mcse", "probability")
@@ -38,7 +38,7 @@ def is_worth_writing(post: Result) -> bool:
     if outcomes_of(post) or not is_small(post) or post.account.score != "mixed":
         return bool(outcomes_of(post)) or is_small(post)
     questions = _questions(post, [], PROBABLE_PATH)
-    return not questions or Sampler(post).expected_work(questions, MANY_EFFECTS) <= MOST_WORK
+    return not questions or EffectSampler(post).expected_work(questions, MANY_EFFECTS) <= MOST_WORK
 
 
 def total_effects(
@@ -51,7 +51,7 @@ def total_effects(
     """
     if "given" in options:
         raise InputError("A subgroup belongs to one source. Ask for it with `effect`.")
-    dataset, labels, sampler = post.dataset, post.labels, Sampler(post, **options)
+    dataset, labels, sampler = post.dataset, post.labels, EffectSampler(post, **options)
     named = outcomes_of(post) if targets is None else list(map(dataset.index, as_names(targets)))
     least = PROBABLE_PATH * (not named) if min_probability is None else min_probability
     questions = _questions(post, named, least)
@@ -97,7 +97,7 @@ def dose_response(
     By default they are every label, or nine quantiles from 5% to 95%, against the first. It
     takes the options of `effect`.
     """
-    dataset, sampler = post.dataset, Sampler(post, **options)
+    dataset, sampler = post.dataset, EffectSampler(post, **options)
     (variable, *_), measured = ask.sources_and_target(dataset, [source], target)
     column, outcome = dataset.columns[variable], ask.outcome_of(dataset, measured, level, scale)
     if values is not None:
@@ -133,7 +133,7 @@ def _questions(post: Result, named: list[int], least: float) -> list[Question]:
     ]
 
 
-def _sizes(sampler: Sampler, questions: list[Question], scale: str) -> pd.DataFrame:
+def _sizes(sampler: EffectSampler, questions: list[Question], scale: str) -> pd.DataFrame:
     directions = Directions(sampler)
     found = distributions(sampler, questions, ONE_EFFECT._replace(work=ONE_EFFECT.work * 3), scale)
     is_identified = not any(map(directions.unsettled, questions, found))

@@ -20,7 +20,7 @@ from ordermcmc.effects.questions import (
     spelt_level,
     usual_horizon,
 )
-from ordermcmc.effects.sampling import ONE_EFFECT, Sampler
+from ordermcmc.effects.sampling import ONE_EFFECT, EffectSampler
 from ordermcmc.result import Result
 
 MOST_EDGES_READ = 3
@@ -114,7 +114,7 @@ def effect(
 
     Further options: `given`, `interval`, `draws`, `seed` and `weak_parents`.
     """
-    dataset, labels, sampler = post.dataset, post.labels, Sampler(post, **options)
+    dataset, labels, sampler = post.dataset, post.labels, EffectSampler(post, **options)
     question = question_of(dataset, source, target, contrast, level, scale)
     [found] = distributions(sampler, [question], ONE_EFFECT, scale)
     among, directions = found.weights > 0, Directions(sampler)

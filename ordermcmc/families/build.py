@@ -15,7 +15,7 @@ from ordermcmc.families.plus_one import scored_by
 from ordermcmc.families.robust import coarse_table
 from ordermcmc.families.search.account import account_of
 from ordermcmc.families.search.budget import Budget
-from ordermcmc.families.search.by_size import Search
+from ordermcmc.families.search.by_size import ParentSetSearch
 from ordermcmc.families.search.outside import suits_its_orders
 from ordermcmc.families.search.pruning import prune_weakest, with_subsets
 from ordermcmc.families.search.rounds import Rounds
@@ -103,7 +103,7 @@ def _searched(
     budget: Budget,
     coarse: FamilyTable | None = None,
 ) -> FamilyTable:
-    search = Search(model, prune, budget, workers, progress, coarse)
+    search = ParentSetSearch(model, prune, budget, workers, progress, coarse)
     try:
         with cut_off(time_share):
             _find_sets(search)
@@ -154,7 +154,7 @@ def _with_plus_one(model: Model, pilot: FamilyTable) -> FamilyTable:
     )
 
 
-def _find_sets(search: Search) -> None:
+def _find_sets(search: ParentSetSearch) -> None:
     model = search.model
     if not search.score_in_full():
         # The likelihood never falls as parents are added, so candidates would never settle.

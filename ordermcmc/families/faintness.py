@@ -24,7 +24,7 @@ LARGEST = 0.9
 ENOUGH_PAIRS = 400
 
 
-class Strengths(NamedTuple):
+class Faintness(NamedTuple):
     """The `probabilities` of each τ², and the median size of the edges' partial correlations."""
 
     variances: Floats
@@ -32,7 +32,7 @@ class Strengths(NamedTuple):
     at_edges: float
 
 
-def strengths(model: Model, dag: Parents, least: float = 0.0) -> Strengths:
+def strengths(model: Model, dag: Parents, least: float = 0.0) -> Faintness:
     """With τ taken to be at `least` so large."""
     tests, at_edges = _tests(model, dag), []
     times = Counter(frozenset((child, other)) for child, others in tests for other in others)
@@ -48,7 +48,7 @@ def strengths(model: Model, dag: Parents, least: float = 0.0) -> Strengths:
         # A pair that is tested from both of its ends counts once.
         log_odds += np.log(density) @ [1 / times[frozenset((child, other))] for other in others]
     posterior = softmax(log_odds + np.log([*PRIOR.values()])).sum(axis=0)
-    return Strengths(np.maximum(faint, least**2), posterior, float(np.median(at_edges or 0.0)))
+    return Faintness(np.maximum(faint, least**2), posterior, float(np.median(at_edges or 0.0)))
 
 
 def _normal(z: Floats, variances: Floats) -> Floats:

@@ -127,7 +127,7 @@ def _heaviest_first(strong: list[Sets]) -> list[Sets]:
     return lists
 
 
-def _chain(sets: annealing.Sets, task: tuple[Ints, Floats, Bits]) -> list[tuple[Ints, Ints]]:
+def _chain(sets: annealing.PackedSets, task: tuple[Ints, Floats, Bits]) -> list[tuple[Ints, Ints]]:
     """The orders of every lane, with their heaviest rows, once cool and after further sweeps."""
     orders, betas, stream = task
     streams = lane_streams(stream)

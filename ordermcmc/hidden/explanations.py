@@ -11,15 +11,15 @@ from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.data.dataset import Column
 from ordermcmc.families.model import Model, build_model
+from ordermcmc.hidden.bootstrap import aligned, bootstrapped
 from ordermcmc.hidden.finding import STEPS, Causes, clear_causes, is_exogenous
 from ordermcmc.hidden.linear import Linear
 from ordermcmc.hidden.moves import with_general_cause
-from ordermcmc.hidden.rivals import aligned, rival
 from ordermcmc.hidden.search import TIME_SHARE
 from ordermcmc.hidden.values import completed_values, imputed_values
 
-MOST_COLUMNS_WITH_RIVALS = 20
-"""Each rival costs a run. Many columns pin a broad cause down, and gain little from them."""
+MOST_BOOTSTRAPPED_COLUMNS = 20
+"""Each resample costs a run. Many columns pin a broad cause down, and gain little from them."""
 
 IMPUTATIONS, MOST_CELLS = 16, 5e6
 
@@ -48,7 +48,7 @@ class Hidden(NamedTuple):
     is_cut_short: bool
 
 
-def hidden_causes(model: Model, scored: Model, with_rivals: bool = True) -> Hidden | None:
+def hidden_causes(model: Model, scored: Model, with_bootstrap: bool = True) -> Hidden | None:
     """None if the table shows none. `scored` is the model with any gaps filled.
 
     The draws have a fixed seed, so that the causes are a function of the table.
@@ -57,15 +57,17 @@ def hidden_causes(model: Model, scored: Model, with_rivals: bool = True) -> Hidd
         return None
     rng = np.random.default_rng(0)
     clear = clear_causes(model, scored, rng)
-    if clear and not with_rivals:  # One run must decide.
+    if clear and not with_bootstrap:  # One run must decide.
         clear = clear._replace(clearness=1.0) if clear.clearness > 0.5 else None
     if not clear:
         return None
     found, scores, most = clear.found, clear.scores, clear.most
-    rivals = with_rivals and len(model.dataset.columns) <= MOST_COLUMNS_WITH_RIVALS
-    count = STEPS if rivals or clear.clearness < 1 else 1
+    resamples = with_bootstrap and len(model.dataset.columns) <= MOST_BOOTSTRAPPED_COLUMNS
+    count = STEPS if resamples or clear.clearness < 1 else 1
     models = [found.best] * round(count * clear.clearness)
-    models[1:] = (rival(found, scores, most, rng) if rivals else own for own in models[1:])
+    models[1:] = (
+        bootstrapped(found, scores, most, rng) if resamples else own for own in models[1:]
+    )
     models = [with_general_cause(own) if own.causes < most else own for own in models]
     models += [found.dag] * (count - len(models))
     groups = aligned(models)
@@ -83,7 +85,7 @@ def hidden_causes(model: Model, scored: Model, with_rivals: bool = True) -> Hidd
     }
     expected = sum(own.weights for own in labelled) / counts[:, None] @ scores.values
     expected = expected[:, np.argsort(clear.rows)]
-    warnings = (SEARCHES_DISAGREE.format(len(found.ends)),) * (found.agreeing < 2 and not rivals)
+    warnings = (SEARCHES_DISAGREE.format(len(found.ends)),) * (found.agreeing < 2 and not resamples)
     return Hidden(model, explanations, expected, record, warnings, has_spent(TIME_SHARE))
 
 

@@ -18,7 +18,7 @@ from ordermcmc.data.suggestions.words import words_of
 from ordermcmc.families.model import Model
 from ordermcmc.hidden.linear import Evidence, Linear
 from ordermcmc.hidden.scores import Scores, linear_scores, straightened
-from ordermcmc.hidden.search import Found, Search
+from ordermcmc.hidden.search import CauseSearch, Found
 
 MOST_CAUSES, FEWEST_COLUMNS, MOST_COLUMNS, FEWEST_ROWS = 10, 4, 1000, 50
 MOST_ROWS = 2000
@@ -82,7 +82,7 @@ def clear_causes(
     is_suitable = len(dataset.columns) <= MOST_COLUMNS and dataset.rows >= FEWEST_ROWS
     if _obstacle(model) or (is_auto and not is_suitable) or len(dataset.columns) < FEWEST_COLUMNS:
         return None
-    table = scored.scorer.tables()[0]  # It has no wild cells, which would make a hub look hidden.
+    table = scored.scorer.tables()[0]  # It has no outliers, which would make a hub look hidden.
     table = with_gaps_from(dataset, table) if dataset.has_gaps else table
     is_gap = np.array([column.gaps for column in dataset.columns])
     rows, columns = canonical_order(dataset.columns, is_gap, dataset.row_weights())
@@ -92,7 +92,7 @@ def clear_causes(
         return None
 
     def search(own: Scores, is_first: Bools) -> tuple[Found, float]:
-        found = Search(_evidence(model, own, is_first), most, rng).run()
+        found = CauseSearch(_evidence(model, own, is_first), most, rng).run()
         if not (found.best.causes and found.gain > 0):
             return found, 0.0
         return found, _clearness(found, model, faint_gain) if is_auto else 1.0
@@ -132,7 +132,7 @@ def _evidence(model: Model, scores: Scores, is_first: Bools) -> Evidence:
     # A cause shows in sets of four columns, and a filled cell is no evidence of it.
     seen = (1 - np.mean([column.gaps.mean() for column in dataset.columns])) ** 4
     return Evidence(
-        scores.correlation(scores.units.weights).round(9),  # Rounding must not steer the search.
+        scores.correlation(scores.units.weights),
         1 / (1 / max(seen * scores.freedom, 2) + 1 / MOST_ROWS),
         forbidden=model.forbidden & ~model.forbidden.T,
         required=model.required,

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import betaln, gammaln
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
-from ordermcmc.hidden.regressions import Families, Scratch, refit, reorder
+from ordermcmc.hidden.regressions import LinearFamilies, RegressionScratch, refit, reorder
 
 FEWEST_CHILDREN = 3
 MOST_ROUNDS, SETTLED = 30, 0.1
@@ -183,16 +183,16 @@ class Linear:
     def keeping(self, causes: Bools | Ints) -> "Linear":
         return self.with_causes(self.loadings[:, causes], self.between[np.ix_(causes, causes)])
 
-    def _families(self) -> Families:
+    def _families(self) -> LinearFamilies:
         rank = np.append(self.rank, np.full(self.causes, -1.0))
         penalty = self.evidence.penalty(self.causes, self._link_prior[1])
-        return Families(np.array(self.slopes, order="C"), self.noise.copy(), rank, penalty)
+        return LinearFamilies(np.array(self.slopes, order="C"), self.noise.copy(), rank, penalty)
 
     def reordered(self, rng: np.random.Generator, expected: Floats | None = None) -> "Linear":
         """A step of structural EM, in which each column may change its place."""
         families, (columns, variables) = self._families(), self.slopes.shape
         expected = self.expected if expected is None else expected
-        room = Scratch.of(variables), np.zeros((2, variables)), np.zeros(columns)
+        room = RegressionScratch.of(variables), np.zeros((2, variables)), np.zeros(columns)
         reorder(expected, families, rng.permutation(columns), *room)
         rank = families.rank[:columns].astype(np.int64)
         moved = replace(self, slopes=families.slopes, noise=families.noise.clip(1e-9), rank=rank)
@@ -202,7 +202,7 @@ class Linear:
         """A sweep of conditional maxima, with the causes integrated out."""
         families, variables = self._families(), self.slopes.shape[1]
         state = self._sums.copy(), self.precision.copy()
-        room = Scratch.of(variables), np.zeros((2, self.causes, variables))
+        room = RegressionScratch.of(variables), np.zeros((2, self.causes, variables))
         refit(self.expected.copy(), families, *state, *room)
         return replace(self, slopes=families.slopes, noise=families.noise)
 

@@ -18,14 +18,14 @@ LEAST_NOISE = 0.2
 """Of a column's variance given the others' residuals, the share that must be its own noise."""
 
 
-class Families(NamedTuple):
+class LinearFamilies(NamedTuple):
     slopes: Floats
     noise: Floats
     rank: Floats
     penalty: Floats
 
 
-class Scratch(NamedTuple):
+class RegressionScratch(NamedTuple):
     """For one regression: its parents, the rows of their Cholesky factor, and its inverse."""
 
     members: Ints
@@ -35,13 +35,15 @@ class Scratch(NamedTuple):
     shared: Floats
 
     @classmethod
-    def of(cls, variables: int) -> "Scratch":
+    def of(cls, variables: int) -> "RegressionScratch":
         members, factor = np.zeros(MOST_PARENTS, np.int64), np.zeros((MOST_PARENTS, variables))
         return cls(members, factor, np.zeros((MOST_PARENTS,) * 2), *np.zeros((2, variables)))
 
 
 @inner
-def _regress(cov: Floats, child: int, families: Families, slopes: Floats, work: Scratch) -> float:
+def _regress(
+    cov: Floats, child: int, families: LinearFamilies, slopes: Floats, work: RegressionScratch
+) -> float:
     """Drop and add parents one at a time while the loss falls, and return it."""
     members, factor, inverse, left, shared = work
     rank, penalty, variables = families.rank, families.penalty[child], len(cov)
@@ -98,7 +100,12 @@ def _regress(cov: Floats, child: int, families: Families, slopes: Floats, work: 
 
 @kernel
 def reorder(
-    cov: Floats, families: Families, moved: Ints, work: Scratch, trial: Floats, losses: Floats
+    cov: Floats,
+    families: LinearFamilies,
+    moved: Ints,
+    work: RegressionScratch,
+    trial: Floats,
+    losses: Floats,
 ) -> None:
     """Move each of those columns to its best place in the order, as BOSS and FLOP do.
 
@@ -157,7 +164,12 @@ def _next_neighbour(slopes: Floats, own: Floats, rank: Floats, v: int, way: int)
 
 @kernel
 def refit(
-    cov: Floats, families: Families, sums: Floats, precision: Floats, work: Scratch, room: Floats
+    cov: Floats,
+    families: LinearFamilies,
+    sums: Floats,
+    precision: Floats,
+    work: RegressionScratch,
+    room: Floats,
 ) -> None:
     """Choose each family in turn with the hidden causes integrated out.
 
@@ -205,7 +217,7 @@ def refit(
 def _count(
     cov: Floats,
     child: int,
-    families: Families,
+    families: LinearFamilies,
     sign: float,
     sums: Floats,
     precision: Floats,

@@ -43,6 +43,7 @@ class Scores(NamedTuple):
 
     def correlation(self, weights: Floats) -> Floats:
         cov = self.within * weights @ self.within.T / weights.sum()
+        cov = cov.round(8)  # The last digits would choose among equal optima.
         return cov + np.diag(1e-4 + ~self.varies)  # A column may be the sum of others.
 
     def resampled(self, rng: np.random.Generator) -> Floats:

@@ -45,7 +45,7 @@ class Found(NamedTuple):
         return sum(overlap(self.best, own) >= SAME_CAUSES for own in self.ends)
 
 
-class Search:
+class CauseSearch:
     """For at most so many causes. Work is counted, unless the time limit comes near."""
 
     def __init__(self, evidence: Evidence, most: int, rng: Generator) -> None:
@@ -61,7 +61,7 @@ class Search:
         return model.score - SURPLUS_COST * model.surplus_links * bool(self.most)
 
     def run(self) -> Found:
-        plain = Search(self.evidence, 0, self.rng)
+        plain = CauseSearch(self.evidence, 0, self.rng)
         dag = plain.shaken(Linear.empty(self.evidence, 0, self.rng).climbed(self.rng), 6)
         # Most tables end at this first look, which keeps their cost low.
         firsts = self.started(dag, repeats=2, rival=self.merit(dag)), self.grown(dag, must=True)

@@ -8,11 +8,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.models.flexible.evidence import log_bayes_factors
-from ordermcmc.models.flexible.fitting import ByGroup, Families
-from ordermcmc.models.flexible.link import Link
-from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.models.flexible.fits.fitting import ByGroup, Families
+from ordermcmc.models.flexible.fits.link import Link
+from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.flexible.regressions import Regressions
+from ordermcmc.models.flexible.terms.evidence import log_bayes_factors
 from ordermcmc.models.gaussian.terms import places
 from ordermcmc.models.slopes import Averages, Cells, Fitted
 

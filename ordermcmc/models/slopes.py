@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.subsampling import systematic
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.gaussian.terms import Number, level_values
 from ordermcmc.models.interface import Conditional
 from ordermcmc.models.logistic import Logistic
@@ -27,7 +27,7 @@ MOST_ROWS = 4096
 LEAST_OWN_SHARE = 1e-6
 
 
-class Comparison(NamedTuple):
+class SlopeComparison(NamedTuple):
     """The parent goes from `low` to `high`. The rows' changes, times `weights`, sum to the slope.
 
     It is to a `level` from the first one, or along the parent's scale if that is None.
@@ -70,7 +70,7 @@ class Averages:
         column = self.columns[variable].with_values(self.values[variable])
         return Number.standardised(variable, column, self.shares).scale
 
-    def step(self, parent: int) -> Comparison:
+    def step(self, parent: int) -> SlopeComparison:
         """From what the other parents predict of it to its own value, weighted by that distance.
 
         These are the weights of least squares, and both ends lie among the table's rows.
@@ -91,7 +91,7 @@ class Averages:
             if (squares := self.shares @ distances**2) > LEAST_OWN_SHARE:
                 break
         weights = self.shares * distances / (squares or 1.0) / self.spread(parent)
-        return Comparison(parent, None, low, cells, weights)
+        return SlopeComparison(parent, None, low, cells, weights)
 
     def _standardised(self, variable: int) -> Floats:
         numbers = self.numbers(variable)
@@ -102,12 +102,14 @@ class Averages:
             return self._standardised(variable)
         return 1.0 * (self.values[variable] == np.arange(1, len(column.levels))[:, None])
 
-    def contrasts(self, parent: int) -> list[Comparison]:
+    def contrasts(self, parent: int) -> list[SlopeComparison]:
         first = np.zeros(len(self.shares), np.int16)
         levels = range(1, len(self.columns[parent].levels))
-        return [Comparison(parent, level, first, first + level, self.shares) for level in levels]
+        return [
+            SlopeComparison(parent, level, first, first + level, self.shares) for level in levels
+        ]
 
-    def feature(self, comparison: Comparison) -> Floats:
+    def feature(self, comparison: SlopeComparison) -> Floats:
         """By row, what the comparison's slope multiplies."""
         parent, level = comparison.parent, comparison.level
         return self.numbers(parent) if level is None else 1.0 * (self.values[parent] == level)
@@ -122,7 +124,7 @@ class Averages:
         points = self.numbers(self.child, levels) if points is None else points
         return fit.average(values, weights, points)
 
-    def slope(self, of: Sum, comparison: Comparison) -> Floats:
+    def slope(self, of: Sum, comparison: SlopeComparison) -> Floats:
         """The change in a function `of` the rows, for each unit of the comparison."""
         parent, _, low, high, weights = comparison
         return of(self.values | {parent: high}, weights) - of(self.values | {parent: low}, weights)

@@ -10,20 +10,20 @@ from scipy.special import gammainccinv, stdtrit
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.fitting import Series
-from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.models.flexible.fits.fitting import Series
+from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.gaussian.terms import Indicators, features_of
 from ordermcmc.models.interface import Conditional
 from ordermcmc.models.logistic import Logistic
 from ordermcmc.models.plain import discounted
-from ordermcmc.models.slopes import Averages, Cells, Comparison, Fitted, Sum
+from ordermcmc.models.slopes import Averages, Cells, Fitted, SlopeComparison, Sum
 from ordermcmc.networks.predictor import tails_of
 from ordermcmc.networks.summaries import combinations_of, every_combination
 
 DRAWS, CELLS_DRAWN, FEWEST_DRAWS = 1000, 20_000_000, 40
 
 
-def comparisons_of(averages: Averages, fit: Conditional) -> list[Comparison]:
+def comparisons_of(averages: Averages, fit: Conditional) -> list[SlopeComparison]:
     """A slope for each parent, but a contrast for each level of one that acts as a category."""
     found = []
     for term in cast("Fitted", fit).terms:
@@ -42,7 +42,7 @@ def slopes(
     design: Design,
     averages: Averages,
     fit: Measurement,
-    comparisons: Sequence[Comparison],
+    comparisons: Sequence[SlopeComparison],
     interval: float,
 ) -> pd.DataFrame:
     """The intercept, the average slopes and the noise's standard deviation."""
@@ -66,7 +66,9 @@ def scatter_about(averages: Averages, fit: Measurement, coefficients: Floats) ->
     return _root_mean_square(_outcomes(averages, fit) - line[:, None], averages.shares)
 
 
-def log_odds(averages: Averages, fit: Logistic, comparisons: Sequence[Comparison]) -> pd.DataFrame:
+def log_odds(
+    averages: Averages, fit: Logistic, comparisons: Sequence[SlopeComparison]
+) -> pd.DataFrame:
     """The intercept and the average slopes of each level's log odds against the first."""
 
     def mean(values: Cells, weights: Floats) -> Floats:
@@ -98,7 +100,7 @@ def probabilities(design: Design, fit: Logistic, interval: float) -> pd.DataFram
     return pd.DataFrame({name: part.ravel() for name, part in parts.items()}, index)
 
 
-def _line(averages: Averages, mean: Sum, comparisons: Sequence[Comparison]) -> Floats:
+def _line(averages: Averages, mean: Sum, comparisons: Sequence[SlopeComparison]) -> Floats:
     """By [coefficient, _], the line with these slopes that passes through the rows' mean."""
     level = mean(averages.values, averages.shares)
     found = np.reshape([averages.slope(mean, own) for own in comparisons], (-1, len(level)))
@@ -106,11 +108,11 @@ def _line(averages: Averages, mean: Sum, comparisons: Sequence[Comparison]) -> F
     return np.vstack([level - centres @ found, found])
 
 
-def _features(averages: Averages, comparisons: Sequence[Comparison]) -> Floats:
+def _features(averages: Averages, comparisons: Sequence[SlopeComparison]) -> Floats:
     return np.array([np.ones(len(averages.shares)), *map(averages.feature, comparisons)])
 
 
-def _names(averages: Averages, comparisons: Sequence[Comparison]) -> list[object]:
+def _names(averages: Averages, comparisons: Sequence[SlopeComparison]) -> list[object]:
     names: list[object] = ["(intercept)"]
     for parent, level, *_ in comparisons:
         column = averages.columns[parent]
@@ -131,7 +133,7 @@ def _outcomes(averages: Averages, fit: Measurement) -> Floats:
     return fit.outcomes(centre, np.sqrt(variance))
 
 
-def _least_squares(averages: Averages, comparisons: Sequence[Comparison]) -> Floats:
+def _least_squares(averages: Averages, comparisons: Sequence[SlopeComparison]) -> Floats:
     """The coefficients of the best line through the rows, and the residuals' spread."""
     x, y, shares = (
         _features(averages, comparisons)[1:],

@@ -18,7 +18,7 @@ from ordermcmc.data.stacking import stacked
 from ordermcmc.data.values import encoded_cells
 from ordermcmc.models.dirichlet.configurations import Configurations
 from ordermcmc.models.dirichlet.table import Table
-from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.interface import Conditional
 from ordermcmc.models.logistic import Logistic
 from ordermcmc.models.scorer import Scorer

@@ -10,8 +10,8 @@ from ordermcmc.orders.relocation import relocate
 from ordermcmc.orders.replicas import Order, Replicas, draw_parents, new_replicas, sum_afresh
 from ordermcmc.orders.sets import (
     InvertedIndex,
+    PackedSets,
     Rows,
-    Sets,
     as_members,
     empty_index,
     index_by_parent,
@@ -27,11 +27,11 @@ SHUFFLE = np.array([1e-7])
 """So hot that a sweep gives any order that some sets fit."""
 
 
-def landscape(start: Ints, parents: Parents, log_weight: Floats) -> Sets:
+def landscape(start: Ints, parents: Parents, log_weight: Floats) -> PackedSets:
     """Each child's sets must come heaviest first."""
     weight = weights_from_logs(log_weight - np.repeat(log_weight[start[:-1]], np.diff(start)))
     members, lanes = as_members(parents, len(start) - 1), np.full(len(weight), EVERY_LANE, np.uint8)
-    return Sets(start.astype(np.int64), members, weight, lanes, np.arange(len(weight)))
+    return PackedSets(start.astype(np.int64), members, weight, lanes, np.arange(len(weight)))
 
 
 def cooling(span: float) -> Floats:
@@ -40,7 +40,7 @@ def cooling(span: float) -> Floats:
     return np.exp2(np.linspace(-halvings, 0, round(SWEEPS_A_HALVING * halvings) + 2))
 
 
-def anneal(sets: Sets, orders: Ints, betas: Floats, streams: Bits) -> tuple[Order, Rows]:
+def anneal(sets: PackedSets, orders: Ints, betas: Floats, streams: Bits) -> tuple[Order, Rows]:
     """Sweep `LANES` orders at each beta. Give each one's last order, and its heaviest rows."""
     n = orders.shape[1]
     replicas = new_replicas(orders, np.empty((n, LANES), np.int64), streams)
@@ -51,7 +51,7 @@ def anneal(sets: Sets, orders: Ints, betas: Floats, streams: Bits) -> tuple[Orde
 
 @kernel
 def _anneal(
-    sets: Sets,
+    sets: PackedSets,
     inverted: InvertedIndex,
     replicas: Replicas,
     near: Neighbours,

@@ -16,9 +16,9 @@ from ordermcmc.orders.replicas import Replicas
 from ordermcmc.orders.sets import (
     FRONT,
     InvertedIndex,
+    PackedSets,
     Positions,
     Rows,
-    Sets,
     fits,
     latest,
     plus,
@@ -98,7 +98,7 @@ def slot_for(near: Neighbours, variable: Whole, position: Positions) -> int:
 
 @inlined
 def weigh_children(
-    sets: Sets,
+    sets: PackedSets,
     inverted: InvertedIndex,
     replicas: Replicas,
     near: Neighbours,
@@ -142,7 +142,7 @@ def weigh_children(
 
 @inlined
 def weigh_own_sets(
-    sets: Sets, position: Positions, near: Neighbours, mover: Whole, floor: Lanes
+    sets: PackedSets, position: Positions, near: Neighbours, mover: Whole, floor: Lanes
 ) -> None:
     """Add up the mover's sets by their last member, down to a weight that matters nowhere."""
     row, end = at(sets.start, mover), at(sets.start, mover + 1)

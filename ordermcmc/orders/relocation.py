@@ -14,13 +14,13 @@ from ordermcmc.orders.intervals import (
     weigh_own_sets,
 )
 from ordermcmc.orders.replicas import Replicas
-from ordermcmc.orders.sets import InvertedIndex, Sets
+from ordermcmc.orders.sets import InvertedIndex, PackedSets
 from ordermcmc.orders.weights import NEGLIGIBLE, ONE, ZERO, add, in_units, multiply, scale_of
 
 
 @inlined
 def relocate(
-    sets: Sets,
+    sets: PackedSets,
     inverted: InvertedIndex,
     replicas: Replicas,
     near: Neighbours,

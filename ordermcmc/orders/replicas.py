@@ -13,7 +13,7 @@ from ordermcmc.core.arrays import Bits, Ints
 from ordermcmc.core.compiled import inner
 from ordermcmc.core.streams import uniform
 from ordermcmc.core.vectors import LANES, aligned_zeros, at, put
-from ordermcmc.orders.sets import FRONT, Positions, Rows, Sets, draw_fitting, sum_fitting
+from ordermcmc.orders.sets import FRONT, PackedSets, Positions, Rows, draw_fitting, sum_fitting
 from ordermcmc.orders.weights import Weights
 
 Order = NDArray[np.int16]
@@ -41,7 +41,7 @@ def new_replicas(orders: Ints, dag: Rows, streams: Bits) -> Replicas:
 
 
 @inner
-def sum_afresh(sets: Sets, replicas: Replicas, children: Order) -> None:
+def sum_afresh(sets: PackedSets, replicas: Replicas, children: Order) -> None:
     for child in children:
         total = sum_fitting(sets, child, replicas.position, FRONT, at(replicas.position, child))
         put(replicas.total, child, total)
@@ -49,7 +49,7 @@ def sum_afresh(sets: Sets, replicas: Replicas, children: Order) -> None:
 
 
 @inner
-def draw_parents(sets: Sets, replicas: Replicas, children: Order, spread: float) -> None:
+def draw_parents(sets: PackedSets, replicas: Replicas, children: Order, spread: float) -> None:
     """Given the order, whose totals must be up to date. A spread of 0 takes the heaviest sets."""
     position, total, _, dag, streams = replicas
     for child in children:

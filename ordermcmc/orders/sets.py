@@ -22,7 +22,7 @@ UNROLLED = 4
 FRONT = -1
 
 
-class Sets(NamedTuple):
+class PackedSets(NamedTuple):
     """Child j owns rows `start[j]:start[j + 1]`, heaviest first.
 
     A set is offered to the replicas whose bits are in `lanes`. Its `origin` is its row in a table.
@@ -49,7 +49,7 @@ def as_members(parents: Parents, variables: int) -> Members:
     return members
 
 
-def empty_index(sets: Sets) -> InvertedIndex:
+def empty_index(sets: PackedSets) -> InvertedIndex:
     rows, child = np.empty(sets.members.size, np.int32), np.empty(len(sets.members), np.int16)
     return InvertedIndex(np.empty(len(sets.start) + 1, np.int64), rows, child)
 
@@ -66,7 +66,7 @@ def copy_members(source: Members, row: Whole, target: Members, new_row: Whole) -
 
 
 @inner
-def index_by_parent(sets: Sets, inverted: InvertedIndex) -> None:
+def index_by_parent(sets: PackedSets, inverted: InvertedIndex) -> None:
     """Fill the index, by a counting sort that works from the last row back."""
     variables, width = len(sets.start) - 1, sets.members.shape[1]
     cursor = inverted.start
@@ -106,7 +106,7 @@ def latest(members: Members, row: Whole, values: NDArray[Any]) -> Lanes:
 
 
 @inlined
-def fits(sets: Sets, row: Whole, position: Positions, first: Lanes, place: Lanes) -> Lanes:
+def fits(sets: PackedSets, row: Whole, position: Positions, first: Lanes, place: Lanes) -> Lanes:
     """Whether the set is offered, and ends from the `first` position on but before the place."""
     last = latest(sets.members, row, position)
     return mask_of(at(sets.lanes, row)) & (first <= last) & (last < place)
@@ -120,7 +120,9 @@ def plus(total: Lanes, scale: Lanes, weight: Lanes, is_added: Lanes) -> tuple[La
 
 
 @inner
-def sum_fitting(sets: Sets, child: Whole, position: Positions, first: Lanes, place: Lanes) -> Lanes:
+def sum_fitting(
+    sets: PackedSets, child: Whole, position: Positions, first: Lanes, place: Lanes
+) -> Lanes:
     """At the child's own place, this is its factor in the weight of the order."""
     total, scale = vector(0.0), vector(ZERO)
     for row in range(at(sets.start, child), at(sets.start, child + 1)):
@@ -133,7 +135,7 @@ def sum_fitting(sets: Sets, child: Whole, position: Positions, first: Lanes, pla
 
 @inner
 def draw_fitting(
-    sets: Sets,
+    sets: PackedSets,
     child: Whole,
     position: Positions,
     first: Lanes,

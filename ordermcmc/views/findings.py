@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordermcmc.checks.hidden import causes_of
-from ordermcmc.checks.sizes import CERTAIN, PROBABLE, Link, association, sized_links
+from ordermcmc.checks.sizes import CERTAIN, PROBABLE, SizedLink, association, sized_links
 from ordermcmc.data.dataset import Column
 from ordermcmc.effects.questions import usual_horizon
 from ordermcmc.effects.tables import outcomes_of
@@ -243,7 +243,9 @@ def _on_outcome(post: Result, outcome: int, labels: list[str]) -> Finding:
     )
 
 
-def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[tuple[str, str], ...]:
+def _largest(
+    post: Result, links: list[SizedLink], labels: list[str]
+) -> tuple[tuple[str, str], ...]:
     sentences = []
     for link in sorted(links, key=lambda link: -np.nan_to_num(link.size))[:LINKS_TOLD]:
         text, target = _goes_with(post, link, labels, "is linked with"), labels[link.target]
@@ -253,7 +255,7 @@ def _largest(post: Result, links: list[Link], labels: list[str]) -> tuple[tuple[
     return tuple((sentence, "") for sentence in sentences)
 
 
-def _goes_with(post: Result, link: Link, labels: list[str], unsigned: str) -> str:
+def _goes_with(post: Result, link: SizedLink, labels: list[str], unsigned: str) -> str:
     source, target = labels[link.source], labels[link.target]
     first, second = (post.dataset.all_columns[end] for end in link[:2])
     said = f"{source} {unsigned} {target}"

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from ordermcmc.checks.sizes import Link
+from ordermcmc.checks.sizes import SizedLink
 from ordermcmc.core.text import printable, short
 
 NAMES_SHOWN = 8
@@ -53,11 +53,11 @@ def counted(number: float, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
-def link_text(link: Link, labels: Sequence[str]) -> str:
+def link_text(link: SizedLink, labels: Sequence[str]) -> str:
     return f"{labels[link.source]} {'→' if link.directed else '—'} {labels[link.target]}"
 
 
-def size_text(link: Link) -> str:
+def size_text(link: SizedLink) -> str:
     return (
         ""
         if np.isnan(link.size)

@@ -16,7 +16,7 @@ from ordermcmc.core.arrays import pack_parents
 from ordermcmc.families.past import unrolled
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.registry import METHODS
-from ordermcmc.models.flexible.imputation import Imputation
+from ordermcmc.models.flexible.gaps.imputation import Imputation
 from tests import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")

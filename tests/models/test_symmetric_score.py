@@ -9,7 +9,7 @@ import pytest
 import ordermcmc as om
 from benchmarks.simulated_tables import simulate
 from ordermcmc.core.arrays import pack_parents
-from ordermcmc.models.flexible import level
+from ordermcmc.models.flexible.scoring import level
 from tests.models.tables import model_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")

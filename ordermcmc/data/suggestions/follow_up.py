@@ -15,7 +15,7 @@ _FILLER = "to|of|in|until|at|fu|f|follow|up|followup|survival|surv|overall|vital
 _ENDING = re.compile(rf"\d|true|false|yes|no|y|n|alive|living|{_DEATH}|{_FLAG}|relapsed?")
 
 
-class FollowUp(NamedTuple):
+class SuggestedFollowUp(NamedTuple):
     """With `is_plain`, the flag's labels show which of them is the event."""
 
     time: str
@@ -23,10 +23,10 @@ class FollowUp(NamedTuple):
     is_plain: bool
 
 
-def follow_ups(columns: Sequence[Column]) -> list[FollowUp]:
+def follow_ups(columns: Sequence[Column]) -> list[SuggestedFollowUp]:
     """The pairs whose names are about one thing, such as `os_time` and `os_event`."""
     flags = [(own, about) for own in columns if (about := _flag_about(own)) is not None]
-    found: list[FollowUp] = []
+    found: list[SuggestedFollowUp] = []
     for time in columns:
         if (about := _time_about(time)) is None:
             continue
@@ -36,7 +36,7 @@ def follow_ups(columns: Sequence[Column]) -> list[FollowUp]:
         own = own or [flag for flag, topic in flags if is_endpoint and not topic]
         if len(own) == 1 and own[0].name not in [pair.event for pair in found]:
             is_plain = bool(plain_event(own[0].name, answers_of(own[0])))
-            found.append(FollowUp(time.name, own[0].name, is_plain))
+            found.append(SuggestedFollowUp(time.name, own[0].name, is_plain))
     return found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.suggestions.calendar import calendar_parts
-from ordermcmc.data.suggestions.follow_up import FollowUp, follow_ups
+from ordermcmc.data.suggestions.follow_up import SuggestedFollowUp, follow_ups
 from ordermcmc.data.suggestions.traits import birth_traits
 from ordermcmc.data.suggestions.waves import waves_of
 
@@ -28,7 +28,7 @@ class Suggestion:
     reasons: dict[str, str]
     undated: list[str]
     roots: list[str]
-    follow_ups: list[FollowUp]
+    follow_ups: list[SuggestedFollowUp]
 
 
 def suggest_order(dataset: Dataset, outcomes: Collection[str] = ()) -> Suggestion:

@@ -5,12 +5,12 @@ from typing import Any
 
 from ordermcmc.core.text import listed
 from ordermcmc.families.search.budget import WEIGHTY
-from ordermcmc.families.search.by_size import Search
+from ordermcmc.families.search.by_size import ParentSetSearch
 
 MUCH_OUTSIDE = 0.2
 
 
-def account_of(search: Search) -> tuple[dict[str, Any], tuple[str, ...]]:
+def account_of(search: ParentSetSearch) -> tuple[dict[str, Any], tuple[str, ...]]:
     """The account, as JSON values, and the warnings."""
     names, bound = search.model.dataset.names, search.bound
     account: dict[str, Any] = {

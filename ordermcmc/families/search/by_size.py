@@ -25,7 +25,7 @@ LEAST_AUTO_BOUND = 3
 BYTES_PER_SET = 100
 
 
-class Search:
+class ParentSetSearch:
     """The sets found so far, and how.
 
     All sets of up to `full_size` parents are scored and kept. If `screened_size` is one more,

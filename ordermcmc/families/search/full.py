@@ -33,7 +33,7 @@ class Shard(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class SetsOfSize:
     """What the shards of one size share. `bases` is by the number of members not required."""
 
     model: Model
@@ -78,7 +78,7 @@ class FullScoring:
         free = {size - len(own.required) for own in active}
         items = max((len(own.pool) for own in active), default=0)
         bases = {members: all_sets(items, members - 1) for members in free}
-        level = Level(self.model, size, bases, self._joint_values(size), is_last)
+        level = SetsOfSize(self.model, size, bases, self._joint_values(size), is_last)
         cost = 1.0 if level.joint and free == {size} else self.model.scorer.cost
         cuts = {members: _cuts(bases[members], items, SHARD / cost) for members in free}
         shards = [
@@ -144,7 +144,7 @@ def _joint_shard(scorer: Scorer, bases: Parents) -> Floats:
     return scorer.joint(bases)
 
 
-def _score_shard(level: Level, task: tuple[Shard, float]) -> tuple[Sets, float, Floats]:
+def _score_shard(level: SetsOfSize, task: tuple[Shard, float]) -> tuple[Sets, float, Floats]:
     shard, floor = task
     own, model = shard.choices, level.model
     members = level.size - len(own.required)

@@ -5,7 +5,7 @@ import numpy as np
 from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.families.pilot import set_shares
 from ordermcmc.families.search.budget import COUNTED
-from ordermcmc.families.search.by_size import Search
+from ordermcmc.families.search.by_size import ParentSetSearch
 from ordermcmc.families.search.candidates import Members, Widening, choose_bases, widen
 from ordermcmc.families.search.outside import FEWEST_PROBES, Probing, mass_outside
 from ordermcmc.families.search.pruning import early_floor
@@ -21,7 +21,7 @@ SPARE_CANDIDATES = 12
 class Rounds:
     """Adds sets beyond those scored in full to a search."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: ParentSetSearch) -> None:
         self.search = search
         self.variables = len(search.choices)
         self.likely: list[dict[Members, float]] = [{} for _ in search.choices]

@@ -24,7 +24,7 @@ from ordermcmc.inference.exact.completions import completion_weights
 from ordermcmc.inference.exact.draws import draw_by_layers, draw_by_order
 from ordermcmc.inference.exact.enumeration import every_dag, every_dag_by_orders
 from ordermcmc.inference.exact.evidence import log_prior_total
-from ordermcmc.inference.exact.lattice import Lattice, new_lattice
+from ordermcmc.inference.exact.lattice import SubsetLattice, new_lattice
 from ordermcmc.inference.exact.marginals import family_probabilities
 from ordermcmc.inference.exact.wide import Wides, to_log
 from ordermcmc.inference.features import derive_feature
@@ -46,7 +46,7 @@ LISTABLE = 5
 
 class Job(NamedTuple):
     table: FamilyTable
-    lattice: Lattice
+    lattice: SubsetLattice
     threads: Workers
     progress: Progress
 
@@ -140,7 +140,7 @@ def by_recursion(job: Job, options: SamplingOptions) -> tuple[Estimates, float]:
     return Estimates(features, draws, True, diagnostics=diagnostics, best_dag=best), log_total
 
 
-def _of_orders(job: Job) -> tuple[Lattice, Wides]:
+def _of_orders(job: Job) -> tuple[SubsetLattice, Wides]:
     """The lattice that the orders follow, and its weights R(U)."""
     table, lattice, threads, progress = job
     if table.coarse:
@@ -154,7 +154,7 @@ def _of_orders(job: Job) -> tuple[Lattice, Wides]:
 
 
 def _drawn(
-    job: Job, lattice: Lattice, rest: Wides, count: int, seed: int
+    job: Job, lattice: SubsetLattice, rest: Wides, count: int, seed: int
 ) -> tuple[Draws, dict[str, Feature]]:
     """Independent draws. With a coarse table, also their estimates of the edges and links."""
     table, _, threads, progress = job
@@ -172,7 +172,7 @@ def _has_exact_edges(job: Job) -> bool:
     return not (job.table.coarse and job.lattice.dag_weighting) or job.table.variables <= LISTABLE
 
 
-def _edges(job: Job, lattice: Lattice, rest: Wides) -> Floats:
+def _edges(job: Job, lattice: SubsetLattice, rest: Wides) -> Floats:
     table, credited, threads, progress = job
     progress.stage("Weighing the edges")
     if table.coarse and lattice.dag_weighting:

@@ -10,10 +10,10 @@ from ordermcmc.core.compiled import inner, kernel, lowest_bit
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
 from ordermcmc.inference.exact.completions import outsiders
-from ordermcmc.inference.exact.lattice import Lattice, sweep_down
+from ordermcmc.inference.exact.lattice import SubsetLattice, sweep_down
 
 
-def best_rows(lattice: Lattice, threads: Workers, progress: Progress) -> Ints:
+def best_rows(lattice: SubsetLattice, threads: Workers, progress: Progress) -> Ints:
     """Each variable's row of the table."""
     n = lattice.variables
     best = np.empty(1 << n)
@@ -32,17 +32,17 @@ def best_rows(lattice: Lattice, threads: Workers, progress: Progress) -> Ints:
     return rows
 
 
-def _rows_within(lattice: Lattice, child: int, placed: int) -> Ints:
+def _rows_within(lattice: SubsetLattice, child: int, placed: int) -> Ints:
     first, last = lattice.start[child : child + 2]
     return first + np.flatnonzero(lattice.members[first:last] & ~placed == 0)
 
 
-def _fill(lattice: Lattice, base: int, best: Floats) -> None:
+def _fill(lattice: SubsetLattice, base: int, best: Floats) -> None:
     _fill_block(lattice, base, best, np.full(lattice.variables << lattice.low, -np.inf))
 
 
 @kernel
-def _fill_block(lattice: Lattice, base: int, best: Floats, heaviest: Floats) -> None:
+def _fill_block(lattice: SubsetLattice, base: int, best: Floats, heaviest: Floats) -> None:
     """best[U] = max over j ∉ U of (j's heaviest parent set within U) + best[U + j], in logs."""
     n = lattice.variables
     _heaviest_families(lattice, base, heaviest)
@@ -58,7 +58,7 @@ def _fill_block(lattice: Lattice, base: int, best: Floats, heaviest: Floats) -> 
 
 
 @inner
-def _heaviest_families(lattice: Lattice, base: int, heaviest: Floats) -> None:
+def _heaviest_families(lattice: SubsetLattice, base: int, heaviest: Floats) -> None:
     n, low_mask = lattice.variables, (1 << lattice.low) - 1
     outside = ~(base | low_mask)
     for child in range(n):

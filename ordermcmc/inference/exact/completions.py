@@ -16,7 +16,7 @@ from ordermcmc.core.arrays import Bits, Floats
 from ordermcmc.core.compiled import inner, kernel, lowest_bit, popcount
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
-from ordermcmc.inference.exact.lattice import Lattice, sum_families, sweep_down
+from ordermcmc.inference.exact.lattice import SubsetLattice, sum_families, sweep_down
 from ordermcmc.inference.exact.wide import (
     ONE,
     ZERO,
@@ -43,24 +43,26 @@ def new_terms(outsiders: int) -> SignedTerms:
     return SignedTerms(np.empty(size, np.uint64), np.empty(size, complex), np.empty(size))
 
 
-def terms_for_block(lattice: Lattice, base: int) -> SignedTerms:
+def terms_for_block(lattice: SubsetLattice, base: int) -> SignedTerms:
     return new_terms(lattice.variables - base.bit_count() if lattice.dag_weighting else 0)
 
 
-def completion_weights(lattice: Lattice, threads: Workers, progress: Progress) -> Wides:
+def completion_weights(lattice: SubsetLattice, threads: Workers, progress: Progress) -> Wides:
     """R(U) for every subset U."""
     rest = np.empty(1 << lattice.variables, complex)
     sweep_down(_fill, lattice, rest, threads, progress, signed=lattice.dag_weighting)
     return rest
 
 
-def _fill(lattice: Lattice, base: int, rest: Wides) -> None:
+def _fill(lattice: SubsetLattice, base: int, rest: Wides) -> None:
     sums = np.empty(lattice.variables << lattice.low, complex)
     _fill_block(lattice, base, rest, sums, terms_for_block(lattice, base))
 
 
 @kernel
-def _fill_block(lattice: Lattice, base: int, rest: Wides, sums: Wides, terms: SignedTerms) -> None:
+def _fill_block(
+    lattice: SubsetLattice, base: int, rest: Wides, sums: Wides, terms: SignedTerms
+) -> None:
     n = lattice.variables
     sum_families(lattice, base, sums)
     for low in range((1 << lattice.low) - 1, -1, -1):

@@ -15,7 +15,7 @@ from ordermcmc.core.progress import Progress
 from ordermcmc.core.streams import new_stream, uniform
 from ordermcmc.core.workers import Workers
 from ordermcmc.inference.exact.completions import SignedTerms, new_terms, signed_terms
-from ordermcmc.inference.exact.lattice import Lattice
+from ordermcmc.inference.exact.lattice import SubsetLattice
 from ordermcmc.inference.exact.wide import ZERO, Wide, Wides, over, times, to_float
 
 DRAWS_PER_TASK = 50
@@ -28,7 +28,7 @@ FAINT = 45.0
 
 
 def draw_by_order(
-    lattice: Lattice, rest: Wides, count: int, seed: int, threads: Workers, progress: Progress
+    lattice: SubsetLattice, rest: Wides, count: int, seed: int, threads: Workers, progress: Progress
 ) -> tuple[Ints, Ints]:
     """Rows of the table by [draw, variable], and the orders as one chain."""
     rows = np.empty((count, lattice.variables), np.int64)
@@ -45,7 +45,9 @@ def draw_by_order(
 
 
 @kernel
-def _draw_orders(lattice: Lattice, rest: Wides, stream: Bits, rows: Ints, orders: Ints) -> None:
+def _draw_orders(
+    lattice: SubsetLattice, rest: Wides, stream: Bits, rows: Ints, orders: Ints
+) -> None:
     for draw in range(len(rows)):
         placed = 0
         for position in range(lattice.variables):
@@ -74,7 +76,7 @@ class Growing(NamedTuple):
 
 
 def draw_by_layers(
-    lattice: Lattice, rest: Wides, count: int, seed: int, threads: Workers, progress: Progress
+    lattice: SubsetLattice, rest: Wides, count: int, seed: int, threads: Workers, progress: Progress
 ) -> tuple[Ints, None]:
     """Rows of the table by [draw, variable]. Draws that have placed the same set share the work."""
     n = lattice.variables
@@ -99,7 +101,7 @@ def draw_by_layers(
 
 @kernel
 def _grow(
-    lattice: Lattice,
+    lattice: SubsetLattice,
     rest: Wides,
     draws: Ints,
     dags: Growing,
@@ -179,7 +181,7 @@ def _first_above(cumulative: Floats, value: float) -> int:
 
 
 @inner
-def _sum_outsiders(lattice: Lattice, placed: int, layer: int, sums: Wides) -> None:
+def _sum_outsiders(lattice: SubsetLattice, placed: int, layer: int, sums: Wides) -> None:
     for child in range(lattice.variables):
         if not placed >> child & 1:
             sums[child] = _family_sum(lattice, child, placed, layer)
@@ -191,7 +193,7 @@ def _fits(members: int, placed: int, layer: int) -> bool:
 
 
 @inner
-def _family_sum(lattice: Lattice, child: int, placed: int, layer: int) -> Wide:
+def _family_sum(lattice: SubsetLattice, child: int, placed: int, layer: int) -> Wide:
     """The total weight of the child's parent sets within `placed` that meet the layer."""
     first, last = lattice.start[child], lattice.start[child + 1]
     while first < last and not _fits(lattice.members[first], placed, layer):
@@ -213,7 +215,7 @@ def _family_sum(lattice: Lattice, child: int, placed: int, layer: int) -> Wide:
 
 @inner
 def _draw_family(
-    lattice: Lattice, child: int, placed: int, layer: int, total: Wide, stream: Bits
+    lattice: SubsetLattice, child: int, placed: int, layer: int, total: Wide, stream: Bits
 ) -> int:
     remaining, chosen = uniform(stream), 0
     for row in range(lattice.start[child], lattice.start[child + 1]):

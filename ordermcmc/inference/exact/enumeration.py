@@ -7,13 +7,13 @@ from scipy.special import log_softmax, logsumexp
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.inference.exact.lattice import Lattice
+from ordermcmc.inference.exact.lattice import SubsetLattice
 from ordermcmc.orders.extensions import log_chances
 
 DAGS_AT_ONCE = 2**16
 
 
-def every_dag(lattice: Lattice) -> tuple[Ints, Floats]:
+def every_dag(lattice: SubsetLattice) -> tuple[Ints, Floats]:
     """Rows of the table by [DAG, variable], and each DAG's log weight under the weighting."""
     members = lattice.members.astype(np.uint8)
     rows = _acyclic_choices(lattice.start, members)

@@ -20,7 +20,7 @@ LOW = {"order": 11, "dag": 8}
 MOST_LOW = {"order": 16, "dag": 10}
 
 
-class Lattice(NamedTuple):
+class SubsetLattice(NamedTuple):
     """A `FamilyTable` with masks for parent sets, and each child's best weight scaled to 1."""
 
     variables: int
@@ -32,7 +32,7 @@ class Lattice(NamedTuple):
     weight: Wides
 
 
-def new_lattice(table: FamilyTable, weighting: str, low: int | None = None) -> Lattice:
+def new_lattice(table: FamilyTable, weighting: str, low: int | None = None) -> SubsetLattice:
     start = table.start.astype(np.int64)
     parents = table.parents.astype(np.int64)
     members = np.where(parents == NO_PARENT, 0, 1 << np.maximum(parents, 0)).sum(axis=1)
@@ -41,12 +41,12 @@ def new_lattice(table: FamilyTable, weighting: str, low: int | None = None) -> L
         # Each block reads every parent set, so many sets call for larger blocks.
         wanted = (len(members) // (2 * table.variables)).bit_length()
         low = min(max(LOW[weighting], wanted), MOST_LOW[weighting], table.variables)
-    return Lattice(
+    return SubsetLattice(
         table.variables, low, weighting == "dag", start, members, log_weight, from_log(log_weight)
     )
 
 
-def layers(lattice: Lattice) -> list[Ints]:
+def layers(lattice: SubsetLattice) -> list[Ints]:
     """The bases of the blocks, grouped by their number of members, fewest first."""
     high = lattice.variables - lattice.low
     bases = np.arange(1 << high) << lattice.low
@@ -61,7 +61,7 @@ class Meter:
         self.growth = 2 if signed else 1
         self.done = 0.0
 
-    def counting(self, lattice: Lattice, bases: Ints) -> Iterator[int]:
+    def counting(self, lattice: SubsetLattice, bases: Ints) -> Iterator[int]:
         high = lattice.variables - lattice.low
         for base in bases.tolist():
             yield base
@@ -70,8 +70,8 @@ class Meter:
 
 
 def sweep_down(
-    fill: Callable[[Lattice, int, np.ndarray], None],
-    lattice: Lattice,
+    fill: Callable[[SubsetLattice, int, np.ndarray], None],
+    lattice: SubsetLattice,
     values: np.ndarray,
     threads: Workers,
     progress: Progress,
@@ -86,7 +86,7 @@ def sweep_down(
 
 
 @inner
-def sum_families(lattice: Lattice, base: int, sums: Wides) -> None:
+def sum_families(lattice: SubsetLattice, base: int, sums: Wides) -> None:
     """sums[n·L + j] = A_j(base + L): the total weight of j's parent sets within that subset."""
     n, low_mask = lattice.variables, (1 << lattice.low) - 1
     for place in range(len(sums)):

@@ -26,7 +26,7 @@ from ordermcmc.inference.exact.completions import (
     sum_of,
     terms_for_block,
 )
-from ordermcmc.inference.exact.lattice import Lattice, Meter, add_into, layers, sum_families
+from ordermcmc.inference.exact.lattice import Meter, SubsetLattice, add_into, layers, sum_families
 from ordermcmc.inference.exact.wide import ZERO, Wides, over, times, to_float
 
 # Skipping a subset moves no answer by more than its p(U). All that are skipped hold at most this.
@@ -42,7 +42,11 @@ class Flow(NamedTuple):
 
 
 def family_probabilities(
-    lattice: Lattice, rest: Wides, credited: Lattice, threads: Workers, progress: Progress
+    lattice: SubsetLattice,
+    rest: Wides,
+    credited: SubsetLattice,
+    threads: Workers,
+    progress: Progress,
 ) -> Floats:
     """By row of the `credited` table, which is in blocks of the same size."""
     block_size, negligible = 1 << lattice.low, SKIPPED_MASS / len(rest)
@@ -75,7 +79,7 @@ def family_probabilities(
     return probability.clip(0, 1)
 
 
-def _blocks_reached(lattice: Lattice, base: int) -> list[int]:
+def _blocks_reached(lattice: SubsetLattice, base: int) -> list[int]:
     """The other blocks that one term leads to, in the order of `Flow.reached`."""
     steps = [1 << bit for bit in range(lattice.low, lattice.variables) if not base >> bit & 1]
     if not lattice.dag_weighting:
@@ -88,7 +92,7 @@ def _blocks_reached(lattice: Lattice, base: int) -> list[int]:
 
 @kernel
 def _flow_block(
-    lattice: Lattice,
+    lattice: SubsetLattice,
     base: int,
     rest: Wides,
     negligible: float,
@@ -113,7 +117,7 @@ def _flow_block(
 
 @kernel
 def _exchange_sums(
-    other: Lattice, base: int, sums: Wides, other_sums: Wides, shares: Wides
+    other: SubsetLattice, base: int, sums: Wides, other_sums: Wides, shares: Wides
 ) -> None:
     """Make m_j(U) / A_j(U) the share of another table's A."""
     sum_families(other, base, other_sums)
@@ -168,7 +172,7 @@ def _flow_to_sets(
 
 
 @kernel
-def _credit_families(lattice: Lattice, base: int, shares: Wides, probability: Floats) -> None:
+def _credit_families(lattice: SubsetLattice, base: int, shares: Wides, probability: Floats) -> None:
     n, low_mask = lattice.variables, (1 << lattice.low) - 1
     for bit in range(lattice.low):
         half = n << bit

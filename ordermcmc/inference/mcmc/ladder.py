@@ -15,7 +15,7 @@ SWAP_REJECTION = 0.55
 MOST_LEVELS = 64
 
 
-class Replicas(NamedTuple):
+class LadderReplicas(NamedTuple):
     """A chain's state: by level, coldest first, a DAG's rows in the table or an order.
 
     `heading` moves with a replica: +1 once it has been coldest, then −1 once it has been hottest.
@@ -42,7 +42,7 @@ class Swaps(NamedTuple):
     counts: Ints
 
 
-TemperedChain = Chain[Replicas, Ladder, Swaps]
+TemperedChain = Chain[LadderReplicas, Ladder, Swaps]
 
 
 class TemperedSampler(Sampler[Target, TemperedChain], Generic[Target]):
@@ -79,7 +79,7 @@ class TemperedSampler(Sampler[Target, TemperedChain], Generic[Target]):
 
 
 @inner
-def swap_levels(log_weights: Floats, state: Replicas, beta: Floats, info: Swaps) -> None:
+def swap_levels(log_weights: Floats, state: LadderReplicas, beta: Floats, info: Swaps) -> None:
     """Even and odd pairs in turn, so that a replica keeps its direction along the ladder."""
     hottest, heading = len(beta) - 1, state.heading
     for level in range(info.counts[STEPS] % 2, hottest, 2):
@@ -104,5 +104,5 @@ def _level_count(barrier: float) -> int:
 
 
 def _new_chain(rows: Ints, beta: Floats, stream: Bits) -> TemperedChain:
-    state = Replicas(stream, rows, np.zeros(len(beta), np.int64))
+    state = LadderReplicas(stream, rows, np.zeros(len(beta), np.int64))
     return Chain(state, Ladder(beta), Swaps(np.zeros(len(beta) - 1), np.zeros(2, np.int64)))

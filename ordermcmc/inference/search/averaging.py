@@ -32,7 +32,7 @@ BIAS_WARNING = (
 )
 
 
-class Search:
+class DagSearch:
     """The best distinct DAGs of the climbs so far, best first."""
 
     def __init__(self, table: FamilyTable, seed: int) -> None:
@@ -91,9 +91,9 @@ def hillclimb(table: FamilyTable, options: SamplingOptions, context: Context = P
     )
 
 
-def _searched(table: FamilyTable, options: SamplingOptions, context: Context) -> Search:
+def _searched(table: FamilyTable, options: SamplingOptions, context: Context) -> DagSearch:
     context.progress.stage("Hill-climbing")
-    search = Search(table, options.seed or 0)
+    search = DagSearch(table, options.seed or 0)
     search.restart(1, SERIAL)  # Compiles in this thread, where Ctrl-C can stop it.
     while search.climbs < options.restarts and not time_is_up():
         search.restart(min(CLIMBS_PER_ROUND, options.restarts - search.climbs), context.workers)
@@ -101,7 +101,7 @@ def _searched(table: FamilyTable, options: SamplingOptions, context: Context) ->
     return search
 
 
-def _weighted_dags(search: Search, table: FamilyTable) -> tuple[Parents, Floats]:
+def _weighted_dags(search: DagSearch, table: FamilyTable) -> tuple[Parents, Floats]:
     """The DAGs found or, if they are a coarse table's, those drawn within their orders."""
     dags, weights = search.table.parents[search.found.dags], search.weights()
     if not table.coarse:
@@ -120,7 +120,7 @@ def _average(dags: Parents, weights: Floats, feature: str) -> Floats:
 def _running_estimates(
     table: FamilyTable, options: SamplingOptions
 ) -> Iterator[tuple[Floats, bool]]:
-    search = Search(table.coarse or table, options.seed or 0)
+    search = DagSearch(table.coarse or table, options.seed or 0)
     while True:
         search.restart(CLIMBS_PER_ROUND if search.climbs else 1, SERIAL)
         yield _average(*_weighted_dags(search, table), "edge"), False

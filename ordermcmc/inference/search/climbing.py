@@ -13,7 +13,7 @@ from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.search.neighbours import (
     NO_ROW,
-    Neighbours,
+    NeighbouringDags,
     Trail,
     index,
     leads_to,
@@ -34,7 +34,7 @@ class Landscape(NamedTuple):
     """By row: the most that one move can gain, and a random key. A DAG's key is the XOR of its
     rows' keys."""
 
-    links: Neighbours
+    links: NeighbouringDags
     most_gain: Floats
     key: Bits
 
@@ -47,7 +47,7 @@ class Walk(NamedTuple):
     key: Bits
 
 
-def new_landscape(links: Neighbours) -> Landscape:
+def new_landscape(links: NeighbouringDags) -> Landscape:
     linked = np.flatnonzero(np.diff(links.first))
     heaviest = np.full(len(links.size), -np.inf)
     heaviest[linked] = np.maximum.reduceat(links.log_weight[links.target], links.first[linked])
@@ -60,7 +60,7 @@ def greedy_dag(table: FamilyTable, stream: Bits) -> Parents:
     return table.parents[greedy_rows(link_families(table), stream)]
 
 
-def greedy_rows(links: Neighbours, stream: Bits) -> Ints:
+def greedy_rows(links: NeighbouringDags, stream: Bits) -> Ints:
     walk = climb(new_landscape(links), starting_dag(links, HEAVIEST, stream))
     return walk.dags[walk.log_weight.argmax()]
 

@@ -15,7 +15,7 @@ from ordermcmc.families.table import FamilyTable
 NO_ROW = -1
 
 
-class Neighbours(NamedTuple):
+class NeighbouringDags(NamedTuple):
     """Row r has the links `first[r]:first[r + 1]`, by ascending `toggled`. Adding that variable
     to r's parents, or deleting it if it is one of them, gives the row `target`."""
 
@@ -28,12 +28,12 @@ class Neighbours(NamedTuple):
     target: Ints
 
 
-def link_families(table: FamilyTable) -> Neighbours:
+def link_families(table: FamilyTable) -> NeighbouringDags:
     parents = np.require(table.parents, np.int16, ["C", "W"])
     children = range(table.variables)
     parts = [_links(parents[table.rows_of(j)], table.start[j]) for j in children]
     degree, toggled, target = map(np.concatenate, zip(*parts, strict=True))
-    return Neighbours(
+    return NeighbouringDags(
         start=table.start.astype(np.int64),
         parents=parents,
         size=(parents != NO_PARENT).sum(axis=1, dtype=np.int16),
@@ -44,7 +44,7 @@ def link_families(table: FamilyTable) -> Neighbours:
     )
 
 
-def is_connected(links: Neighbours) -> bool:
+def is_connected(links: NeighbouringDags) -> bool:
     """Whether deleting parents one by one leads from each of a child's sets to the same set."""
     source = np.repeat(np.arange(len(links.size), dtype=np.int32), np.diff(links.first))
     can_shrink = np.zeros(len(links.size), bool)
@@ -72,7 +72,7 @@ def index(narrow: Any) -> int:
 
 
 @inner
-def toggle(links: Neighbours, row: int, variable: int) -> int:
+def toggle(links: NeighbouringDags, row: int, variable: int) -> int:
     """The row with this parent added or deleted, or `NO_ROW` if the table lacks it."""
     low, high = links.first[row], links.first[row + 1]
     while low < high:
@@ -98,7 +98,7 @@ def new_trail(variables: int) -> Trail:
 
 
 @inner
-def leads_to(links: Neighbours, dag: Ints, source: int, row: int, trail: Trail) -> bool:
+def leads_to(links: NeighbouringDags, dag: Ints, source: int, row: int, trail: Trail) -> bool:
     """Whether `source` is one of the row's parents, or an ancestor of one."""
     count, done, found = 0, 0, False
     while True:

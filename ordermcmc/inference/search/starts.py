@@ -6,12 +6,14 @@ from ordermcmc.core.arrays import Bits, Bools, Ints
 from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.streams import below
 from ordermcmc.families.sets import require_a_dag
-from ordermcmc.inference.search.neighbours import NO_ROW, Neighbours
+from ordermcmc.inference.search.neighbours import NO_ROW, NeighbouringDags
 
 HEAVIEST, SMALLEST, ANY = range(3)
 
 
-def starting_dag(links: Neighbours, choice: int, stream: Bits, kept: Ints | None = None) -> Ints:
+def starting_dag(
+    links: NeighbouringDags, choice: int, stream: Bits, kept: Ints | None = None
+) -> Ints:
     """Take the variables in random order, and give each the heaviest, the smallest or any one of
     its parent sets among those before it. The smallest set holds just the required parents.
 
@@ -25,7 +27,7 @@ def starting_dag(links: Neighbours, choice: int, stream: Bits, kept: Ints | None
 
 @kernel
 def _fill(
-    links: Neighbours, choice: int, stream: Bits, dag: Ints, waiting: Ints, placed: Bools
+    links: NeighbouringDags, choice: int, stream: Bits, dag: Ints, waiting: Ints, placed: Bools
 ) -> bool:
     left = untried = len(dag)
     while untried:
@@ -44,7 +46,7 @@ def _fill(
 
 
 @inner
-def _fits(links: Neighbours, row: int, placed: Bools) -> bool:
+def _fits(links: NeighbouringDags, row: int, placed: Bools) -> bool:
     fits = True
     for slot in range(links.size[row]):
         fits &= placed[links.parents[row, slot]]
@@ -52,7 +54,7 @@ def _fits(links: Neighbours, row: int, placed: Bools) -> bool:
 
 
 @inner
-def _choose(links: Neighbours, child: int, placed: Bools, choice: int, stream: Bits) -> int:
+def _choose(links: NeighbouringDags, child: int, placed: Bools, choice: int, stream: Bits) -> int:
     chosen, fitting = NO_ROW, 0
     for row in range(links.start[child], links.start[child + 1]):
         if not _fits(links, row, placed):

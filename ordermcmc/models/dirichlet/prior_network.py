@@ -12,7 +12,7 @@ from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Column, Dataset, spelling_hint
 from ordermcmc.models.dirichlet.counting.cells import Partitions, descend, new_cells, tally_rows
 from ordermcmc.models.dirichlet.counting.circuit import Circuit, differentiate, write_circuit
-from ordermcmc.models.dirichlet.counting.layout import Layout
+from ordermcmc.models.dirichlet.counting.layout import CountLayout
 from ordermcmc.models.dirichlet.counting.sums import Runs
 from ordermcmc.models.dirichlet.counting.terms import log_gamma
 from ordermcmc.models.interface import Conditional
@@ -61,7 +61,7 @@ class PriorJoint:
         own = with_unknown[np.ix_(*(self.levels[variable] for variable in family))]
         return own.reshape(-1, own.shape[-1])
 
-    def cell_sums(self, layout: Layout, rows: Bits, runs: Runs) -> Floats:
+    def cell_sums(self, layout: CountLayout, rows: Bits, runs: Runs) -> Floats:
         """Like `sums.cell_sums`, with each run's alpha shared out by the network."""
         places = np.zeros((len(self.levels), max(map(len, self.levels))), np.int64)
         for row, levels in zip(places, self.levels, strict=True):
@@ -117,7 +117,7 @@ def _circuit(network: PriorNetwork, variables: tuple[int, ...]) -> Circuit:
 
 @kernel
 def _prior_sums(
-    layout: Layout,
+    layout: CountLayout,
     runs: Runs,
     cells: Partitions,
     circuit: Circuit,

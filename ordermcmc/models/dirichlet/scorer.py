@@ -14,7 +14,7 @@ from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents, unpack_par
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.dirichlet.association import within_strata
-from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout, bitset, lay_out
+from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, CountLayout, bitset, lay_out
 from ordermcmc.models.dirichlet.counting.sums import Runs, averaged, cell_sums
 from ordermcmc.models.dirichlet.counting.terms import N_LOG_N, ONE_IF_SEEN
 from ordermcmc.models.dirichlet.prior import DirichletPrior, weights_by_size
@@ -27,7 +27,7 @@ from ordermcmc.options.model import ModelOptions
 LIKELIHOODS = ("loglik", "bic", "aic")
 SORTING_KEYS = 40
 
-View = tuple[Layout, Ints, Bits]
+View = tuple[CountLayout, Ints, Bits]
 """A layout, the order of its rows, and the bitset of them all."""
 
 

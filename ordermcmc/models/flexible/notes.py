@@ -10,7 +10,7 @@ from ordermcmc.models.gaussian.terms import Number
 MOST_SHOWN = 5
 
 
-def notes_on(dataset: Dataset, is_wild: Bools) -> tuple[str, ...]:
+def notes_on(dataset: Dataset, is_outlier: Bools) -> tuple[str, ...]:
     measurements = [
         c for c in (*dataset.covariates[len(dataset.lagged) :], *dataset.columns) if c.is_continuous
     ]
@@ -19,15 +19,15 @@ def notes_on(dataset: Dataset, is_wild: Bools) -> tuple[str, ...]:
         [Number.standardised(0, c, weights).numbers([c.values]) for c in measurements]
     )
     collinear = collinearity_warnings(measurements, numbers)
-    return (*_wild(dataset, is_wild), *collinear, *_never_together(dataset))
+    return (*_outliers(dataset, is_outlier), *collinear, *_never_together(dataset))
 
 
-def _wild(dataset: Dataset, is_wild: Bools) -> tuple[str, ...]:
+def _outliers(dataset: Dataset, is_outlier: Bools) -> tuple[str, ...]:
     columns = dataset.all_columns
     cells = [
         f"{columns[column].in_original_units(columns[column].values[row]):g} in "
         f"{columns[column].name!r}{f' (data row {row + 1})' * (dataset.rows == dataset.rows_read)}"
-        for column, row in np.argwhere(is_wild)
+        for column, row in np.argwhere(is_outlier)
         if not columns[column].past[1]
     ]
     return (

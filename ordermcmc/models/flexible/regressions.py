@@ -8,11 +8,11 @@ import numpy as np
 from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.expansion import Expansion
 from ordermcmc.models.flexible.intercepts import kept_of_means
-from ordermcmc.models.flexible.level import Level, in_blocks
-from ordermcmc.models.flexible.margins import Margin, margins_of, representative_rows
-from ordermcmc.models.flexible.relevance import Relevance
+from ordermcmc.models.flexible.scoring.level import Level, in_blocks
+from ordermcmc.models.flexible.terms.expansion import Expansion
+from ordermcmc.models.flexible.terms.margins import Margin, margins_of, representative_rows
+from ordermcmc.models.flexible.terms.relevance import Relevance
 from ordermcmc.models.gaussian.terms import level_values
 
 

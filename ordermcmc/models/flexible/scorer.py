@@ -9,10 +9,10 @@ from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Ints, Parents, subse
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible import constants
-from ordermcmc.models.flexible.fitting import Families
+from ordermcmc.models.flexible.fits.fitting import Families
 from ordermcmc.models.flexible.notes import notes_on
+from ordermcmc.models.flexible.prepared import PreparedTable
 from ordermcmc.models.flexible.regressions import Regressions
-from ordermcmc.models.flexible.study import Study
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.options.model import ModelOptions
@@ -26,9 +26,11 @@ NARROW, NARROW_COST, WIDE_COST = 24, 4.0, 20.0
 class FlexibleScorer(Scorer):
     """A score is a gain over the family without parents. It is not the evidence of the `fit`."""
 
-    def __init__(self, design: Design, options: ModelOptions, study: Study | None = None) -> None:
+    def __init__(
+        self, design: Design, options: ModelOptions, prepared: PreparedTable | None = None
+    ) -> None:
         super().__init__(design, options)
-        self.study = study or Study(design.dataset)
+        self.prepared = prepared or PreparedTable(design.dataset)
         self.by_shape = options.directions == "shape"
         self.cost = NARROW_COST if design.nodes <= NARROW else WIDE_COST
         clusters = design.clusters()
@@ -48,8 +50,8 @@ class FlexibleScorer(Scorer):
         return 5 + rows * (terms + 8) * max(len(self.design.columns[child].levels), 5) / 30_000
 
     def score(self, children: Ints, parents: Parents) -> Floats:
-        regressions = self.study.regressions
-        self.is_cut_short = self.study.is_cut_short
+        regressions = self.prepared.regressions
+        self.is_cut_short = self.prepared.is_cut_short
         lagged = np.arange(self.variables, regressions.design.nodes)
         if len(lagged):
             given = np.where(self.design.always[lagged].T[children], lagged, NO_PARENT)
@@ -70,7 +72,7 @@ class FlexibleScorer(Scorer):
         return scores
 
     def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
-        scores = self.study.regressions.within.scores.of(child).of_subsets(
+        scores = self.prepared.regressions.within.scores.of(child).of_subsets(
             child, candidates, others
         )
         if self._penalties is not None:
@@ -85,39 +87,41 @@ class FlexibleScorer(Scorer):
     def partial_correlations(
         self, child: int, parents: Sequence[int], others: Sequence[int]
     ) -> Floats:
-        return self.study.regressions.partial_correlations(child, parents, others)
+        return self.prepared.regressions.partial_correlations(child, parents, others)
 
     def misfit_variance(self, dag: Parents) -> float:
-        nonlinearity = self.study.regressions.within.relevance.nonlinearity
+        nonlinearity = self.prepared.regressions.within.relevance.nonlinearity
         children, slots = np.nonzero(dag != NO_PARENT)
         squares = (nonlinearity[children] * nonlinearity[dag[children, slots]]) ** 2
         return constants.CHOSEN.order_misfit * float(squares.sum()) / max(len(squares), 1)
 
     def with_data(self, dataset: Dataset) -> "FlexibleScorer":
         """It keeps the terms, which spares each completion a choice of its own."""
-        like = self.study if self.study.is_made and not dataset.has_gaps else None
-        return FlexibleScorer(self.design.with_data(dataset), self.options, Study(dataset, like))
+        like = self.prepared if self.prepared.is_made and not dataset.has_gaps else None
+        return FlexibleScorer(
+            self.design.with_data(dataset), self.options, PreparedTable(dataset, like)
+        )
 
     def with_more_rows(self, dataset: Dataset) -> "FlexibleScorer":
         return FlexibleScorer(self.design.with_data(dataset), self.options)
 
     def with_design(self, design: Design) -> "FlexibleScorer":
-        return FlexibleScorer(design, self.options, self.study)
+        return FlexibleScorer(design, self.options, self.prepared)
 
     def opposed(self) -> Bools:
         if not self.by_shape:
             return super().opposed()
-        return self.study.by_shape[: self.variables, : self.variables] > CLEAR_PENALTY
+        return self.prepared.by_shape[: self.variables, : self.variables] > CLEAR_PENALTY
 
     def tables(self) -> list[Dataset]:
-        return [own.with_variables(self.variables) for own in self.study.tables]
+        return [own.with_variables(self.variables) for own in self.prepared.tables]
 
     def warnings(self) -> tuple[str, ...]:
-        return notes_on(self.design.dataset, self.study.is_wild)
+        return notes_on(self.design.dataset, self.prepared.is_outlier)
 
     @cached_property
     def regressions(self) -> Regressions:
-        found = self.study.regressions
+        found = self.prepared.regressions
         if found.design.nodes == self.variables:
             return found
         table = found.design.dataset.with_variables(self.variables)
@@ -130,6 +134,8 @@ class FlexibleScorer(Scorer):
     @cached_property
     def _penalties(self) -> Floats | None:
         """By [source, target], what an edge pays for its shape and for filled cells."""
-        nodes = self.study.design.nodes
-        found = self.study.repeated[:nodes, :nodes] + (self.study.by_shape if self.by_shape else 0)
+        nodes = self.prepared.design.nodes
+        found = self.prepared.repeated[:nodes, :nodes] + (
+            self.prepared.by_shape if self.by_shape else 0
+        )
         return found if found.any() else None

@@ -7,9 +7,9 @@ non-Gaussian, additive-noise and location-scale models (Immer et al. 2023).
 import numpy as np
 
 from ordermcmc.core.arrays import Floats
-from ordermcmc.models.flexible.fitting import Families
+from ordermcmc.models.flexible.fits.fitting import Families
+from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.flexible.greedy import Greedy
-from ordermcmc.models.flexible.measurement import Measurement
 
 MOST_PENALTY, DISPUTED_PENALTY = 10.0, 1.0
 """The latter holds if the values favour one direction and their ranks clearly favour the other."""

@@ -9,7 +9,7 @@ from ordermcmc.core.arrays import Floats, Ints, Whole
 from ordermcmc.core.compiled import inner
 
 
-class Factor(NamedTuple):
+class CholeskyFactor(NamedTuple):
     """`lower` factors the submatrix on `members`, and holds 1 / pivot on its diagonal.
 
     `log_det[k]` is the log determinant on the first k members. `members` ends with -1.
@@ -20,12 +20,16 @@ class Factor(NamedTuple):
     log_det: Floats
 
 
-def new_factor(size: int) -> Factor:
-    return Factor(np.full(size + 1, -1, np.int64), np.zeros((size, size)), np.zeros(size + 1))
+def new_factor(size: int) -> CholeskyFactor:
+    return CholeskyFactor(
+        np.full(size + 1, -1, np.int64), np.zeros((size, size)), np.zeros(size + 1)
+    )
 
 
 @inner
-def put_member(factor: Factor, matrix: Floats, place: Whole, member: Whole, ridge: float) -> None:
+def put_member(
+    factor: CholeskyFactor, matrix: Floats, place: Whole, member: Whole, ridge: float
+) -> None:
     """Make `member` follow the first `place` members, at no cost if it does already.
 
     `ridge` is added to its diagonal entry, so collinear members give a finite determinant.

@@ -14,13 +14,13 @@ import numpy as np
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, pack_parents
 from ordermcmc.core.compiled import kernel
 from ordermcmc.data.design import Design
-from ordermcmc.models.gaussian.cholesky import Factor, new_factor, put_member
+from ordermcmc.models.gaussian.cholesky import CholeskyFactor, new_factor, put_member
 from ordermcmc.models.rows import RowSummaries
 from ordermcmc.models.scorer import Scorer
 from ordermcmc.options.model import ModelOptions
 
 
-class Terms(NamedTuple):
+class DeterminantTerms(NamedTuple):
     """R is `scatter` + `ridge` × I."""
 
     scatter: Floats
@@ -40,11 +40,11 @@ class DeterminantScorer(Scorer):
         self.has_joint = intervened is None or bool((intervened == intervened[0]).all())
 
     @abstractmethod
-    def summarise(self) -> RowSummaries[Terms]:
+    def summarise(self) -> RowSummaries[DeterminantTerms]:
         """The terms of each child's rows."""
 
     @cached_property
-    def terms(self) -> RowSummaries[Terms]:
+    def terms(self) -> RowSummaries[DeterminantTerms]:
         return self.summarise()
 
     def score(self, children: Ints, parents: Parents) -> Floats:
@@ -95,7 +95,7 @@ class DeterminantScorer(Scorer):
         """They follow from the determinants of four sets."""
         scatter, ridge, *_ = self.terms.of(child)
         sizes = np.ones(len(parents) + 3)
-        log_dets = Terms(scatter, ridge, 0 * sizes, sizes, np.zeros(len(scatter)))
+        log_dets = DeterminantTerms(scatter, ridge, 0 * sizes, sizes, np.zeros(len(scatter)))
         given = pack_parents([{*parents} - {other} for other in others], len(parents))
         pairs = np.column_stack([np.full(len(others), child), others])
         neither, one, other, both = (
@@ -109,7 +109,7 @@ class DeterminantScorer(Scorer):
         return (parents != NO_PARENT).sum(axis=1) + 2.0
 
 
-def _set_values(terms: Terms, sets: Ints) -> Floats:
+def _set_values(terms: DeterminantTerms, sets: Ints) -> Floats:
     """g of each row, which may be in any order and padded anywhere."""
     values = np.empty(len(sets))
     _values(terms, new_factor(sets.shape[1]), np.array(sets, np.int16, order="C"), values)
@@ -117,7 +117,7 @@ def _set_values(terms: Terms, sets: Ints) -> Floats:
 
 
 @kernel
-def _values(terms: Terms, factor: Factor, sets: Parents, values: Floats) -> None:
+def _values(terms: DeterminantTerms, factor: CholeskyFactor, sets: Parents, values: Floats) -> None:
     for row in range(len(sets)):
         size, offset = 0, 0.0
         for slot in range(sets.shape[1]):
@@ -131,7 +131,12 @@ def _values(terms: Terms, factor: Factor, sets: Parents, values: Floats) -> None
 
 @kernel
 def _extend(
-    terms: Terms, factor: Factor, child: int, bases: Parents, extras: Ints, scores: Floats
+    terms: DeterminantTerms,
+    factor: CholeskyFactor,
+    child: int,
+    bases: Parents,
+    extras: Ints,
+    scores: Floats,
 ) -> None:
     """Regress the child on each base once. An extra parent then adds one row to the factor."""
     scatter, ridge, base, slope, offset = terms

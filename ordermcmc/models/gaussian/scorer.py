@@ -14,7 +14,7 @@ from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.gaussian.coding import Coding, gaussian_coding
 from ordermcmc.models.gaussian.collinear import collinearity_warnings
-from ordermcmc.models.gaussian.determinants import DeterminantScorer, Terms
+from ordermcmc.models.gaussian.determinants import DeterminantScorer, DeterminantTerms
 from ordermcmc.models.gaussian.posterior import Regression
 from ordermcmc.models.gaussian.scatter import scatter_given
 from ordermcmc.models.gaussian.terms import term_of
@@ -64,14 +64,14 @@ class GaussianScorer(DeterminantScorer):
         counts = np.bincount(values[child], weights, levels).astype(float)
         return TiltedLevels.of(fit, alone, counts)
 
-    def summarise(self) -> RowSummaries[Terms]:
+    def summarise(self) -> RowSummaries[DeterminantTerms]:
         summary = self._marginal_terms if self.name == "bge" else self._likelihood_terms
         return RowSummaries(self.design.dataset, summary)
 
     def _scatter(self, weights: Floats, am: float) -> tuple[Floats, int]:
         return scatter_given(self.coding.lines(self.design.dataset), self.categories, weights, am)
 
-    def _marginal_terms(self, weights: Floats) -> Terms:
+    def _marginal_terms(self, weights: Floats) -> DeterminantTerms:
         """A covariate's levels have a flat prior: each but the first takes up one row."""
         prior = self.coding.prior
         scatter, rank = self._scatter(weights, 0 if self.categories else prior.am)
@@ -81,9 +81,9 @@ class GaussianScorer(DeterminantScorer):
         slope = -prior.degrees(slopes, rows) / 2
         base = np.cumsum([0.0, *prior.log_constant(slopes[1:], rows)]) + slope * log_det
         kept = slice(self.adjusters, None)
-        return Terms(scatter, prior.t, base[kept], slope[kept], -rows * self.log_scales)
+        return DeterminantTerms(scatter, prior.t, base[kept], slope[kept], -rows * self.log_scales)
 
-    def _likelihood_terms(self, weights: Floats) -> Terms:
+    def _likelihood_terms(self, weights: Floats) -> DeterminantTerms:
         rows, (scatter, rank) = float(weights.sum()), self._scatter(weights, am=0.0)
         variances, _ = _partial_out(scatter / (rows or 1.0), self.adjusters, LIKELIHOOD_RIDGE)
         sizes = np.arange(self.variables + 2)
@@ -91,7 +91,7 @@ class GaussianScorer(DeterminantScorer):
         penalty = {"loglik": 0.0, "aic": 1.0, "bic": math.log(max(rows, 1.0)) / 2}[self.name]
         base = -sizes * rows / 2 * math.log(2 * math.pi * math.e) - penalty * parameters
         slope = np.full(len(sizes), -rows / 2)
-        return Terms(variances, LIKELIHOOD_RIDGE, base, slope, -rows * self.log_scales)
+        return DeterminantTerms(variances, LIKELIHOOD_RIDGE, base, slope, -rows * self.log_scales)
 
 
 def _partial_out(scatter: Floats, leading: int, ridge: float) -> tuple[Floats, float]:

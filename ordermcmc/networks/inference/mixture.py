@@ -12,7 +12,7 @@ from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.panel import rank_scores
 from ordermcmc.models.interface import Conditional
 from ordermcmc.models.random_effects import Traits
-from ordermcmc.networks.inference.proposal import Proposal
+from ordermcmc.networks.inference.proposal import ImportanceProposal
 from ordermcmc.networks.inference.simulation import Subject, simulate
 from ordermcmc.networks.inference.summing import Rows, log_joint, relevance
 from ordermcmc.networks.inference.tabled import Tables, log_joint_of_tables, tables_of
@@ -101,14 +101,14 @@ class Mixture:
             yield filled, log_joint(families, filled, keep, relevant) + log_weight
 
     @cached_property
-    def _proposal(self) -> Proposal:
+    def _proposal(self) -> ImportanceProposal:
         rng = np.random.default_rng(0)
         chosen = rng.choice(len(self.networks), _NETWORKS_SIMULATED, p=self.weights)
         rows = _SIMULATED_ROWS // _NETWORKS_SIMULATED
         parts = [simulate(self.networks[number], rows, rng) for number in chosen]
         simulated = [np.concatenate(same) for same in zip(*parts, strict=True)]
         scales = {own.child: own.scale for own in self.networks[0] if own.scale}
-        return Proposal(self.levels, simulated, scales, self.subject)
+        return ImportanceProposal(self.levels, simulated, scales, self.subject)
 
 
 def log_sum(logs: Floats, axis: int) -> Floats:

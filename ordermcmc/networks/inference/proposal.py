@@ -17,7 +17,7 @@ _FREEDOM = 8
 _MOST_INDICATORS = 32
 
 
-class Proposal:
+class ImportanceProposal:
     """A linear Gaussian likeness of any network, fitted to simulated rows.
 
     A family's whitened residuals are A x, for the row's features x. So the features at its gaps,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ordermcmc.checks.curves import Curve, curve_of, fitted_curve, is_cheap_to_fit
-from ordermcmc.checks.sizes import PROBABLE, Link, sized_links
+from ordermcmc.checks.sizes import PROBABLE, SizedLink, sized_links
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
@@ -114,7 +114,7 @@ def link_curves(post: Result) -> list[dict[str, Any]]:
     return [_curve(post, link, curve) for link, curve in curves if curve]
 
 
-def _curve(post: Result, link: Link, curve: Curve) -> dict[str, Any]:
+def _curve(post: Result, link: SizedLink, curve: Curve) -> dict[str, Any]:
     source, target = (post.dataset.columns[end] for end in link[:2])
 
     def spelt(places: np.ndarray) -> list[Any]:

@@ -39,7 +39,7 @@ FEATURES = {
 }
 
 
-class Check(NamedTuple):
+class CheckRow(NamedTuple):
     name: str
     value: str
     wanted: str
@@ -143,7 +143,7 @@ def between_subjects(post: Result) -> list[Any] | None:
     return list(table.itertuples(index=False, name=None))
 
 
-def checks(post: Result) -> list[Check]:
+def checks(post: Result) -> list[CheckRow]:
     """The stopping rule's figures. Methods without chains have none."""
     found, tolerance = post.diagnostics, post.options.sampling.tolerance
     if "largest_mcse" not in found:
@@ -151,7 +151,7 @@ def checks(post: Result) -> list[Check]:
     error, rhat, ess = found["largest_mcse"], found["rhat"], found["ess"]
     meaning = "How far an edge or Markov probability might move under another seed"
     rows = [
-        Check(
+        CheckRow(
             "Largest standard error",
             f"{error:.4f}",
             f"≤ {tolerance:g}",
@@ -162,21 +162,21 @@ def checks(post: Result) -> list[Check]:
     if rhat is not None:
         meaning = "1 if the chains, and the halves of each, look alike"
         value = "infinite" if rhat == INFINITE_RHAT else f"{rhat:.3f}"
-        rows.append(Check("R-hat", value, f"≤ {LARGEST_RHAT}", rhat <= LARGEST_RHAT, meaning))
+        rows.append(CheckRow("R-hat", value, f"≤ {LARGEST_RHAT}", rhat <= LARGEST_RHAT, meaning))
     if ess is not None:
         meaning = "The independent draws that the slowest trace is worth"
         rows.append(
-            Check(
+            CheckRow(
                 "Effective sample size", f"{ess:,.0f}", f"≥ {LEAST_ESS}", ess >= LEAST_ESS, meaning
             )
         )
     meaning = "The most by which two chains differ on any probability"
-    rows.append(Check("Gap between chains", f"{found['chain_gap']:.4f}", "", None, meaning))
+    rows.append(CheckRow("Gap between chains", f"{found['chain_gap']:.4f}", "", None, meaning))
     if found.get("round_trips") is not None:
         meaning = "Times that a chain was heated, to let it change modes, and came back"
-        rows.append(Check("Round trips", f"{found['round_trips']:,}", "", None, meaning))
+        rows.append(CheckRow("Round trips", f"{found['round_trips']:,}", "", None, meaning))
     meaning = f"After {found['warm_up_sweeps']:,} of warm-up"
-    return [*rows, Check("Sweeps", f"{found['sweeps']:,}", "", None, meaning)]
+    return [*rows, CheckRow("Sweeps", f"{found['sweeps']:,}", "", None, meaning)]
 
 
 def columns_read(post: Result) -> list[ColumnRead]:

@@ -13,7 +13,7 @@ _MISFITS = ("unlike", "over numbers")
 
 
 @dataclass(frozen=True)
-class Fit:
+class HeaderFit:
     """How many of a row's cells are like the others, unlike them, and words among numbers."""
 
     like: int
@@ -25,7 +25,7 @@ class Fit:
         return self.like > self.unlike and 2 * self.over_numbers < self.like
 
 
-def fit_of(row: Sequence[str], below: Sequence[Sequence[str]], gaps: Collection[str]) -> Fit:
+def fit_of(row: Sequence[str], below: Sequence[Sequence[str]], gaps: Collection[str]) -> HeaderFit:
     unequal = [other for other in below if other != row]
     if len(unequal) > 0.9 * len(below):  # A few copies of the row may be a repeated header.
         below = unequal
@@ -35,7 +35,7 @@ def fit_of(row: Sequence[str], below: Sequence[Sequence[str]], gaps: Collection[
         if cell and cell not in gaps and others:
             verdicts[_verdict(cell, others)] += 1
     over_numbers = verdicts["over numbers"]
-    return Fit(verdicts["like"], verdicts["unlike"] + over_numbers, over_numbers)
+    return HeaderFit(verdicts["like"], verdicts["unlike"] + over_numbers, over_numbers)
 
 
 def is_stranger(grid: Grid, row: int, end: int, gaps: Collection[str]) -> bool:

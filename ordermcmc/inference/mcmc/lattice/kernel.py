@@ -9,7 +9,7 @@ from ordermcmc.core.arrays import Bits, Floats, Ints, Parents
 from ordermcmc.core.compiled import inner, kernel, popcount
 from ordermcmc.core.streams import uniform
 from ordermcmc.inference.mcmc.chain import Block
-from ordermcmc.inference.mcmc.ladder import Ladder, Replicas, Swaps, swap_levels
+from ordermcmc.inference.mcmc.ladder import Ladder, LadderReplicas, Swaps, swap_levels
 from ordermcmc.inference.mcmc.lattice.sums import Lattice, call_for, total
 from ordermcmc.inference.mcmc.order.settings import JITTER
 from ordermcmc.orders.relocation import opposite
@@ -19,7 +19,7 @@ CERTAIN = 1e-7
 """A probability so near 0 or 1 is within the weights' rounding error."""
 
 
-class Work(NamedTuple):
+class LatticeWork(NamedTuple):
     """By variable: the `code` of its predecessors, and the log2 of their sum, now and `flipped`
     by the mover. `own` and `odds` are by the mover's place. `apart[a, b]` is the chance that no
     family holds both."""
@@ -33,20 +33,20 @@ class Work(NamedTuple):
     by_level: Floats
 
 
-def new_work(variables: int, levels: int) -> Work:
+def new_work(variables: int, levels: int) -> LatticeWork:
     code, apart = np.zeros(variables, np.int64), np.zeros((variables, variables))
     log_sum, flipped, own, odds = np.zeros((4, variables))
-    return Work(code, log_sum, flipped, own, odds, apart, np.zeros(levels))
+    return LatticeWork(code, log_sum, flipped, own, odds, apart, np.zeros(levels))
 
 
 @kernel
 def run_steps(
     lattice: Lattice,
     cold_sweeps: int,
-    state: Replicas,
+    state: LadderReplicas,
     ladder: Ladder,
     info: Swaps,
-    work: Work,
+    work: LatticeWork,
     block: Block,
 ) -> None:
     """A step sweeps each hot level once, and the coldest so many times before it is measured."""
@@ -73,7 +73,7 @@ def run_steps(
 
 @kernel
 def draw_in_orders(
-    lattice: Lattice, orders: Ints, stream: Bits, work: Work, edge: Floats, dags: Parents
+    lattice: Lattice, orders: Ints, stream: Bits, work: LatticeWork, edge: Floats, dags: Parents
 ) -> None:
     for number, order in enumerate(orders):
         _encode(lattice, order, work)
@@ -83,7 +83,7 @@ def draw_in_orders(
 
 
 @inner
-def _encode(lattice: Lattice, order: Ints, work: Work) -> None:
+def _encode(lattice: Lattice, order: Ints, work: LatticeWork) -> None:
     for place, child in enumerate(order):
         code = 0
         for earlier in range(place):
@@ -93,7 +93,7 @@ def _encode(lattice: Lattice, order: Ints, work: Work) -> None:
 
 @inner
 def _relocate(
-    lattice: Lattice, order: Ints, work: Work, mover: int, beta: float, stream: Bits
+    lattice: Lattice, order: Ints, work: LatticeWork, mover: int, beta: float, stream: Bits
 ) -> None:
     """Draw the mover's place from its conditional."""
     code, log_sum, flipped, own, odds = work[:5]
@@ -134,7 +134,9 @@ def _relocate(
 
 
 @inner
-def _add_edges(lattice: Lattice, earlier: Ints, child: int, work: Work, edge: Floats) -> None:
+def _add_edges(
+    lattice: Lattice, earlier: Ints, child: int, work: LatticeWork, edge: Floats
+) -> None:
     """A set lacks a variable with the probability of the sum without it, left in `work.own`."""
     code, bit = work.code[child], lattice.bit[child]
     for parent in earlier:
@@ -150,7 +152,7 @@ def _add_edges(lattice: Lattice, earlier: Ints, child: int, work: Work, edge: Fl
 
 
 @inner
-def _add_closed_forms(lattice: Lattice, order: Ints, work: Work, block: Block) -> None:
+def _add_closed_forms(lattice: Lattice, order: Ints, work: LatticeWork, block: Block) -> None:
     """Edges, and Markov edges from the probability that a set lacks both of two variables."""
     lacks, apart = work.own, work.apart
     for one in range(len(order)):

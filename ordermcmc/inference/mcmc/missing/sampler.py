@@ -21,7 +21,7 @@ from ordermcmc.inference.mcmc.missing.engines import Engine
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.imputer import SETTLING_SWEEPS, Imputer, generator
 from ordermcmc.inference.mcmc.missing.joint_moves import move_jointly
-from ordermcmc.inference.mcmc.missing.shortlist import ActiveSet, Shortlist
+from ordermcmc.inference.mcmc.missing.shortlist import PickedSets, Shortlist
 from ordermcmc.inference.mcmc.missing.snapshots import Snapshots
 from ordermcmc.inference.mcmc.missing.structural_em import new_imputer
 from ordermcmc.inference.mcmc.tally import EDGE
@@ -57,7 +57,7 @@ class Scored(NamedTuple):
 
 
 @dataclass
-class State:
+class AugmentedState:
     """`dag` is rows of the shortlist, and `due` the steps left in the present iteration."""
 
     inner: Any
@@ -68,7 +68,7 @@ class State:
     iterations: int = 0
 
 
-class Params(NamedTuple):
+class AugmentedParams(NamedTuple):
     """An iteration has so many `steps`, and its imputer tries this `share` of the rows.
 
     `anchor` is a DAG from warm-up that is always scored. The log score that a chain reports has
@@ -77,13 +77,13 @@ class Params(NamedTuple):
 
     inner: Any
     share: float
-    active: ActiveSet
+    active: PickedSets
     anchor: Ints
     slowness: Floats
     steps: int = 1
 
 
-class Info(NamedTuple):
+class AugmentedInfo(NamedTuple):
     """`moves` counts the imputer's tries and its successes."""
 
     inner: Any
@@ -91,7 +91,7 @@ class Info(NamedTuple):
     snapshots: Snapshots
 
 
-GapChain = Chain[State, Params, Info]
+GapChain = Chain[AugmentedState, AugmentedParams, AugmentedInfo]
 
 
 class GapSampler(Sampler[Imputer, GapChain]):
@@ -125,9 +125,11 @@ class GapSampler(Sampler[Imputer, GapChain]):
         self.target.settle(imputed, self.pilot, stream, SETTLING_SWEEPS)
         dag, full = self.engine.first_dag(inner), self.shortlist.full
         slowness = np.full(self.variables, 1e-3)
-        params = Params(inner.params, self.target.first_share, full, dag.copy(), slowness)
+        params = AugmentedParams(inner.params, self.target.first_share, full, dag.copy(), slowness)
         scored = self._scored(self.target, imputed, dag, full, params.anchor, stream)
-        chain = self._begin(inner, State(inner.state, imputed, dag, scored), params, variance=1.0)
+        chain = self._begin(
+            inner, AugmentedState(inner.state, imputed, dag, scored), params, variance=1.0
+        )
         chain.state.due = chain.params.steps
         return chain
 
@@ -199,18 +201,22 @@ class GapSampler(Sampler[Imputer, GapChain]):
         gaps, kept = self.target.gaps, (own.info.snapshots.spaced_over(steps) for own in chains)
         return [with_gaps_from(gaps.original, gaps.completed(each)) for own in kept for each in own]
 
-    def _begin(self, inner: Chain, last: State, params: Params, variance: float) -> GapChain:
+    def _begin(
+        self, inner: Chain, last: AugmentedState, params: AugmentedParams, variance: float
+    ) -> GapChain:
         """The less that edges vary between iterations, the more steps a completion is worth."""
         ratio = self._iteration_cost(params.active) / self.inner.step_cost(inner)
         best = np.sqrt(ratio * STEP_VARIANCE / max(variance, 1e-6))
         steps = min(max(round(max(LEAST_STEP_SHARE * ratio, best)), 1), MOST_STEPS)
         return Chain(
-            State(inner.state, last.imputed, last.dag, last.scored, iterations=last.iterations),
+            AugmentedState(
+                inner.state, last.imputed, last.dag, last.scored, iterations=last.iterations
+            ),
             params._replace(inner=inner.params, steps=steps),
-            Info(inner.info, np.zeros(2), Snapshots(last.imputed[None].copy())),
+            AugmentedInfo(inner.info, np.zeros(2), Snapshots(last.imputed[None].copy())),
         )
 
-    def _iteration_cost(self, active: ActiveSet) -> float:
+    def _iteration_cost(self, active: PickedSets) -> float:
         usual, full = map(self.shortlist.rescored, (active, self.shortlist.full))
         return self.fixed_cost + self.set_cost * (usual + (full - usual) / FULL_EVERY)
 
@@ -234,7 +240,7 @@ class GapSampler(Sampler[Imputer, GapChain]):
         imputer: Imputer,
         imputed: Floats,
         dag: Ints,
-        active: ActiveSet,
+        active: PickedSets,
         anchor: Ints,
         stream: Bits,
     ) -> Scored:
@@ -267,7 +273,7 @@ def _iterations(chain: GapChain) -> int:
     return chain.info.snapshots.age // chain.params.steps
 
 
-def _error_for_inner(params: Params, error: Floats) -> Floats:
+def _error_for_inner(params: AugmentedParams, error: Floats) -> Floats:
     """No move of the order can remove the variance that an iteration's steps share.
 
     In a long iteration, though, more moves a step cost nothing: it then has fewer steps.

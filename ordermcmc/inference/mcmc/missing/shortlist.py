@@ -27,7 +27,7 @@ USUAL_SHARE = 0.002
 LEAST_SHARE, SHARE_PER_UNSEEN = 0.04, 2.0
 
 
-class ActiveSet(NamedTuple):
+class PickedSets(NamedTuple):
     """The rows that a restricted pick always has, and each child's share of a full pick."""
 
     favourites: Ints
@@ -68,24 +68,24 @@ class Shortlist:
         self.reach = np.append(0, np.cumsum(-np.log(-np.expm1(log_chance[self.others]))))
         touched = np.exp(log_chance) * self.is_touched
         self.rescored_by_child = np.bincount(self.child, touched)
-        self.full = ActiveSet(
+        self.full = PickedSets(
             np.flatnonzero(np.isposinf(self.table.log_ratio)), np.ones(len(self.rescored_by_child))
         )
 
-    def active_set_of(self, dags: Parents) -> ActiveSet:
+    def active_set_of(self, dags: Parents) -> PickedSets:
         """A share follows the probability of unseen sets, which those seen once estimate."""
         rows, times = np.unique(self.rows_of(dags), return_counts=True)
         unseen = np.bincount(self.child[rows], times == 1) / len(dags)
         shares = np.clip(SHARE_PER_UNSEEN * unseen, LEAST_SHARE, 1)
-        return ActiveSet(np.union1d(rows, self.full.favourites), shares)
+        return PickedSets(np.union1d(rows, self.full.favourites), shares)
 
-    def rescored(self, active: ActiveSet) -> float:
+    def rescored(self, active: PickedSets) -> float:
         """About how many sets of a pick must be scored."""
         return float(
             self.is_touched[active.favourites].sum() + active.shares @ self.rescored_by_child
         )
 
-    def pick(self, kept: Ints, active: ActiveSet, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    def pick(self, kept: Ints, active: PickedSets, rng: np.random.Generator) -> tuple[Ints, Floats]:
         """Ascending rows, with the kept ones among them, and the log chance that each had."""
         points = np.sort(rng.random(rng.poisson(self.reach[-1]))) * self.reach[-1]
         full = np.append(

@@ -13,7 +13,7 @@ from ordermcmc.core.compiled import inner
 from ordermcmc.core.vectors import at, where
 from ordermcmc.inference.mcmc.order.settings import LEAST_RELEVANCE
 from ordermcmc.inference.mcmc.order.strata import ActiveSet, Target
-from ordermcmc.orders.sets import FRONT, Positions, Sets, fits, sum_fitting
+from ordermcmc.orders.sets import FRONT, PackedSets, Positions, fits, sum_fitting
 from ordermcmc.orders.weights import NEGLIGIBLE, in_units, scale_of
 
 
@@ -25,7 +25,9 @@ def active_set_of(target: Target, relevance: Floats) -> ActiveSet:
 
 
 @inner
-def note_relevance(target: Target, sets: Sets, position: Positions, relevance: Floats) -> None:
+def note_relevance(
+    target: Target, sets: PackedSets, position: Positions, relevance: Floats
+) -> None:
     """Add each working set's probability in every replica to its stratum."""
     for child in range(len(position) - 1):
         place = at(position, child)

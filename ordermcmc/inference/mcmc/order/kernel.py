@@ -27,8 +27,8 @@ from ordermcmc.orders.replicas import Order, Replicas, draw_parents, new_replica
 from ordermcmc.orders.sets import (
     InvertedIndex,
     Members,
+    PackedSets,
     Rows,
-    Sets,
     empty_index,
     index_by_parent,
 )
@@ -37,7 +37,7 @@ from ordermcmc.orders.sets import (
 class Workspace(NamedTuple):
     """What the kernel builds anew from the state on every call. `everyone` lists the variables."""
 
-    sets: Sets
+    sets: PackedSets
     replicas: Replicas
     proposal: Proposal
     inverted: InvertedIndex

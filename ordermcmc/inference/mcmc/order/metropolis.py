@@ -28,7 +28,7 @@ from ordermcmc.orders.extensions import (
     sort_topologically,
 )
 from ordermcmc.orders.replicas import Order, Replicas, draw_parents, new_replicas, sum_afresh
-from ordermcmc.orders.sets import Members, Positions, Sets
+from ordermcmc.orders.sets import Members, PackedSets, Positions
 from ordermcmc.orders.weights import ONE, divide, exponential, log2, multiply
 
 DEFERRED_BITS = 12.0
@@ -76,7 +76,7 @@ def _set_order(source: Order, order: Order, position: Positions, lane: int) -> N
 @inner
 def metropolis(
     members: Members,
-    sets: Sets,
+    sets: PackedSets,
     state: State,
     old: Replicas,
     proposal: Proposal,
@@ -116,7 +116,7 @@ def metropolis(
 @inlined
 def _accept(
     members: Members,
-    sets: Sets,
+    sets: PackedSets,
     state: State,
     old: Replicas,
     proposal: Proposal,

@@ -8,7 +8,7 @@ from ordermcmc.core.arrays import Floats, Whole
 from ordermcmc.core.compiled import inlined
 from ordermcmc.core.vectors import LANES, aligned_zeros, at, mask_of, put, vector, where
 from ordermcmc.orders.intervals import NEIGHBOURS, OWN_SETS, Intervals, Neighbours
-from ordermcmc.orders.sets import Sets, latest
+from ordermcmc.orders.sets import PackedSets, latest
 from ordermcmc.orders.weights import (
     ONE,
     ZERO,
@@ -39,7 +39,7 @@ def new_shares(variables: int) -> Shares:
 
 @inlined
 def add_mover_edges(
-    sets: Sets,
+    sets: PackedSets,
     near: Neighbours,
     intervals: Intervals,
     shares: Shares,

@@ -21,7 +21,7 @@ from ordermcmc.core.compiled import inlined, inner
 from ordermcmc.core.streams import uniform
 from ordermcmc.core.vectors import EVERY_LANE, LANES, at, put
 from ordermcmc.families.table import FamilyTable
-from ordermcmc.orders.sets import Members, Rows, Sets, as_members, copy_members
+from ordermcmc.orders.sets import Members, PackedSets, Rows, as_members, copy_members
 from ordermcmc.orders.weights import Weights, weights_from_logs
 
 LOG_UNDERFLOW = -600.0
@@ -94,16 +94,16 @@ def _strata(
     return listed, size, is_first, weights_from_logs(log_raised - heaviest[child])
 
 
-def room_for_sets(target: Target) -> Sets:
+def room_for_sets(target: Target) -> PackedSets:
     rows = len(target.full.strata) + LANES * len(target.full.start)
     weight, origin = np.empty((2, rows), np.int64)
     members = np.empty((rows, target.members.shape[1]), np.uint16)
-    return Sets(target.full.start.copy(), members, weight, np.empty(rows, np.uint8), origin)
+    return PackedSets(target.full.start.copy(), members, weight, np.empty(rows, np.uint8), origin)
 
 
 @inner
 def gather_sets(
-    target: Target, active: ActiveSet, dag: Rows, users: Rows, sets: Sets, stream: Bits
+    target: Target, active: ActiveSet, dag: Rows, users: Rows, sets: PackedSets, stream: Bits
 ) -> None:
     """Draw the working sets. A child whose parents are outside the active set is held to them.
 
@@ -146,7 +146,7 @@ def _draw_row(target: Target, stratum: int, stream: Bits) -> int:
 
 
 @inlined
-def _insert(sets: Sets, begin: int, end: int, origin: int, weight: int, lanes: int) -> int:
+def _insert(sets: PackedSets, begin: int, end: int, origin: int, weight: int, lanes: int) -> int:
     """Keep the child's rows heaviest first. They come nearly so. Return their new end."""
     if lanes == 0:
         return end

@@ -11,9 +11,16 @@ from ordermcmc.core.arrays import Bits, Floats, Ints
 from ordermcmc.core.compiled import inner, kernel
 from ordermcmc.core.streams import below, uniform
 from ordermcmc.inference.mcmc.chain import Block
-from ordermcmc.inference.mcmc.ladder import STEPS, Ladder, Replicas, Swaps, swap_levels
+from ordermcmc.inference.mcmc.ladder import STEPS, Ladder, LadderReplicas, Swaps, swap_levels
 from ordermcmc.inference.mcmc.structure.reversal import reverse_with_new_parents
-from ordermcmc.inference.search.neighbours import NO_ROW, Neighbours, Trail, index, leads_to, toggle
+from ordermcmc.inference.search.neighbours import (
+    NO_ROW,
+    NeighbouringDags,
+    Trail,
+    index,
+    leads_to,
+    toggle,
+)
 
 # A move this many nats downhill is rejected without drawing: no uniform draw is that small.
 HOPELESS = -37.0
@@ -34,9 +41,9 @@ class Mix(NamedTuple):
 
 @kernel
 def run_steps(
-    links: Neighbours,
+    links: NeighbouringDags,
     mix: Mix,
-    state: Replicas,
+    state: LadderReplicas,
     ladder: Ladder,
     info: Swaps,
     trail: Trail,
@@ -77,7 +84,13 @@ def _accept(log_ratio: float, forward: int, backward: int, stream: Bits) -> bool
 
 @inner
 def _add_or_delete(
-    links: Neighbours, dag: Ints, child: int, beta: float, cost: float, trail: Trail, stream: Bits
+    links: NeighbouringDags,
+    dag: Ints,
+    child: int,
+    beta: float,
+    cost: float,
+    trail: Trail,
+    stream: Bits,
 ) -> None:
     """Propose only sets that are in the table, so no time goes on those that were pruned."""
     row = dag[child]
@@ -95,7 +108,7 @@ def _add_or_delete(
 
 @inner
 def _reverse(
-    links: Neighbours, dag: Ints, child: int, beta: float, trail: Trail, stream: Bits
+    links: NeighbouringDags, dag: Ints, child: int, beta: float, trail: Trail, stream: Bits
 ) -> None:
     """Turn round the edge from one of the child's parents."""
     row, weight = dag[child], links.log_weight
@@ -113,7 +126,9 @@ def _reverse(
 
 
 @inner
-def _count_features(links: Neighbours, dag: Ints, edge: Floats, markov: Floats, step: int) -> None:
+def _count_features(
+    links: NeighbouringDags, dag: Ints, edge: Floats, markov: Floats, step: int
+) -> None:
     """A pair may be Markov neighbours in several ways, so the lower triangle of `markov` notes
     the step in which it was last counted."""
     for child in range(len(dag)):

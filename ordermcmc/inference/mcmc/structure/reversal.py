@@ -7,7 +7,7 @@ import numpy as np
 from ordermcmc.core.arrays import Bits, Ints, Whole
 from ordermcmc.core.compiled import inner
 from ordermcmc.core.streams import below, uniform
-from ordermcmc.inference.search.neighbours import NO_ROW, Neighbours, index
+from ordermcmc.inference.search.neighbours import NO_ROW, NeighbouringDags, index
 
 # Flags of the variables that descend from either end once both have lost their parents.
 BELOW_TAIL, BELOW_HEAD, BELOW_EITHER = 1, 2, 3
@@ -18,7 +18,7 @@ NEGLIGIBLE = -25.0
 
 @inner
 def reverse_with_new_parents(
-    links: Neighbours, dag: Ints, head: int, flags: Ints, stream: Bits
+    links: NeighbouringDags, dag: Ints, head: int, flags: Ints, stream: Bits
 ) -> None:
     """At the coldest level, for the edge from one of the head's parents."""
     choices = index(links.size[dag[head]])
@@ -38,7 +38,9 @@ def reverse_with_new_parents(
 
 
 @inner
-def _flag_descendants(links: Neighbours, dag: Ints, tail: int, head: int, flags: Ints) -> None:
+def _flag_descendants(
+    links: NeighbouringDags, dag: Ints, tail: int, head: int, flags: Ints
+) -> None:
     for child in range(len(dag)):
         flags[child] = 0
     flags[tail], flags[head] = BELOW_TAIL, BELOW_HEAD
@@ -54,7 +56,7 @@ def _flag_descendants(links: Neighbours, dag: Ints, tail: int, head: int, flags:
 
 @inner
 def _draw(
-    links: Neighbours, child: int, needed: Whole, flags: Ints, barred: Whole, stream: Bits
+    links: NeighbouringDags, child: int, needed: Whole, flags: Ints, barred: Whole, stream: Bits
 ) -> tuple[int, float]:
     """One of the sets with the needed parent and no barred one, by weight, and their log sum."""
     drawn, top, total = NO_ROW, -np.inf, 0.0

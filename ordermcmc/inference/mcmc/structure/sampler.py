@@ -12,7 +12,12 @@ from ordermcmc.inference.mcmc.chain import Block, Position
 from ordermcmc.inference.mcmc.ladder import TemperedChain, TemperedSampler
 from ordermcmc.inference.mcmc.structure.moves import Mix, run_steps
 from ordermcmc.inference.search.climbing import greedy_rows, new_landscape
-from ordermcmc.inference.search.neighbours import Neighbours, is_connected, link_families, new_trail
+from ordermcmc.inference.search.neighbours import (
+    NeighbouringDags,
+    is_connected,
+    link_families,
+    new_trail,
+)
 from ordermcmc.inference.search.starts import ANY, SMALLEST, starting_dag
 from ordermcmc.options import SamplingOptions
 
@@ -27,7 +32,7 @@ REDRAWING_WORK = 2.0
 HOTTEST_BARRIER = 12.0
 
 
-class StructureSampler(TemperedSampler[Neighbours]):
+class StructureSampler(TemperedSampler[NeighbouringDags]):
     """Needs a table built with `keep_subsets`."""
 
     warm_up_windows = 6
@@ -81,7 +86,7 @@ class StructureSampler(TemperedSampler[Neighbours]):
             )
             chain.state.rows[:, child] = self.table.start[child] + np.argmax(fits * (1 + sizes))
 
-    def step(self, target: Neighbours, chain: TemperedChain, block: Block) -> None:
+    def step(self, target: NeighbouringDags, chain: TemperedChain, block: Block) -> None:
         by_level, flags = np.empty(len(chain.params.beta)), np.empty(self.variables, np.int64)
         run_steps(target, self.mix, *chain, new_trail(self.variables), by_level, flags, block)
         block.markov[:] = np.triu(block.markov)

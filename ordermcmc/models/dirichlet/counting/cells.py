@@ -6,7 +6,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Floats, Ints, Parents
 from ordermcmc.core.compiled import inner, lowest_bit, popcount
-from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout
+from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, CountLayout
 
 
 class Partitions(NamedTuple):
@@ -28,7 +28,7 @@ class Partitions(NamedTuple):
     seen: Ints
 
 
-def new_cells(layout: Layout, rows: Bits, depth: int) -> Partitions:
+def new_cells(layout: CountLayout, rows: Bits, depth: int) -> Partitions:
     """A stack that holds one cell, of the given rows."""
     room = (depth + 1) * layout.codes.shape[1] + 2
     levels = layout.arity.max()
@@ -50,7 +50,7 @@ def new_cells(layout: Layout, rows: Bits, depth: int) -> Partitions:
 
 
 @inner
-def descend(layout: Layout, cells: Partitions, columns: Parents) -> int:
+def descend(layout: CountLayout, cells: Partitions, columns: Parents) -> int:
     """Split by the columns, last first, reusing what the stack holds. Return the depth."""
     depth = 0
     for place in range(len(columns) - 1, -1, -1):
@@ -68,7 +68,7 @@ def descend(layout: Layout, cells: Partitions, columns: Parents) -> int:
 
 
 @inner
-def _split_by_planes(layout: Layout, cells: Partitions, depth: int, column: int) -> None:
+def _split_by_planes(layout: CountLayout, cells: Partitions, depth: int, column: int) -> None:
     """Make depth + 1 from `depth`, by AND with each level's bitset."""
     words, masks, first_entry, planes = cells.words, cells.masks, cells.first_entry, layout.planes
     new_cell = cells.first_cell[depth + 1]
@@ -90,7 +90,9 @@ def _split_by_planes(layout: Layout, cells: Partitions, depth: int, column: int)
 
 
 @inner
-def tally_rows(layout: Layout, cells: Partitions, cell: int, column: int, weights: Floats) -> int:
+def tally_rows(
+    layout: CountLayout, cells: Partitions, cell: int, column: int, weights: Floats
+) -> int:
     """Add up one cell's rows by level in `tally`. List the levels met in `seen`, and count them."""
     met = 0
     for entry in range(cells.first_entry[cell], cells.first_entry[cell + 1]):
@@ -108,7 +110,7 @@ def tally_rows(layout: Layout, cells: Partitions, cell: int, column: int, weight
 
 
 @inner
-def _split_by_rows(layout: Layout, cells: Partitions, depth: int, column: int) -> None:
+def _split_by_rows(layout: CountLayout, cells: Partitions, depth: int, column: int) -> None:
     """Make depth + 1 from `depth`, by a counting sort that gives each row an entry."""
     tally, first_entry = cells.tally, cells.first_entry
     new_cell = cells.first_cell[depth + 1]

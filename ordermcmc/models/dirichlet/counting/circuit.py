@@ -29,7 +29,7 @@ class Circuit(NamedTuple):
     first_indicator: Ints
 
 
-class Factor(NamedTuple):
+class CircuitFactor(NamedTuple):
     """Nodes, with an axis for each of the variables."""
 
     variables: tuple[int, ...]
@@ -46,13 +46,15 @@ class _Writer:
     def cells(self, variables: Sequence[int] | set[int]) -> int:
         return math.prod(self.levels[variable] for variable in variables)
 
-    def factor(self, variables: Sequence[int], values: Floats | float) -> Factor:
+    def factor(self, variables: Sequence[int], values: Floats | float) -> CircuitFactor:
         shape, first = [self.levels[variable] for variable in variables], self.nodes
         self.nodes += self.cells(variables)
         self.leaves.append(np.broadcast_to(np.ravel(values), self.cells(variables)))
-        return Factor(tuple(variables), np.arange(first, self.nodes).reshape(shape))
+        return CircuitFactor(tuple(variables), np.arange(first, self.nodes).reshape(shape))
 
-    def product(self, left: Factor, right: Factor, summed_out: int | None = None) -> Factor:
+    def product(
+        self, left: CircuitFactor, right: CircuitFactor, summed_out: int | None = None
+    ) -> CircuitFactor:
         scope = sorted({*left.variables, *right.variables})
         self.step_count += self.cells(scope)
         if self.step_count > MOST_STEPS:

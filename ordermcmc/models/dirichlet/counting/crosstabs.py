@@ -8,7 +8,7 @@ from ordermcmc.core.arrays import Bits, Ints
 from ordermcmc.core.compiled import inlined, popcount
 from ordermcmc.core.vectors import Lanes, at, load, popcounts, store, zeros_like
 from ordermcmc.models.dirichlet.counting.cells import Partitions
-from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, TILE, Layout
+from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, TILE, CountLayout
 
 MOST_PARTS = 4 * MOST_LEVELS
 A_TILE = (np.uint64(0),) * TILE
@@ -31,7 +31,7 @@ class Crosstab(NamedTuple):
     width: int
 
 
-def new_room(layout: Layout) -> Room:
+def new_room(layout: CountLayout) -> Room:
     cells = MOST_PARTS // min(layout.arity.max(), MOST_LEVELS)
     rows = 2 * cells + MOST_PARTS + 1
     counts = np.empty(rows * (layout.lanes.shape[1] + TILE), np.uint32)
@@ -39,7 +39,7 @@ def new_room(layout: Layout) -> Room:
 
 
 @inlined
-def width_of(layout: Layout, first: int, stop: int) -> int:
+def width_of(layout: CountLayout, first: int, stop: int) -> int:
     """The lanes of these columns, in whole tiles."""
     return (layout.first_lane[stop] - layout.first_lane[first] + TILE - 1) // TILE * TILE
 
@@ -60,7 +60,7 @@ def _overlaps(
 
 @inlined
 def count_cells(
-    layout: Layout, cells: Partitions, begin: int, end: int, lane: int, width: int, room: Room
+    layout: CountLayout, cells: Partitions, begin: int, end: int, lane: int, width: int, room: Room
 ) -> Crosstab:
     for cell in range(begin, end):
         for tile in range(0, width, TILE):
@@ -71,7 +71,7 @@ def count_cells(
 
 @inlined
 def count_parts(
-    layout: Layout,
+    layout: CountLayout,
     cells: Partitions,
     begin: int,
     whole: Crosstab,

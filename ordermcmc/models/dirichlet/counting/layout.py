@@ -15,7 +15,7 @@ TILE = 16
 """So many lanes are counted at once."""
 
 
-class Layout(NamedTuple):
+class CountLayout(NamedTuple):
     """The columns, and after them a constant one, which splits no cell.
 
     Column c owns rows `first_plane[c]:first_plane[c + 1]` of `planes`: each level's bitset. Its
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
     first_lane: Ints
 
 
-def lay_out(columns: Sequence[Column], weights: Floats | None, order: Ints) -> Layout:
+def lay_out(columns: Sequence[Column], weights: Floats | None, order: Ints) -> CountLayout:
     """Lay out the columns, with their rows in the given order."""
     codes = np.array([*(c.values for c in columns), np.zeros_like(columns[0].values)], np.int16)
     codes = codes.take(order, axis=1)
@@ -47,7 +47,7 @@ def lay_out(columns: Sequence[Column], weights: Floats | None, order: Ints) -> L
     lanes = np.zeros((words, first_lane[-1] + TILE), np.uint64)
     lanes[:, :-TILE] = np.delete(planes, first_plane[1:][levels > 0] - 1, axis=0).T
     weights = np.empty(0) if weights is None else np.array(weights[order], float)
-    return Layout(codes, arity, weights, planes, first_plane, lanes, first_lane)
+    return CountLayout(codes, arity, weights, planes, first_plane, lanes, first_lane)
 
 
 def bitset(rows: Bools) -> Bits:

@@ -17,10 +17,10 @@ from ordermcmc.models.dirichlet.counting.crosstabs import (
     new_room,
     width_of,
 )
-from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, Layout
+from ordermcmc.models.dirichlet.counting.layout import MOST_LEVELS, CountLayout
 from ordermcmc.models.dirichlet.counting.terms import (
     TABULATED,
-    Terms,
+    CountTerms,
     plus_row,
     plus_term,
     table_of,
@@ -50,7 +50,7 @@ class Runs(NamedTuple):
         return aligned_zeros((int((self.stop - self.first).sum()), len(self.multiples)))
 
 
-def cell_sums(layout: Layout, rows: Bits, runs: Runs) -> Floats:
+def cell_sums(layout: CountLayout, rows: Bits, runs: Runs) -> Floats:
     """By [set, multiple], the sums of all the runs' sets in turn, in the given rows."""
     sums, terms = runs.new_sums(), terms_of_thread(runs.multiples)
     cells = new_cells(layout, rows, runs.bases.shape[1])
@@ -96,10 +96,10 @@ def _average(
 
 @kernel
 def _cell_sums(
-    layout: Layout,
+    layout: CountLayout,
     runs: Runs,
     cells: Partitions,
-    terms: Terms,
+    terms: CountTerms,
     room: Room,
     has_lanes: bool,
     sums: Floats,
@@ -148,7 +148,7 @@ def _cell_sums(
 
 
 @inlined
-def _count_siblings(layout: Layout, runs: Runs, eldest: int) -> int:
+def _count_siblings(layout: CountLayout, runs: Runs, eldest: int) -> int:
     """How many runs from this one on start alike, and differ at most in their first column."""
     bases, run = runs.bases, eldest
     while run < len(bases) and bases.shape[1] > 0 and runs.first[run] == runs.first[eldest]:
@@ -201,7 +201,7 @@ def _sum_large_cell(counts: Ints, size: Whole, levels: Whole, table: Floats, tot
 
 @inner
 def _sum_rows(
-    layout: Layout,
+    layout: CountLayout,
     cells: Partitions,
     begin: int,
     end: int,

@@ -23,7 +23,7 @@ HASH_BITS = 12
 ALPHAS, LOG_GAMMAS, SPARE = range(TABULATED, TABULATED + 3)
 
 
-class Terms(NamedTuple):
+class CountTerms(NamedTuple):
     """`tables[t, n, k]` is the term of count n under `tables[t, ALPHAS, k]`, for n < `length[t]`.
 
     A table's alphas are the `multiples` of its first. `slots` is a hash of t + 1.
@@ -39,13 +39,13 @@ class Terms(NamedTuple):
 _of_thread = threading.local()
 
 
-def terms_of_thread(multiples: tuple[float, ...]) -> Terms:
+def terms_of_thread(multiples: tuple[float, ...]) -> CountTerms:
     """Tables do not depend on the data, so they outlive scorers. Kernels fill them on demand."""
     kept = vars(_of_thread).setdefault("terms", {})
     if multiples not in kept:
         length, slots, used = (np.zeros(size, np.int64) for size in (TABLES, 1 << HASH_BITS, 1))
         tables = aligned_zeros((TABLES, SPARE + 1, len(multiples)))
-        kept[multiples] = Terms(multiples, tables, length, slots, used)
+        kept[multiples] = CountTerms(multiples, tables, length, slots, used)
     return kept[multiples]
 
 
@@ -60,7 +60,7 @@ def log_gamma(value: float) -> float:
 
 
 @inner
-def table_of(terms: Terms, alpha: float, largest: int) -> int:
+def table_of(terms: CountTerms, alpha: float, largest: int) -> int:
     """The number of alpha's table, filled up to the count `largest`, until the next call."""
     multiples, tables, length, slots, used = terms
     if used[0] == TABLES:

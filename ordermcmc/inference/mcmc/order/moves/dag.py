@@ -27,7 +27,7 @@ from ordermcmc.core.vectors import (
 )
 from ordermcmc.orders.relocation import opposite
 from ordermcmc.orders.replicas import Order, Replicas
-from ordermcmc.orders.sets import Members, Positions, Rows, Sets, draw_fitting, sum_fitting
+from ordermcmc.orders.sets import Members, PackedSets, Positions, Rows, draw_fitting, sum_fitting
 from ordermcmc.orders.weights import in_units, multiply, scale_of
 
 # A variable's mark, which stands in for its position: it descends from neither, or from the other.
@@ -59,7 +59,7 @@ def new_graph(n: int) -> Graph:
 @inner
 def move_dags(
     members: Members,
-    sets: Sets,
+    sets: PackedSets,
     replicas: Replicas,
     graph: Graph,
     pairs: Order,
@@ -109,7 +109,7 @@ def move_dags(
 
 
 @inlined
-def _sums(sets: Sets, child: Whole, marks: Positions) -> tuple[Lanes, Lanes]:
+def _sums(sets: PackedSets, child: Whole, marks: Positions) -> tuple[Lanes, Lanes]:
     return (
         sum_fitting(sets, child, marks, APART, vector(np.int16(BELOW_OTHER))),
         sum_fitting(sets, child, marks, BELOW_OTHER, vector(np.int16(BELOW_OWN))),

@@ -7,15 +7,15 @@ import numpy as np
 from scipy.special import softmax
 
 from ordermcmc.core.arrays import Floats, Ints
-from ordermcmc.models.flexible.copies import Copies, Lagged
-from ordermcmc.models.flexible.margins import MOST_CODES
-from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.models.flexible.fits.measurement import Measurement
+from ordermcmc.models.flexible.gaps.copies import Copies, Lagged
+from ordermcmc.models.flexible.terms.margins import MOST_CODES
 from ordermcmc.models.interface import Conditional
 
 PROPOSALS = 8
 
 
-class Network(NamedTuple):
+class FittedDag(NamedTuple):
     """The `fits` by child, in an `order` of the columns; and with clusters, their fits `alone`."""
 
     order: Sequence[int]
@@ -23,7 +23,7 @@ class Network(NamedTuple):
     alone: Mapping[int, Conditional]
 
 
-def sweep(copies: Copies, network: Network, among: Ints | None = None) -> None:
+def sweep(copies: Copies, network: FittedDag, among: Ints | None = None) -> None:
     """Draw each gap again, in all the copies or `among` some."""
     # Cells that are further apart than the last lag meet in no family.
     turns = copies.steps % (1 + max(column.past[1] for column in copies.design.columns))
@@ -38,7 +38,7 @@ def sweep(copies: Copies, network: Network, among: Ints | None = None) -> None:
 
 
 def _weighed_options(
-    copies: Copies, network: Network, column: int, rows: Ints
+    copies: Copies, network: FittedDag, column: int, rows: Ints
 ) -> tuple[Floats, Floats]:
     """By [option, cell]. A cell keeps its value, or takes one that its parents suggest.
 

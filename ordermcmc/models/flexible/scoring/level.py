@@ -8,9 +8,9 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Parents
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.models.flexible.expansion import Expansion
-from ordermcmc.models.flexible.relevance import Relevance
-from ordermcmc.models.flexible.score import Score
+from ordermcmc.models.flexible.scoring.score import Score
+from ordermcmc.models.flexible.terms.expansion import Expansion
+from ordermcmc.models.flexible.terms.relevance import Relevance
 from ordermcmc.models.rows import RowSummaries
 
 MOST_CELLS = 1 << 22

@@ -28,7 +28,7 @@ class Blocks(NamedTuple):
     ridges: Floats
 
 
-class Regressors(NamedTuple):
+class TermTable(NamedTuple):
     """The terms' covariances in so many `rows`. Tables are by [child, parent].
 
     A child's `width` responses begin at its `first` term. Their noise is at least the `floor`, and
@@ -47,7 +47,7 @@ class Regressors(NamedTuple):
     blocks: Blocks
 
 
-class Regression(NamedTuple):
+class GrowingFit(NamedTuple):
     """`members` has the child, its parents, and padding. `steps` is by the number of parents.
 
     `lower` has a row for each term of the table, of which the first `known` entries were worked out
@@ -65,7 +65,7 @@ class Regression(NamedTuple):
     clock: Ints
 
     @classmethod
-    def of(cls, model: Regressors, parents: int, most_terms: int) -> "Regression":
+    def of(cls, model: TermTable, parents: int, most_terms: int) -> "GrowingFit":
         terms, joined_at = np.zeros((2, most_terms), np.int64)
         known, solved_at = np.zeros((2, len(model.gram)), np.int64)
         return cls(
@@ -87,7 +87,7 @@ parents, the log likelihood ratio, and s."""
 
 
 @inlined
-def regress(model: Regressors, fit: Regression, child: int, parents: Ints, count: int) -> int:
+def regress(model: TermTable, fit: GrowingFit, child: int, parents: Ints, count: int) -> int:
     """Fit the first so many parents, sorted by rank. Return how many were in place already."""
     for place in range(1, count):
         parent = parents[place]
@@ -109,7 +109,7 @@ def regress(model: Regressors, fit: Regression, child: int, parents: Ints, count
 
 
 @inlined
-def _add_parent(model: Regressors, fit: Regression, child: int, place: int) -> None:
+def _add_parent(model: TermTable, fit: GrowingFit, child: int, place: int) -> None:
     blocks, steps, parent = model.blocks, fit.steps, fit.members[place + 1]
     end, freedom, ratio = int(steps[place, TERMS]), steps[place, FREEDOM], steps[place, RATIO]
     evidence, ceiling = steps[place, EVIDENCE] - model.penalty[child, parent], model.ceiling[child]
@@ -147,7 +147,7 @@ def _add_parent(model: Regressors, fit: Regression, child: int, place: int) -> N
 
 
 @inlined
-def _log_noise(model: Regressors, fit: Regression, child: int, end: int) -> float:
+def _log_noise(model: TermTable, fit: GrowingFit, child: int, end: int) -> float:
     """The log of the responses' total variance, once for each of them."""
     total, width = 0.0, model.width[child]
     for response in range(model.first[child], model.first[child] + width):
@@ -157,7 +157,7 @@ def _log_noise(model: Regressors, fit: Regression, child: int, end: int) -> floa
 
 
 @inlined
-def _solve(model: Regressors, fit: Regression, term: int, end: int) -> None:
+def _solve(model: TermTable, fit: GrowingFit, term: int, end: int) -> None:
     """Bring the term's row up to date with the first so many of the factor."""
     known = min(fit.known[term], end)
     while known and fit.joined_at[known - 1] > fit.solved_at[term]:
@@ -170,7 +170,7 @@ def _solve(model: Regressors, fit: Regression, term: int, end: int) -> None:
 
 
 @inlined
-def _left(model: Regressors, fit: Regression, one: int, other: int, end: int) -> float:
+def _left(model: TermTable, fit: GrowingFit, one: int, other: int, end: int) -> float:
     """The covariance of two terms, given the first so many of the factor."""
     first, second, shared = fit.lower[one], fit.lower[other], 0.0
     for place in range(np.uint64(end)):

@@ -9,13 +9,13 @@ from scipy.optimize import linear_sum_assignment
 
 from ordermcmc.hidden.linear import Linear
 from ordermcmc.hidden.scores import Scores
-from ordermcmc.hidden.search import Found, Search
+from ordermcmc.hidden.search import CauseSearch, Found
 
 
-def rival(found: Found, scores: Scores, most: int, rng: Generator) -> Linear:
+def bootstrapped(found: Found, scores: Scores, most: int, rng: Generator) -> Linear:
     """The best model for a Bayesian bootstrap of the rows, refitted to the table itself."""
     evidence = found.best.evidence
-    search = Search(replace(evidence, correlation=scores.resampled(rng)), most, rng)
+    search = CauseSearch(replace(evidence, correlation=scores.resampled(rng)), most, rng)
     starts = [replace(own, evidence=search.evidence).climbed(rng) for own in found.ends]
     moved = replace(search.settled(max(starts, key=search.merit)), evidence=evidence).climbed(rng)
     return moved if search.merit(moved) > -np.inf else found.best

@@ -7,8 +7,8 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
 from ordermcmc.models.flexible import constants
-from ordermcmc.models.flexible.evidence import clearness, log_bayes_factors
-from ordermcmc.models.flexible.expansion import MOST_PRODUCT_TERMS, Factors
+from ordermcmc.models.flexible.terms.evidence import clearness, log_bayes_factors
+from ordermcmc.models.flexible.terms.expansion import MOST_PRODUCT_TERMS, Factors
 from ordermcmc.models.gaussian.scatter import covariance
 
 MOST_FOUND, MOST_LABELS, MOST_NUMBERS = 6, 5, 7

@@ -8,21 +8,21 @@ import numpy as np
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.fitting import Families
+from ordermcmc.models.flexible.fits.fitting import Families
+from ordermcmc.models.flexible.gaps.imputation import Imputation
+from ordermcmc.models.flexible.gaps.outliers import outlying_cells
 from ordermcmc.models.flexible.greedy import greedy_dag
-from ordermcmc.models.flexible.imputation import Imputation
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.flexible.shapes import shape_penalties
-from ordermcmc.models.flexible.wild import wild_cells
 
 
-class Study:
-    """Lagged columns count as variables here. Wild cells count as missing.
+class PreparedTable:
+    """Lagged columns count as variables here. Outliers count as missing.
 
     A complete table may keep the terms of one that it is `like`.
     """
 
-    def __init__(self, dataset: Dataset, like: "Study | None" = None) -> None:
+    def __init__(self, dataset: Dataset, like: "PreparedTable | None" = None) -> None:
         self.design, self.like = Design.of(dataset.unrolled()), like
 
     @property
@@ -53,19 +53,21 @@ class Study:
         return shape_penalties(Families(self.regressions), greedy_dag(self.regressions))
 
     @cached_property
-    def is_wild(self) -> Bools:
+    def is_outlier(self) -> Bools:
         columns = self.design.columns
         filled = [
             replace(own, values=np.where(own.gaps, _middle(own.values[~own.gaps]), own.values))
             for own in columns
         ]
-        return wild_cells(columns, self.design.with_data(self.design.dataset.with_columns(filled)))
+        return outlying_cells(
+            columns, self.design.with_data(self.design.dataset.with_columns(filled))
+        )
 
     @cached_property
     def _imputation(self) -> Imputation | None:
         if self.like:
             return None
-        is_unknown = np.array([column.gaps for column in self.design.columns]) | self.is_wild
+        is_unknown = np.array([column.gaps for column in self.design.columns]) | self.is_outlier
         return Imputation(self.design, is_unknown) if is_unknown.any() else None
 
 

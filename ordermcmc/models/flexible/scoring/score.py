@@ -11,13 +11,13 @@ from scipy.special import chdtrc, ndtri
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents, pack_parents
 from ordermcmc.core.memo import Memo
 from ordermcmc.models.flexible import constants
-from ordermcmc.models.flexible.conditional import Blocks, Regression, Regressors
-from ordermcmc.models.flexible.expansion import Expansion, Factors
-from ordermcmc.models.flexible.large_families import Scoring, score_families, score_subsets
-from ordermcmc.models.flexible.margins import is_nominal
-from ordermcmc.models.flexible.penalties import link_penalties, misfit_penalties
-from ordermcmc.models.flexible.relevance import Relevance
-from ordermcmc.models.flexible.symmetric import SetFunction
+from ordermcmc.models.flexible.scoring.conditional import Blocks, GrowingFit, TermTable
+from ordermcmc.models.flexible.scoring.large_families import Scoring, score_families, score_subsets
+from ordermcmc.models.flexible.scoring.penalties import link_penalties, misfit_penalties
+from ordermcmc.models.flexible.scoring.symmetric import SetFunction
+from ordermcmc.models.flexible.terms.expansion import Expansion, Factors
+from ordermcmc.models.flexible.terms.margins import is_nominal
+from ordermcmc.models.flexible.terms.relevance import Relevance
 from ordermcmc.models.gaussian.scatter import whitening
 
 NOTHING_LEFT = 1e-9
@@ -48,7 +48,7 @@ class Score:
             margin.entropy + NOTHING_LEFT if is_nominal(own) else np.inf
             for own, margin in zip(columns, expansion.margins, strict=True)
         ]
-        self.model = Regressors(
+        self.model = TermTable(
             gram,
             rows,
             expansion.first,
@@ -102,7 +102,7 @@ class Score:
         if self._memo.is_full:
             vars(self).pop("_memo", None)
         small, large = (
-            Regression.of(self.model, size, self._most_terms[: size + 1].max())
+            GrowingFit.of(self.model, size, self._most_terms[: size + 1].max())
             for size in (core, most_parents)
         )
         members, given, parents = np.empty((3, max(core, most_parents) + 1), np.int64)

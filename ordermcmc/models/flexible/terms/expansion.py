@@ -9,7 +9,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.dataset import Column
-from ordermcmc.models.flexible.margins import Margin
+from ordermcmc.models.flexible.terms.margins import Margin
 
 Factors = tuple[int, ...]
 """The columns of a product, in rising order."""

@@ -5,8 +5,8 @@ from scipy.special import expit
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.models.flexible import constants
-from ordermcmc.models.flexible.evidence import LEAST_G
-from ordermcmc.models.flexible.relevance import Relevance
+from ordermcmc.models.flexible.terms.evidence import LEAST_G
+from ordermcmc.models.flexible.terms.relevance import Relevance
 
 CLEAR_RATIO = 6.0
 """The log likelihood ratio at which an effect counts half towards the table's typical one."""

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.evidence import log_bayes_factors
-from ordermcmc.models.flexible.expansion import products
-from ordermcmc.models.flexible.level import Level, Moments
-from ordermcmc.models.flexible.link import Link, links_of
-from ordermcmc.models.flexible.margins import MOST_CODES, Margin
-from ordermcmc.models.flexible.measurement import Measurement
+from ordermcmc.models.flexible.fits.link import Link, links_of
+from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.flexible.regressions import Regressions
+from ordermcmc.models.flexible.scoring.level import Level, Moments
+from ordermcmc.models.flexible.terms.evidence import log_bayes_factors
+from ordermcmc.models.flexible.terms.expansion import products
+from ordermcmc.models.flexible.terms.margins import MOST_CODES, Margin
 from ordermcmc.models.gaussian.scatter import covariance
 from ordermcmc.models.gaussian.terms import Regressor, features_of
 from ordermcmc.models.interface import LocalPosterior, Values

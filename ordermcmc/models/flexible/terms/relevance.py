@@ -15,10 +15,10 @@ from scipy.special import logsumexp, softmax
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible import constants
-from ordermcmc.models.flexible.evidence import clearness, log_bayes_factors
-from ordermcmc.models.flexible.expansion import MOST_PRODUCT_TERMS, Factors, products
-from ordermcmc.models.flexible.interactions import ProductSearch, unseen_products
-from ordermcmc.models.flexible.margins import Margin
+from ordermcmc.models.flexible.terms.evidence import clearness, log_bayes_factors
+from ordermcmc.models.flexible.terms.expansion import MOST_PRODUCT_TERMS, Factors, products
+from ordermcmc.models.flexible.terms.interactions import ProductSearch, unseen_products
+from ordermcmc.models.flexible.terms.margins import Margin
 from ordermcmc.models.gaussian.scatter import whitening
 
 MOST_BLOCKS = 24

@@ -15,8 +15,8 @@ from scipy.special import stdtr
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column
-from ordermcmc.models.flexible.link import Link, log_normal_mass, typical
-from ordermcmc.models.flexible.margins import normal_scores
+from ordermcmc.models.flexible.fits.link import Link, log_normal_mass, typical
+from ordermcmc.models.flexible.terms.margins import normal_scores
 from ordermcmc.models.gaussian.posterior import log_student
 from ordermcmc.models.gaussian.terms import Regressor, features_of, linear_in
 from ordermcmc.models.interface import LocalPosterior, Values

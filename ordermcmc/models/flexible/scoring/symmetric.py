@@ -18,7 +18,7 @@ import numpy as np
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.compiled import inlined, inner, lowest_bit, popcount
 from ordermcmc.core.memo import ABSENT, Memo, recall, remember
-from ordermcmc.models.flexible.conditional import EVIDENCE, Regression, Regressors, regress
+from ordermcmc.models.flexible.scoring.conditional import EVIDENCE, GrowingFit, TermTable, regress
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -36,12 +36,12 @@ class SetFunction(NamedTuple):
     members: Ints
     values: Floats
     given: Ints
-    fit: Regression
+    fit: GrowingFit
 
 
 @inlined
 def difference(
-    model: Regressors, g: SetFunction, child: int, parents: Ints, count: int
+    model: TermTable, g: SetFunction, child: int, parents: Ints, count: int
 ) -> tuple[float, float]:
     """With P the first so many parents, g(P and the child) - g(P), and how far that exceeds s."""
     own = 0
@@ -59,7 +59,7 @@ def difference(
 
 
 @inner
-def _work_out(model: Regressors, g: SetFunction, whole: int) -> None:
+def _work_out(model: TermTable, g: SetFunction, whole: int) -> None:
     for mask in range(1, whole + 1):
         if not _is_recalled(g, mask):
             _evaluate(model, g, mask)
@@ -67,7 +67,7 @@ def _work_out(model: Regressors, g: SetFunction, whole: int) -> None:
 
 
 @inlined
-def _evaluate(model: Regressors, g: SetFunction, mask: int) -> None:
+def _evaluate(model: TermTable, g: SetFunction, mask: int) -> None:
     """Its subsets have their values. A lagged column is never regressed on the others."""
     values, size = g.values, _size(mask)
     best, orders, weights, weighted = -np.inf, 0, g.best_orders, 0.0
@@ -94,7 +94,7 @@ def _evaluate(model: Regressors, g: SetFunction, mask: int) -> None:
 
 
 @inlined
-def _link(model: Regressors, g: SetFunction, mask: int, earlier: int, later: int) -> float:
+def _link(model: TermTable, g: SetFunction, mask: int, earlier: int, later: int) -> float:
     """The evidence of a link between the set's members at two places, given the others."""
     i, j = _bit(mask, earlier), _bit(mask, later)
     i_alone, j_alone = g.values[mask ^ j, earlier + 1], g.values[mask ^ i, later]

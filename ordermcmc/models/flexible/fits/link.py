@@ -9,7 +9,7 @@ from scipy.special import log_ndtr, ndtri
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Column
-from ordermcmc.models.flexible.margins import distribution
+from ordermcmc.models.flexible.terms.margins import distribution
 
 ATOM_SHARE, ATOM_ROWS = 0.03, 3
 """The least or greatest value is a floor or a ceiling if this many of the cases have it."""

@@ -7,9 +7,9 @@ import numpy as np
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.dataset import Column
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.expansion import Expansion
-from ordermcmc.models.flexible.margins import margin_of, representative_rows
-from ordermcmc.models.flexible.relevance import Relevance
+from ordermcmc.models.flexible.terms.expansion import Expansion
+from ordermcmc.models.flexible.terms.margins import margin_of, representative_rows
+from ordermcmc.models.flexible.terms.relevance import Relevance
 
 FEWEST_ROWS = 16
 SPARE_HALVINGS = 4
@@ -18,32 +18,35 @@ SPARE_HALVINGS = 4
 LEAST_EXPLAINED = 0.05
 
 
-def wild_cells(columns: Sequence[Column], filled: Design) -> Bools:
+def outlying_cells(columns: Sequence[Column], filled: Design) -> Bools:
     """By [column, row]. `filled` has some value in every gap.
 
     A true extreme leaves a mark on the columns that go with it, and a mistyped one does not. A row
-    that is far in most of its measurements is wild in them all.
+    that is far in most of its measurements is an outlier in them all.
     """
     weights = filled.dataset.row_weights()
     sides = np.array([_far_sides(column, weights) for column in columns])
-    is_wild = sides != 0
-    if not is_wild.any():
-        return is_wild
+    is_outlier = sides != 0
+    if not is_outlier.any():
+        return is_outlier
     measurements = sum(column.is_continuous for column in columns)
-    is_wild_row = is_wild.sum(axis=0) > max(measurements / 2, 2)
+    is_outlying_row = is_outlier.sum(axis=0) > max(measurements / 2, 2)
     margins = tuple(margin_of(own, weights) for own in filled.columns)
     rows = np.union1d(
-        representative_rows(filled.columns, margins, weights), np.flatnonzero(is_wild.any(axis=0))
+        representative_rows(filled.columns, margins, weights),
+        np.flatnonzero(is_outlier.any(axis=0)),
     )
     terms = Expansion(margins).terms([own.take(rows) for own in filled.columns])
     fits = Relevance(filled, margins, terms, weights[rows], np.asarray)
-    for column in np.flatnonzero(is_wild.any(axis=1)).tolist():
+    for column in np.flatnonzero(is_outlier.any(axis=1)).tolist():
         value = fits.terms[fits.mains(column)[0]]
         predicted = value - fits.residuals[column][0]
         explained = predicted**2 @ fits.shares
-        is_echoed = sides[column, rows] * predicted > explained * np.abs(value) / 2
-        is_wild[column, rows] &= is_wild_row[rows] | ~is_echoed | (explained < LEAST_EXPLAINED)
-    return is_wild
+        is_predicted = sides[column, rows] * predicted > explained * np.abs(value) / 2
+        is_outlier[column, rows] &= (
+            is_outlying_row[rows] | ~is_predicted | (explained < LEAST_EXPLAINED)
+        )
+    return is_outlier
 
 
 def _far_sides(column: Column, weights: Floats) -> Floats:

@@ -10,8 +10,8 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
 from ordermcmc.core.compiled import inlined, kernel
-from ordermcmc.models.flexible.conditional import EVIDENCE, Regression, Regressors, regress
-from ordermcmc.models.flexible.symmetric import SetFunction, difference
+from ordermcmc.models.flexible.scoring.conditional import EVIDENCE, GrowingFit, TermTable, regress
+from ordermcmc.models.flexible.scoring.symmetric import SetFunction, difference
 
 
 class Scoring(NamedTuple):
@@ -21,12 +21,12 @@ class Scoring(NamedTuple):
     and `in_core` what each column would add to d in the core's last place, or NaN.
     """
 
-    model: Regressors
+    model: TermTable
     g: SetFunction
     misfit: Floats
     core: int
     parents: Ints
-    fit: Regression
+    fit: GrowingFit
     totals: Floats
     in_core: Floats
 

@@ -13,9 +13,9 @@ from ordermcmc.core.arrays import Bools, Floats, Ints, pack_parents
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.copies import Copies
-from ordermcmc.models.flexible.fitting import Families
-from ordermcmc.models.flexible.gibbs import Network, sweep
+from ordermcmc.models.flexible.fits.fitting import Families
+from ordermcmc.models.flexible.gaps.copies import Copies
+from ordermcmc.models.flexible.gaps.gibbs import FittedDag, sweep
 from ordermcmc.models.flexible.greedy import ROWS_A_PARENT, Greedy, greedy_dag
 from ordermcmc.models.flexible.regressions import Regressions
 from ordermcmc.models.gaussian.scatter import covariance
@@ -112,7 +112,7 @@ class Imputation:
         order = [*(own for own in copies.columns if own >= nodes), *self.dag.order]
         is_clustered = copies.subjects is not None
         alone = {j: self.families.fit(j, ()) for j in fits if has_gaps[j] and is_clustered}
-        self.network = Network(order, fits, alone)
+        self.network = FittedDag(order, fits, alone)
 
     def _uninformed(self, places: Ints, is_first: bool) -> tuple[Bools, Floats]:
         """By child, the rows that say nothing of its family; and the share of the rest seen whole.

@@ -1,0 +1,1 @@
+"""A family's posterior, for prediction, simulation and effects."""

@@ -1,0 +1,1 @@
+"""Missing cells, and outliers that count as missing."""
