@@ -17,7 +17,7 @@ from ordermcmc.hidden.regressions import LinearFamilies, RegressionScratch, refi
 FEWEST_CHILDREN = 3
 MOST_ROUNDS, SETTLED = 30, 0.1
 ROUNDS_AHEAD = 8
-"""A climb is given up if this many more rounds like its last would not reach its rival."""
+"""A climb is given up if this many more rounds like its last would not reach the score to beat."""
 
 FURTHER_CAUSE = 1.5
 """Log prior odds, for a table that has one hidden cause often has several."""
@@ -226,7 +226,7 @@ class Linear:
         loadings = self.loadings @ (2 * np.eye(self.causes) - shear)
         return self.with_causes(loadings, shear @ self.between @ shear.T)
 
-    def climbed(self, rng: np.random.Generator, rival: float = -np.inf) -> "Linear":
+    def climbed(self, rng: np.random.Generator, to_beat: float = -np.inf) -> "Linear":
         """A local optimum, without the causes that are left with too few children."""
         best, now = None, self
         for _ in range(MOST_ROUNDS):
@@ -238,7 +238,7 @@ class Linear:
                 continue
             gain = np.inf if best is None else now.score - best.score
             best = now if best is None or gain > 0 else best
-            if gain < max(SETTLED, (rival - now.score) / ROUNDS_AHEAD):
+            if gain < max(SETTLED, (to_beat - now.score) / ROUNDS_AHEAD):
                 break
         return best or now
 

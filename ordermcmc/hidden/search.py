@@ -64,7 +64,7 @@ class CauseSearch:
         plain = CauseSearch(self.evidence, 0, self.rng)
         dag = plain.shaken(Linear.empty(self.evidence, 0, self.rng).climbed(self.rng), 6)
         # Most tables end at this first look, which keeps their cost low.
-        firsts = self.started(dag, repeats=2, rival=self.merit(dag)), self.grown(dag, must=True)
+        firsts = self.started(dag, repeats=2, to_beat=self.merit(dag)), self.grown(dag, must=True)
         first = max(dag, *firsts, key=self.merit)
         if not first.causes:
             return Found([dag], dag)
@@ -96,7 +96,7 @@ class CauseSearch:
     def scaled(self, times: int) -> int:
         return 0 if has_spent(TIME_SHARE) else int(np.ceil(times * self.effort))
 
-    def started(self, dag: Linear, repeats: int, rival: float = -np.inf) -> Linear:
+    def started(self, dag: Linear, repeats: int, to_beat: float = -np.inf) -> Linear:
         """The best of fresh starts with one cause, two and so on, until two more gain nothing."""
         found: list[Linear] = []
         leader, top = 0, -np.inf
@@ -104,11 +104,11 @@ class CauseSearch:
             kinds: list[Callable[[Evidence, int, Generator], Linear]] = [moves.from_factors]
             kinds += [moves.from_low_rank] * self.scaled(repeats) * bool(self.effort > 0.3)
             for kind in kinds:
-                own = kind(self.evidence, causes, self.rng).climbed(self.rng, max(rival, top))
+                own = kind(self.evidence, causes, self.rng).climbed(self.rng, max(to_beat, top))
                 found += [own] * bool(own.causes)
                 if own.score > top + 1:
                     leader, top = own.causes, own.score
-            if causes >= leader + 2 - (top < rival and causes > 1) or has_spent(TIME_SHARE):
+            if causes >= leader + 2 - (top < to_beat and causes > 1) or has_spent(TIME_SHARE):
                 break
         return max(found, key=self.merit, default=dag)
 

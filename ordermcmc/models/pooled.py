@@ -12,7 +12,7 @@ from ordermcmc.data.dataset import Dataset
 from ordermcmc.models.interface import LocalPosterior
 from ordermcmc.models.scorer import Scorer
 
-Bonuses = dict[frozenset[int], float]
+Corrections = dict[frozenset[int], float]
 
 
 class Listed(NamedTuple):
@@ -20,24 +20,26 @@ class Listed(NamedTuple):
 
     start: Ints
     sets: Parents
-    bonus: Floats
+    correction: Floats
 
 
 class PooledScorer(Scorer):
-    """The mean score of the parts, plus the bonus of each set that the child completes.
+    """The mean score of the parts, plus the correction of each set that the child completes.
 
     A family earns those of the sets within it, less those within its parents alone. So equivalent
     DAGs still tie. The parts were completed under the `pilot` DAG.
     """
 
-    def __init__(self, parts: Sequence[Scorer], bonuses: Bonuses, pilot: Parents) -> None:
+    def __init__(self, parts: Sequence[Scorer], corrections: Corrections, pilot: Parents) -> None:
         super().__init__(parts[0].design, parts[0].options)
         self.parts, self.pilot, self.has_joint = parts, pilot, parts[0].has_joint
         self.cost, self.most_parents = len(parts) * parts[0].cost, parts[0].most_parents
-        listed = sorted(bonuses, key=sorted)
+        listed = sorted(corrections, key=sorted)
         sets = pack_parents(listed)
         start = sets[:, 0].searchsorted(np.arange(self.variables + 1))
-        self.bonuses = Listed(start, sets, np.array([bonuses[own] for own in listed], float))
+        self.corrections = Listed(
+            start, sets, np.array([corrections[own] for own in listed], float)
+        )
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         score = self.score(np.array([child]), pack_parents([parents]))[0]
@@ -50,11 +52,13 @@ class PooledScorer(Scorer):
     def extend(self, child: int, bases: Parents, extras: Ints) -> Floats:
         mean = sum(part.extend(child, bases, extras) for part in self.parts) / len(self.parts)
         mean += self._earned(np.full(len(bases), child), bases)[:, None]
-        for row in np.flatnonzero((self.bonuses.sets == child).any(axis=1)):
-            others = np.setdiff1d(self.bonuses.sets[row], [child, NO_PARENT])
+        for row in np.flatnonzero((self.corrections.sets == child).any(axis=1)):
+            others = np.setdiff1d(self.corrections.sets[row], [child, NO_PARENT])
             lacks = (bases[:, :, None] != others).all(axis=1)
             near = np.flatnonzero(lacks.sum(axis=1) == 1)
-            mean[near] += self.bonuses.bonus[row] * (others[lacks[near].argmax(1), None] == extras)
+            mean[near] += self.corrections.correction[row] * (
+                others[lacks[near].argmax(1), None] == extras
+            )
         return mean
 
     def joint(self, bases: Parents) -> Floats:
@@ -78,20 +82,20 @@ class PooledScorer(Scorer):
 
     def _within(self, sets: Ints) -> Floats:
         totals, sets = np.zeros(len(sets)), np.array(sets, np.int16, order="C")
-        _add_bonuses(self.bonuses, sets, np.full(self.variables + 1, -1), totals)
+        _add_corrections(self.corrections, sets, np.full(self.variables + 1, -1), totals)
         return totals
 
 
 @kernel
-def _add_bonuses(bonuses: Listed, sets: Parents, last_in: Ints, totals: Floats) -> None:
+def _add_corrections(corrections: Listed, sets: Parents, last_in: Ints, totals: Floats) -> None:
     for row in range(len(sets)):
         last_in[NO_PARENT] = row
         for slot in range(sets.shape[1]):
             last_in[sets[row, slot]] = row
         for slot in range(sets.shape[1]):
             first = sets[row, slot]
-            for own in range(bonuses.start[first], bonuses.start[first + 1]):
+            for own in range(corrections.start[first], corrections.start[first + 1]):
                 is_within = True
-                for place in range(1, bonuses.sets.shape[1]):
-                    is_within &= last_in[bonuses.sets[own, place]] == row
-                totals[row] += is_within * bonuses.bonus[own]
+                for place in range(1, corrections.sets.shape[1]):
+                    is_within &= last_in[corrections.sets[own, place]] == row
+                totals[row] += is_within * corrections.correction[own]

@@ -54,12 +54,12 @@ def _log_densities(families: Families, fit: Measurement, weights: Floats) -> Flo
     values = families.design.values
     centre, sd = fit.predict(values)
     noise = (fit.link.score(values[fit.child]) - centre) / sd
-    charge = (len(fit.mean) + len(fit.spread)) / weights.sum()
+    penalty = (len(fit.mean) + len(fit.spread)) / weights.sum()
     return (
         _log_kernel_density(noise, weights)
         + fit.link.log_slope(values[fit.child])
         - np.log(sd)
-        - charge
+        - penalty
     )
 
 

@@ -8,13 +8,13 @@ from ordermcmc.core.arrays import Bools, Floats, Ints
 
 
 class Rule(NamedTuple):
-    """For so many `steps`, a term joins if it adds more than the `charge` to the log likelihood.
+    """For so many `steps`, a term joins if it adds more than the `penalty` to the log likelihood.
 
     It needs `least_left` variance of its own, and must leave `least_unexplained` of the response's.
     """
 
     steps: int
-    charge: float
+    penalty: float
     least_left: float
     least_unexplained: float = -np.inf
 
@@ -37,7 +37,7 @@ def select(gram: Floats, response: int, is_barred: Bools, rows: float, rule: Rul
         best = int(explained.argmax())
         after = max(unexplained - explained[best], 1e-9)
         gain, unexplained = np.log(unexplained / after) / 2, after
-        if gain * (rows - step - 2) <= rule.charge:
+        if gain * (rows - step - 2) <= rule.penalty:
             break
         factor[step] = (gram[best] - factor[:, best] @ factor) / np.sqrt(left[best])
         left -= factor[step] ** 2

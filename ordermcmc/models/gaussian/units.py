@@ -34,8 +34,8 @@ def squared_units(numbers: Floats, categories: Sequence[Column], weights: Floats
     spread = np.sqrt(np.maximum(scatter.diagonal(), 1e-9 * rows))
     correlation = scatter / spread / spread[:, None]
     # Forward selection stops at what chance could give, and passes over exact fits.
-    charge, none = math.log(max(rows, 1.0) * len(spread) ** 2) / 2, np.zeros(len(spread), bool)
-    rule = Rule(MOST_PREDICTORS, charge, COLLINEAR_SHARE, COLLINEAR_SHARE)
+    penalty, none = math.log(max(rows, 1.0) * len(spread) ** 2) / 2, np.zeros(len(spread), bool)
+    rule = Rule(MOST_PREDICTORS, penalty, COLLINEAR_SHARE, COLLINEAR_SHARE)
     fits = (select(correlation, line, none, rows, rule) for line in range(len(numbers)))
     shares = np.exp([-2 * fit.gains.sum() for fit in fits])
     for column in categories:

@@ -15,7 +15,7 @@ from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.imputer import Families, Imputer
 from ordermcmc.inference.mcmc.missing.level_moves import (
     MOST_COMBINATIONS,
-    Rivals,
+    NeighbourOdds,
     Scratch,
     move_levels,
 )
@@ -27,7 +27,7 @@ STRONGEST = 16.0
 """A stronger prior would fit only the completion that it was chosen on."""
 
 RIVAL_COPIES = 4
-"""A rival costs a pass over the rows with gaps in each of so many completions."""
+"""A neighbour costs a pass over the rows with gaps in each of so many completions."""
 
 
 class CountImputer(Imputer):
@@ -58,17 +58,17 @@ class CountImputer(Imputer):
         self.move(imputed, self.tallies(imputed, dag), sweeps, np.zeros(0), stream)
 
     def log_factors(
-        self, completions: list[Floats], dag: Parents, rivals: Families, workers: Workers
+        self, completions: list[Floats], dag: Parents, neighbours: Families, workers: Workers
     ) -> Floats | None:
         if self.table.is_likelihood:
             return None
-        shared = self, self.tallies(completions[0], dag, rivals)
+        shared = self, self.tallies(completions[0], dag, neighbours)
         tasks = [(own, new_stream(copy)) for copy, own in enumerate(completions[:RIVAL_COPIES])]
         gappy = logsumexp(list(workers.map(_in_gappy_rows, shared, tasks)), 0, 1 / len(tasks))
         # The rows that show both families count under the score itself.
-        scorer, (children, parents), whole = self._scorer(completions[0]), rivals, []
-        for rival, child in enumerate(children.tolist()):
-            pair = stack([dag[[child]], parents[[rival]]])
+        scorer, (children, parents), whole = self._scorer(completions[0]), neighbours, []
+        for neighbour, child in enumerate(children.tolist()):
+            pair = stack([dag[[child]], parents[[neighbour]]])
             gaps = self.table.is_gap[:, self.members(np.full(2, child), pair).ravel()]
             old, new = scorer.score_among(gaps.sum(axis=1) == 0, child, pair)
             whole.append(new - old)
@@ -76,8 +76,8 @@ class CountImputer(Imputer):
 
     def move(
         self, imputed: Floats, tallies: Tallies, sweeps: int, bars: Floats, stream: Bits
-    ) -> Rivals:
-        """Gibbs sweeps, and then the turns of as many rivals as have bars."""
+    ) -> NeighbourOdds:
+        """Gibbs sweeps, and then the turns of as many neighbours as have bars."""
         table = self.table._replace(codes=self._codes(imputed))
         tallies = tallies._replace(keys=tallies.keys.copy(), counts=tallies.counts.copy())
         n, width = self.gaps.variables, tallies.members.shape[1]
@@ -91,16 +91,16 @@ class CountImputer(Imputer):
             np.empty(max(MOST_COMBINATIONS, table.arity.max())),
             np.empty((len(table.gappy_rows) if len(bars) else 0, 2 * width), np.int16),
         )
-        rivals = Rivals(bars, *np.zeros((2, len(bars))))
-        move_levels(table, tallies, sweeps, rivals, work, stream)
+        neighbours = NeighbourOdds(bars, *np.zeros((2, len(bars))))
+        move_levels(table, tallies, sweeps, neighbours, work, stream)
         imputed[:] = table.codes[self.gaps.rows, self.gaps.column]
-        return rivals
+        return neighbours
 
-    def tallies(self, imputed: Floats, dag: Parents, rivals: Families | None = None) -> Tallies:
-        """Empty ones, for the DAG's families and then the rivals."""
+    def tallies(self, imputed: Floats, dag: Parents, neighbours: Families | None = None) -> Tallies:
+        """Empty ones, for the DAG's families and then the neighbours."""
         children, parents = np.arange(len(dag)), dag
-        if rivals:
-            children, parents = np.append(children, rivals[0]), stack([dag, rivals[1]])
+        if neighbours:
+            children, parents = np.append(children, neighbours[0]), stack([dag, neighbours[1]])
         strengths = self._strengths(imputed, dag)[children]
         members = self.members(children, parents)
         padded = np.append(self.rank, len(self.rank))
@@ -128,7 +128,7 @@ class CountImputer(Imputer):
         return Tallies(members, stride, room, first_key, keys, base, counts, pseudo_counts)
 
     def _strengths(self, imputed: Floats, dag: Parents) -> Floats:
-        """Where the data weigh the prior's strength, a child and its rivals share its likeliest."""
+        """Where the data weigh the prior's strength, all of a child's families share one."""
         if len(self.prior.strengths) == 1:
             return np.full(len(dag), self.prior.strengths[0])
         return np.minimum(self._scorer(imputed).likeliest_strengths(dag), STRONGEST)

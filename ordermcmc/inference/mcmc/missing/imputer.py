@@ -48,9 +48,9 @@ class Imputer(ABC):
         return True
 
     def log_factors(
-        self, completions: list[Floats], dag: Parents, rivals: Families, workers: Workers
+        self, completions: list[Floats], dag: Parents, neighbours: Families, workers: Workers
     ) -> Floats | None:
-        """Each rival's log Bayes factor on the seen cells, against its child's family in the DAG.
+        """Each neighbour's log Bayes factor on the seen cells, against the DAG's family.
 
         It is None if the missing cells cannot be summed out.
         """

@@ -31,7 +31,7 @@ MOST_COMBINATIONS = 32
 END = ANY = -1
 
 
-class Rivals(NamedTuple):
+class NeighbourOdds(NamedTuple):
     """The families after the DAG's. Each takes its child if its log Bayes factor passes the bar.
 
     That is written to `log_factor`, and the part of it from the rows with gaps to `gappy_factor`.
@@ -60,9 +60,14 @@ class Scratch(NamedTuple):
 
 @kernel
 def move_levels(
-    table: Codes, tallies: Tallies, sweeps: int, rivals: Rivals, work: Scratch, stream: Bits
+    table: Codes,
+    tallies: Tallies,
+    sweeps: int,
+    neighbours: NeighbourOdds,
+    work: Scratch,
+    stream: Bits,
 ) -> None:
-    """Gibbs sweeps, in which a gap moves with those of its parents, and then the rivals' turns."""
+    """Gibbs sweeps, in which a gap moves with those of its parents, then the neighbours' turns."""
     n = len(work.family)
     _link_holders(tallies, work)
     for sweep in range(sweeps):
@@ -75,15 +80,20 @@ def move_levels(
             for row in table.gappy_rows:
                 if table.is_gap[row, column]:
                     _redraw_row(table, tallies, row, size, ANY, ANY, work, stream)
-    for rival in range(len(rivals.bar)):
-        _try_rival(table, tallies, rivals, rival, work, stream)
+    for neighbour in range(len(neighbours.bar)):
+        _try_neighbour(table, tallies, neighbours, neighbour, work, stream)
 
 
 @inner
-def _try_rival(
-    table: Codes, tallies: Tallies, rivals: Rivals, rival: int, work: Scratch, stream: Bits
+def _try_neighbour(
+    table: Codes,
+    tallies: Tallies,
+    neighbours: NeighbourOdds,
+    neighbour: int,
+    work: Scratch,
+    stream: Bits,
 ) -> None:
-    new = len(work.family) + rival
+    new = len(work.family) + neighbour
     old, rows = work.family[child_of(tallies, new)], table.gappy_rows
     is_backward = uniform(stream) < 0.5  # The way back takes the same steps in reverse.
     size = _join_block(tallies, new if is_backward else old, 0, work)
@@ -102,8 +112,8 @@ def _try_rival(
         row = rows[len(rows) - 1 - index if is_backward else index]
         gappy += _redraw_row(table, tallies, row, size, old, new, work, stream)
     log_factor = gappy + whole - log_evidence(table, tallies, old)
-    rivals.log_factor[rival], rivals.gappy_factor[rival] = log_factor, gappy
-    if log_factor > rivals.bar[rival]:
+    neighbours.log_factor[neighbour], neighbours.gappy_factor[neighbour] = log_factor, gappy
+    if log_factor > neighbours.bar[neighbour]:
         work.family[child_of(tallies, new)] = new
         _link_holders(tallies, work)
     else:

@@ -25,13 +25,13 @@ from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.gaussian import GaussianImputer
 from ordermcmc.inference.mcmc.missing.imputer import SETTLING_SWEEPS, Imputer
 from ordermcmc.inference.mcmc.missing.metropolis import MetropolisImputer
-from ordermcmc.inference.mcmc.missing.rivals import corrected, find_rivals, self_made_edges
+from ordermcmc.inference.mcmc.missing.neighbours import corrected, find_neighbours, self_made_edges
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 from ordermcmc.models.gaussian.scorer import GaussianScorer
 
 # The score costs as many times more as there are completions, and its noise falls with their root.
 MOST_COPIES, FEWEST_COPIES, COPIED_CELLS = 8, 2, 2e7
-# A pilot is only a start for its rivals, so it is found on a few of them, with small sets at first.
+# A pilot is only a start, so it is found on a few completions, with small sets at first.
 PILOT_COPIES, FIRST_BOUND = 3, 3
 # Rounds end when no pilot is better by this many nats, or with this share of the time.
 MOST_ROUNDS, CLEAR_GAIN, TIME_SHARE = 4, 0.2, 0.5
@@ -77,10 +77,10 @@ def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = S
     for turn in count(1):
         completions = settled(dag, turn)
         parts = [*map(imputer.scorer, completions)]
-        rivals = find_rivals(model, parts, imputer, completions, dag, most, workers)
-        sizes = (rivals.parents != NO_PARENT).sum(axis=1)
-        bound = int(sizes[rivals.log_odds > 0].max(initial=bound))
-        barred = self_made_edges(dag, rivals)
+        neighbours = find_neighbours(model, parts, imputer, completions, dag, most, workers)
+        sizes = (neighbours.parents != NO_PARENT).sum(axis=1)
+        bound = int(sizes[neighbours.log_odds > 0].max(initial=bound))
+        barred = self_made_edges(dag, neighbours)
         if turn >= MOST_ROUNDS * (1 + bool(barred)) or has_spent(TIME_SHARE):
             break
         for child, parent in barred.items():
@@ -88,11 +88,11 @@ def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = S
             dag[child] = tidy(np.where(dag[child] == parent, NO_PARENT, dag[child]))
         if barred:
             continue
-        quick = corrected(model, parts[:PILOT_COPIES], dag, rivals)
+        quick = corrected(model, parts[:PILOT_COPIES], dag, neighbours)
         if _log_weight(quick, better := pilot(quick)) < _log_weight(quick, dag) + CLEAR_GAIN:
             break
         dag = better
-    pooled = corrected(model, parts, dag, rivals)
+    pooled = corrected(model, parts, dag, neighbours)
     pooled.scorer.is_cut_short = has_spent(TIME_SHARE)
     prune = model.options.prune * (PRUNING_MARGIN if model.draws_gaps else 1)
     options, warnings = replace(model.options, prune=prune), model.warnings + gaps.warnings

@@ -51,10 +51,10 @@ class Copies:
             self._find_lagged()
         for column in self.columns:
             gaps, values = self.is_gap[column], self.values[column]
-            donors = values[~gaps & (self.weights > 0)]
-            values[gaps] = rng.choice(donors if len(donors) else [0], gaps.sum())
+            seen_cells = values[~gaps & (self.weights > 0)]
+            values[gaps] = rng.choice(seen_cells if len(seen_cells) else [0], gaps.sum())
             if self.subjects is not None:
-                self._start_from_mates(column, self.subjects)
+                self._start_from_donors(column, self.subjects)
         for column in self.columns:
             self.pass_on(column)
 
@@ -88,7 +88,7 @@ class Copies:
         for lagged, rows, sources in self.lagged[column]:
             self.values[lagged][rows] = self.values[column][sources]
 
-    def mates(self, column: int, rows: Ints) -> Ints:
+    def donors(self, column: int, rows: Ints) -> Ints:
         """For each row, a random one of its cluster that shows the column, or -1."""
         assert self.subjects is not None
         seen = np.flatnonzero(~self.is_gap[column])
@@ -99,11 +99,11 @@ class Copies:
         chosen = first + (self.rng.random(len(rows)) * (end - first)).astype(int)
         return np.where(end > first, np.append(seen, -1)[chosen], -1)
 
-    def _start_from_mates(self, column: int, subjects: Ints) -> None:
+    def _start_from_donors(self, column: int, subjects: Ints) -> None:
         """A column that is constant within clusters stays so, and is not drawn again."""
         values, rows = self.values[column], np.flatnonzero(self.is_gap[column])
-        mates = self.mates(column, rows)
-        values[rows[mates >= 0]] = values[mates[mates >= 0]]
+        donors = self.donors(column, rows)
+        values[rows[donors >= 0]] = values[donors[donors >= 0]]
         if Clusters(subjects).is_constant(self.design.columns[column].take(self.rows)):
             _, first, cluster = np.unique(subjects[rows], return_index=True, return_inverse=True)
             values[rows] = values[rows[first]][cluster]

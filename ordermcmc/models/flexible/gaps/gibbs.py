@@ -66,10 +66,10 @@ def _weighed_options(
     log_odds[-1] -= 0 if children else np.inf
     if copies.subjects is not None and column < copies.design.nodes:
         # The cluster suggests the values, and the parents choose among them too.
-        mates = copies.mates(column, np.tile(rows, PROPOSALS)).reshape(PROPOSALS, -1)
-        has_mates = mates[0] >= 0
-        options[:-1, has_mates] = values[column][mates[:, has_mates]]
-        log_odds += has_mates * (log_density(own, here) - log_density(network.alone[column], here))
+        donors = copies.donors(column, np.tile(rows, PROPOSALS)).reshape(PROPOSALS, -1)
+        has_donors = donors[0] >= 0
+        options[:-1, has_donors] = values[column][donors[:, has_donors]]
+        log_odds += has_donors * (log_density(own, here) - log_density(network.alone[column], here))
     for fit, at in children:
         is_silent, censored = (
             copies.is_set[fit.child, at.rows],
@@ -90,8 +90,8 @@ def _like_seen(copies: Copies, column: int, drawn: Floats, rows: Ints) -> Floats
         drawn = codes[((codes[:-1] + codes[1:]) / 2).searchsorted(drawn)]
     if is_set[rows].any():
         also_set = copies.values[column][is_seen & is_set]
-        donors = copies.rng.choice(also_set if len(also_set) else seen, drawn.shape)
-        drawn = np.where(is_set[rows], donors, drawn)
+        seen_cells = copies.rng.choice(also_set if len(also_set) else seen, drawn.shape)
+        drawn = np.where(is_set[rows], seen_cells, drawn)
     return drawn
 
 

@@ -24,7 +24,7 @@ NOTHING_LEFT = 1e-9
 FLAT_PRIOR = 1e-6
 """A ridge that only keeps collinear terms apart."""
 
-MOSTLY_NEWS = 0.75
+MOSTLY_NEW = 0.75
 """A series is persistent if its past leaves less than this share of its variance."""
 
 MOST_WORDS = 1 << 24
@@ -148,7 +148,7 @@ def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
     start, blocks = np.zeros((nodes, nodes + 1), np.int64), list[_Block]()
     for child in range(nodes):
         offered = [[own] for own in lines]
-        is_persistent = (relevance.news[child] ** 2 @ relevance.shares < MOSTLY_NEWS).any()
+        is_persistent = (relevance.innovations[child] ** 2 @ relevance.shares < MOSTLY_NEW).any()
         last = {j for j in range(nodes) if columns[j].past == (columns[child].name, 1)}
         for factors, chance, terms, variances in _nonlinear_blocks(expansion, relevance, child):
             needed = {own for own in factors if own < nodes}  # A covariate is always there.

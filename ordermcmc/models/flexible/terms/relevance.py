@@ -55,10 +55,12 @@ class Relevance:
         self.children = [j for j in range(design.nodes) if not design.columns[j].past[1]]
         self.series = np.zeros((len(margins), len(terms)))
         self.products: list[dict[Factors, float]] = [defaultdict(float) for _ in margins]
-        self.news = [self._news(j, self.terms[self.mains(j)]) for j in range(len(margins))]
-        self.residuals = self.news
+        self.innovations = [
+            self._innovations(j, self.terms[self.mains(j)]) for j in range(len(margins))
+        ]
+        self.residuals = self.innovations
         self.gain_of_curves, self.effects = np.zeros(len(margins)), [np.zeros(0)] * len(margins)
-        self.in_mean = self.evidence(self.news)[0]
+        self.in_mean = self.evidence(self.innovations)[0]
         is_factor = self.is_main & (self.widths[self.owner] <= MOST_PRODUCT_TERMS)
         factors = terms[is_factor], self.owner[is_factor]
         search = ProductSearch(*factors, self.widths, self.shares, self.rows)
@@ -98,7 +100,7 @@ class Relevance:
     @cached_property
     def in_spread(self) -> Floats:
         """Like `in_mean`, the log Bayes factor of each column alone."""
-        return self.evidence(self._spreads(self.news))[0]
+        return self.evidence(self._spreads(self.innovations))[0]
 
     @property
     def _nearness(self) -> Floats:
@@ -117,7 +119,7 @@ class Relevance:
         for column, (own, margin) in enumerate(zip(residuals, self.margins, strict=True)):
             higher = (self.owner == column) & ~self.is_main & (self.place < margin.responses)
             terms = self._standard(np.abs(own)) if higher.sum() == 1 else self.terms[higher]
-            found.append(self._news(column, terms))
+            found.append(self._innovations(column, terms))
         return found
 
     def mains(self, column: int) -> Ints:
@@ -162,9 +164,9 @@ class Relevance:
 
     def _residuals(self, child: int) -> Floats:
         """Of the ridge regression on the most relevant blocks. It notes what curves gain, too."""
-        news, variances = self.news[child], self.series[child]
-        if child not in self.children or not len(news):
-            return news
+        innovations, variances = self.innovations[child], self.series[child]
+        if child not in self.children or not len(innovations):
+            return innovations
         strengths = np.bincount(self.owner, variances, len(self.margins))
         least = np.sort(strengths)[:-MOST_BLOCKS].max(initial=0) + 1e-12
         variances = variances * np.clip(strengths / least - 1, 0, 1)[self.owner]
@@ -175,12 +177,14 @@ class Relevance:
                 self._standard(products(self.raw[self.mains(a)], self.raw[self.mains(b)]))
             )
             priors.append(np.full(len(blocks[-1]), variance))
-        terms = self._news(child, np.vstack(blocks)) * np.sqrt(np.concatenate(priors))[:, None]
-        gram, shared = (terms * self.shares @ own.T for own in (terms, news))
+        terms = (
+            self._innovations(child, np.vstack(blocks)) * np.sqrt(np.concatenate(priors))[:, None]
+        )
+        gram, shared = (terms * self.shares @ own.T for own in (terms, innovations))
         noises = []
         for own in np.flatnonzero(self.is_main[used]), np.arange(len(terms)):
             inverse = np.linalg.inv(gram[np.ix_(own, own)] + np.eye(len(own)) / self.rows)
-            left = news - (inverse @ shared[own]).T @ terms[own]
+            left = innovations - (inverse @ shared[own]).T @ terms[own]
             freedom = max(1 - (len(own) - inverse.trace() / self.rows) / self.rows, 0.1)
             noises.append(left**2 @ self.shares / freedom + constants.CHOSEN.noise_floor)
         slopes = inverse @ shared
@@ -189,7 +193,7 @@ class Relevance:
         self.gain_of_curves[child] = max(np.log(noises[0] / noises[1]).mean() / 2, 0)
         return left
 
-    def _news(self, column: int, terms: Floats) -> Floats:
+    def _innovations(self, column: int, terms: Floats) -> Floats:
         """What the covariates and the column's own past leave of these terms."""
         columns = self.design.columns
         is_given = np.arange(len(columns)) >= self.design.nodes

@@ -115,18 +115,18 @@ def test_cells_follow_a_prior_network():
 @pytest.mark.parametrize("dataset", [LEVELS, with_every_role("cccc")])
 @pytest.mark.parametrize("parents", [(), (0,)])
 def test_sequential_imputation_gives_the_bayes_factor_of_the_seen_cells(dataset, parents):
-    model, rival = build_model(dataset, exactly()), pack_parents([(), parents, ()], 2)
+    model, neighbour = build_model(dataset, exactly()), pack_parents([(), parents, ()], 2)
     every = [
-        (done.dag_score(COLLIDER) + background, done.dag_score(rival) + background)
+        (done.dag_score(COLLIDER) + background, done.dag_score(neighbour) + background)
         for _, done, background in every_completion(model)
     ]
     exact = np.diff(np.logaddexp.reduce(every))
     cells, stream, factors = new_imputer(model, gaps.Gaps(dataset)), new_stream(1), []
     imputed = cells.gaps.first_imputed(np.random.default_rng(0))
-    tallies = cells.tallies(imputed, COLLIDER, (np.array([1]), rival[1:2]))
+    tallies = cells.tallies(imputed, COLLIDER, (np.array([1]), neighbour[1:2]))
     for _ in range(1500):
         summed = cells.move(imputed, tallies, 2, np.array([np.inf]), stream).log_factor[0]
-        held = cells.scorer(imputed).score(np.array([1, 1]), np.array([COLLIDER[1], rival[1]]))
+        held = cells.scorer(imputed).score(np.array([1, 1]), np.array([COLLIDER[1], neighbour[1]]))
         factors.append([summed, held[1] - held[0]])
     summed_out, held = np.exp(np.transpose(factors) - exact)
     assert abs(summed_out.mean() - 1) < 4.5 * summed_out.std() / np.sqrt(len(factors)) + 1e-9

@@ -10,7 +10,7 @@ import ordermcmc as om
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.data import read_dataset
 from ordermcmc.families.model import build_model
-from ordermcmc.inference.mcmc.missing import rivals, structural_em
+from ordermcmc.inference.mcmc.missing import neighbours, structural_em
 from ordermcmc.models.pooled import PooledScorer
 from ordermcmc.models.scorer import Scorer
 
@@ -44,7 +44,7 @@ def misses_of_doubtful_links():
 
 def test_doubtful_links_get_the_odds_of_the_seen_cells(monkeypatch):
     assert misses_of_doubtful_links() < 0.04
-    monkeypatch.setattr(rivals, "RIVALS_A_CHILD", 0)
+    monkeypatch.setattr(neighbours, "NEIGHBOURS_A_CHILD", 0)
     assert misses_of_doubtful_links() > 0.08
 
 
@@ -101,14 +101,14 @@ def test_completions_keep_what_was_seen_and_no_evidence_is_claimed():
         assert own.to_frame().astype(str).where(frame.notna()).equals(frame)
 
 
-def test_every_fast_path_gives_the_mean_score_and_its_bonuses():
+def test_every_fast_path_gives_the_mean_score_and_its_corrections():
     network = om.examples.random_network(5, seed=1)
     parts = [build_model(read_dataset(network.simulate(80, seed=k))).scorer for k in range(2)]
-    bonuses = {frozenset({0, 3}): 2.0, frozenset({0, 1, 3}): -5.0, frozenset({1, 2, 3, 4}): 0.5}
-    pooled = PooledScorer(parts, bonuses, pack_parents([()] * 5))
+    corrections = {frozenset({0, 3}): 2.0, frozenset({0, 1, 3}): -5.0, frozenset({1, 2, 3, 4}): 0.5}
+    pooled = PooledScorer(parts, corrections, pack_parents([()] * 5))
     sets = [own for size in range(4) for own in combinations((0, 1, 2, 4), size)]
     children, parents = np.full(len(sets), 3), pack_parents(sets)
-    earned = [sum(b for key, b in bonuses.items() if key <= {3, *own}) for own in sets]
+    earned = [sum(b for key, b in corrections.items() if key <= {3, *own}) for own in sets]
     expected = np.mean([part.score(children, parents) for part in parts], axis=0) + earned
     np.testing.assert_allclose(pooled.score(children, parents), expected)
     everyone, pairs = np.arange(5), pack_parents(list(combinations(range(5), 2)))

@@ -1,4 +1,4 @@
-"""The close rivals of a pilot DAG, and the bonuses that give them their odds on the seen cells.
+"""Families one step from a pilot DAG's, and corrections that give their odds on the seen cells.
 
 The completions' mean score favours the pilot, since cells drawn under an edge repeat its evidence
 and cells drawn without one dilute it.
@@ -16,14 +16,14 @@ from ordermcmc.core.workers import Workers
 from ordermcmc.families.model import Model
 from ordermcmc.families.sets import stack, tidy
 from ordermcmc.inference.mcmc.missing.imputer import Imputer
-from ordermcmc.models.pooled import Bonuses, PooledScorer
+from ordermcmc.models.pooled import Corrections, PooledScorer
 from ordermcmc.models.scorer import Scorer
 
-RIVALS_A_CHILD = 8
-# A rival with these log odds needs no bonus. It gets the whole of one from half way there.
+NEIGHBOURS_A_CHILD = 8
+# A neighbour with these log odds needs no correction. It gets the whole of one from half way there.
 NEGLIGIBLE = -12.0
 # An edge with less evidence than the first, and more than the second from its own imputations,
-# would lend that to links that no rival corrects.
+# would lend that to links that no neighbour corrects.
 CLEAR_EVIDENCE, SELF_MADE = 3.0, 10.0
 
 
@@ -39,8 +39,8 @@ class Alternatives(NamedTuple):
     relaxation: Floats
 
 
-def _pooled(model: Model, parts: list[Scorer], dag: Parents, bonuses: Bonuses) -> Model:
-    return replace(model, design=parts[0].design, bound=PooledScorer(parts, bonuses, dag))
+def _pooled(model: Model, parts: list[Scorer], dag: Parents, corrections: Corrections) -> Model:
+    return replace(model, design=parts[0].design, bound=PooledScorer(parts, corrections, dag))
 
 
 def _gains(
@@ -50,7 +50,7 @@ def _gains(
     return value(children, parents) - value(np.arange(len(dag)), dag)[children]
 
 
-def find_rivals(
+def find_neighbours(
     model: Model,
     parts: list[Scorer],
     imputer: Imputer,
@@ -68,20 +68,20 @@ def find_rivals(
     rows = np.flatnonzero((hope > NEGLIGIBLE) & (spread > 1e-6))
     turn = np.argsort(imputer.gaps.sequence[1])[children]
     rows = rows[np.lexsort([-hope[rows].round(6), turn[rows]])]
-    rows = rows[np.arange(len(rows)) - turn[rows].searchsorted(turn[rows]) < RIVALS_A_CHILD]
-    rivals, mean = (children[rows], parents[rows]), mean[rows]
-    factors = imputer.log_factors(completions, dag, rivals, workers)
+    rows = rows[np.arange(len(rows)) - turn[rows].searchsorted(turn[rows]) < NEIGHBOURS_A_CHILD]
+    neighbours, mean = (children[rows], parents[rows]), mean[rows]
+    factors = imputer.log_factors(completions, dag, neighbours, workers)
     factors = mean if factors is None else factors
-    return Alternatives(*rivals, factors + prior[rows], factors - mean)
+    return Alternatives(*neighbours, factors + prior[rows], factors - mean)
 
 
-def self_made_edges(dag: Parents, rivals: Alternatives) -> dict[int, int]:
+def self_made_edges(dag: Parents, neighbours: Alternatives) -> dict[int, int]:
     """For some children, the parent that the seen cells support least."""
     found = {}
-    is_weak = (rivals.log_odds > -CLEAR_EVIDENCE) & (rivals.relaxation > SELF_MADE)
-    for row in sorted(np.flatnonzero(is_weak), key=rivals.log_odds.__getitem__):
-        child = int(rivals.children[row])
-        old, new = {*dag[child].tolist(), NO_PARENT}, {*rivals.parents[row].tolist(), NO_PARENT}
+    is_weak = (neighbours.log_odds > -CLEAR_EVIDENCE) & (neighbours.relaxation > SELF_MADE)
+    for row in sorted(np.flatnonzero(is_weak), key=neighbours.log_odds.__getitem__):
+        child = int(neighbours.children[row])
+        old, new = {*dag[child].tolist(), NO_PARENT}, {*neighbours.parents[row].tolist(), NO_PARENT}
         if new < old:
             [found[child]] = old - new
     return found
@@ -112,24 +112,26 @@ def _neighbours(
     return every, parents, gains
 
 
-def corrected(model: Model, parts: list[Scorer], dag: Parents, rivals: Alternatives) -> Model:
-    """A rival's bonus goes to its family, smallest first.
+def corrected(model: Model, parts: list[Scorer], dag: Parents, neighbours: Alternatives) -> Model:
+    """A neighbour's correction goes to its family, smallest first.
 
     One that drops a parent takes it from the pilot's family instead, or else from that link.
     """
-    children, parents, log_odds, _ = rivals
+    children, parents, log_odds, _ = neighbours
     mean = _gains(_pooled(model, parts, dag, {}).log_weight, dag, children, parents)
     say = np.clip(2 * (1 - np.maximum(log_odds, mean) / NEGLIGIBLE), 0, 1)
     sets, own_sets = unpack_parents(parents), unpack_parents(dag)
-    bonuses: Bonuses = {}
+    corrections: Corrections = {}
     holding: list[list[frozenset[int]]] = [[] for _ in dag]
     for row in sorted(np.flatnonzero(say), key=lambda row: (len(sets[row]), -log_odds[row])):
         child = int(children[row])
         new, old = frozenset({child, *sets[row]}), frozenset({child, *own_sets[child]})
-        had = sum(bonuses[own] * ((own <= new) - (own <= old)) for own in holding[child])
-        key = new if not new < old else old if old not in bonuses else old - new | {child}
-        if key not in bonuses:
-            bonuses[key] = say[row] * (log_odds[row] - mean[row] - had) * (-1 if new < old else 1)
+        had = sum(corrections[own] * ((own <= new) - (own <= old)) for own in holding[child])
+        key = new if not new < old else old if old not in corrections else old - new | {child}
+        if key not in corrections:
+            corrections[key] = (
+                say[row] * (log_odds[row] - mean[row] - had) * (-1 if new < old else 1)
+            )
             for member in key:
                 holding[member].append(key)
-    return _pooled(model, parts, dag, bonuses)
+    return _pooled(model, parts, dag, corrections)
