@@ -24,7 +24,7 @@ Columns = Hashable | Iterable[Hashable]
 def family_score(data: Any, child: Hashable, parents: Columns = (), **options: Any) -> float:
     """The log score of `child` given `parents`, without the structure prior.
 
-    Under `mixed` it is an approximate log Bayes factor against no parents, and about 0 for none.
+    Under `mixed` it is an approximate log Bayes factor against no parents, and 0 for none.
     Under the other Bayesian scores it is the log marginal likelihood.
 
     `data` and the options are as for `sample`. The score is the one that `sample` would use on
