@@ -18,6 +18,9 @@ SURPLUS_COST = 1.0
 
 LEAST_RELIABILITY = 0.55
 FEWEST_CHAINS, MOST_CHAINS = 4, 10
+CHEAP_CHAINS, FEW_COLUMNS = 16, 12
+"""With so few columns, a search is cheap beside the runs that follow, and so many chains run."""
+
 SAME_CAUSES = 0.95
 NARROW = 30
 """Past so many columns, each climb costs more and fewer are needed."""
@@ -70,8 +73,10 @@ class CauseSearch:
             return Found([dag], dag)
         dag = plain.shaken(dag, 60)
         ends = [self.settled(first)]
-        while len(ends) < MOST_CHAINS and not has_spent(TIME_SHARE):
-            if len(ends) >= FEWEST_CHAINS * self.effort and Found(ends, dag).agreeing > 1:
+        cheap = CHEAP_CHAINS * (FEW_COLUMNS / self.evidence.columns) ** 2
+        fewest = min(max(FEWEST_CHAINS * self.effort, cheap), CHEAP_CHAINS)
+        while len(ends) < max(fewest, MOST_CHAINS) and not has_spent(TIME_SHARE):
+            if len(ends) >= fewest and Found(ends, dag).agreeing > 1:
                 break
             ends.append(self.settled(self.started(dag, repeats=4)))
             ends.sort(key=self.merit, reverse=True)
