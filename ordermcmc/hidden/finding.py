@@ -30,7 +30,7 @@ CLEAR_GAIN = 3.0
 FAINT_GAIN = 0.005
 """In nats a row. A cause can gain about that much by standing for faint effects that add up."""
 
-DOUBTFUL_MARGINS, STEPS = (-4.0, 0.0), 8
+DOUBTFUL_MARGINS, STEPS = (-1.5, 1.0), 8
 """Between these margins over what they need, causes go from absent to sure, in so many steps."""
 
 RELIABLE = 0.66, 0.74

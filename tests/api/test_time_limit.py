@@ -88,7 +88,7 @@ def test_a_run_out_of_time_names_its_slow_variables_and_a_tolerance_that_it_meet
 
 
 def test_the_clock_stands_still_while_stopped():
-    clock = deadline.Clock()
+    clock = deadline.Deadline()
     clock.stop()
     assert clock.now() == clock.now()
     clock.start()
