@@ -72,9 +72,11 @@ class Linear:
 
     @classmethod
     def empty(cls, evidence: Evidence, causes: int, rng: np.random.Generator) -> "Linear":
-        columns = evidence.columns
+        """Its order is random within tiers. A climb from outside them would miss true links."""
+        columns, forbidden = evidence.columns, evidence.forbidden
         slopes = np.zeros((columns, columns + causes))
-        return cls(evidence, slopes, np.ones(columns), np.eye(causes), rng.permutation(columns))
+        order = np.lexsort([rng.permutation(columns), forbidden.sum(1) - forbidden.sum(0)])
+        return cls(evidence, slopes, np.ones(columns), np.eye(causes), order.argsort())
 
     @property
     def causes(self) -> int:

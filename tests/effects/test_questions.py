@@ -195,4 +195,4 @@ def test_all_pairs_are_not_written_where_they_are_costly():
             om.sample(table, tiers=[[c] for c in table], max_parents=2, quiet=True, **options)
         )
 
-    assert is_written(6) and not is_written(28) and is_written(28, outcome=27)
+    assert is_written(6) and not is_written(22) and is_written(22, outcome=21)

@@ -37,3 +37,8 @@ def test_a_cause_on_the_edge_of_the_evidence_is_averaged_with_none():
     for post, none in zip(posts, absent, strict=True):
         assert (post.hidden.probability <= 1 - none + 0.15).all()
         assert ("hints at" in str(post) or "may be hidden" in str(post)) == (0 < none < 1)
+
+
+def test_tiers_along_a_chain_invent_no_cause():
+    chain = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 12)).cumsum(axis=1))
+    assert run(chain, tiers=[[name] for name in chain]).hidden.empty
