@@ -17,6 +17,9 @@ MOST_FOUND, MOST_LABELS, MOST_NUMBERS = 6, 5, 7
 MOST_WORK = 1.3e9
 """Products are sought among all pairs while a round takes no more multiplications than this."""
 
+MOST_UNSEEN_TERMS = 2500
+"""Of the whole table. Memory grows with their square."""
+
 LEAST_UNSEEN = 0.01
 """The prior variance under which an unseen product is not worth its terms."""
 
@@ -78,3 +81,14 @@ def unseen_products(
             is_offered = 0 < widths[own].prod() <= MOST_PRODUCT_TERMS and variance > LEAST_UNSEEN
             if is_offered and (size == 2 or is_label[own].sum() >= 2):
                 yield tuple(own), variance - LEAST_UNSEEN
+
+
+def least_affordable(offers: list[dict[Factors, float]], widths: Ints) -> float:
+    """The prior variance at which the products offered to all children become too many."""
+    kept, terms = set[Factors](), 0
+    for size, own in sorted(((v, own) for each in offers for own, v in each.items()), reverse=True):
+        terms += widths[list(own)].prod() * (own not in kept)
+        kept.add(own)
+        if terms > MOST_UNSEEN_TERMS:
+            return size
+    return 0.0

@@ -17,7 +17,11 @@ from ordermcmc.data.design import Design
 from ordermcmc.models.flexible import constants
 from ordermcmc.models.flexible.terms.evidence import clearness, log_bayes_factors
 from ordermcmc.models.flexible.terms.expansion import MOST_PRODUCT_TERMS, Factors, products
-from ordermcmc.models.flexible.terms.interactions import ProductSearch, unseen_products
+from ordermcmc.models.flexible.terms.interactions import (
+    ProductSearch,
+    least_affordable,
+    unseen_products,
+)
 from ordermcmc.models.flexible.terms.margins import Margin
 from ordermcmc.models.gaussian.scatter import whitening
 
@@ -76,9 +80,15 @@ class Relevance:
     def add_unseen_products(self) -> None:
         is_label = np.array([not own.is_continuous for own in self.design.columns])
         nearness, nonlinearity = self._nearness, self.nonlinearity
-        for j in self.children:
-            for own, size in unseen_products(nearness[j], nonlinearity[j], self.widths, is_label):
-                self.products[j][own] += size
+        offers = [
+            dict(unseen_products(nearness[j], nonlinearity[j], self.widths, is_label))
+            for j in self.children
+        ]
+        least = least_affordable(offers, self.widths)
+        for j, offered in zip(self.children, offers, strict=True):
+            for own, size in offered.items():
+                if size > least:
+                    self.products[j][own] += size - least
 
     @cached_property
     def closeness(self) -> Floats:
