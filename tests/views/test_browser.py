@@ -256,12 +256,14 @@ def test_hundreds_of_variables_fit_the_frame_and_whole_names_match_first(browser
 PROBE = """<script type="module">
 const all = (parts) => [...document.querySelectorAll(parts)];
 const shown = (parts) => all(parts).filter((part) => part.getBoundingClientRect().width > 0);
+// A pick zooms a wide network to a legible size, so its fit is measured first.
+const right = Math.max(...shown("td, .node").map((part) => part.getBoundingClientRect().right));
 all("#pairs td button")[0].click();
 const found = {
   counts: ["#pairs tbody tr", ".node", "#curve polyline", ".node.picked", "nav"].map(
     (parts) => shown(parts).length,
   ),
-  right: Math.max(...shown("td, .node").map((part) => part.getBoundingClientRect().right)),
+  right,
   width: document.documentElement.scrollWidth,
 };
 dump(`FOUND ${JSON.stringify(found)}\\n`);
@@ -289,4 +291,4 @@ def test_firefox_runs_the_page_and_shows_all_of_it(run, media, width, request, t
     found = json.loads(re.search(rb"FOUND (.*)", said)[1])
     rows = min(len(post.consensus().edges), 15)
     assert found["counts"] == [rows, len(post.labels), 1, 2, media == "screen"]
-    assert found["right"] <= width and found["width"] <= width
+    assert round(found["right"]) <= width and found["width"] <= width, found
