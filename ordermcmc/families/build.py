@@ -14,7 +14,7 @@ from ordermcmc.families.past import summed_over_past, unrolled
 from ordermcmc.families.plus_one import scored_by
 from ordermcmc.families.robust import coarse_table
 from ordermcmc.families.search.account import account_of
-from ordermcmc.families.search.budget import Budget
+from ordermcmc.families.search.budget import WEIGHTY, Budget
 from ordermcmc.families.search.by_size import ParentSetSearch
 from ordermcmc.families.search.outside import suits_its_orders
 from ordermcmc.families.search.pruning import prune_weakest, with_subsets
@@ -29,10 +29,10 @@ PILOT_BUDGET = Budget(
 COARSE_BUDGET = replace(PILOT_BUDGET, larger=1e5, kept=3e5)
 """Few of a coarse table's sets are dominated, so each costs a chain much more."""
 
-LATTICE_WIDTHS = range(18, 33)
+LATTICE_WIDTHS = range(14, 33)
 """A narrower table has few sets in all. A wider one would get too few candidates."""
 
-MOST_IN_ANY_ORDER = LATTICE_WIDTHS.start - 2
+MOST_IN_ANY_ORDER = 16
 """Parents. A coarse order may put a cause of every other variable last."""
 
 
@@ -65,7 +65,7 @@ def build_table(
     # Every method must see the same first table, or their orders would rest on different rows.
     is_rough = is_pilot or (has_lattice and model.may_coarsen)
     table = searched(model, prune, PILOT_BUDGET if is_rough else budget)
-    lacks_sets = is_rough and (not is_pilot or "candidate_rounds" in table.account)
+    lacks_sets = is_rough and (not is_pilot or _most_outside(table) > WEIGHTY)
     if model.may_coarsen and not table.is_cut_short:
         coarse_search = partial(searched, prune=prune - table.pruned_mass, budget=COARSE_BUDGET)
         table = replace(table, coarse=coarse_table(model, table, coarse_search, workers))
@@ -131,6 +131,10 @@ def _searched(
     if model.scorer.is_cut_short:
         account["bound_decided_by"] = "time"
     return FamilyTable(start, *join(found), search.bound, moved, account, warnings, coarse=coarse)
+
+
+def _most_outside(table: FamilyTable) -> float:
+    return float(max(table.account.get("mass_outside", {}).values(), default=0.0))
 
 
 def _has_lattice(model: Model) -> bool:

@@ -40,18 +40,19 @@ def listed_in(
 
 
 def scored_by(model: Model, pilot: FamilyTable, bound: int) -> PlusOne:
-    """Every set within the bound, straight from the scorer. The table only ranks the parents."""
+    """The sets within the bound, straight from the scorer. The table only ranks the parents."""
     n = pilot.variables
-    hints = np.zeros((n, n))
+    gains = np.zeros((n, n))
     for child in range(n):  # A pilot misses large sets, but a parent shows beside all the others.
         others = np.delete(np.arange(n), child)
         sets = pack_parents([others, *(others[others != own] for own in others)])
         whole, *without = model.scorer.score(np.full(n, child), sets)
-        gains = whole - np.array(without)
-        hints[child, others] = np.minimum((gains - gains.min()) / CLEAR_GAIN, 1)
-    hints += 2 * model.required.T - 3 * model.forbidden.T
-    candidates = listed_in(pilot, hints=hints).candidates
-    return PlusOne(candidates, partial(_scored, model, *candidates, bound))
+        gains[child, others] = whole - np.array(without)
+    hints = np.minimum((gains - gains.min(axis=1, keepdims=True)) / CLEAR_GAIN, 1)
+    candidates = listed_in(pilot, hints=hints + 2 * model.required.T - 3 * model.forbidden.T)[0]
+    promise = gains.clip(0) + model.edge_prior.T.clip(0)
+    promise[model.required.T], promise[model.forbidden.T] = np.inf, -np.inf
+    return PlusOne(candidates, partial(_scored, model, *candidates, promise, bound))
 
 
 def _listed(table: FamilyTable, size: int, bits: Ints, child: int) -> Floats:
@@ -62,7 +63,7 @@ def _listed(table: FamilyTable, size: int, bits: Ints, child: int) -> Floats:
     return log_weights
 
 
-def _scored(model: Model, size: int, ranked: Ints, bound: int, child: int) -> Floats:
+def _scored(model: Model, size: int, ranked: Ints, promise: Floats, bound: int, child: int) -> Floats:
     candidates, others = np.split(ranked[child], [size])
 
     def total(by_parent: np.ndarray) -> np.ndarray:
@@ -70,7 +71,7 @@ def _scored(model: Model, size: int, ranked: Ints, bound: int, child: int) -> Fl
         return subset_sums(by_parent[candidates])[:, None] + rest
 
     size_prior = np.where(np.arange(len(ranked)) <= bound, model.size_prior, -np.inf)
-    log_weights = model.scorer.of_subsets(child, candidates, others)
+    log_weights = model.scorer.of_subsets(child, candidates, others, promise[child])
     log_weights += size_prior[total(np.ones(len(ranked), np.int8))]
     log_weights += total(np.where(model.forbidden[:, child], -np.inf, model.edge_prior[:, child]))
     if (required := model.required[:, child].astype(np.int8)).any():

@@ -74,8 +74,12 @@ class Scorer(ABC):
         )
         return sum(chain, np.zeros(len(sets)))
 
-    def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
-        """With `has_subsets`: by [subset of the candidates as bits, none or one of the others]."""
+    def of_subsets(self, child: int, candidates: Ints, others: Ints, promise: Floats) -> Floats:
+        """With `has_subsets`: by [subset of the candidates as bits, none or one of the others].
+
+        Sets with many idle members may be given -inf. A variable's `promise` is what it may gain,
+        in nats, beside parents that are not yet in a set.
+        """
         raise NotImplementedError
 
     def parameters(self, children: Ints, parents: Parents) -> Floats:

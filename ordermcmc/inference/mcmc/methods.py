@@ -6,7 +6,7 @@ from typing import Any
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.deadline import OutOfTimeError
-from ordermcmc.core.workers import SERIAL
+from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
 from ordermcmc.inference.estimates import Estimates
@@ -31,7 +31,7 @@ def mcmc_method(
     title: str,
     sampler: type[Sampler],
     engine: type[Engine] | None = None,
-    rather: Callable[[FamilyTable, SamplingOptions], Sampler | None] = lambda table, options: None,
+    rather: Callable[[FamilyTable, SamplingOptions, Workers], Sampler | None] = lambda *_: None,
     **traits: Any,
 ) -> Method:
     """The sampler is made from a table and the options, unless `rather` has a better one for them.
@@ -40,13 +40,13 @@ def mcmc_method(
     """
     usual: Callable[..., Sampler] = sampler
 
-    def new(table: FamilyTable, options: SamplingOptions) -> Sampler:
+    def new(table: FamilyTable, options: SamplingOptions, workers: Workers = SERIAL) -> Sampler:
         if table.coarse:
-            return TwoStageSampler(new(table.coarse, options), table)
-        return rather(table, options) or usual(table, options)
+            return TwoStageSampler(new(table.coarse, options, workers), table, workers)
+        return rather(table, options, workers) or usual(table, options)
 
     def run(table: FamilyTable, options: SamplingOptions, context: Context) -> Estimates:
-        own = new(table, options)
+        own = new(table, options, context.workers)
         return own.reviewed(drive(own, options, _for_table(context, table))[1])
 
     def impute(

@@ -7,6 +7,7 @@ import numpy as np
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.graphs.features import count_feature
 from ordermcmc.core.streams import new_stream
+from ordermcmc.core.workers import Workers
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.estimates import Estimates
 from ordermcmc.inference.given_orders import GivenOrders
@@ -23,10 +24,10 @@ class TwoStageSampler(Sampler[Any, Chain]):
 
     has_orders = True
 
-    def __init__(self, inner: Sampler, table: FamilyTable) -> None:
+    def __init__(self, inner: Sampler, table: FamilyTable, workers: Workers) -> None:
         assert table.coarse
         self.inner, self.target, self.shortest_batch = inner, inner.target, inner.shortest_batch
-        self.parents = LatticeGivenOrders(table) if table.plus_one else GivenOrders(table)
+        self.parents = LatticeGivenOrders(table, workers) if table.plus_one else GivenOrders(table)
         self.candidates = table.plus_one and table.plus_one.candidates
         self.coarse_parents = GivenOrders(table.coarse)
         self.variables, self.width = table.variables, self.parents.width

@@ -19,12 +19,11 @@ from ordermcmc.options.model import ModelOptions
 
 CLEAR_PENALTY = 2.0
 
-NARROW, NARROW_COST, WIDE_COST = 24, 4.0, 20.0
-"""In a table of so few columns, most families find their small subsets already worked out."""
-
 
 class FlexibleScorer(Scorer):
     """A score is a gain over the family without parents. It is not the evidence of the `fit`."""
+
+    cost = 20.0
 
     def __init__(
         self, design: Design, options: ModelOptions, prepared: PreparedTable | None = None
@@ -32,7 +31,6 @@ class FlexibleScorer(Scorer):
         super().__init__(design, options)
         self.prepared = prepared or PreparedTable(design.dataset)
         self.by_shape = options.directions == "shape"
-        self.cost = NARROW_COST if design.nodes <= NARROW else WIDE_COST
         clusters = design.clusters()
         self.has_subsets = not (clusters and any(map(clusters.is_constant, design.columns)))
 
@@ -71,9 +69,9 @@ class FlexibleScorer(Scorer):
         scores[is_new] = self.score(np.full(len(sets), child), sets)
         return scores
 
-    def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
+    def of_subsets(self, child: int, candidates: Ints, others: Ints, promise: Floats) -> Floats:
         scores = self.prepared.regressions.within.scores.of(child).of_subsets(
-            child, candidates, others
+            child, candidates, others, promise
         )
         if self._penalties is not None:
             penalties = self._penalties[:, child]

@@ -65,7 +65,7 @@ class DeterminantScorer(Scorer):
     def joint(self, bases: Parents) -> Floats:
         return _set_values(self.terms.of(0), self.joined(bases))
 
-    def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
+    def of_subsets(self, child: int, candidates: Ints, others: Ints, promise: Floats) -> Floats:
         """Each candidate in turn doubles the subsets, and is regressed out in the new half."""
         scatter, ridge, base, slope, offset = self.terms.of(child)
         order, count = [*candidates, child, *others], len(candidates) + 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ordermcmc.core.arrays import Bits
-from ordermcmc.core.workers import SERIAL
+from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.families.lattice_space import Candidates, PlusOne
 from ordermcmc.families.pilot import table_shares
 from ordermcmc.families.plus_one import listed_in
@@ -24,7 +24,9 @@ DENSE = 500.0
 """Past this sum of a child's ratios, each at most 1, lists cost more than the ladder does."""
 
 IN_USE = 1e-5
-WIDEST = 62
+WIDEST = 26
+"""A sum costs a step for each variable beyond the candidates, so wider lattices lose to lists."""
+
 MOST_LOST = 0.05
 HOTTEST_BARRIER = 4.0
 """At the hottest level, the best of all parent sets is worth this many nats."""
@@ -36,9 +38,9 @@ class LatticeSampler(TemperedSampler[Lattice]):
     has_orders = True
     warm_up_windows = 4
 
-    def __init__(self, table: FamilyTable, space: PlusOne) -> None:
+    def __init__(self, table: FamilyTable, space: PlusOne, workers: Workers = SERIAL) -> None:
         self.variables, self.width = table.variables, max(table.max_parents, 1)
-        self.target, heaviest = build_lattice(space)
+        self.target, heaviest = build_lattice(space, workers)
         self.candidates = space.candidates
         self.heaviest, self.smallest_sets = float(heaviest.sum()), starts.smallest_sets(table)
         gains = np.repeat(heaviest, np.diff(table.start)) - table.log_weight
@@ -52,17 +54,17 @@ class LatticeSampler(TemperedSampler[Lattice]):
         return is_usual and options.weighting == "order" and options.start != "greedy"
 
     @classmethod
-    def if_dense(cls, table: FamilyTable, options: SamplingOptions) -> "LatticeSampler | None":
+    def if_dense(cls, table: FamilyTable, options: SamplingOptions, workers: Workers = SERIAL) -> "LatticeSampler | None":
         if table.plus_one:
-            return cls(table, table.plus_one)
+            return cls(table, table.plus_one, workers)
         density = np.exp(np.minimum(table.log_ratio, 0)).sum() / table.variables
         if not cls.serves(options) or table.variables > WIDEST or density < DENSE:
             return None
-        in_use = np.count_nonzero(table_shares(table, SERIAL) > IN_USE) / table.variables
+        in_use = np.count_nonzero(table_shares(table, workers) > IN_USE) / table.variables
         if in_use + density / LONGEST_ROUND < DENSE / 2:  # Restricted sweeps then keep lists short.
             return None
         space = listed_in(table)
-        return cls(table, space) if space.lost <= MOST_LOST else None
+        return cls(table, space, workers) if space.lost <= MOST_LOST else None
 
     def start(self, stream: Bits) -> TemperedChain:
         order = starts.random_order(self.smallest_sets, np.random.default_rng(stream))

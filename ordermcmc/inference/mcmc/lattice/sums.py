@@ -6,6 +6,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints
 from ordermcmc.core.compiled import inlined, kernel, lowest_bit, prefetch
+from ordermcmc.core.workers import Workers
 from ordermcmc.families.lattice_space import PlusOne
 from ordermcmc.orders.weights import (
     Weight,
@@ -31,16 +32,20 @@ class Lattice(NamedTuple):
     sums: Weights
 
 
-def build_lattice(space: PlusOne) -> tuple[Lattice, Floats]:
+def build_lattice(space: PlusOne, workers: Workers) -> tuple[Lattice, Floats]:
     """Also the log weight of each child's heaviest set."""
     n, size = len(space.candidates.ranked), space.candidates.size
     sums, heaviest = np.empty((n, 2**size, n - size), np.int64), np.empty(n)
-    for child in range(n):
-        log_weights = space.log_weights(child)
-        heaviest[child] = log_weights.max()
-        sums[child] = weights_from_logs(log_weights - heaviest[child])
-        _zeta_transform(sums[child].reshape(-1), n - size)
+    for child, found in enumerate(workers.map(_sums_of, space, range(n))):
+        sums[child], heaviest[child] = found
     return Lattice(size, space.candidates.bits[:, :NO_PARENT].copy(), sums), heaviest
+
+
+def _sums_of(space: PlusOne, child: int) -> tuple[Weights, float]:
+    log_weights = space.log_weights(child)
+    sums = weights_from_logs(log_weights - (heaviest := log_weights.max()))
+    _zeta_transform(sums.reshape(-1), sums.shape[1])
+    return sums, heaviest
 
 
 @inlined

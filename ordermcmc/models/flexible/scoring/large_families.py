@@ -13,6 +13,9 @@ from ordermcmc.core.compiled import inlined, kernel
 from ordermcmc.models.flexible.scoring.conditional import EVIDENCE, GrowingFit, TermTable, regress
 from ordermcmc.models.flexible.scoring.symmetric import SetFunction, difference
 
+HOPELESS, MOST_LOST = 10.0, 3.0
+"""In nats, of a set and of one member. A member that loses alone may gain beside later ones."""
+
 
 class Scoring(NamedTuple):
     """A link also pays for `misfit`, by [child, parent]. With a `core` of 0, a score is s itself.
@@ -29,11 +32,14 @@ class Scoring(NamedTuple):
     fit: GrowingFit
     totals: Floats
     in_core: Floats
+    lost: Floats
 
 
 @kernel
-def score_families(scoring: Scoring, children: Ints, sets: Parents, scores: Floats) -> None:
-    for row in range(len(children)):
+def score_families(
+    scoring: Scoring, children: Ints, sets: Parents, turns: Ints, scores: Floats
+) -> None:
+    for row in turns:
         count = 0
         for slot in range(sets.shape[1]):
             if sets[row, slot] != NO_PARENT:
@@ -42,24 +48,30 @@ def score_families(scoring: Scoring, children: Ints, sets: Parents, scores: Floa
 
 
 @kernel
-def score_subsets(scoring: Scoring, child: int, pool: Ints, places: Ints, scores: Floats) -> None:
-    """Every set of the pool with at most one outsider, depth first, so that neighbours begin alike.
+def score_subsets(
+    scoring: Scoring, child: int, pool: Ints, places: Ints, promise: Floats, scores: Floats
+) -> None:
+    """The pool's sets with at most one outsider, depth first, so that neighbours begin alike.
 
     The pool is sorted by rank. A set's score stands at the sum of its members' `places`, and an
-    outsider's is less than a row of the scores.
+    outsider's is less than a row of the scores. A set grows no further once its members have lost
+    `HOPELESS` nats beyond their `promise`.
     """
     parents, rank, flat = scoring.parents, scoring.model.rank[child], scores.reshape(-1)
-    count, at, step, flat[0] = 0, 0, 0, 0.0
+    count, at, step, flat[0], scoring.lost[0] = 0, 0, 0, 0.0, 0.0
     while count or step < len(pool):
-        if step == len(pool):
+        if step == len(pool) or scoring.lost[count] > HOPELESS:
             count -= 1
             at -= places[parents[count]]
             step = 0
             while rank[pool[step]] < rank[parents[count]]:
                 step += 1
         elif not (at % scores.shape[1] and places[pool[step]] < scores.shape[1]):
-            parents[count], count, at = pool[step], count + 1, at + places[pool[step]]
+            before, parent = flat[at], pool[step]
+            parents[count], count, at = parent, count + 1, at + places[parent]
             flat[at] = _score(scoring, child, count)
+            loss = min(max(before - flat[at] - promise[parent], 0.0), MOST_LOST)
+            scoring.lost[count] = scoring.lost[count - 1] + loss
         step += 1
 
 

@@ -63,23 +63,27 @@ class Score:
         self.misfit = misfit_penalties(relevance, rows)
         self._scale = self.constants.weak_link + self.misfit
         widths = np.sort(np.diff(blocks.begin[blocks.start], axis=1), axis=1)
+        self._sort_keys = np.pad(0.5**self.model.rank, ((0, 0), (0, 1)))  # Padding adds 0.
         self._most_terms = widths[:, ::-1].cumsum(axis=1).max(axis=0)
 
     def of_families(self, children: Ints, parents: Parents, is_symmetric: bool = True) -> Floats:
+        """They are taken in the order of their closest parents, so that neighbours begin alike."""
         scores, sets = np.empty(len(children)), np.array(parents, np.int16, order="C")
+        turns = np.argsort(self._sort_keys[children[:, None], sets].sum(axis=1) - 2 * children)
         scoring = self._scoring(sets.shape[1], self.constants.core * is_symmetric)
-        score_families(scoring, children.astype(np.int64), sets, scores)
+        score_families(scoring, children.astype(np.int64), sets, turns[::-1].copy(), scores)
         return scores
 
-    def of_subsets(self, child: int, candidates: Ints, others: Ints) -> Floats:
+    def of_subsets(self, child: int, candidates: Ints, others: Ints, promise: Floats) -> Floats:
         """By [subset of the candidates as bits, none or one of the others]."""
-        scores, places = np.empty((2 ** len(candidates), 1 + len(others))), 0 * self.model.width
+        scores = np.full((2 ** len(candidates), 1 + len(others)), -np.inf)
+        places = 0 * self.model.width
         places[candidates] = scores.shape[1] << np.arange(len(candidates))
         places[others] = 1 + np.arange(len(others))
         pool = np.flatnonzero(places)
         pool = pool[self.model.rank[child, pool].argsort()]
         scoring = self._scoring(len(candidates) + 1, self.constants.core)
-        score_subsets(scoring, int(child), pool, places, scores)
+        score_subsets(scoring, int(child), pool, places, promise, scores)
         return scores
 
     def partial_correlation(self, child: int, other: int, given: Sequence[int]) -> float:
@@ -117,8 +121,8 @@ class Score:
             given,
             small,
         )
-        totals, in_core = np.empty(len(parents)), np.empty(len(self.misfit))
-        return Scoring(self.model, g, self.misfit, core, parents, large, totals, in_core)
+        (totals, lost), in_core = np.empty((2, len(parents))), np.empty(len(self.misfit))
+        return Scoring(self.model, g, self.misfit, core, parents, large, totals, in_core, lost)
 
     @cached_property
     def _memo(self) -> Memo:
