@@ -177,8 +177,8 @@ def invention(seeds: range) -> None:
         tables = [simulate_world(name, 3000, 8 + seed % 11, seed)[0] for seed in seeds]
         models = [build_model(read_dataset(own > 0 if is_cut else own)) for own in tables]
         for gain in (FAINT_GAIN, 0):
-            found = [clear_causes(own, own, np.random.default_rng(0), gain) for own in models]
-            found = [own and own.clearness > 0.5 for own in found]
+            found = [clear_causes(own, own, gain) for own in models]
+            found = [own and own.are_probable for own in found]
             row = {"world": name, "cut in two": is_cut, "FAINT_GAIN": gain}
             rows.append(row | {"invented": sum(map(bool, found))})
     show(rows)

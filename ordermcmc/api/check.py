@@ -165,8 +165,8 @@ def _sharing_a_cause(post: Result) -> list[list[int]]:
     if causes := causes_of(post):
         return [sorted(map(post.dataset.index, own.variables)) for own in causes]
     model = build_model(post.dataset)
-    clear = clear_causes(model, scored_model(model), np.random.default_rng(0), faint_gain=0)
-    if not clear or clear.clearness <= 0.5:
+    clear = clear_causes(model, scored_model(model), faint_gain=0)
+    if not clear or not clear.are_probable:
         return []
     return [sorted(clear.columns[own != 0].tolist()) for own in clear.found.best.loadings.T]
 

@@ -63,7 +63,9 @@ def _listed(table: FamilyTable, size: int, bits: Ints, child: int) -> Floats:
     return log_weights
 
 
-def _scored(model: Model, size: int, ranked: Ints, promise: Floats, bound: int, child: int) -> Floats:
+def _scored(
+    model: Model, size: int, ranked: Ints, promise: Floats, bound: int, child: int
+) -> Floats:
     candidates, others = np.split(ranked[child], [size])
 
     def total(by_parent: np.ndarray) -> np.ndarray:

@@ -3,22 +3,26 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.random import Generator
 from scipy.linalg import block_diag
 from scipy.optimize import linear_sum_assignment
 
-from ordermcmc.hidden.linear import Linear
+from ordermcmc.core.arrays import Bits
+from ordermcmc.hidden.linear import Evidence, Linear
 from ordermcmc.hidden.scores import Scores
 from ordermcmc.hidden.search import CauseSearch, Found
 
 
-def bootstrapped(found: Found, scores: Scores, most: int, rng: Generator) -> Linear:
-    """The best model for a Bayesian bootstrap of the rows, refitted to the table itself."""
+def bootstrapped(found: Found, scores: Scores, most: int, keys: Bits) -> Linear:
+    """The best of the ends on a Bayesian bootstrap of the rows, refitted to the table itself."""
     evidence = found.best.evidence
-    search = CauseSearch(replace(evidence, correlation=scores.resampled(rng)), most, rng)
-    starts = [replace(own, evidence=search.evidence).climbed(rng) for own in found.ends]
-    moved = replace(search.settled(max(starts, key=search.merit)), evidence=evidence).climbed(rng)
-    return moved if search.merit(moved) > -np.inf else found.best
+    resampled = replace(evidence, correlation=scores.resampled(keys))
+    merit = CauseSearch(evidence, most, np.random.default_rng(0)).merit
+
+    def climbed(model: Linear, on: Evidence) -> Linear:
+        return replace(model, evidence=on).climbed(np.random.default_rng(0))
+
+    moved = climbed(max((climbed(own, resampled) for own in found.ends), key=merit), evidence)
+    return moved if merit(moved) > -np.inf else found.best
 
 
 def aligned(models: list[Linear]) -> list[list[Linear]]:

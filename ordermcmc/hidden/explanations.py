@@ -5,10 +5,10 @@ from itertools import count, islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
-from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.arrays import Bits, Bools, Floats
 from ordermcmc.core.deadline import has_spent
+from ordermcmc.data.canonical import row_keys, salted
 from ordermcmc.data.dataset import Column
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.hidden.bootstrap import aligned, bootstrapped
@@ -49,29 +49,22 @@ class Hidden(NamedTuple):
 
 
 def hidden_causes(model: Model, scored: Model, with_bootstrap: bool = True) -> Hidden | None:
-    """None if the table shows none. `scored` is the model with any gaps filled.
-
-    The draws have a fixed seed, so that the causes are a function of the table.
-    """
-    if not model.options.hidden:
-        return None
-    rng = np.random.default_rng(0)
-    clear = clear_causes(model, scored, rng)
+    """None if the table shows none. `scored` is the model with any gaps filled."""
+    clear = clear_causes(model, scored) if model.options.hidden else None
     if clear and not with_bootstrap:  # One run must decide.
-        clear = clear._replace(clearness=1.0) if clear.clearness > 0.5 else None
+        clear = clear._replace(clearness=1.0) if clear.are_probable else None
     if not clear:
         return None
-    found, scores, most = clear.found, clear.scores, clear.most
-    resamples = with_bootstrap and len(model.dataset.columns) <= MOST_BOOTSTRAPPED_COLUMNS
-    count = STEPS if resamples or clear.clearness < 1 else 1
-    models = [found.best] * round(count * clear.clearness)
-    models[1:] = (
-        bootstrapped(found, scores, most, rng) if resamples else own for own in models[1:]
-    )
-    models = [with_general_cause(own) if own.causes < most else own for own in models]
-    models += [found.dag] * (count - len(models))
+    found, scores, dataset = clear.found, clear.scores, model.dataset
+    is_gap = np.array([column.gaps for column in dataset.columns])
+    keys = row_keys(dataset.columns, is_gap, dataset.row_weights())
+    resamples = with_bootstrap and len(dataset.columns) <= MOST_BOOTSTRAPPED_COLUMNS
+    models = _linear_models(clear, keys if resamples else None)
     groups = aligned(models)
-    explanations = [_explanation(model, own, len(models), clear, rng) for own in groups]
+    explanations = [
+        _explanation(model, own, len(models), clear, salted(keys, STEPS + number))
+        for number, own in enumerate(groups)
+    ]
     labelled = [own for group in groups for own in group]
     counts = np.sum([own.loadings.any(axis=0) for own in labelled], axis=0).clip(1)
     record = {
@@ -84,20 +77,34 @@ def hidden_causes(model: Model, scored: Model, with_bootstrap: bool = True) -> H
         "has_sizes": labelled[0].loadings.any(axis=0).tolist(),
     }
     expected = sum(own.weights for own in labelled) / counts[:, None] @ scores.values
-    expected = expected[:, np.argsort(clear.rows)]
     warnings = (SEARCHES_DISAGREE.format(len(found.ends)),) * (found.agreeing < 2 and not resamples)
     return Hidden(model, explanations, expected, record, warnings, has_spent(TIME_SHARE))
 
 
+def _linear_models(clear: Causes, keys: Bits | None) -> list[Linear]:
+    """Equally likely ones: the best, bootstraps of it if there are `keys`, and the plain DAG."""
+    found, count = clear.found, STEPS if keys is not None or clear.clearness < 1 else 1
+    models = [
+        bootstrapped(found, clear.scores, clear.most, salted(keys, number))
+        if number and keys is not None
+        else found.best
+        for number in range(round(count * clear.clearness))
+    ]
+    models = [with_general_cause(own) if own.causes < clear.most else own for own in models]
+    return models + [found.dag] * (count - len(models))
+
+
 def _explanation(
-    model: Model, group: list[Linear], total: int, clear: Causes, rng: Generator
+    model: Model, group: list[Linear], total: int, clear: Causes, keys: Bits
 ) -> Explanation:
     """Of a `total` of linear models, the `group` have the same structure."""
-    dataset, scores, rows = model.dataset, clear.scores, np.argsort(clear.rows)
-    values = completed_values(group[0], scores, rng)[:, rows]
+    dataset, scores = model.dataset, clear.scores
+    values = completed_values(group[0], scores, keys)
     affordable = MOST_CELLS / max(values.size, len(dataset.columns) ** 2)
     each = max(int(np.clip(affordable, 3, IMPUTATIONS)) // total, 1)
-    imputations = np.array([imputed_values(own, scores, rng) for own in group * each])[..., rows]
+    imputations = np.array(
+        [imputed_values(own, scores, salted(keys, k)) for k, own in enumerate(group * each)]
+    )
     # A filled cell follows the values in the run's own table, so its row keeps those.
     has_gap = np.any([column.gaps for column in dataset.all_columns], axis=0)
     imputations = np.where(has_gap, values, imputations)

@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from ordermcmc.core.arrays import Bools, Ints
 from ordermcmc.core.errors import InputError
-from ordermcmc.data.canonical import canonical_order
+from ordermcmc.data.canonical import canonical_columns
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.data.stacking import with_gaps_from
@@ -63,20 +62,21 @@ def _obstacle(model: Model) -> str:
 class Causes(NamedTuple):
     """What was `found` in the `scores`, of at `most` so many causes, and how clearly, up to 1.
 
-    The scores hold the table's `rows` and `columns` in that order.
+    The scores hold the table's `columns` in that order.
     """
 
     found: Found
     scores: Scores
     most: int
     clearness: float
-    rows: Ints
     columns: Ints
 
+    @property
+    def are_probable(self) -> bool:
+        return self.clearness > 0.5
 
-def clear_causes(
-    model: Model, scored: Model, rng: Generator, faint_gain: float = FAINT_GAIN
-) -> Causes | None:
+
+def clear_causes(model: Model, scored: Model, faint_gain: float = FAINT_GAIN) -> Causes | None:
     """Where a number was asked for, they need only beat the best DAG."""
     dataset, is_auto = model.dataset, model.options.hidden == "auto"
     is_suitable = len(dataset.columns) <= MOST_COLUMNS and dataset.rows >= FEWEST_ROWS
@@ -85,8 +85,8 @@ def clear_causes(
     table = scored.scorer.tables()[0]  # It has no outliers, which would make a hub look hidden.
     table = with_gaps_from(dataset, table) if dataset.has_gaps else table
     is_gap = np.array([column.gaps for column in dataset.columns])
-    rows, columns = canonical_order(dataset.columns, is_gap, dataset.row_weights())
-    model, table = _with_columns(model, columns), _sorted(table, columns).take(rows)
+    columns, rng = canonical_columns(dataset.columns, is_gap), np.random.default_rng(0)
+    model, table = _with_columns(model, columns), _sorted(table, columns)
     scores, most = linear_scores(table), MOST_CAUSES if is_auto else int(model.options.hidden)
     if scores.freedom < FEWEST_ROWS / 2:
         return None
@@ -102,7 +102,7 @@ def clear_causes(
         found, clearness = search(scores, is_first)
     if clearness and (nearer := _with_hubs_straightened(scores, table, found.best)) is not scores:
         clearness = min(clearness, search(nearer, is_first)[1])
-    return Causes(found, scores, most, clearness, rows, columns) if clearness else None
+    return Causes(found, scores, most, clearness, columns) if clearness else None
 
 
 def _with_columns(model: Model, columns: Ints) -> Model:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, ndtri
 
-from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.arrays import Bits, Bools, Floats
+from ordermcmc.data.canonical import uniforms
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column, Dataset
 
@@ -46,11 +47,13 @@ class Scores(NamedTuple):
         cov = cov.round(8)  # The last digits would choose among equal optima.
         return cov + np.diag(1e-4 + ~self.varies)  # A column may be the sum of others.
 
-    def resampled(self, rng: np.random.Generator) -> Floats:
-        """The correlations under a Bayesian bootstrap. A row of weight 3 is three units."""
-        units = self.units
-        copies = (units.sizes / np.bincount(units.codes)).clip(1e-12)
-        return self.correlation(units.weights * (rng.gamma(copies) / copies)[units.codes])
+    def resampled(self, keys: Bits) -> Floats:
+        """The correlations under a Bayesian bootstrap. A row of weight 3 varies as three units."""
+        units, of_unit = self.units, np.zeros(len(self.units.sizes), np.uint64)
+        np.maximum.at(of_unit, units.codes, keys)
+        cases = (units.sizes / np.bincount(units.codes)).clip(1)
+        factors = 1 - (1 + np.log(uniforms(of_unit, 1)[0])) / np.sqrt(cases)
+        return self.correlation(units.weights * factors[units.codes])
 
 
 def linear_scores(table: Dataset) -> Scores:

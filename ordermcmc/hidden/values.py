@@ -7,9 +7,10 @@ linked. Each table here adds the causes' own spread, given the row.
 from dataclasses import replace
 
 import numpy as np
-from numpy.random import Generator
+from scipy.special import ndtri
 
-from ordermcmc.core.arrays import Floats
+from ordermcmc.core.arrays import Bits, Floats
+from ordermcmc.data.canonical import salted, uniforms
 from ordermcmc.hidden.linear import Linear
 from ordermcmc.hidden.scores import Scores, orthonormal
 
@@ -19,22 +20,23 @@ LENIENCY = 3.0
 left out would pass to the causes, and its effect would be too small and too sure."""
 
 
-def completed_values(model: Linear, scores: Scores, rng: Generator) -> Floats:
+def completed_values(model: Linear, scores: Scores, keys: Bits) -> Floats:
     """A draw whose covariances with the columns are exactly those expected, given the table."""
     shares = scores.units.weights / scores.units.weights.sum()
-    noise = rng.normal(size=(model.causes, len(shares)))
+    noise = ndtri(uniforms(keys, model.causes))
     spanned = np.vstack([np.ones(len(shares)), scores.within, scores.values, scores.removed])
     basis = orthonormal(spanned, shares)[-(np.count_nonzero(shares) * 2 // 3) :]
-    noise = orthonormal(noise - noise * shares @ basis.T @ basis, shares)
+    noise -= noise * shares @ basis.T @ basis
+    noise = np.linalg.solve(np.linalg.cholesky(noise * shares @ noise.T), noise)
     return model.weights @ scores.values + np.linalg.cholesky(model.spread) @ noise
 
 
-def imputed_values(model: Linear, scores: Scores, rng: Generator) -> Floats:
+def imputed_values(model: Linear, scores: Scores, keys: Bits) -> Floats:
     """A proper imputation: a plain draw, under a refit to a Bayesian bootstrap."""
     rows = LENIENCY * model.evidence.rows
-    evidence = replace(model.evidence, correlation=scores.resampled(rng), rows=rows)
+    evidence = replace(model.evidence, correlation=scores.resampled(salted(keys, 0)), rows=rows)
     model = replace(model, evidence=evidence)
     for _ in range(SWEEPS):
         model = model.refitted()
-    noise = rng.normal(size=(model.causes, scores.values.shape[1]))
+    noise = ndtri(uniforms(keys, model.causes))
     return model.weights @ scores.values + np.linalg.cholesky(model.spread) @ noise

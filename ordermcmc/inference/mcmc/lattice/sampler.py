@@ -54,7 +54,9 @@ class LatticeSampler(TemperedSampler[Lattice]):
         return is_usual and options.weighting == "order" and options.start != "greedy"
 
     @classmethod
-    def if_dense(cls, table: FamilyTable, options: SamplingOptions, workers: Workers = SERIAL) -> "LatticeSampler | None":
+    def if_dense(
+        cls, table: FamilyTable, options: SamplingOptions, workers: Workers = SERIAL
+    ) -> "LatticeSampler | None":
         if table.plus_one:
             return cls(table, table.plus_one, workers)
         density = np.exp(np.minimum(table.log_ratio, 0)).sum() / table.variables

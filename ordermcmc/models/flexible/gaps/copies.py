@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.core.arrays import Bools, Floats, Ints
-from ordermcmc.data.canonical import canonical_order
+from ordermcmc.core.arrays import Bits, Bools, Floats, Ints
+from ordermcmc.data.canonical import canonical_columns, salted, uniforms
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
@@ -25,17 +25,18 @@ class Copies:
     """After the complete rows, each other row stands `count` times, with a share of its weight.
 
     `values` holds every column in that layout. Its gaps begin as random seen cells. A cell that
-    stands at several lags `is_drawn` at the nearest, and its `lagged` places follow.
+    stands at several lags `is_drawn` at the nearest, and its `lagged` places follow. Rows
+    take their random numbers from their `keys`, and count each column's `turns` to do so.
     """
 
-    def __init__(self, design: Design, is_gap: Bools, count: int, rng: np.random.Generator) -> None:
-        self.design, self.count, self.rng, dataset = design, count, rng, design.dataset
-        rows, columns = canonical_order(design.columns, is_gap, dataset.row_weights())
-        self.columns = columns.tolist()
-        has_gap = is_gap.sum(axis=0)[rows] > 0
-        self.complete, self.gappy = rows[~has_gap], rows[has_gap]
+    def __init__(self, design: Design, is_gap: Bools, keys: Bits, count: int) -> None:
+        self.design, self.count, dataset = design, count, design.dataset
+        self.columns = canonical_columns(design.columns, is_gap).tolist()
+        has_gap = is_gap.any(axis=0)
+        self.complete, self.gappy = np.flatnonzero(~has_gap), np.flatnonzero(has_gap)
         self.rows = np.append(self.complete, np.tile(self.gappy, count))
         self.copy = np.append(0 * self.complete, np.arange(count).repeat(len(self.gappy)))
+        self.keys, self.turns = salted(keys, count)[self.rows], np.zeros(len(is_gap), int)
         self.is_gap, self.is_drawn = is_gap[:, self.rows], is_gap[:, self.rows]
         self.weights = dataset.row_weights()[self.rows] / np.where(
             self.is_gap.any(axis=0), count, 1
@@ -50,9 +51,8 @@ class Copies:
         if dataset.steps is not None:
             self._find_lagged()
         for column in self.columns:
-            gaps, values = self.is_gap[column], self.values[column]
-            seen_cells = values[~gaps & (self.weights > 0)]
-            values[gaps] = rng.choice(seen_cells if len(seen_cells) else [0], gaps.sum())
+            gaps = np.flatnonzero(self.is_gap[column])
+            self.values[column][gaps] = self.seen_cells(column, gaps, 1, self.weights > 0)[0]
             if self.subjects is not None:
                 self._start_from_donors(column, self.subjects)
         for column in self.columns:
@@ -78,33 +78,50 @@ class Copies:
         tables = (self.table(places + copy * shift) for copy in range(self.count))
         return [replace(own, weights=self.design.dataset.weights) for own in tables]
 
-    def strata(self) -> Floats:
+    def uniforms(self, column: int, rows: Ints, count: int) -> Floats:
+        """Fresh ones, by [draw, row]."""
+        return uniforms(salted(self._fresh_keys(column, rows), self.copy[rows]), count)
+
+    def strata(self, column: int, rows: Ints) -> Floats:
         """A uniform number a row. A row's copies spread theirs evenly, and so average well."""
-        shape = self.count, len(self.gappy)
-        places = self.rng.permuted(self.copy[len(self.complete) :].reshape(shape), axis=0)
-        return np.append(0 * self.complete, (places + self.rng.random(shape)) / self.count)
+        shared = uniforms(self._fresh_keys(column, rows), self.count)
+        places = (shared < shared[self.copy[rows], np.arange(len(rows))]).sum(axis=0)
+        return (places + self.uniforms(column, rows, 1)[0]) / self.count
+
+    def _fresh_keys(self, column: int, rows: Ints) -> Bits:
+        self.turns[column] += 1
+        earlier_gaps = self.is_gap[self.columns[: self.columns.index(column)]][:, rows].sum(axis=0)
+        return salted(self.keys[rows], earlier_gaps, self.turns[column])
+
+    def seen_cells(self, column: int, rows: Ints, count: int, among: Bools) -> Floats:
+        """By [draw, row], random ones of the column, from `among` those rows if they have any."""
+        values, is_seen = self.values[column], ~self.is_gap[column]
+        pools = (values[is_seen & among], values[is_seen], np.zeros(1))
+        pool = np.sort(next(own for own in pools if len(own)))
+        return pool[(self.uniforms(column, rows, count) * len(pool)).astype(int)]
 
     def pass_on(self, column: int) -> None:
         for lagged, rows, sources in self.lagged[column]:
             self.values[lagged][rows] = self.values[column][sources]
 
-    def donors(self, column: int, rows: Ints) -> Ints:
-        """For each row, a random one of its cluster that shows the column, or -1."""
+    def donors(self, column: int, rows: Ints, count: int) -> Ints:
+        """By [draw, row], a random row of its cluster that shows the column, or -1."""
         assert self.subjects is not None
         seen = np.flatnonzero(~self.is_gap[column])
-        seen = seen[np.argsort(self.subjects[seen], kind="stable")]
+        seen = seen[np.lexsort([self.values[column][seen], self.subjects[seen]])]
         first, end = (
             self.subjects[seen].searchsorted(self.subjects[rows], s) for s in ("left", "right")
         )
-        chosen = first + (self.rng.random(len(rows)) * (end - first)).astype(int)
+        chosen = first + (self.uniforms(column, rows, count) * (end - first)).astype(int)
         return np.where(end > first, np.append(seen, -1)[chosen], -1)
 
     def _start_from_donors(self, column: int, subjects: Ints) -> None:
         """A column that is constant within clusters stays so, and is not drawn again."""
         values, rows = self.values[column], np.flatnonzero(self.is_gap[column])
-        donors = self.donors(column, rows)
+        donors = self.donors(column, rows, 1)[0]
         values[rows[donors >= 0]] = values[donors[donors >= 0]]
         if Clusters(subjects).is_constant(self.design.columns[column].take(self.rows)):
+            rows = rows[np.lexsort([self.copy[rows], self.keys[rows]])]
             _, first, cluster = np.unique(subjects[rows], return_index=True, return_inverse=True)
             values[rows] = values[rows[first]][cluster]
             self.is_drawn[column] = False

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.flexible.gaps.copies import Copies, Lagged
 from ordermcmc.models.flexible.terms.margins import MOST_CODES
-from ordermcmc.models.interface import Conditional
+from ordermcmc.models.interface import Conditional, Levels
 
 PROPOSALS = 8
 
@@ -23,27 +23,24 @@ class FittedDag(NamedTuple):
     alone: Mapping[int, Conditional]
 
 
-def sweep(copies: Copies, network: FittedDag, among: Ints | None = None) -> None:
-    """Draw each gap again, in all the copies or `among` some."""
+def sweep(copies: Copies, network: FittedDag, copy: int | None = None) -> None:
+    """Draw each gap again, in all the copies or in one."""
     # Cells that are further apart than the last lag meet in no family.
     turns = copies.steps % (1 + max(column.past[1] for column in copies.design.columns))
-    is_chosen = True if among is None else np.isin(copies.copy, among)
+    is_chosen = copy is None or copies.copy == copy
     for column in network.order:
         rows = np.flatnonzero(copies.is_drawn[column] & is_chosen)
         for turn in np.unique(turns[rows]):
             own = rows[turns[rows] == turn]
             options, log_odds = _weighed_options(copies, network, column, own)
-            copies.values[column][own] = _quantiles(options, log_odds, copies.strata()[own])
+            copies.values[column][own] = _quantiles(options, log_odds, copies.strata(column, own))
             copies.pass_on(column)
 
 
 def _weighed_options(
     copies: Copies, network: FittedDag, column: int, rows: Ints
 ) -> tuple[Floats, Floats]:
-    """By [option, cell]. A cell keeps its value, or takes one that its parents suggest.
-
-    Its children's densities weigh those, so curves and products hold in the gaps too.
-    """
+    """By [option, cell]. The children's densities weigh them, so curves hold in the gaps too."""
     own, here, values = network.fits[column], Lagged(column, rows, rows), copies.values
     children = [(fit, here) for fit in network.fits.values() if column in fit.parents]
     for lagged, later, sources in copies.lagged[column]:
@@ -53,20 +50,16 @@ def _weighed_options(
             for child, fit in network.fits.items()
             if lagged in fit.parents and not copies.design.columns[child].past[1] and is_here.any()
         ]
-    given = {parent: np.tile(values[parent][rows], PROPOSALS) for parent in own.parents}
-    drawn = own.sample(given, PROPOSALS * len(rows), copies.rng).reshape(PROPOSALS, -1)
-    options = np.vstack([_like_seen(copies, column, drawn, rows), values[column][rows]])
+    options, log_odds = _proposals(copies, own, rows, may_stay=bool(children))
 
     def log_density(fit: Conditional, at: Lagged) -> Floats:
         cells = {other: values[other][at.rows] for other in (fit.child, *fit.parents)}
         fit = fit.at_mode() if isinstance(fit, Measurement) else fit
         return fit.log_density(cells | {at.column: options[:, rows.searchsorted(at.sources)]})
 
-    log_odds = np.zeros(options.shape)
-    log_odds[-1] -= 0 if children else np.inf
     if copies.subjects is not None and column < copies.design.nodes:
         # The cluster suggests the values, and the parents choose among them too.
-        donors = copies.donors(column, np.tile(rows, PROPOSALS)).reshape(PROPOSALS, -1)
+        donors = copies.donors(column, rows, PROPOSALS)
         has_donors = donors[0] >= 0
         options[:-1, has_donors] = values[column][donors[:, has_donors]]
         log_odds += has_donors * (log_density(own, here) - log_density(network.alone[column], here))
@@ -81,18 +74,30 @@ def _weighed_options(
     return options, log_odds
 
 
-def _like_seen(copies: Copies, column: int, drawn: Floats, rows: Ints) -> Floats:
-    """Codes take a value that was seen. So does a cell that was set, which no parent moves."""
-    is_seen, is_set = ~copies.is_gap[column], copies.is_set[column]
-    if not len(seen := copies.values[column][is_seen]):
-        return drawn
-    if copies.design.columns[column].is_continuous and len(codes := np.unique(seen)) <= MOST_CODES:
-        drawn = codes[((codes[:-1] + codes[1:]) / 2).searchsorted(drawn)]
-    if is_set[rows].any():
-        also_set = copies.values[column][is_seen & is_set]
-        seen_cells = copies.rng.choice(also_set if len(also_set) else seen, drawn.shape)
-        drawn = np.where(is_set[rows], seen_cells, drawn)
-    return drawn
+def _proposals(
+    copies: Copies, fit: Conditional, rows: Ints, may_stay: bool
+) -> tuple[Floats, Floats]:
+    """With their log odds: each of a few levels, or else draws and, last, the present value."""
+    column, is_set = fit.child, copies.is_set[fit.child]
+    given = {parent: copies.values[parent][rows] for parent in fit.parents}
+    levels = copies.uniforms(column, rows, PROPOSALS)
+    if isinstance(fit, Levels):
+        logs = fit.log_probabilities(given) + np.zeros((len(rows), 1))
+        if logs.shape[1] <= PROPOSALS and copies.subjects is None and not is_set.any():
+            return np.indices(logs.T.shape, np.int16)[0], logs.T
+        drawn = (levels[..., None] >= np.exp(logs).cumsum(axis=1)[:, :-1]).sum(-1, dtype=np.int16)
+    else:
+        assert isinstance(fit, Measurement)
+        centre, sd = fit.predict(given)
+        drawn = fit.link.value(centre + sd * ndtri(levels))
+        codes = np.unique(copies.values[column][~copies.is_gap[column]])
+        if 0 < len(codes) <= MOST_CODES:
+            drawn = codes[((codes[:-1] + codes[1:]) / 2).searchsorted(drawn)]
+    if is_set[rows].any():  # No parent moves a cell that was set.
+        drawn = np.where(is_set[rows], copies.seen_cells(column, rows, PROPOSALS, is_set), drawn)
+    log_odds = np.zeros((PROPOSALS + 1, len(rows)))
+    log_odds[-1] = 0 if may_stay else -np.inf
+    return np.vstack([drawn, copies.values[column][rows]]), log_odds
 
 
 def _quantiles(options: Floats, log_odds: Floats, levels: Floats) -> Floats:
