@@ -19,7 +19,7 @@ from ordermcmc.data.groupings import MOST_GROUPS, differ_by_group
 
 NO_ROW = -1
 SECONDS_A_DAY = 86_400
-MOSTLY_EVEN = 0.6
+MOSTLY_EVEN, FULL_GRID = 0.6, 0.9
 MOST_LAGS, MOST_SEASONS, FEWEST_ROWS = 4, 24, 8
 MOST_PROMPTS, FEWEST_DAYS, MOST_TREND_DEGREES = 20, 20, 8
 _COUNTS_DAYS = re.compile(r"(?i)(study.?)?(day|date)")
@@ -49,10 +49,19 @@ class Clock:
 
     @cached_property
     def times(self) -> Floats:
-        """One number for each row. Several columns give the places of their combinations."""
+        """One number for each row. Several columns give the places of their combinations.
+
+        If nearly every year, say, has every quarter, a quarter without a row keeps its place.
+        """
         if len(self.names) == 1:
             return self.stamps[0] - (np.nanmin(self.stamps) if self.is_date else 0)
-        places = np.unique(np.nan_to_num(self.stamps), axis=1, return_inverse=True)[1].ravel()
+        stamps = np.nan_to_num(self.stamps)
+        places, coarse, fine = (
+            np.unique(own, axis=1, return_inverse=True)[1].ravel()
+            for own in (stamps, stamps[:1], stamps[1:])
+        )
+        on_grid = coarse * (fine.max() + 1) + fine
+        places = on_grid - on_grid.min() if places.max() > FULL_GRID * np.ptp(on_grid) else places
         return np.where(np.isnan(self.stamps).any(axis=0), np.nan, places)
 
     @property

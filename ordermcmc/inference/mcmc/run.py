@@ -27,6 +27,8 @@ FAR = 2
 # Paths are only counted, in the kept draws. A run goes on for their sake up to this much work.
 PATH_MICROSECONDS = 10e6
 
+STARTED_AGAIN = "This table now gets another sampler than the saved chains', so they started again."
+
 
 class Run:
     """Call `absorb(compute(workers))` until `converged`; `edges` can be read at any time."""
@@ -45,6 +47,8 @@ class Run:
         self.verdict: Assessment | None = None
         streams = [new_stream(options.seed, number) for number in range(options.chains)]
         self.chains = list(workers.map(_start, sampler, streams))
+        self.starts_again = bool(saved) and not _are_like(saved or {}, self.chains[0])
+        saved = None if self.starts_again else saved
         if saved is None or "tally" not in saved:
             for chain, position in zip(self.chains, (saved or {}).values(), strict=False):
                 sampler.move_to(chain, Position(**position))
@@ -106,6 +110,7 @@ class Run:
                 **self.sampler.diagnostics(self.chains),
                 "doubts": doubts,
             },
+            warnings=(STARTED_AGAIN,) * self.starts_again,
         )
 
     def to_arrays(self) -> dict[str, Arrays]:
@@ -180,6 +185,11 @@ class Run:
         if error <= self.tolerance or work * (error / self.tolerance) ** 2 > PATH_MICROSECONDS:
             return []
         return [f"a path's standard error is {error:.3g}, above {self.tolerance:g}"]
+
+
+def _are_like(saved: dict[str, Arrays], chain: Chain) -> bool:
+    """Positions alone suit any sampler."""
+    return "tally" not in saved or saved["chain0"].keys() == flattened(chain).keys()
 
 
 def _start(sampler: Sampler, stream: Bits) -> Chain:

@@ -100,7 +100,7 @@ def reviewed(candidates: Candidates, estimates: Estimates) -> Estimates:
     return replace(
         estimates,
         diagnostics=estimates.diagnostics | {"mass_beyond_candidates": round(outside, 4)},
-        warnings=(warning,) * (outside >= MUCH_OUTSIDE),
+        warnings=estimates.warnings + (warning,) * (outside >= MUCH_OUTSIDE),
     )
 
 

@@ -14,6 +14,7 @@ from ordermcmc.core.deadline import has_spent
 from ordermcmc.core.progress import SILENT, Progress
 from ordermcmc.core.streams import new_stream
 from ordermcmc.core.workers import SERIAL, Workers
+from ordermcmc.data import canonical
 from ordermcmc.data.stacking import stacked
 from ordermcmc.families import build_table
 from ordermcmc.families.build import PILOT_BUDGET
@@ -49,7 +50,7 @@ def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = S
     if not model.needs_imputation:
         return model
     gaps = Gaps(model.dataset)
-    imputer, rng = new_imputer(model, gaps), np.random.default_rng(0)
+    imputer, rng = new_imputer(model, gaps), np.random.default_rng(canonical.SEED)
     copies = int(np.clip(COPIED_CELLS / gaps.is_outside.size, FEWEST_COPIES, MOST_COPIES))
     completions = [gaps.first_imputed(rng) for _ in range(copies)]
     asked = model.options.max_parents
@@ -65,7 +66,7 @@ def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = S
         return heaviest_dag(table, workers)
 
     def settled(dag: Parents, turn: int) -> list[Floats]:
-        tasks = [(own, new_stream(turn, copy)) for copy, own in enumerate(completions)]
+        tasks = [(own, new_stream(turn + 100 * canonical.SEED, copy)) for copy, own in enumerate(completions)]
         return list(workers.map(_settled, (imputer, dag), tasks))
 
     progress.stage("Filling the missing cells")

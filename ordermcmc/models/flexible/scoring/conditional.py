@@ -39,7 +39,7 @@ class TermTable(NamedTuple):
     rows: float
     first: Ints
     width: Ints
-    floor: float
+    floor: Floats
     ceiling: Floats
     is_past: Bools
     rank: Ints
@@ -152,7 +152,7 @@ def _log_noise(model: TermTable, fit: GrowingFit, child: int, end: int) -> float
     total, width = 0.0, model.width[child]
     for response in range(model.first[child], model.first[child] + width):
         _solve(model, fit, response, end)
-        total += max(_left(model, fit, response, response, end), 0.0) + model.floor
+        total += max(_left(model, fit, response, response, end), 0.0) + model.floor[child]
     return width * math.log(total) if width else 0.0
 
 

@@ -53,7 +53,7 @@ class Score:
             rows,
             expansion.first,
             expansion.main,
-            self.constants.noise_floor,
+            relevance.floors,
             np.array(ceilings),
             np.array([own.past[1] > 0 for own in columns]),
             np.argsort(np.argsort(-relevance.closeness, axis=1, kind="stable"), axis=1),
@@ -152,7 +152,7 @@ def _blocks(expansion: Expansion, relevance: Relevance, rows: float) -> Blocks:
     start, blocks = np.zeros((nodes, nodes + 1), np.int64), list[_Block]()
     for child in range(nodes):
         offered = [[own] for own in lines]
-        is_persistent = (relevance.innovations[child] ** 2 @ relevance.shares < MOSTLY_NEW).any()
+        is_persistent = relevance.new_shares[child] < MOSTLY_NEW
         last = {j for j in range(nodes) if columns[j].past == (columns[child].name, 1)}
         for factors, chance, terms, variances in _nonlinear_blocks(expansion, relevance, child):
             needed = {own for own in factors if own < nodes}  # A covariate is always there.

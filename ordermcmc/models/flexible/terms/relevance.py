@@ -28,6 +28,8 @@ from ordermcmc.models.gaussian.scatter import whitening
 MOST_BLOCKS = 24
 """Of a column's ridge regression."""
 
+LEAST_NEW = 0.01
+
 LEAST_VARIANCE = 0.3
 """Times 1 / rows. A term with less would be shrunk to nothing."""
 
@@ -62,6 +64,8 @@ class Relevance:
         self.innovations = [
             self._innovations(j, self.terms[self.mains(j)]) for j in range(len(margins))
         ]
+        self.new_shares = np.array([(own**2 @ self.shares).min(initial=1) for own in self.innovations])
+        self.floors = constants.CHOSEN.noise_floor * self.new_shares.clip(LEAST_NEW)
         self.residuals = self.innovations
         self.gain_of_curves, self.effects = np.zeros(len(margins)), [np.zeros(0)] * len(margins)
         self.in_mean = self.evidence(self.innovations)[0]
@@ -196,7 +200,7 @@ class Relevance:
             inverse = np.linalg.inv(gram[np.ix_(own, own)] + np.eye(len(own)) / self.rows)
             left = innovations - (inverse @ shared[own]).T @ terms[own]
             freedom = max(1 - (len(own) - inverse.trace() / self.rows) / self.rows, 0.1)
-            noises.append(left**2 @ self.shares / freedom + constants.CHOSEN.noise_floor)
+            noises.append(left**2 @ self.shares / freedom + self.floors[child])
         slopes = inverse @ shared
         sizes = (slopes**2 / noises[1]).mean(axis=1) / inverse.diagonal()
         self.effects[child] = sizes[: len(used)][self.is_main[used]]
