@@ -9,6 +9,7 @@ import numpy as np
 from ordermcmc.api.posterior import Posterior
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.hidden.explanations import Hidden
+from ordermcmc.inference.drawn_cells import with_bootstrap_errors, with_gap_errors
 from ordermcmc.inference.pooling import pooled
 from ordermcmc.options import Options
 from ordermcmc.result.measured import measured_estimates
@@ -20,6 +21,11 @@ def with_hidden_causes(runs: Sequence[Posterior], hidden: Hidden, options: Optio
     """`runs` are those of the first explanations, or of all. The `options` are the user's."""
     lead, explanations, dataset = runs[0], hidden.explanations[: len(runs)], hidden.model.dataset
     estimates = pooled([own.estimates for own in runs], [own.share for own in explanations])
+    estimates = with_gap_errors(estimates, explanations[0].model)
+    resamples = np.array([own.resamples for own in explanations])
+    if resamples.sum() > 1:
+        share = sum(own.share for own in explanations if own.resamples)
+        estimates = with_bootstrap_errors(estimates, [r.estimates for r in runs], resamples, share)
     estimates = replace(estimates, diagnostics=estimates.diagnostics | {"hidden": hidden.record})
     if hidden.is_cut_short or len(runs) < len(hidden.explanations):
         estimates = estimates.doubted(CUT_SHORT)

@@ -21,6 +21,7 @@ from ordermcmc.families.model import Model
 from ordermcmc.hidden.explanations import Hidden, hidden_causes
 from ordermcmc.hidden.finding import check_hidden
 from ordermcmc.inference.checkpoint import Checkpoint
+from ordermcmc.inference.drawn_cells import with_gap_errors
 from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import method_of, with_weighting
@@ -98,7 +99,8 @@ def infer(
                 else _hidden(model, scored, options.sampling, progress, with_bootstrap)
             )
         if hidden is None:
-            return _run(model, scored, table, options, context, seconds, command)
+            post = _run(model, scored, table, options, context, seconds, command)
+            return replace(post, estimates=with_gap_errors(post.estimates, model), used=post.in_use)
         post = with_hidden_causes(
             _runs(hidden, options, context, seconds, command), hidden, options
         )
@@ -130,7 +132,7 @@ def _runs(
     Their tolerances are such that their average has the one asked for.
     """
     runs: list[Posterior] = []
-    for place, (model, share, _) in enumerate(hidden.explanations):
+    for place, (model, share, *_) in enumerate(hidden.explanations):
         if runs and (time_is_up() or runs[-1].estimates.interrupted):
             break
         sampling = options.sampling

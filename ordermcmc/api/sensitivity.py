@@ -211,12 +211,18 @@ def _changes(baseline: Posterior, post: Posterior) -> Iterator[tuple[int, int, s
     for name in ("edge", "link"):
         old, new = baseline.feature(name), post.feature(name)
         moved = np.abs(new.probability - old.probability)
-        noise = NOISE * np.nan_to_num(np.hypot(old.mcse, new.mcse))
+        noise = NOISE * np.hypot(_own_error(baseline, old.mcse), _own_error(post, new.mcse))
         shift = np.maximum(shift, np.where(moved > noise, moved, 0))
     shift = np.maximum(shift, shift.T)
     for one, other in np.argwhere(np.triu((before != after) & (shift > 0))):
         pair = (other, one) if before[one, other] == "backward" else (one, other)
         yield *pair, str(before[pair]), str(after[pair]), float(shift[pair])
+
+
+def _own_error(post: Posterior, mcse: np.ndarray) -> np.ndarray:
+    """At most the chains'. All settings share the error of any drawn cells."""
+    most = post.diagnostics.get("largest_mcse", post.options.sampling.tolerance)
+    return np.asarray(np.nan_to_num(mcse).clip(max=most))
 
 
 def _describe(changes: pd.DataFrame) -> str:

@@ -30,11 +30,15 @@ SEARCHES_DISAGREE = (
 
 
 class Explanation(NamedTuple):
-    """Its `model` has the causes as last columns. `imputations` is by [imputation, cause, row]."""
+    """Its `model` has the causes as last columns. `imputations` is by [imputation, cause, row].
+
+    So many `resamples` led to it. The plain DAG counts none.
+    """
 
     model: Model
     share: float
     imputations: Floats
+    resamples: int
 
 
 class Hidden(NamedTuple):
@@ -110,7 +114,10 @@ def _explanation(
     imputations = np.where(has_gap, values, imputations)
     undriven = is_exogenous(model)
     undriven[clear.columns] |= scores.is_regular & ~group[0].evidence.may_be_driven
-    return Explanation(_extended(model, values, undriven), len(group) / total, imputations)
+    resamples = len(group) * bool(group[0].loadings.any())
+    return Explanation(
+        _extended(model, values, undriven), len(group) / total, imputations, resamples
+    )
 
 
 def _extended(model: Model, values: Floats, undriven: Bools) -> Model:

@@ -1,5 +1,6 @@
 """One score for a table with gaps, from the scores of several completions."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -34,12 +35,21 @@ class PooledScorer(Scorer):
         super().__init__(parts[0].design, parts[0].options)
         self.parts, self.pilot, self.has_joint = parts, pilot, parts[0].has_joint
         self.cost, self.most_parents = len(parts) * parts[0].cost, parts[0].most_parents
-        listed = sorted(corrections, key=sorted)
+        self.by_set, listed = corrections, sorted(corrections, key=sorted)
         sets = pack_parents(listed)
         start = sets[:, 0].searchsorted(np.arange(self.variables + 1))
         self.corrections = Listed(
             start, sets, np.array([corrections[own] for own in listed], float)
         )
+
+    @classmethod
+    def mean_of(cls, scorers: Sequence["PooledScorer"]) -> "PooledScorer":
+        """They have equally many parts. The pilot is the first one's."""
+        corrections: Corrections = defaultdict(float)
+        for scorer in scorers:
+            for members, correction in scorer.by_set.items():
+                corrections[members] += correction / len(scorers)
+        return cls([part for own in scorers for part in own.parts], corrections, scorers[0].pilot)
 
     def fit(self, child: int, parents: Sequence[int]) -> LocalPosterior:
         score = self.score(np.array([child]), pack_parents([parents]))[0]

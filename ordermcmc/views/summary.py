@@ -102,13 +102,31 @@ def pruning_bound(post: Result) -> float | None:
     return None if sampled_gaps(post) else post.account.pruned_mass
 
 
+def has_drawn_edges(post: Result) -> bool:
+    """Whether an exact method had to draw DAGs for them, as under robust directions it may."""
+    is_over_dags = post.options.sampling.weighting == "dag"
+    return post.is_coarsened and is_over_dags and bool(post.feature("edge").mcse.any())
+
+
+def drawn_cells_note(post: Result) -> str:
+    """A sentence on the error that more sampling would not reduce, if it is worth one."""
+    error = post.diagnostics.get("drawn_cells_error", 0.0)
+    drawn = "hidden causes" if post.with_hidden else "missing cells"
+    note = f" The draws of the {drawn} add an error of up to {error:.2f}, which mcse includes."
+    return note * (error >= 0.005)
+
+
 def verdict(post: Result) -> str:
+    return _of_the_method(post) + drawn_cells_note(post) * post.converged
+
+
+def _of_the_method(post: Result) -> str:
     kind, checks = post.method.kind, post.diagnostics
     if kind == "search":
         return "Biased: an average over high-scoring DAGs only, with no error bars."
     if kind == "exact":
         drawn = post.estimates.draws.independent
-        if post.feature("edge").mcse.any():
+        if has_drawn_edges(post):
             return "From independent draws of the exact posterior."
         return "Exact edges; other features from independent draws." if drawn else "Exact."
     if not post.converged:

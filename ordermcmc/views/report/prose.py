@@ -13,7 +13,9 @@ from ordermcmc.result import Result
 from ordermcmc.views.names import counted
 from ordermcmc.views.summary import (
     dependence_of,
+    drawn_cells_note,
     gaps_handled,
+    has_drawn_edges,
     on_directions,
     on_hidden,
     pruning_bound,
@@ -61,8 +63,9 @@ def verdict(post: Result) -> Verdict:
         drawn = " Other features were counted in independent draws, with the errors shown."
         detail = "Edges and links were summed over all networks that the model allows."
         detail += drawn * post.estimates.draws.independent
-        if post.feature("edge").mcse.any():
+        if has_drawn_edges(post):
             detail = "Every feature was averaged over independent draws, with the errors shown."
+        detail += drawn_cells_note(post)
         return Verdict("good", "The answer is exact.", f"{detail} {candidates_of(post)}".strip())
     if not post.converged:
         stop = "was interrupted" if post.estimates.interrupted else "ran out of time"
@@ -76,7 +79,8 @@ def verdict(post: Result) -> Verdict:
         "good",
         "The run converged.",
         f"Its {sampling.chains} independent chains agree. More sampling is unlikely to move an "
-        f"edge's probability by more than about {reach:g}. Other data or another model could.",
+        f"edge's probability by more than about {reach:g}. Other data or another model could."
+        + drawn_cells_note(post),
     )
 
 

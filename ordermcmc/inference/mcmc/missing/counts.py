@@ -26,9 +26,6 @@ ALWAYS_DENSE = 256
 STRONGEST = 16.0
 """A stronger prior would fit only the completion that it was chosen on."""
 
-RIVAL_COPIES = 4
-"""A neighbour costs a pass over the rows with gaps in each of so many completions."""
-
 
 class CountImputer(Imputer):
     def __init__(self, model: Model, gaps: Gaps, scorer: CategoricalScorer) -> None:
@@ -63,7 +60,7 @@ class CountImputer(Imputer):
         if self.table.is_likelihood:
             return None
         shared = self, self.tallies(completions[0], dag, neighbours)
-        tasks = [(own, new_stream(copy)) for copy, own in enumerate(completions[:RIVAL_COPIES])]
+        tasks = [(own, new_stream(copy)) for copy, own in enumerate(completions)]
         gappy = logsumexp(list(workers.map(_in_gappy_rows, shared, tasks)), 0, 1 / len(tasks))
         # The rows that show both families count under the score itself.
         scorer, (children, parents), whole = self._scorer(completions[0]), neighbours, []

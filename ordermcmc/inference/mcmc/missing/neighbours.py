@@ -22,9 +22,6 @@ from ordermcmc.models.scorer import Scorer
 NEIGHBOURS_A_CHILD = 8
 # A neighbour with these log odds needs no correction. It gets the whole of one from half way there.
 NEGLIGIBLE = -12.0
-# An edge with less evidence than the first, and more than the second from its own imputations,
-# would lend that to links that no neighbour corrects.
-CLEAR_EVIDENCE, SELF_MADE = 3.0, 10.0
 
 
 class Alternatives(NamedTuple):
@@ -37,10 +34,6 @@ class Alternatives(NamedTuple):
     parents: Parents
     log_odds: Floats
     relaxation: Floats
-
-
-def _pooled(model: Model, parts: list[Scorer], dag: Parents, corrections: Corrections) -> Model:
-    return replace(model, design=parts[0].design, bound=PooledScorer(parts, corrections, dag))
 
 
 def _gains(
@@ -62,7 +55,9 @@ def find_neighbours(
     """The likeliest sets that add, drop or swap one parent. A score that varies may rise."""
     is_barred = (count_feature(dag[None], "path") > 0) | imputer.gaps.is_thin
     children, parents, gains = _neighbours(parts, dag, bound, is_barred)
-    prior = _gains(_pooled(model, parts, dag, {}).log_prior, dag, children, parents)
+    prior = _gains(
+        replace(model, design=parts[0].design, bound=parts[0]).log_prior, dag, children, parents
+    )
     mean, spread = gains.mean(axis=0), gains.std(axis=0)
     hope = prior + mean + 1.5 * gains.var(axis=0) + spread
     rows = np.flatnonzero((hope > NEGLIGIBLE) & (spread > 1e-6))
@@ -73,18 +68,6 @@ def find_neighbours(
     factors = imputer.log_factors(completions, dag, neighbours, workers)
     factors = mean if factors is None else factors
     return Alternatives(*neighbours, factors + prior[rows], factors - mean)
-
-
-def self_made_edges(dag: Parents, neighbours: Alternatives) -> dict[int, int]:
-    """For some children, the parent that the seen cells support least."""
-    found = {}
-    is_weak = (neighbours.log_odds > -CLEAR_EVIDENCE) & (neighbours.relaxation > SELF_MADE)
-    for row in sorted(np.flatnonzero(is_weak), key=neighbours.log_odds.__getitem__):
-        child = int(neighbours.children[row])
-        old, new = {*dag[child].tolist(), NO_PARENT}, {*neighbours.parents[row].tolist(), NO_PARENT}
-        if new < old:
-            [found[child]] = old - new
-    return found
 
 
 def _neighbours(
@@ -112,13 +95,13 @@ def _neighbours(
     return every, parents, gains
 
 
-def corrected(model: Model, parts: list[Scorer], dag: Parents, neighbours: Alternatives) -> Model:
+def corrected(parts: list[Scorer], dag: Parents, neighbours: Alternatives) -> PooledScorer:
     """A neighbour's correction goes to its family, smallest first.
 
     One that drops a parent takes it from the pilot's family instead, or else from that link.
     """
-    children, parents, log_odds, _ = neighbours
-    mean = _gains(_pooled(model, parts, dag, {}).log_weight, dag, children, parents)
+    children, parents, log_odds, relaxation = neighbours
+    mean = log_odds - relaxation
     say = np.clip(2 * (1 - np.maximum(log_odds, mean) / NEGLIGIBLE), 0, 1)
     sets, own_sets = unpack_parents(parents), unpack_parents(dag)
     corrections: Corrections = {}
@@ -134,4 +117,4 @@ def corrected(model: Model, parts: list[Scorer], dag: Parents, neighbours: Alter
             )
             for member in key:
                 holding[member].append(key)
-    return _pooled(model, parts, dag, corrections)
+    return PooledScorer(parts, corrections, dag)

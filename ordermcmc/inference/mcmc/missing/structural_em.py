@@ -1,9 +1,9 @@
 """Structural EM (Friedman 1997) by multiple imputation: completions, and one score for them all.
 
-A pilot DAG and independent completions are improved in turn.
+A pilot DAG and its completions are improved in turn. Each such search may settle on a wrong family,
+so the score is the mean over several that are independent.
 """
 
-import math
 from dataclasses import replace
 from itertools import count
 
@@ -20,20 +20,20 @@ from ordermcmc.families import build_table
 from ordermcmc.families.build import PILOT_BUDGET
 from ordermcmc.families.model import Model
 from ordermcmc.families.pilot import heaviest_dag
-from ordermcmc.families.sets import tidy
 from ordermcmc.inference.mcmc.missing.counts import CountImputer
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.gaussian import GaussianImputer
 from ordermcmc.inference.mcmc.missing.imputer import SETTLING_SWEEPS, Imputer
 from ordermcmc.inference.mcmc.missing.metropolis import MetropolisImputer
-from ordermcmc.inference.mcmc.missing.neighbours import corrected, find_neighbours, self_made_edges
+from ordermcmc.inference.mcmc.missing.neighbours import corrected, find_neighbours
 from ordermcmc.models.dirichlet.scorer import CategoricalScorer
 from ordermcmc.models.gaussian.scorer import GaussianScorer
+from ordermcmc.models.pooled import PooledScorer
 
 # The score costs as many times more as there are completions, and its noise falls with their root.
-MOST_COPIES, FEWEST_COPIES, COPIED_CELLS = 8, 2, 2e7
-# A pilot is only a start, so it is found on a few completions, with small sets at first.
-PILOT_COPIES, FIRST_BOUND = 3, 3
+MOST_PILOTS, COPIES_A_PILOT, COPIED_CELLS = 4, 2, 2e7
+# A pilot is only a start, so it is found with small sets at first.
+FIRST_BOUND = 3
 # Rounds end when no pilot is better by this many nats, or with this share of the time.
 MOST_ROUNDS, CLEAR_GAIN, TIME_SHARE = 4, 0.2, 0.5
 # Where families are seen whole in this share of the rows, little evidence is diluted.
@@ -49,10 +49,23 @@ def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = S
     """
     if not model.needs_imputation:
         return model
-    gaps = Gaps(model.dataset)
-    imputer, rng = new_imputer(model, gaps), np.random.default_rng(canonical.SEED)
-    copies = int(np.clip(COPIED_CELLS / gaps.is_outside.size, FEWEST_COPIES, MOST_COPIES))
-    completions = [gaps.first_imputed(rng) for _ in range(copies)]
+    progress.stage("Filling the missing cells")
+    imputer = new_imputer(model, gaps := Gaps(model.dataset))
+    pilots = int(np.clip(COPIED_CELLS / gaps.is_outside.size / COPIES_A_PILOT, 1, MOST_PILOTS))
+    found = [_under_one_pilot(imputer, 0, workers)]
+    while len(found) < pilots and not has_spent(TIME_SHARE):
+        found.append(_under_one_pilot(imputer, len(found), workers))
+    scorer = PooledScorer.mean_of(found)
+    scorer.is_cut_short = has_spent(TIME_SHARE)
+    prune = model.options.prune * (PRUNING_MARGIN if model.draws_gaps else 1)
+    options, warnings = replace(model.options, prune=prune), model.warnings + gaps.warnings
+    return replace(model, design=scorer.design, bound=scorer, options=options, warnings=warnings)
+
+
+def _under_one_pilot(imputer: Imputer, number: int, workers: Workers) -> PooledScorer:
+    model, gaps = imputer.model, imputer.gaps
+    rng = np.random.default_rng([canonical.SEED, number])
+    completions = [gaps.first_imputed(rng) for _ in range(COPIES_A_PILOT)]
     asked = model.options.max_parents
     most = gaps.variables if asked == "auto" else int(asked)
     bound = min(max(FIRST_BOUND, int(model.required.sum(axis=0).max())), most)
@@ -65,39 +78,29 @@ def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = S
         table = build_table(small, workers=workers, budget=PILOT_BUDGET, time_share=TIME_SHARE)
         return heaviest_dag(table, workers)
 
-    def settled(dag: Parents, turn: int) -> list[Floats]:
-        tasks = [(own, new_stream(turn + 100 * canonical.SEED, copy)) for copy, own in enumerate(completions)]
+    def settled(dag: Parents) -> list[Floats]:
+        tasks = [(own, new_stream(int(rng.integers(2**62)))) for own in completions]
         return list(workers.map(_settled, (imputer, dag), tasks))
 
-    progress.stage("Filling the missing cells")
     dag = pilot(model.with_data(gaps.completed(completions[0])))
-    if (whole := (1 - len(gaps.rows) / gaps.is_outside.size) ** FIRST_BOUND) < NEARLY_WHOLE:
+    if (1 - len(gaps.rows) / gaps.is_outside.size) ** FIRST_BOUND < NEARLY_WHOLE:
         # Parents that matter only together are no step away. Rows seen twice show them too.
-        tables = [*map(gaps.completed, settled(dag, 0)[: math.ceil(1 / whole)])]
+        tables = [*map(gaps.completed, settled(dag))]
         dag = pilot(model.with_data(stacked(tables)))
     for turn in count(1):
-        completions = settled(dag, turn)
+        completions = settled(dag)
         parts = [*map(imputer.scorer, completions)]
         neighbours = find_neighbours(model, parts, imputer, completions, dag, most, workers)
         sizes = (neighbours.parents != NO_PARENT).sum(axis=1)
         bound = int(sizes[neighbours.log_odds > 0].max(initial=bound))
-        barred = self_made_edges(dag, neighbours)
-        if turn >= MOST_ROUNDS * (1 + bool(barred)) or has_spent(TIME_SHARE):
+        scorer = corrected(parts, dag, neighbours)
+        if turn == MOST_ROUNDS or has_spent(TIME_SHARE):
             break
-        for child, parent in barred.items():
-            allowed[parent, child] = allowed[child, parent] = False
-            dag[child] = tidy(np.where(dag[child] == parent, NO_PARENT, dag[child]))
-        if barred:
-            continue
-        quick = corrected(model, parts[:PILOT_COPIES], dag, neighbours)
-        if _log_weight(quick, better := pilot(quick)) < _log_weight(quick, dag) + CLEAR_GAIN:
+        pooled = replace(model, design=scorer.design, bound=scorer)
+        if _log_weight(pooled, better := pilot(pooled)) < _log_weight(pooled, dag) + CLEAR_GAIN:
             break
         dag = better
-    pooled = corrected(model, parts, dag, neighbours)
-    pooled.scorer.is_cut_short = has_spent(TIME_SHARE)
-    prune = model.options.prune * (PRUNING_MARGIN if model.draws_gaps else 1)
-    options, warnings = replace(model.options, prune=prune), model.warnings + gaps.warnings
-    return replace(pooled, options=options, warnings=warnings)
+    return scorer
 
 
 def new_imputer(model: Model, gaps: Gaps) -> Imputer:

@@ -64,7 +64,9 @@ class Relevance:
         self.innovations = [
             self._innovations(j, self.terms[self.mains(j)]) for j in range(len(margins))
         ]
-        self.new_shares = np.array([(own**2 @ self.shares).min(initial=1) for own in self.innovations])
+        self.new_shares = np.array(
+            [(own**2 @ self.shares).min(initial=1) for own in self.innovations]
+        )
         self.floors = constants.CHOSEN.noise_floor * self.new_shares.clip(LEAST_NEW)
         self.residuals = self.innovations
         self.gain_of_curves, self.effects = np.zeros(len(margins)), [np.zeros(0)] * len(margins)

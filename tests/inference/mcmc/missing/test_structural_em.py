@@ -10,7 +10,7 @@ import ordermcmc as om
 from ordermcmc.core.arrays import pack_parents
 from ordermcmc.data import read_dataset
 from ordermcmc.families.model import build_model
-from ordermcmc.inference.mcmc.missing import neighbours, structural_em
+from ordermcmc.inference.mcmc.missing import neighbours
 from ordermcmc.models.pooled import PooledScorer
 from ordermcmc.models.scorer import Scorer
 
@@ -96,7 +96,7 @@ def test_completions_keep_what_was_seen_and_no_evidence_is_claimed():
     frame = frame.mask(np.random.default_rng(2).random(frame.shape) < 0.1)
     post = om.exact(frame, quiet=True)
     assert post.estimates.log_evidence is None
-    assert len({own.fingerprint() for own in post.completions}) == structural_em.MOST_COPIES
+    assert len({own.fingerprint() for own in post.completions}) == 8
     for own in post.completions:
         assert own.to_frame().astype(str).where(frame.notna()).equals(frame)
 
