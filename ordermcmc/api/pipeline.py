@@ -35,6 +35,9 @@ from ordermcmc.views.summary import link_lines
 WRITING_SHARE, MOST_WRITING = 0.15, 30.0
 """Sampling leaves this share of the time limit for writing, up to so many seconds."""
 
+WIDE, TOLERANCE_BESIDE_AN_OUTCOME = 50, 0.02
+"""An outcome comes last in every order, so its own edges are precise long before the others."""
+
 
 class RunWarning(UserWarning):
     """Something about the table or the model deserves a look. `Posterior.warnings` keeps it."""
@@ -171,6 +174,8 @@ def run(
                 model, table = build_model(dataset, options.model), None
                 if not saved:
                     check_censoring(dataset, model.score)
+        if "tolerance" not in keywords and model.options.outcome and model.design.nodes > WIDE:
+            options = options.with_sampling(tolerance=TOLERANCE_BESIDE_AN_OUTCOME)
         check_method(model, options.sampling)
         if save_scores and model.draws_gaps:
             raise InputError(

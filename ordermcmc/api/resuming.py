@@ -78,8 +78,9 @@ class SavedRun:
 
     def has_earlier_score(self, model: Model) -> bool:
         """Whether its chains index parent sets that today's score does not give."""
-        has_changed = model.score == "mixed" or model.dataset.subjects is not None
-        return has_changed and self.format > 1 and self.identity["version"] in ("0.1.0", "0.2.0")
+        has_changed = model.score == "mixed" or model.needs_imputation
+        has_changed |= model.dataset.subjects is not None
+        return has_changed and self.format > 1 and self.identity["version"] == "0.1.0"
 
     def inherited(self, dataset: Dataset | None) -> dict[str, Any]:
         """The defaults that the run began under, where today's differ."""

@@ -12,7 +12,7 @@ from ordermcmc.core.arrays import Bits, Bools, Floats, Ints
 from ordermcmc.data.dataset import Column
 
 SEED = 0
-"""`python -m benchmarks.stability --draws` varies it."""
+"""`benchmarks/stability.py` varies it."""
 
 BINS = 1000 * np.pi
 """Across a measurement's range. The number is irrational, so that no round value is on an edge."""

@@ -32,6 +32,9 @@ COARSE_BUDGET = replace(PILOT_BUDGET, larger=1e5, kept=3e5)
 LATTICE_WIDTHS = range(14, 33)
 """A narrower table has few sets in all. A wider one would get too few candidates."""
 
+LISTED_OF_A_SIZE = 2e6
+"""That is all of them, up to 20 variables."""
+
 MOST_IN_ANY_ORDER = 16
 """Parents. A coarse order may put a cause of every other variable last."""
 
@@ -60,6 +63,8 @@ def build_table(
     prune = model.options.prune if prune is None else prune
     has_lattice = not has_past and _has_lattice(model)
     is_pilot = takes_plus_one and has_lattice
+    if has_lattice:  # A method that needs lists gets about as many sets.
+        budget = replace(budget, larger=max(budget.larger, LISTED_OF_A_SIZE * model.scorer.cost))
     searched = partial(_searched, workers, progress, keep_subsets, time_share)
 
     # Every method must see the same first table, or their orders would rest on different rows.

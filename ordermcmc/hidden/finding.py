@@ -23,6 +23,9 @@ MOST_CAUSES, FEWEST_COLUMNS, MOST_COLUMNS, FEWEST_ROWS = 10, 4, 1000, 50
 MOST_ROWS = 2000
 """Rows count as 1 / (1/N + 1/MOST_ROWS), so that no number of them makes faint effects a cause."""
 
+SCREENED_ROWS = 20_000
+"""A long table is searched only if some cause gains in so many of its rows."""
+
 CLEAR_GAIN = 3.0
 """In nats. Causes that explain none of their children's dependence need one more a column."""
 
@@ -87,7 +90,17 @@ def clear_causes(model: Model, scored: Model, faint_gain: float = FAINT_GAIN) ->
     is_gap = np.array([column.gaps for column in dataset.columns])
     columns, rng = canonical_columns(dataset.columns, is_gap), np.random.default_rng(0)
     model, table = _with_columns(model, columns), _sorted(table, columns)
-    scores, most = linear_scores(table), MOST_CAUSES if is_auto else int(model.options.hidden)
+    most = MOST_CAUSES if is_auto else int(model.options.hidden)
+    if table.rows > 2 * SCREENED_ROWS and table.subjects is None:
+        some = linear_scores(table.take(rng.choice(table.rows, SCREENED_ROWS, replace=False)))
+        if (
+            not CauseSearch(_evidence(model, some, np.zeros_like(some.varies)), most, rng)
+            .run()
+            .gain
+            > 0
+        ):
+            return None
+    scores = linear_scores(table)
     if scores.freedom < FEWEST_ROWS / 2:
         return None
 

@@ -18,7 +18,7 @@ PAIRS = ("edge", "link", "markov")
 GAP_ERROR, OF_OTHER_COLUMNS = 0.6, 0.2
 """If a pair is unseen in the share u of the rows, other draws move its log odds by about 0.6 √u.
 
-The table's mean share counts too. `python -m benchmarks.stability --draws` checks this.
+The table's mean share counts too. `benchmarks/stability.py` checks this.
 """
 
 

@@ -9,9 +9,11 @@ import ordermcmc as om
 pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")
 
 
-def one_factor(rows, seed=0):
-    cause, *noises = np.random.default_rng(seed).normal(size=(7, 400))
-    return pd.DataFrame(np.transpose(cause + np.array(noises)), columns=[*"abcdef"])[:rows]
+def one_factor(rows, loading=1.0):
+    cause, *noises = np.random.default_rng(0).normal(size=(7, 400))
+    return pd.DataFrame(np.transpose(loading * cause + np.array(noises)), columns=[*"abcdef"])[
+        :rows
+    ]
 
 
 def run(frame, **options):
@@ -31,7 +33,7 @@ def test_rows_columns_and_units_change_nothing():
 
 
 def test_a_cause_on_the_edge_of_the_evidence_is_averaged_with_none():
-    posts = [run(one_factor(rows)) for rows in (50, 60, 75, 400)]
+    posts = [run(one_factor(rows, loading=0.7)) for rows in (50, 60, 75, 400)]
     absent = [own.diagnostics.get("hidden", {}).get("number", [1])[0] for own in posts]
     assert absent[-1] == 0 and any(0 < own < 1 for own in absent)
     for post, none in zip(posts, absent, strict=True):

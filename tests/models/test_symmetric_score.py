@@ -48,11 +48,24 @@ def test_a_score_does_not_depend_on_what_was_scored_before(kind):
 
 def test_a_lattice_holds_the_scores_of_its_families():
     scorer, candidates, others = scorer_of("all together"), np.array([6, 1, 3, 2, 7]), [4, 5]
-    lattice = scorer.of_subsets(0, candidates, np.array(others))
+    lattice = scorer.of_subsets(0, candidates, np.array(others), np.full(8, np.inf))
     subsets = [candidates[mask >> np.arange(5) & 1 > 0].tolist() for mask in range(32)]
     for place, extra in enumerate([[], [4], [5]]):
         expected = scores(scorer, 0, [own + extra for own in subsets])
         np.testing.assert_allclose(lattice[:, place], expected, atol=1e-7)
+
+
+def test_a_lattice_leaves_out_only_sets_that_a_subset_far_outweighs():
+    frame, candidates = simulate("linear", 2000, 12, 1)[0], np.arange(1, 12)
+    scorer = model_of(frame).scorer
+    every, some = (
+        scorer.of_subsets(0, candidates, candidates[:0], np.full(12, promise))[:, 0]
+        for promise in (np.inf, 0.0)
+    )
+    assert np.isneginf(some).mean() > 0.3 and np.isfinite(every).all()
+    for before in range(0, 2**11, 37):
+        fits = np.arange(2**11) & ~before == 0
+        assert np.ptp([np.logaddexp.reduce(own[fits]) for own in (every, some)]) < 1e-3
 
 
 def test_in_a_linear_table_a_parent_gains_its_log_likelihood_ratio():

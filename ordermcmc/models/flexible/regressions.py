@@ -124,7 +124,7 @@ class Regressions:
 
     def _kept_of_means(self, clusters: Clusters, margins: Sequence[Margin]) -> Floats:
         nodes = self.design.nodes
-        plain = Expansion((*(own.truncated(own.main) for own in margins[:nodes]), *margins[nodes:]))
+        plain = Expansion((*(own.mains for own in margins[:nodes]), *margins[nodes:]))
         terms = plain.terms(self.design.columns)
         terms -= np.average(terms, axis=1, weights=self.weights)[:, None]
         varying = np.flatnonzero(~(self.is_constant | self.is_foregone)[:nodes]).tolist()

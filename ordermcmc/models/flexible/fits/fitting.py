@@ -51,7 +51,7 @@ class Series:
     def straightened(self) -> "Series":
         """Without the curve's terms."""
         kept = np.delete(np.arange(self.width), slice(self.margin.main, len(self.margin.terms)))
-        margin = self.margin.truncated(self.margin.main)
+        margin = self.margin.mains
         return replace(self, margin=margin, centres=self.centres[kept], scales=self.scales[kept])
 
     def features(self, values: Values) -> NDArray[Any]:
@@ -65,7 +65,7 @@ class Series:
         margin, own = self.margin, values[self.variable]
         slopes, end = coefficients * self.scales[:, None], len(margin.terms)
         total = margin.times(own, slopes[:end]) - self.centres @ slopes
-        mains = margin.truncated(margin.main).at(own)[..., None] if self.partners else ()
+        mains = margin.mains.at(own)[..., None] if self.partners else ()
         for other, partner in self.partners:
             for main in mains:
                 begin, end = end, end + partner.main
@@ -182,7 +182,7 @@ class Families:
 
     def _by_group(self, parent: int, group: int) -> ByGroup:
         margins = (self.regressions.expansion.margins[own] for own in (parent, group))
-        own, other = (margin.truncated(margin.main) for margin in margins)
+        own, other = (margin.mains for margin in margins)
         return ByGroup(parent, own, group, other)
 
     def _relevant(
@@ -225,7 +225,7 @@ class Families:
             for (first, other), block in zip(pairs, crossed, strict=True):
                 if first == parent and variances[block].any():
                     partner = expansion.margins[other]
-                    partners.append((other, partner.truncated(partner.main)))
+                    partners.append((other, partner.mains))
                     kept.append(block)
             terms = np.concatenate(kept)
             scales = np.sqrt(variances[terms]) / regressions.plain.spreads[terms]

@@ -51,8 +51,8 @@ class Copies:
         if dataset.steps is not None:
             self._find_lagged()
         for column in self.columns:
-            gaps = np.flatnonzero(self.is_gap[column])
-            self.values[column][gaps] = self.seen_cells(column, gaps, 1, self.weights > 0)[0]
+            if len(gaps := np.flatnonzero(self.is_gap[column])):
+                self.values[column][gaps] = self.seen_cells(column, gaps, 1, self.weights > 0)[0]
             if self.subjects is not None:
                 self._start_from_donors(column, self.subjects)
         for column in self.columns:
@@ -73,10 +73,16 @@ class Copies:
 
     def completions(self) -> list[Dataset]:
         """The table as it was read, once with each copy's cells."""
-        places = np.argsort(np.append(self.complete, self.gappy))
-        shift = len(self.gappy) * (places >= len(self.complete))
-        tables = (self.table(places + copy * shift) for copy in range(self.count))
-        return [replace(own, weights=self.design.dataset.weights) for own in tables]
+        columns, end, tables = self.design.columns, len(self.complete), []
+        for copy in range(self.count):
+            filled = list(columns)
+            for own in np.flatnonzero(self.is_gap[:, end:].any(axis=1)).tolist():
+                filled[own] = replace(columns[own], values=columns[own].values.copy())
+                filled[own].values[self.gappy] = self.values[own][end:].reshape(self.count, -1)[
+                    copy
+                ]
+            tables.append(self.design.dataset.with_columns(filled))
+        return tables
 
     def uniforms(self, column: int, rows: Ints, count: int) -> Floats:
         """Fresh ones, by [draw, row]."""
@@ -90,7 +96,7 @@ class Copies:
 
     def _fresh_keys(self, column: int, rows: Ints) -> Bits:
         self.turns[column] += 1
-        earlier_gaps = self.is_gap[self.columns[: self.columns.index(column)]][:, rows].sum(axis=0)
+        earlier_gaps = self.is_gap[:, rows][self.columns[: self.columns.index(column)]].sum(axis=0)
         return salted(self.keys[rows], earlier_gaps, self.turns[column])
 
     def seen_cells(self, column: int, rows: Ints, count: int, among: Bools) -> Floats:

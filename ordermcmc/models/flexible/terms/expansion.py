@@ -45,7 +45,7 @@ class Expansion:
         return Expansion(tuple(margins), tuple(own for own in self.crossed if column not in own))
 
     def of_mains(self) -> "Expansion":
-        return Expansion(tuple(own.truncated(own.main) for own in self.margins))
+        return Expansion(tuple(own.mains for own in self.margins))
 
     def of_block(self, block: int) -> Ints:
         return np.arange(self.first[block], self.first[block + 1])

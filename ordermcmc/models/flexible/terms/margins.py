@@ -64,7 +64,8 @@ class Margin:
         if values.dtype == np.int16:
             return self.by_level.take(values, axis=1, mode="clip")
         knots, terms = self.knots, self.terms
-        found = self._between_knots(terms, values)
+        is_a_line = self.is_linear and len(terms) == 1
+        found = np.empty((1, *values.shape)) if is_a_line else self._between_knots(terms, values)
         if self.is_linear:
             found[0] = terms[0, 0] + self._slope * (values - knots[0])
         for side in () if censored is None else (-1, 1):
@@ -95,6 +96,10 @@ class Margin:
         place = np.interp(values, self.knots, np.arange(len(self.knots)))
         below, rises = place.astype(int), np.diff(curves, append=0)
         return curves.take(below, axis=1) + (place - below) * rises.take(below, axis=1)
+
+    @cached_property
+    def mains(self) -> "Margin":
+        return self.truncated(self.main)
 
     def truncated(self, terms: int) -> "Margin":
         return replace(self, terms=self.terms[:terms], responses=min(self.responses, terms))
@@ -128,7 +133,7 @@ def representative_rows(
     if len(rows) <= MOST_ROWS:
         return rows
     sizes = sum(
-        (own.truncated(own.main).at(column.values) ** 2).sum(axis=0)
+        (own.mains.at(column.values) ** 2).sum(axis=0)
         for own, column in zip(margins, columns, strict=True)
     )
     ranked = rows[np.argsort(np.asarray(sizes)[rows], kind="stable")]
@@ -157,18 +162,18 @@ def margin_of(column: Column, weights: Floats, linearity: float = 1.0) -> Margin
     numbers = spelled_numbers(column) if column.kind == "scale-or-code" else None
     if column.is_continuous or numbers is not None:
         values = standardised(knots if numbers is None else numbers[knots.astype(int)], shares)
-        skewness, kurtosis = values**3 @ shares, values**4 @ shares
+        skewness, kurtosis = values**2 * shares @ values, (values**2) ** 2 @ shares
         light = np.clip(skewness**2 + TWO_HUMPS, constants.CHOSEN.light_tails, SMALLEST_HUMP)
         linearity *= float(np.interp(kurtosis / light, (1, 1.5), (1, 0)))
         blend = scores + linearity * (values - scores)
         leading = [blend, leading[1], blend**2, scores, values]
-    cosines = np.cos(np.pi * np.arange(1, length + 1)[:, None] * ranks)
-    terms = _orthonormal(np.vstack([*leading, cosines]), shares, LEAST_NEW_SHARE)
+    kept, shares = _thinned(shares)
+    cosines = np.cos(np.pi * np.arange(1, length + 1)[:, None] * ranks[kept])
+    terms = np.vstack([*(own[kept] for own in leading), cosines])
+    terms = _orthonormal(terms, shares, LEAST_NEW_SHARE)
     terms = terms[: length + 2 * bool(is_code)]
     responses = len(terms) if is_code and column.levels else min(2, len(terms))
-    return Margin(
-        *_thinned(knots, shares, terms), 1, responses, linearity == 1 and column.is_continuous
-    )
+    return Margin(knots[kept], shares, terms, 1, responses, linearity == 1 and column.is_continuous)
 
 
 def is_nominal(column: Column) -> bool:
@@ -234,11 +239,11 @@ def _orthonormal(terms: Floats, shares: Floats, least_share: float) -> Floats:
     return kept[1:count]
 
 
-def _thinned(knots: Floats, shares: Floats, terms: Floats) -> tuple[Floats, Floats, Floats]:
+def _thinned(shares: Floats) -> tuple[Ints, Floats]:
     """Knots evenly spaced in the normal score. Each takes the shares of those nearest to it."""
-    if len(knots) <= MOST_KNOTS:
-        return knots, shares, terms
+    if len(shares) <= MOST_KNOTS:
+        return np.arange(len(shares)), shares
     marks = shares.cumsum()[:-1].searchsorted(ndtr(np.linspace(-5.5, 5.5, MOST_KNOTS)))
-    kept = np.unique([0, *marks, len(knots) - 1])
+    kept = np.unique([0, *marks, len(shares) - 1])
     starts = np.append(0, (kept[:-1] + kept[1:]) // 2 + 1)
-    return knots[kept], np.add.reduceat(shares, starts), terms[:, kept]
+    return kept, np.add.reduceat(shares, starts)
