@@ -12,6 +12,8 @@ from ordermcmc.io.tree import FORMAT_VERSION, Array, Kind, Tree, digest, from_tr
 from ordermcmc.result import Result
 
 PACKED = {"compression": "gzip", "compression_opts": 1}
+MOST_PACKED = 1_000_000
+"""Measurements shrink little, and more would take seconds."""
 
 
 def store(post: Result, path: Path) -> None:
@@ -30,7 +32,9 @@ def store(post: Result, path: Path) -> None:
                 if values.dtype.kind == "U":
                     group.create_variable(name, dims, h5py.string_dtype(), values.astype(object))
                 else:
-                    group.create_variable(name, dims, data=values, **PACKED).attrs.update(attrs)
+                    is_slow = name == "measurements" and values.size > MOST_PACKED
+                    packing = {} if is_slow else PACKED
+                    group.create_variable(name, dims, data=values, **packing).attrs.update(attrs)
     path.write_bytes(content.getbuffer())
 
 
