@@ -127,7 +127,7 @@ def write_run(
     """
     started = time.perf_counter()
     if effects:
-        find_effects(post, EFFECTS_SHARE * seconds_left(), for_folder=True)
+        _find_effects_beside_causes(post)
     report = report and (seconds_left() > 0 or len(post.labels) <= QUICKLY_DRAWN)
     if checkpointed:
         post.annex.chains_folder = folder
@@ -155,6 +155,16 @@ def write_run(
                     (staging / name).replace(folder / name)
     except OSError as error:
         raise cannot_write(folder, error) from error
+
+
+def _find_effects_beside_causes(post: Result) -> None:
+    """A kernel counts the causes, so a second core can do that meanwhile."""
+    post.feature("path")
+    with open_workers(post.options.sampling.jobs) as threads:
+        causes = threads.executor and threads.executor.submit(post.feature, "cause")
+        find_effects(post, EFFECTS_SHARE * seconds_left(), for_folder=True)
+        if causes:
+            causes.result()
 
 
 def _kept(scores: bool, checkpointed: bool) -> set[str]:
