@@ -119,7 +119,7 @@ def outcome(name: str, options: SamplingOptions, uses: Mechanisms) -> Outcome:
 
     def cost_so_far() -> float:
         tally = run.reportable
-        error = max(tally.spread_out(tally.errors())[EDGE].max(), options.tolerance / 5)
+        error = max(tally.as_matrices(tally.errors())[EDGE].max(), options.tolerance / 5)
         return (time.thread_time() - began) * error**2
 
     while not run.converged and time.thread_time() - began < options.max_time:

@@ -9,7 +9,7 @@ import pandas as pd
 import ordermcmc as om
 from benchmarks.common import new_parser, show
 from benchmarks.simulated_tables import Edges, simulate
-from ordermcmc.checks.sizes import PROBABLE
+from ordermcmc.queries.sizes.links import PROBABLE
 from ordermcmc.views.checking import STABLE
 
 COLUMNS = 8

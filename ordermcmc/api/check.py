@@ -12,22 +12,22 @@ from ordermcmc.api.inference import infer
 from ordermcmc.api.pipeline import sample
 from ordermcmc.api.posterior import Posterior
 from ordermcmc.checks.colliders import double_colliders
-from ordermcmc.checks.hidden import causes_of
 from ordermcmc.checks.reruns import Reruns, decoy_table, link_chances, stability_table
-from ordermcmc.checks.resampling import subsample, with_decoys
 from ordermcmc.checks.residuals import family_fits
-from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.display import open_display
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import printable
 from ordermcmc.core.workers import Workers, open_workers
 from ordermcmc.data import Dataset
+from ordermcmc.data.resampling import subsample, with_decoys
 from ordermcmc.families.model import build_model
 from ordermcmc.hidden.finding import clear_causes
 from ordermcmc.inference.mcmc.missing.structural_em import scored_model
 from ordermcmc.io.jkl import is_jkl
 from ordermcmc.options import Options
 from ordermcmc.options.fields import whole
+from ordermcmc.queries.hidden import causes_of
+from ordermcmc.queries.sizes.links import sized_links
 from ordermcmc.result import Result
 from ordermcmc.result.record import kept
 from ordermcmc.views.checking import remarks

@@ -93,7 +93,7 @@ def _differences(post: Posterior, group: int) -> tuple[pd.DataFrame, float, floa
     levels = np.take(
         regressions.design.columns[group].levels, np.unique(regressions.design.values[group])
     )
-    chosen = dags.dags[dags.spread(dags.weights > 0, DRAWS, np.random.default_rng(0))]
+    chosen = dags.dags[dags.systematic_sample(dags.weights > 0, DRAWS, np.random.default_rng(0))]
     by_dag = [[own for own in enumerate(unpack_parents(dag)) if own[1]] for dag in chosen]
     families, of_family = Counter(own for dag in by_dag for own in dag), {}
     seen, slopes, edges, factors = np.zeros((n, n)), np.zeros((n, n, len(levels))), [], []

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ordermcmc.checks.between import links_between
-from ordermcmc.checks.centrality import centrality, groups, size_table
-from ordermcmc.checks.hidden import hidden_table, hidden_values
 from ordermcmc.core.errors import NO_CHAINS, InputError
 from ordermcmc.core.graphs.independence import separation_sets
 from ordermcmc.core.graphs.named import NamedDag
@@ -21,12 +19,14 @@ from ordermcmc.inference.counting import Estimate
 from ordermcmc.io import folder as run_folder
 from ordermcmc.io import jkl
 from ordermcmc.io.tree import to_tree
-from ordermcmc.prediction.averaged import AveragedPredictor
 from ordermcmc.queries import tables
 from ordermcmc.queries.accuracy import accuracy_of
 from ordermcmc.queries.consensus import CLEAR_DIRECTION, Consensus, consensus
 from ordermcmc.queries.given_order import GivenOrder, closed_forms
+from ordermcmc.queries.hidden import hidden_table, hidden_values
 from ordermcmc.queries.parameters import fitted_network
+from ordermcmc.queries.prediction.averaged import AveragedPredictor
+from ordermcmc.queries.sizes.centrality import centrality, groups, size_table
 from ordermcmc.queries.tables import lagged_table
 from ordermcmc.result import Result, drawn
 from ordermcmc.views import summary

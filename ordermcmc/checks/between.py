@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from ordermcmc.checks.terms import CheckedTerms
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.core.deadline import time_limit
 from ordermcmc.core.errors import InputError
@@ -15,6 +14,7 @@ from ordermcmc.families.model import build_model
 from ordermcmc.inference.method import Context
 from ordermcmc.inference.registry import method_of
 from ordermcmc.options import ModelOptions
+from ordermcmc.queries.sizes.terms import PlainTerms
 from ordermcmc.result import Result
 
 FEWEST_SUBJECTS = 8
@@ -33,7 +33,7 @@ def links_between(post: Result) -> pd.DataFrame:
             "with `cluster`."
         )
     terms, clusters = (
-        CheckedTerms(dataset, dataset.rows),
+        PlainTerms(dataset, dataset.rows),
         Clusters(dataset.subjects, dataset.weights),
     )
     variables = np.array([own for own in range(len(post.labels)) if terms.has_order(own)], int)
@@ -66,7 +66,7 @@ def links_between(post: Result) -> pd.DataFrame:
     return table.sort_values("between", ascending=False, kind="stable", ignore_index=True)
 
 
-def _adjusted(terms: CheckedTerms, variables: list[int], is_seen: Bools) -> Floats:
+def _adjusted(terms: PlainTerms, variables: list[int], is_seen: Bools) -> Floats:
     """By [variable, row], normal scores less what the covariates explain, but for the past."""
     dataset = terms.dataset
     given = terms.given(range(len(dataset.columns) + len(dataset.lagged), len(terms.columns)))
@@ -102,8 +102,8 @@ def _root(matrix: Floats, power: float) -> Floats:
 
 
 def _correlations(covariance: Floats) -> Floats:
-    spreads = np.sqrt(covariance.diagonal() + 1e-300)
-    return (covariance / spreads / spreads[:, None]).clip(-1, 1)
+    sds = np.sqrt(covariance.diagonal() + 1e-300)
+    return (covariance / sds / sds[:, None]).clip(-1, 1)
 
 
 def _links(post: Result, means: Dataset) -> Floats:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ordermcmc.checks.sizes import PROBABLE, Sized, SizedLink
-from ordermcmc.checks.terms import residuals
 from ordermcmc.core.arrays import Floats
+from ordermcmc.queries.sizes.links import PROBABLE, Sized, SizedLink
+from ordermcmc.queries.sizes.terms import residuals
 
 CLEAR_Z, NIL_Z = 4.0, 2.0
 

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.checks.sizes import SizedLink, sized_links
-from ordermcmc.checks.terms import MOST_LEVELS, CheckedTerms, residuals
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.subsampling import systematic
 from ordermcmc.effects.g_formula import outcome_of_values
 from ordermcmc.effects.networks import Family, rough_networks_of
 from ordermcmc.effects.questions import has_mean
 from ordermcmc.effects.tables import is_small, outcomes_of
+from ordermcmc.queries.sizes.links import SizedLink, sized_links
+from ordermcmc.queries.sizes.terms import MOST_LEVELS, PlainTerms, residuals
 from ordermcmc.result import Result
 
 BINS = 10
@@ -37,7 +37,7 @@ class Curve(NamedTuple):
     fitted: Floats = np.empty(0)
 
 
-def curve_of(terms: CheckedTerms, link: SizedLink) -> Curve | None:
+def curve_of(terms: PlainTerms, link: SizedLink) -> Curve | None:
     """None if the table is too small, or if censoring makes a mean meaningless."""
     source, target = terms.columns[link.source], terms.columns[link.target]
     rows = np.flatnonzero(terms.rows_of(link.source, link.target))
@@ -72,7 +72,7 @@ def curve_of(terms: CheckedTerms, link: SizedLink) -> Curve | None:
     return Curve(places, seen, errors, adjusted, level)
 
 
-def fitted_curve(post: Result, terms: CheckedTerms, link: SizedLink) -> Curve | None:
+def fitted_curve(post: Result, terms: PlainTerms, link: SizedLink) -> Curve | None:
     """With the target's means under the run's model of its family.
 
     The other parents keep their values in the table, as in a plot of partial dependence.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ordermcmc.checks.sizes import PROBABLE
 from ordermcmc.core.arrays import Floats
+from ordermcmc.queries.sizes.links import PROBABLE
 from ordermcmc.result import Result
 
 

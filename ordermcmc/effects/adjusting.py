@@ -201,8 +201,8 @@ class Adjuster:
             given = [table.main(own) for own in (source, *adjustment.clear, *adjustment.faint)]
             x, root = with_intercept(np.vstack(given)), np.sqrt(table.weights)
             left: Floats = is_gap - np.linalg.lstsq((x * root).T, is_gap * root)[0] @ x
-            spread = np.sqrt(np.average(left**2, weights=table.weights)) + 1e-9
-            squares = table.squares(left[None] / spread)
+            sd = np.sqrt(np.average(left**2, weights=table.weights)) + 1e-9
+            squares = table.squares(left[None] / sd)
             if chdtrc(table.widths.clip(1), squares).min() < CHANCE / len(squares):
                 return self.dataset.row_weights(target)
         return self.seen(source, target)

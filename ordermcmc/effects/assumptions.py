@@ -33,7 +33,7 @@ def overlap(sampler: EffectSampler, change: Change, among: Bools, dags: int = DA
     if dataset.intervened is not None and dataset.intervened[source].any():
         return 1.0
     column, arms, shares = dataset.columns[source], np.array(change[1:]), []
-    for place in sampler.dags.spread(among, dags, rng):
+    for place in sampler.dags.systematic_sample(among, dags, rng):
         table = int(sampler.networks.table_of[place])
         [parents] = unpack_parents(sampler.dags.dags[place, [source]])
         local = rough_networks_of(sampler.post).fit(Family(table, source, parents))
@@ -98,7 +98,7 @@ def e_values(sampler: EffectSampler, outcome: Outcome, effect: Distribution) -> 
     scale = "difference" if is_mean else "ratio"
     log_ratios = without_noise(*contrasts(effect.arms, scale))
     if is_mean:
-        log_ratios = log_ratios * LOG_RATIO_PER_SD / sampler.spread_of(Outcome(outcome.variable))
+        log_ratios = log_ratios * LOG_RATIO_PER_SD / sampler.sd_of(Outcome(outcome.variable))
     elif outcome.measure == "hazard":  # VanderWeele's risk ratio, for an event that is not rare.
         root = np.exp(log_ratios.clip(-20, 20) / 2)
         log_ratios = np.log((1 - 0.5**root) / (1 - 0.5 ** (1 / root)))

@@ -67,8 +67,8 @@ def _contrast_rows(sampler: EffectSampler, source: int, target: int) -> list[tup
         is_number = ask.has_mean(dataset.columns[source])
         values = found.values / (float(after) - float(before) if is_number else 1)
         size = mixture_size(values, 1, sampler.tails)
-        spread = sampler.spread_of(Outcome(source)) if is_number else 1
-        standardised = size.mean * spread / (sampler.spread_of(outcome) or np.nan)
+        sd = sampler.sd_of(Outcome(source)) if is_number else 1
+        standardised = size.mean * sd / (sampler.sd_of(outcome) or np.nan)
         names = post.labels[source], post.labels[outcome.variable]
         numbers = edge[source, outcome.variable], *size, np.mean(values > 0), standardised
         rows.append((*names, *numbers, before, after, ask.spelt_level(dataset, outcome)))
@@ -82,7 +82,7 @@ def _slope_rows(post: Result, wanted: Bools, tails: tuple[float, float]) -> list
     slopes, edge, rows = _Slopes(post), post.feature("edge").probability, []
     dags, table_of = paired_draws(post, len(slopes.scorers))
     design, options = slopes.scorers[0].design, slopes.scorers[0].options
-    spread = {v: own.scale for v, own in PlainScorer(design, options).numbers.items()}
+    sd = {v: own.scale for v, own in PlainScorer(design, options).numbers.items()}
     for child in np.flatnonzero(wanted.any(axis=0)).tolist():
         first, weights = heaviest_rows(
             np.column_stack([table_of, dags[:, child]]), post.dag_weights
@@ -100,7 +100,7 @@ def _slope_rows(post: Result, wanted: Bools, tails: tuple[float, float]) -> list
                 for own, chance in zip(*subsample(holding, slopes.most_sets), strict=True)
             ]
             *size, positive = _summarise(np.array(parts), tails)
-            standardised = size[0] * spread[parent] / spread[child]
+            standardised = size[0] * sd[parent] / sd[child]
             names = post.labels[parent], post.labels[child]
             rows.append((*names, edge[parent, child], *size, positive, standardised, *[None] * 3))
     return rows

@@ -111,7 +111,7 @@ def summarised(
         values, noise = contrasts(drawn.arms.at(own), scale)
         of_size = error_of_mean(values, drawn.batches[own])
     else:  # Then all that is known of the size is the outcome's own spread.
-        (values, noise), of_size = np.zeros((2, 1)), sampler.spread_of(question.outcome)
+        (values, noise), of_size = np.zeros((2, 1)), sampler.sd_of(question.outcome)
     mcse = float(np.hypot(chance * of_size, values.mean() * sampler.error_of(path, among)))
     values = without_noise(values, noise)
     size = mixture_size(values, chance, sampler.tails, scale)

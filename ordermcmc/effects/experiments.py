@@ -66,7 +66,7 @@ def _about_effect(
     [effect] = distributions(sampler, [question], ONE_EFFECT)
     _, variance = effect.moments_given(np.ones(len(effect.path), bool))
     rows = post.dataset.rows if rows is None else whole("rows", rows, least=2)
-    of_trial, bits = 4 * sampler.spread_of(question.outcome) ** 2 / rows, []
+    of_trial, bits = 4 * sampler.sd_of(question.outcome) ** 2 / rows, []
     for variable in range(len(post.labels)):
         result = distinct(_directions(post, sampler.dags, variable))[1]
         shares = np.bincount(result, effect.weights) / effect.weights.sum()

@@ -76,7 +76,9 @@ class Directions:
     def __init__(self, sampler: EffectSampler) -> None:
         self.sampler, self._edge = sampler, sampler.post.feature("edge").probability
         everywhere = np.ones(len(sampler.dags.weights), bool)
-        self._classes = self._classes_of(sampler.dags.spread(everywhere, CLASSES, sampler.rng))
+        self._classes = self._classes_of(
+            sampler.dags.systematic_sample(everywhere, CLASSES, sampler.rng)
+        )
         self._loose_starts = cache(self._count_loose_starts)
 
     def unsettled(self, question: Question, effect: Distribution) -> list[Edge]:
@@ -110,7 +112,7 @@ class Directions:
         linked &= sampler.admissible(question.sources)
         if not dags.weights @ linked:
             return None
-        places = dags.spread(linked, CLASSES, sampler.rng)
+        places = dags.systematic_sample(linked, CLASSES, sampler.rng)
         members = [own.member_with(*edge) for own in self._classes_of(places)]
         if not any(members):
             return None

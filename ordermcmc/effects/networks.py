@@ -51,7 +51,7 @@ class DrawnDags:
         bits = [own[..., source >> 6] >> np.uint64(source & 63) for source in sources]
         return np.asarray(np.bitwise_or.reduce(bits) & np.uint64(1), bool)
 
-    def spread(self, among: Bools, count: int, rng: np.random.Generator) -> Ints:
+    def systematic_sample(self, among: Bools, count: int, rng: np.random.Generator) -> Ints:
         """A systematic sample of those draws by their weights, in the chains' order."""
         return systematic(self.weights * among, count, 1 - rng.random())
 

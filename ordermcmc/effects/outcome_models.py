@@ -67,9 +67,9 @@ def logistic(features: Floats, events: Floats, weights: Floats, variances: Float
     return Fit(mode, inverse, prior, x * ((events - chances) / _unexplained(leverage)))
 
 
-def prior_of_logs(variances: Floats, spread: float) -> Floats:
+def prior_of_logs(variances: Floats, of_response: float) -> Floats:
     """A log odds moves about as much as its response does, over that response's variance."""
-    return np.maximum(spread / variances, LARGEST_SLOPE**-2)
+    return np.maximum(of_response / variances, LARGEST_SLOPE**-2)
 
 
 def newton(derivatives: Derivatives, mode: Floats, prior: Floats) -> tuple[Floats, Floats]:

@@ -55,7 +55,7 @@ def effect_over_time(
     question = question_of(post.dataset, source, target, contrast, level)
     check_scale(scale, question)
     among, steps = sampler.admissible(question.sources), whole("steps", steps, least=0)
-    chosen = sampler.dags.spread(among, sampler.draws or 2 * FEWEST_DAGS, sampler.rng)
+    chosen = sampler.dags.systematic_sample(among, sampler.draws or 2 * FEWEST_DAGS, sampler.rng)
     batches = np.arange(sampler.draws or DRAWS) % len(chosen)
     drawn = Arms.stacked(
         _Unrolled(sampler, question, sampler.dags.dags[place], place).run(steps, sustained)

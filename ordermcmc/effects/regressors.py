@@ -41,7 +41,7 @@ class Adjustment(NamedTuple):
 
 
 class TableTerms:
-    """Each column's orthonormal series in one complete table, made when it is first needed.
+    """Each column's orthonormal basis in one complete table, made when it is first needed.
 
     The columns `as_read` hold the follow-up of survival times, which a completed table lacks.
     """
@@ -49,7 +49,7 @@ class TableTerms:
     def __init__(self, design: Design, as_read: Sequence[Column]) -> None:
         self.design, self.weights, self.as_read = design, design.dataset.row_weights(), as_read
         self.values: Sequence[NDArray[Any]] = design.values
-        self.margin, self.series = cache(self._margin), cache(self._series)
+        self.margin, self.basis = cache(self._margin), cache(self._basis)
 
     def at(self, values: Sequence[NDArray[Any]]) -> "TableTerms":
         """The same terms of other values, in as many rows."""
@@ -64,11 +64,11 @@ class TableTerms:
         return replace(completed, competing=read.competing, spells=read.spells).follow_up(weights)
 
     def main(self, variable: int) -> Floats:
-        return self.series(variable)[: self.margin(variable).main]
+        return self.basis(variable)[: self.margin(variable).main]
 
     def curves(self, variable: int) -> list[Floats]:
         """Its bend and its finer wiggles, apart, so that a strong bend lets no wiggles in."""
-        return np.split(self.series(variable)[self.margin(variable).main :], [BEND])
+        return np.split(self.basis(variable)[self.margin(variable).main :], [BEND])
 
     @cached_property
     def widths(self) -> Ints:
@@ -87,14 +87,14 @@ class TableTerms:
     def _margin(self, variable: int) -> Margin:
         return margin_of(self.design.columns[variable], self.weights)
 
-    def _series(self, variable: int) -> Floats:
+    def _basis(self, variable: int) -> Floats:
         censored = self.design.columns[variable].censored
         return self.margin(variable).at(self.values[variable], censored)
 
 
 @dataclass(frozen=True, eq=False)
 class Regressors:
-    """By [term, row]: the source's series, its products with the `modifiers`, and the `others`.
+    """By [term, row]: the source's basis, its products with the `modifiers`, and the `others`.
 
     Of all those, the terms `kept` have independent normal priors with these `variances`.
     """
@@ -196,8 +196,11 @@ def _relevance(
     for place in np.flatnonzero(~is_main & (taken > 0.5)):
         own = slice(starts[place], starts[place] + sizes[place])
         # Savage and Dickey's ratio: the prior's density at 0 over the posterior's.
-        spread = posterior[own, own]
-        twice = slopes[own] @ np.linalg.solve(spread, slopes[own]) + np.linalg.slogdet(spread)[1]
+        covariance = posterior[own, own]
+        twice = (
+            slopes[own] @ np.linalg.solve(covariance, slopes[own])
+            + np.linalg.slogdet(covariance)[1]
+        )
         is_kept[place] = twice - np.log(prior[own]).sum() > 2 * LEAST_LOG_FACTOR
     levels = levels * is_kept
     levels[1:3] = np.maximum(levels[1:3], LEAST_CURVE * noise / rows * np.array([1, 1 / 3]))

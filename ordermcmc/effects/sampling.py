@@ -110,7 +110,7 @@ class EffectSampler:
         self.weak = self.networks.weak_parents if has_weak else None
         self.further_edges: list[tuple[int, int]] = []
         self._errors: dict[bytes, float] = {}
-        self.spread_of = cache(self._spread_of)
+        self.sd_of = cache(self._sd_of)
 
     @cached_property
     def precedence(self) -> Precedence:
@@ -133,7 +133,7 @@ class EffectSampler:
         within = self.precedence.allows if self.is_open(question) else self.dags.has_path
         return within(question.sources, question.outcome.variable)
 
-    def _spread_of(self, outcome: Outcome) -> float:
+    def _sd_of(self, outcome: Outcome) -> float:
         """The outcome's standard deviation in the table."""
         dataset = self.networks.scorers[0].design.dataset
         column, weights = dataset.columns[outcome.variable], dataset.row_weights()
@@ -164,7 +164,7 @@ class EffectSampler:
 
     def from_posterior(self, questions: Sequence[Question], among: Bools, effort: Effort) -> Drawn:
         """Its `places` are among the run's draws."""
-        chosen = self.dags.spread(among, self.draws or effort.most, self.rng)
+        chosen = self.dags.systematic_sample(among, self.draws or effort.most, self.rng)
         tables, dags = self.networks.table_of[chosen], self.dags.dags[chosen]
         positions = self.precedence.positions[chosen] if self.is_open(questions[0]) else None
         slots, batches, arms = self.from_dags(questions, dags, tables, effort, positions)
@@ -213,7 +213,7 @@ class EffectSampler:
         [source], target = questions[0].sources, questions[0].outcome.variable
         alike: dict[AdjustmentPlan | None, list[int]] = {}
         work, used = 0.0, 0
-        for place in _spread_out(len(dags)).tolist():
+        for place in _golden_order(len(dags)).tolist():
             if work > effort.work and used >= effort.fewest_dags // 4 and not self.draws:
                 break
             plan = self.adjuster.plan(source, target, dags[place], positions[place], tables[place])
@@ -238,12 +238,12 @@ class EffectSampler:
 
     def expected_work(self, questions: Sequence[Question], effort: Effort) -> float:
         """It passes twice the effort's own where the fewest DAGs, draws and rows need more."""
-        chosen = self.dags.spread(self.dags.weights > 0, effort.most, self.rng)
+        chosen = self.dags.systematic_sample(self.dags.weights > 0, effort.most, self.rng)
         dags, tables = self.dags.dags[chosen], self.networks.table_of[chosen]
         positions, work = self.precedence.positions[chosen], 0.0
         for own in filter(self.adjusts, questions):
             ends, few = (own.sources[0], own.outcome.variable), effort.fewest_dags // 4
-            places = self.dags.spread(self.may_act(own), few, self.rng)
+            places = self.dags.systematic_sample(self.may_act(own), few, self.rng)
             work += sum(
                 self.adjuster.work(own, plan)
                 for plan in {
@@ -323,6 +323,6 @@ class EffectSampler:
         return 0.15 + 0.2 * len(steps), 1e-4 + terms * (5e-5 if is_table else 2e-4)
 
 
-def _spread_out(count: int) -> Ints:
+def _golden_order(count: int) -> Ints:
     """Places in an order whose every beginning is spread evenly over them all."""
     return np.argsort((np.arange(count) + 0.5) * (np.sqrt(5) - 1) / 2 % 1)

@@ -37,12 +37,12 @@ class Standardised(NamedTuple):
     def draws(self, count: int, outcome: Outcome, rng: np.random.Generator) -> Floats:
         """By [draw, arm]. The arms' difference is stratified, which spares Monte Carlo error."""
         (first, shared), (_, second) = self.covariance
-        spread = np.sqrt(max(first + second - 2 * shared, 0))
-        slope = (shared - first) / spread if spread > 0 else 0.0
+        sd = np.sqrt(max(first + second - 2 * shared, 0))
+        slope = (shared - first) / sd if sd > 0 else 0.0
         shares = (rng.permutation(count) + rng.uniform(1e-6, 1, count)) / count
         along = stdtrit(self.freedom, shares)
         start = slope * along + np.sqrt(max(first - slope**2, 0)) * rng.standard_normal(count)
-        errors = np.column_stack([start, start + spread * along])
+        errors = np.column_stack([start, start + sd * along])
         if outcome.measure == "hazard":
             return np.exp(self.means + errors)
         if outcome.level is None or outcome.measure == "restricted_mean":

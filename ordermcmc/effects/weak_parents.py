@@ -50,8 +50,8 @@ class WeakParents:
             is_constant = inside < 1e-9
             gram = between if is_constant else gram - (1 - kept) * between
             rows = self._clusters if is_constant else rows - (1 - kept) * self._clusters
-        spread = np.sqrt(gram.diagonal() + 1e-12)
-        return gram / spread / spread[:, None] + _RIDGE * np.eye(len(spread)), rows
+        sd = np.sqrt(gram.diagonal() + 1e-12)
+        return gram / sd / sd[:, None] + _RIDGE * np.eye(len(sd)), rows
 
     def added(self, child: int, parents: tuple[int, ...], eligible: Bools) -> tuple[int, ...]:
         """The parents with the weak ones, which are among the `eligible` variables."""

@@ -23,10 +23,10 @@ from ordermcmc.families.sets import Sets, join
 from ordermcmc.families.table import FamilyTable
 
 BUDGET = Budget()
-PILOT_BUDGET = Budget(
+SCREENING_BUDGET = Budget(
     larger=5e5, asked_for=5e6, widening=1e5, probing=1e4, kept_by_candidates=1e5, rounds=3
 )
-COARSE_BUDGET = replace(PILOT_BUDGET, larger=1e5, kept=3e5)
+COARSE_BUDGET = replace(SCREENING_BUDGET, larger=1e5, kept=3e5)
 """Few of a coarse table's sets are dominated, so each costs a chain much more."""
 
 LATTICE_WIDTHS = range(14, 33)
@@ -55,22 +55,22 @@ def build_table(
     `prune` overrides the model's option. It changes neither the bound nor the candidates. With
     `keep_subsets`, every allowed subset of a kept set is kept too. Given less than the whole
     time limit as its `time_share`, it makes do with the sets scored by then. If the method
-    `takes_plus_one`, a dense table of middling width is only a pilot for its `plus_one`.
+    `takes_plus_one`, a dense table of middling width only screens the candidates of its `plus_one`.
     Under robust directions, the table may come with a `coarse` one, and then suits its orders.
     """
     nodes, has_past = model.design.nodes, bool(model.dataset.lags)
     model = unrolled(model) if has_past else model
     prune = model.options.prune if prune is None else prune
     has_lattice = not has_past and _has_lattice(model)
-    is_pilot = takes_plus_one and has_lattice
+    only_screens = takes_plus_one and has_lattice
     if has_lattice:  # A method that needs lists gets about as many sets.
         budget = replace(budget, larger=max(budget.larger, LISTED_OF_A_SIZE * model.scorer.cost))
     searched = partial(_searched, workers, progress, keep_subsets, time_share)
 
     # Every method must see the same first table, or their orders would rest on different rows.
-    is_rough = is_pilot or (has_lattice and model.may_coarsen)
-    table = searched(model, prune, PILOT_BUDGET if is_rough else budget)
-    lacks_sets = is_rough and (not is_pilot or _most_outside(table) > WEIGHTY)
+    is_rough = only_screens or (has_lattice and model.may_coarsen)
+    table = searched(model, prune, SCREENING_BUDGET if is_rough else budget)
+    lacks_sets = is_rough and (not only_screens or _most_outside(table) > WEIGHTY)
     if model.may_coarsen and not table.is_cut_short:
         coarse_search = partial(searched, prune=prune - table.pruned_mass, budget=COARSE_BUDGET)
         table = replace(table, coarse=coarse_table(model, table, coarse_search, workers))
@@ -80,7 +80,7 @@ def build_table(
         budget = replace(budget, most_parents=MOST_IN_ANY_ORDER)
         lacks_sets = lacks_sets or not suits_its_orders(model, table, budget, workers)
     if lacks_sets and not table.is_cut_short:
-        if is_pilot:
+        if only_screens:
             table = _with_plus_one(model, table)
         else:
             table = searched(model, prune, budget, table.coarse)
@@ -147,10 +147,10 @@ def _has_lattice(model: Model) -> bool:
     return is_plain and model.design.nodes in LATTICE_WIDTHS and model.scorer.has_subsets
 
 
-def _with_plus_one(model: Model, pilot: FamilyTable) -> FamilyTable:
+def _with_plus_one(model: Model, screened: FamilyTable) -> FamilyTable:
     is_auto = model.options.max_parents == "auto"
-    bound = model.design.nodes - 1 if is_auto else pilot.max_parents
-    space = scored_by(model, pilot, bound)
+    bound = model.design.nodes - 1 if is_auto else screened.max_parents
+    space = scored_by(model, screened, bound)
     size = space.candidates.size
     account = {
         "bound_decided_by": "columns" if is_auto else "user",
@@ -159,7 +159,7 @@ def _with_plus_one(model: Model, pilot: FamilyTable) -> FamilyTable:
     }
     bound = min(bound, size + 1)
     return replace(
-        pilot, max_parents=bound, pruned_mass=0.0, account=account, warnings=(), plus_one=space
+        screened, max_parents=bound, pruned_mass=0.0, account=account, warnings=(), plus_one=space
     )
 
 

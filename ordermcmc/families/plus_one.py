@@ -8,7 +8,7 @@ from ordermcmc.core.arrays import Floats, Ints, pack_parents, subset_sums
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.families.lattice_space import Candidates, PlusOne
 from ordermcmc.families.model import Model
-from ordermcmc.families.pilot import table_shares
+from ordermcmc.families.plausible import table_shares
 from ordermcmc.families.sets import by_member
 from ordermcmc.families.table import FamilyTable
 
@@ -28,7 +28,7 @@ def listed_in(
     all_shares = table_shares(table, SERIAL) if size < n - 1 else np.zeros(0)
     for child in range(n if size < n - 1 else 0):
         sets, shares = table.sets_of(child), all_shares[table.rows_of(child)]
-        # A set that beats its subsets matters in some order, though the pilot may not have seen it.
+        # A set that beats its subsets matters in some order, if not in a plausible one.
         anywhere = np.exp(np.minimum(sets.log_ratio, 0))
         use = shares + 0.1 * anywhere / anywhere.sum()
         uses = by_member(sets.parents, use, n) + (0 if hints is None else hints[child])
@@ -39,17 +39,17 @@ def listed_in(
     return PlusOne(candidates, partial(_listed, table, size, candidates.bits), lost)
 
 
-def scored_by(model: Model, pilot: FamilyTable, bound: int) -> PlusOne:
+def scored_by(model: Model, screened: FamilyTable, bound: int) -> PlusOne:
     """The sets within the bound, straight from the scorer. The table only ranks the parents."""
-    n = pilot.variables
+    n = screened.variables
     gains = np.zeros((n, n))
-    for child in range(n):  # A pilot misses large sets, but a parent shows beside all the others.
+    for child in range(n):  # Screening misses large sets, but a parent shows beside all the others.
         others = np.delete(np.arange(n), child)
         sets = pack_parents([others, *(others[others != own] for own in others)])
         whole, *without = model.scorer.score(np.full(n, child), sets)
         gains[child, others] = whole - np.array(without)
     hints = np.minimum((gains - gains.min(axis=1, keepdims=True)) / CLEAR_GAIN, 1)
-    candidates = listed_in(pilot, hints=hints + 2 * model.required.T - 3 * model.forbidden.T)[0]
+    candidates = listed_in(screened, hints=hints + 2 * model.required.T - 3 * model.forbidden.T)[0]
     promise = gains.clip(0) + model.edge_prior.T.clip(0)
     promise[model.required.T], promise[model.forbidden.T] = np.inf, -np.inf
     return PlusOne(candidates, partial(_scored, model, *candidates, promise, bound))

@@ -16,7 +16,7 @@ from ordermcmc.core.arrays import NO_PARENT, Bools, Floats, Parents, pack_parent
 from ordermcmc.core.workers import Workers
 from ordermcmc.families.faintness import strengths
 from ordermcmc.families.model import Model
-from ordermcmc.families.pilot import heaviest_dag
+from ordermcmc.families.plausible import heaviest_dag
 from ordermcmc.families.sets import Sets, join, keys_of, tidy, with_members
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.models.tempered import TemperedScorer
@@ -54,7 +54,7 @@ def coarse_table(
     dag, rows = heaviest_dag(literal, workers), float(model.dataset.row_weights().sum())
     degree = _degree(model, dag)
     variances, probabilities, effect = strengths(model, dag, DENSE_TAU * (degree > EVEN_DEGREE))
-    variances = variances + model.scorer.misfit_variance(dag)
+    variances = variances + model.scorer.approximation_variance(dag)
     # A geometric mean, so that a few pairs leave neither a large τ nor a zero one in charge.
     power = math.exp(-probabilities @ np.log1p(CAUTION * variances * rows))
     if not degree or (power > NEARLY_ALL_ROWS and degree < SPARSE_DEGREE):

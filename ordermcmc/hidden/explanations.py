@@ -77,7 +77,7 @@ def hidden_causes(model: Model, scored: Model, with_bootstrap: bool = True) -> H
         "agreeing": found.agreeing,
         "explanations": len(groups),
         "number": (np.bincount([own.causes for own in models]) / len(models)).tolist(),
-        "reliability": (sum(1 - np.diag(own.spread) for own in labelled) / counts).tolist(),
+        "reliability": (sum(1 - np.diag(own.row_covariance) for own in labelled) / counts).tolist(),
         "has_sizes": labelled[0].loadings.any(axis=0).tolist(),
     }
     expected = sum(own.weights for own in labelled) / counts[:, None] @ scores.values

@@ -183,7 +183,7 @@ def _clearness(found: Found, model: Model, faint_gain: float) -> float:
     unexplained = len(dataset.columns) * (1 - best.explained.clip(0, 1).mean())
     margin = found.gain - CLEAR_GAIN - faint_gain * best.evidence.rows - unexplained
     by_gain = np.interp(margin, DOUBTFUL_MARGINS, (0, 1))
-    by_reliability = np.interp(1 - np.diag(best.spread).min(), RELIABLE, (0, 1))
+    by_reliability = np.interp(1 - np.diag(best.row_covariance).min(), RELIABLE, (0, 1))
     # A cohort's measures, diagnoses and outcomes share a "severity" that would hide their links.
     has_survival = any(column.is_survival for column in dataset.columns)
     is_cohort = birth_traits(dataset.columns) or has_survival

@@ -118,7 +118,7 @@ class Linear:
         return np.linalg.inv(self.between) + (self.loadings.T / self.noise) @ self.loadings
 
     @cached_property
-    def spread(self) -> Floats:
+    def row_covariance(self) -> Floats:
         """The causes' covariance, given a row."""
         return np.asarray(np.linalg.inv(self.precision), float)
 
@@ -130,11 +130,11 @@ class Linear:
     @cached_property
     def weights(self) -> Floats:
         """By [cause, column]: they give the causes' expected values in a row."""
-        return self.spread @ self._sums[0]
+        return self.row_covariance @ self._sums[0]
 
     @cached_property
     def expected(self) -> Floats:
-        return expected_covariance(self.evidence.correlation, self.weights, self.spread)
+        return expected_covariance(self.evidence.correlation, self.weights, self.row_covariance)
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -158,14 +158,16 @@ class Linear:
         score += self._link_prior[0] + _log_set_prior(children, columns).sum()
         score += gammaln(self.causes + 1)
         score += FURTHER_CAUSE * max(self.causes - 1, 0)
-        known = 1 - np.diag(self.spread).clip(0, 1)
-        gains = evidence.rows * np.outer(known, known) * np.triu(self.between, 1) ** 2 / 2
+        reliability = 1 - np.diag(self.row_covariance).clip(0, 1)
+        gains = (
+            evidence.rows * np.outer(reliability, reliability) * np.triu(self.between, 1) ** 2 / 2
+        )
         return float(score - np.minimum(gains, evidence.parameter_cost / 2).sum())
 
     @cached_property
     def own_noise(self) -> Floats:
         """Each column's ψ / (ψ + λ'Vλ), with V given the others. Near 0, it is itself a cause."""
-        return 1 - (self.loadings @ self.spread * self.loadings).sum(axis=1) / self.noise
+        return 1 - (self.loadings @ self.row_covariance * self.loadings).sum(axis=1) / self.noise
 
     @cached_property
     def explained(self) -> Floats:
@@ -245,12 +247,12 @@ class Linear:
         return best or now
 
 
-def expected_covariance(correlation: Floats, weights: Floats, spread: Floats) -> Floats:
+def expected_covariance(correlation: Floats, weights: Floats, row_covariance: Floats) -> Floats:
     """Of the columns and the causes, which are N(weights · row, spread)."""
     columns, shared = len(correlation), weights @ correlation
-    cov = np.empty((columns + len(spread),) * 2)
+    cov = np.empty((columns + len(row_covariance),) * 2)
     cov[:columns, :columns], cov[columns:, :columns] = correlation, shared
-    cov[:columns, columns:], cov[columns:, columns:] = shared.T, shared @ weights.T + spread
+    cov[:columns, columns:], cov[columns:, columns:] = shared.T, shared @ weights.T + row_covariance
     return cov
 
 

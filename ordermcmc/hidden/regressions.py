@@ -179,16 +179,16 @@ def refit(
     The causes' rows of `cov` are overwritten, and `room` holds two matrices of their shape.
     """
     slopes, noise = families.slopes, families.noise
-    columns, causes, spread, weights = len(slopes), len(precision), room[0], room[1]
+    columns, causes, row_covariance, weights = len(slopes), len(precision), room[0], room[1]
     for child in range(columns):
         _count(cov, child, families, -1.0, sums, precision, work.shared)
-        _invert(precision, spread)
+        _invert(precision, row_covariance)
         for a in range(causes):
             for v in range(columns):
                 weight, shared = 0.0, 0.0
                 for b in range(causes):
-                    weight += spread[a, b] * sums[0, b, v]
-                    shared += spread[a, b] * sums[1, b, v]
+                    weight += row_covariance[a, b] * sums[0, b, v]
+                    shared += row_covariance[a, b] * sums[1, b, v]
                 weights[a, v], cov[columns + a, v], cov[v, columns + a] = weight, shared, shared
             for b in range(a + 1):
                 shared = 0.0
@@ -201,14 +201,18 @@ def refit(
             doubt = 0.0
             for a in range(causes):
                 for b in range(causes):
-                    doubt += slopes[child, columns + a] * spread[a, b] * slopes[child, columns + b]
+                    doubt += (
+                        slopes[child, columns + a]
+                        * row_covariance[a, b]
+                        * slopes[child, columns + b]
+                    )
             total = work.left[child] - ridge * doubt
             noise[child] = max(total - doubt, LEAST_NOISE * total, TINY)
             if doubt <= (1 - LEAST_NOISE) * total:
                 break
             for a in range(causes):
                 for b in range(causes):
-                    cov[columns + a, columns + b] += (0.01 + ridge) * spread[a, b]
+                    cov[columns + a, columns + b] += (0.01 + ridge) * row_covariance[a, b]
             ridge += 0.01 + ridge
         _count(cov, child, families, 1.0, sums, precision, work.shared)
 

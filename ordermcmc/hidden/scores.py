@@ -73,22 +73,22 @@ def linear_scores(table: Dataset) -> Scores:
         if len(terms):  # The contrast of its labels that goes best with the other columns.
             leads[number] = np.linalg.eigh(ties @ ties.T)[1][:, -1] @ terms
     within = clusters.within(leads)
-    spreads = (within**2 @ shares).clip(1e-12)
+    variances = (within**2 @ shares).clip(1e-12)
     for number, column in enumerate(table.columns):
         terms, lead = basis(_terms(column, shares, COSINES)), within[number]
-        terms = basis(terms - np.outer(terms * shares @ lead / spreads[number], lead))
-        explained = ((terms * shares @ within.T) ** 2).sum(axis=0) / spreads
+        terms = basis(terms - np.outer(terms * shares @ lead / variances[number], lead))
+        explained = ((terms * shares @ within.T) ** 2).sum(axis=0) / variances
         least = chdtri(max(len(terms), 1), CHANCE / count) / max(rows, 1)
         further += [terms] * bool(np.count_nonzero(explained > least) >= FEWEST_BENT)
     given = [_terms(column, shares, 2, most_labels=table.rows) for column in table.covariates]
     adjusted, removed = (basis(np.vstack([*own, *given])) for own in (further[:1], further))
     plain, bent = (within * shares @ own.T @ own for own in (adjusted, removed))
-    spreads = (within - bent) ** 2 @ shares
-    by_chance = spreads * (len(removed) - len(adjusted)) / max(rows - len(removed), 1)
+    variances = (within - bent) ** 2 @ shares
+    by_chance = variances * (len(removed) - len(adjusted)) / max(rows - len(removed), 1)
     # Where curves outweigh a column's noise, what is left of them would too.
     is_linear = (bent - plain) ** 2 @ shares - by_chance < _noises(within - bent, shares)
-    varies = spreads > 1e-6
-    values = (leads - (leads @ shares)[:, None] - bent) * (varies / spreads.clip(1e-6) ** 0.5)[
+    varies = variances > 1e-6
+    values = (leads - (leads @ shares)[:, None] - bent) * (varies / variances.clip(1e-6) ** 0.5)[
         :, None
     ]
     is_regular = varies & is_linear & ~_is_lopsided(table, shares)

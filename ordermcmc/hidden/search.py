@@ -58,7 +58,7 @@ class CauseSearch:
 
     def merit(self, model: Linear) -> float:
         """Nil if a cause is one of the columns, or if the columns say too little of it."""
-        is_faint = np.diag(model.spread).max(initial=0) > 1 - LEAST_RELIABILITY
+        is_faint = np.diag(model.row_covariance).max(initial=0) > 1 - LEAST_RELIABILITY
         if is_faint or model.own_noise.min() < LEAST_OWN_NOISE:
             return -np.inf
         return model.score - SURPLUS_COST * model.surplus_links * bool(self.most)

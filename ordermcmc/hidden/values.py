@@ -28,7 +28,7 @@ def completed_values(model: Linear, scores: Scores, keys: Bits) -> Floats:
     basis = orthonormal(spanned, shares)[-(np.count_nonzero(shares) * 2 // 3) :]
     noise -= noise * shares @ basis.T @ basis
     noise = np.linalg.solve(np.linalg.cholesky(noise * shares @ noise.T), noise)
-    return model.weights @ scores.values + np.linalg.cholesky(model.spread) @ noise
+    return model.weights @ scores.values + np.linalg.cholesky(model.row_covariance) @ noise
 
 
 def imputed_values(model: Linear, scores: Scores, keys: Bits) -> Floats:
@@ -39,4 +39,4 @@ def imputed_values(model: Linear, scores: Scores, keys: Bits) -> Floats:
     for _ in range(SWEEPS):
         model = model.refitted()
     noise = ndtri(uniforms(keys, model.causes))
-    return model.weights @ scores.values + np.linalg.cholesky(model.spread) @ noise
+    return model.weights @ scores.values + np.linalg.cholesky(model.row_covariance) @ noise

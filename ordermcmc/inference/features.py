@@ -53,7 +53,7 @@ def beyond_links(name: str, draws: Draws, known: Callable[[str], Feature]) -> Fe
     else:
         variance = ((1 - q) * link.mcse) ** 2
     mcse = np.sqrt(np.maximum(variance, 0) + (no_link * q_error) ** 2)
-    return Feature(pairs.spread(np.minimum(direct + no_link * q, 1)), pairs.spread(mcse))
+    return Feature(pairs.as_matrix(np.minimum(direct + no_link * q, 1)), pairs.as_matrix(mcse))
 
 
 def _in_class(
@@ -70,7 +70,7 @@ def _in_class(
     probability, mcse = share(draws, counts)
     least = pairs.take(known("class_edge").probability) if name == "class_path" else 0
     probability = np.clip(probability, least, pairs.take(known(plain).probability))
-    return Feature(pairs.spread(probability), pairs.spread(mcse))
+    return Feature(pairs.as_matrix(probability), pairs.as_matrix(mcse))
 
 
 def _batches(draws: Draws, dags: Parents) -> Iterator[tuple[Parents, Floats]]:

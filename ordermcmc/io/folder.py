@@ -10,8 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from ordermcmc.checks.centrality import size_table
-from ordermcmc.checks.hidden import hidden_table
 from ordermcmc.core.deadline import seconds_left, unlimited
 from ordermcmc.core.drafts import STAGING, staging_in
 from ordermcmc.core.errors import InputError, cannot_write
@@ -26,6 +24,8 @@ from ordermcmc.io.ownership import (
 )
 from ordermcmc.io.sheets import write_csv
 from ordermcmc.io.tree import Kind
+from ordermcmc.queries.hidden import hidden_table
+from ordermcmc.queries.sizes.centrality import size_table
 from ordermcmc.queries.tables import feature_parts, lagged_table, link_parts
 from ordermcmc.result import Result
 from ordermcmc.views.effect_table import find_effects

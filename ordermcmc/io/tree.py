@@ -118,7 +118,7 @@ def from_tree(tree: Tree, kind: type[Kind]) -> Kind:
     no_rows = {"codes": np.empty((len(record["dataset"]["columns"]), 0))}  # As from a .jkl file.
     dataset = dataset_from_arrays(record["dataset"], no_rows | tree.arrays("table"))
     account = Account(**record["account"] | {"warnings": tuple(record["account"]["warnings"])})
-    if tree.attrs["format_version"] == 1 and account.score == "mixed":
+    if account.version == "0.1.0" and account.score == "mixed":
         account = replace(account, score_has_changed=True)
     drawn, errors = tree.arrays("draws"), tree.arrays("mcse")
     traces = tree.groups.get("posterior", {}).values()

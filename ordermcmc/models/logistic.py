@@ -199,8 +199,8 @@ class _Problem:
 
     def diagonal(self, probabilities: Floats) -> Floats:
         """The Hessian's, with any covariance of the levels left out."""
-        spread = (self.features**2).T @ (self.totals * probabilities * (1 - probabilities))
-        return np.append(spread[0], spread[1:] @ (self.contrasts**2).T) + self.precision
+        variances = (self.features**2).T @ (self.totals * probabilities * (1 - probabilities))
+        return np.append(variances[0], variances[1:] @ (self.contrasts**2).T) + self.precision
 
     def offsets(self, free: Floats, clusters: Clusters) -> tuple[Floats, float]:
         """Random intercepts along the contrasts, at their mode, with MacKay's variance.
@@ -216,8 +216,8 @@ class _Problem:
             shifts = (own.T @ contrasts)[clusters.codes]
             stretch += self._stretching(logits, stretch, shifts)
             chances = np.exp(_log_softmax(stretch * logits + shifts)).T
-            spread = contrasts**2 @ chances - (contrasts @ chances) ** 2
-            information = clusters.sums(spread) / rank
+            variances = contrasts**2 @ chances - (contrasts @ chances) ** 2
+            information = clusters.sums(variances) / rank
             gradient = clusters.sums(contrasts @ (seen.T - chances)) - own / variance
             own += (gradient / (information + 1 / variance)).clip(-1, 1)
             used = rank * (information / (information + 1 / variance)).sum()

@@ -93,10 +93,10 @@ def _size(averages: Averages, fit: Fitted, parent: int, held: Cells) -> float:
     comparisons = averages.contrasts(parent) if is_nominal else [averages.step(parent)]
     sizes = [
         averages.slope(partial(mean, points), own).item()
-        * _spread(averages, averages.feature(own))
-        / spread
+        * _sd(averages, averages.feature(own))
+        / sd
         for own in comparisons
-        for points, spread in _responses(averages)
+        for points, sd in _responses(averages)
     ]
     return sizes[0] if len(sizes) == 1 else float(np.linalg.norm(sizes))
 
@@ -105,10 +105,10 @@ def _responses(averages: Averages) -> list[tuple[Floats | None, float]]:
     """The child's numbers, or an indicator of each label but the first; and the spread of each."""
     child = averages.child
     if (column := averages.columns[child]).kind != "categorical":
-        return [(None, averages.spread(child) if column.censored is None else 1.0)]
+        return [(None, averages.sd(child) if column.censored is None else 1.0)]
     indicators = np.eye(len(column.levels))[1:]
-    return [(own, _spread(averages, own[averages.values[child]]) or 1.0) for own in indicators]
+    return [(own, _sd(averages, own[averages.values[child]]) or 1.0) for own in indicators]
 
 
-def _spread(averages: Averages, values: Floats) -> float:
+def _sd(averages: Averages, values: Floats) -> float:
     return float(np.hypot.reduce((values - averages.shares @ values) * np.sqrt(averages.shares)))

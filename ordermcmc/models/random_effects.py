@@ -18,7 +18,7 @@ MEANS_A_COVARIATE = 4
 ENOUGH_REPEATS = 0.25
 """With this share of the rows beyond each subject's first, slopes rest on those rows alone."""
 
-CLEAR_SPREAD, MOST_SLOPES = 3.0, 4
+CLEAR_SLOPES, MOST_SLOPES = 3.0, 4
 """A slope varies by subject if its score statistic passes this."""
 
 LEAST_VARIANCE = 1e-10
@@ -149,7 +149,7 @@ class Henderson:
         squares = sums((by_row := z * scores) ** 2)
         excess = (sums(by_row) ** 2 - squares).sum(axis=1)
         clarity = excess / np.sqrt(2 * (squares**2).sum(axis=1) + 1e-6)
-        chosen = np.argsort(-clarity)[: min(MOST_SLOPES, (clarity > CLEAR_SPREAD).sum())]
+        chosen = np.argsort(-clarity)[: min(MOST_SLOPES, (clarity > CLEAR_SLOPES).sum())]
         variances = excess[chosen] / (sums(z[chosen] ** 2 * information) ** 2).sum(axis=1)
         self.places = np.append(self.places, self.firsts[chosen])
         self.variances = np.append(self.variances, variances)

@@ -250,7 +250,7 @@ register(
         "a flexible score for mixed data",
         "A variable follows a sum of smooth curves of its parents, with products of pairs and "
         "changes of spread where the data show them. No hidden variable acts on two others.",
-        "empirical Bayes regressions on series of each parent, made equal for equivalent DAGs",
+        "empirical Bayes regressions on smooth bases, made equal for equivalent DAGs",
         bind=FlexibleScorer,
         settings=("directions",),
         is_approximate=True,

@@ -98,7 +98,7 @@ class Scorer(ABC):
             "Leave it out."
         )
 
-    def misfit_variance(self, dag: Parents) -> float:
+    def approximation_variance(self, dag: Parents) -> float:
         """What the score's own approximations, along the DAG's edges, add to the faintness τ²."""
         return 0.0
 

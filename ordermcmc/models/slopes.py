@@ -65,7 +65,7 @@ class Averages:
         points = level_values(self.columns[variable])
         return cells if points is None else points[cells]
 
-    def spread(self, variable: int) -> float:
+    def sd(self, variable: int) -> float:
         """The standard deviation of an ordered column's numbers."""
         column = self.columns[variable].with_values(self.values[variable])
         return Number.standardised(variable, column, self.shares).scale
@@ -87,15 +87,15 @@ class Averages:
                 low = np.interp(target, own[ranked], cells[ranked])
             else:
                 low = cells[ranked][((own[ranked][1:] + own[ranked][:-1]) / 2).searchsorted(target)]
-            distances = (self.numbers(parent) - self.numbers(parent, low)) / self.spread(parent)
+            distances = (self.numbers(parent) - self.numbers(parent, low)) / self.sd(parent)
             if (squares := self.shares @ distances**2) > LEAST_OWN_SHARE:
                 break
-        weights = self.shares * distances / (squares or 1.0) / self.spread(parent)
+        weights = self.shares * distances / (squares or 1.0) / self.sd(parent)
         return SlopeComparison(parent, None, low, cells, weights)
 
     def _standardised(self, variable: int) -> Floats:
         numbers = self.numbers(variable)
-        return (numbers - self.shares @ numbers) / self.spread(variable)
+        return (numbers - self.shares @ numbers) / self.sd(variable)
 
     def _regressors(self, variable: int) -> Floats:
         if (column := self.columns[variable]).kind != "categorical":

@@ -10,7 +10,6 @@ from scipy.special import gammainccinv, stdtrit
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.design import Design
-from ordermcmc.models.flexible.fits.fitting import Series
 from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.gaussian.terms import Indicators, features_of
 from ordermcmc.models.interface import Conditional
@@ -29,7 +28,7 @@ def comparisons_of(averages: Averages, fit: Conditional) -> list[SlopeComparison
     for term in cast("Fitted", fit).terms:
         if term.variable < len(averages.columns):
             column = averages.columns[term.variable]
-            is_curved = isinstance(term, Series) and len(term.margin.terms) > 1
+            is_curved = isinstance(term, ParentBasis) and len(term.margin.terms) > 1
             is_code = column.kind == "categorical" or isinstance(term, Indicators)
             if is_code or (is_curved and column.levels):
                 found += averages.contrasts(term.variable)

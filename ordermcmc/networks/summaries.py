@@ -100,8 +100,8 @@ def _one_dirichlet(parameters: Floats, weights: Floats) -> Floats:
     totals = parameters.sum(axis=2, keepdims=True)
     mean = np.tensordot(weights, parameters / totals, 1)
     square = np.tensordot(weights, parameters * (parameters + 1) / totals / (totals + 1), 1)
-    spread, variance = ((part - mean**2).sum(axis=1, keepdims=True) for part in (mean, square))
-    return mean * (spread / variance - 1)
+    binomial, variance = ((part - mean**2).sum(axis=1, keepdims=True) for part in (mean, square))
+    return mean * (binomial / variance - 1)
 
 
 def _regression(

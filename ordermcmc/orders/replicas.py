@@ -49,9 +49,9 @@ def sum_afresh(sets: PackedSets, replicas: Replicas, children: Order) -> None:
 
 
 @inner
-def draw_parents(sets: PackedSets, replicas: Replicas, children: Order, spread: float) -> None:
-    """Given the order, whose totals must be up to date. A spread of 0 takes the heaviest sets."""
+def draw_parents(sets: PackedSets, replicas: Replicas, children: Order, randomness: float) -> None:
+    """Given the order, whose totals must be up to date. No `randomness` takes the heaviest sets."""
     position, total, _, dag, streams = replicas
     for child in children:
-        place, share = at(position, child), spread * uniform(streams)
+        place, share = at(position, child), randomness * uniform(streams)
         put(dag, child, draw_fitting(sets, child, position, FRONT, place, at(total, child), share))

@@ -10,7 +10,7 @@ import pandas as pd
 from ordermcmc.core.arrays import NO_PARENT, Floats, Parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.data.dataset import Dataset
-from ordermcmc.families.pilot import fitting_orders, set_shares
+from ordermcmc.families.plausible import fitting_orders, set_shares
 from ordermcmc.families.sets import by_member
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.queries.tables import matrix

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from ordermcmc.checks.sizes import CERTAIN, PROBABLE
 from ordermcmc.effects.adjustment import Criterion
 from ordermcmc.effects.networks import DrawnDags, drawn_dags
+from ordermcmc.queries.sizes.links import CERTAIN, PROBABLE
 from ordermcmc.result import Result
 from ordermcmc.result.record import kept
 
@@ -19,7 +19,7 @@ DRAWS = 200
 def adviser(post: Result) -> Callable[[int, int], str]:
     """For a source and a target, the set that is valid in the most networks."""
     every, dataset, labels = drawn_dags(post.whole), post.dataset, post.labels
-    chosen = every.spread(every.weights > 0, DRAWS, np.random.default_rng(0))
+    chosen = every.systematic_sample(every.weights > 0, DRAWS, np.random.default_rng(0))
     places, counts = np.unique(chosen, return_counts=True)
     drawn = DrawnDags(every.dags[places], counts / counts.sum())
     always = [*(column.name for column in dataset.covariates), *filter(None, [dataset.cluster])]

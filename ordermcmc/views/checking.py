@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from ordermcmc.checks.colliders import double_colliders
 from ordermcmc.checks.reruns import Reruns
-from ordermcmc.checks.resampling import SHARE_KEPT, unit_of
-from ordermcmc.checks.sizes import NEGLIGIBLE, PROBABLE, sized_links
+from ordermcmc.data.resampling import SHARE_KEPT, unit_of
+from ordermcmc.queries.sizes.links import NEGLIGIBLE, PROBABLE, sized_links
 from ordermcmc.result import Result
 from ordermcmc.views.names import counted, distinct_labels, link_text, size_text, some
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ordermcmc.checks.sizes import PROBABLE
+from ordermcmc.queries.sizes.links import PROBABLE
 from ordermcmc.views.findings import DOUBTFUL
 from ordermcmc.views.names import counted
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordermcmc.checks.hidden import causes_of
-from ordermcmc.checks.sizes import CERTAIN, PROBABLE, SizedLink, association, sized_links
 from ordermcmc.data.dataset import Column
 from ordermcmc.effects.questions import usual_horizon
 from ordermcmc.effects.tables import outcomes_of
 from ordermcmc.effects.wording import NO_OVERLAP
+from ordermcmc.queries.hidden import causes_of
+from ordermcmc.queries.sizes.links import CERTAIN, PROBABLE, SizedLink, association, sized_links
 from ordermcmc.queries.tables import lagged_table, link_strengths
 from ordermcmc.result import Result
 from ordermcmc.result.lagged import by_lagged_column

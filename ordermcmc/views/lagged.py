@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ordermcmc.checks.sizes import SizedLink, sized_links
+from ordermcmc.queries.sizes.links import SizedLink, sized_links
 from ordermcmc.result import Result
 
 

@@ -7,8 +7,8 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from ordermcmc.checks.sizes import SizedLink
 from ordermcmc.core.text import printable, short
+from ordermcmc.queries.sizes.links import SizedLink
 
 NAMES_SHOWN = 8
 ARROWS = "An arrow has nine tenths of its link's probability; a line leaves the direction open."

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ordermcmc.checks.hidden import causes_of
-from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.text import aligned, printable, short
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.models.registry import MODELS, has_ess
 from ordermcmc.options.spelling import extended
+from ordermcmc.queries.hidden import causes_of
+from ordermcmc.queries.sizes.links import sized_links
 from ordermcmc.queries.tables import mass_at_bound
 from ordermcmc.result import Result
 from ordermcmc.result.account import to_json

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordermcmc.checks.sizes import PROBABLE
 from ordermcmc.effects import questions as ask
 from ordermcmc.effects.tables import outcomes_of
 from ordermcmc.effects.total import Effect, effect
+from ordermcmc.queries.sizes.links import PROBABLE
 from ordermcmc.result import Result
 from ordermcmc.views.names import some
 

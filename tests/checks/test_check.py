@@ -6,10 +6,10 @@ import pytest
 from scipy.special import ndtri
 
 import ordermcmc as om
-from ordermcmc.checks.resampling import subsample, with_decoys
-from ordermcmc.checks.sizes import sized_links
 from ordermcmc.data import read_dataset
+from ordermcmc.data.resampling import subsample, with_decoys
 from ordermcmc.options import ReadOptions
+from ordermcmc.queries.sizes.links import sized_links
 from tests.small_runs import chain_table, command
 
 pytestmark = pytest.mark.filterwarnings("ignore::ordermcmc.RunWarning")

@@ -9,7 +9,7 @@ from ordermcmc.core.arrays import unpack_parents
 from ordermcmc.core.errors import TooLargeError
 from ordermcmc.core.workers import SERIAL
 from ordermcmc.data.dataset import Column, Dataset
-from ordermcmc.families import FamilyTable, build_table, pilot
+from ordermcmc.families import FamilyTable, build_table, plausible
 from ordermcmc.families.model import build_model
 from ordermcmc.families.search.budget import COUNTED, Budget
 from ordermcmc.families.search.choices import choices_of
@@ -129,10 +129,10 @@ def test_mass_outside_agrees_with_full_scoring(probes, error):
     whole = sets_of(build_table(model, prune=0), 0)
     rng = np.random.default_rng(9)
     positions = np.array([[12, *rng.permutation([*range(12), 13])] for _ in range(8)])
-    fits = pilot.fitting_orders(positions, 0)
+    fits = plausible.fitting_orders(positions, 0)
     is_inside = whole.sizes < 3
-    inside = pilot.set_shares(whole.pick(is_inside), fits)[1]
-    odds = np.exp(pilot.set_shares(whole, fits)[1] - inside).mean() - 1
+    inside = plausible.set_shares(whole.pick(is_inside), fits)[1]
+    odds = np.exp(plausible.set_shares(whole, fits)[1] - inside).mean() - 1
     task = Probing(choices_of(model)[0], whole.pick(is_inside), fits, range(2, 3), probes)
     assert mass_outside(model, task)[0] == pytest.approx(odds / (1 + odds), rel=error)
 
@@ -151,7 +151,9 @@ def test_a_hopeless_full_scoring_is_refused():
 def test_set_shares_are_probabilities_given_the_orders():
     table = naive.random_table(5, 3, seed=1)
     orders = np.array([[0, 1, 2, 3, 4], [4, 2, 0, 3, 1], [3, 1, 0, 2, 4]])
-    shares, _ = pilot.set_shares(sets_of(table, 3), pilot.fitting_orders(orders.argsort(1), 3))
+    shares, _ = plausible.set_shares(
+        sets_of(table, 3), plausible.fitting_orders(orders.argsort(1), 3)
+    )
     expected = dict.fromkeys(naive.sets_of(table, 3), 0.0)
     for order in orders:
         allowed = naive.sets_given_order(table, order)[3]
@@ -160,10 +162,12 @@ def test_set_shares_are_probabilities_given_the_orders():
     np.testing.assert_allclose(shares, list(expected.values()), atol=1e-7)
 
 
-def test_pilot_draws_orders_by_the_weight_of_their_strong_sets(monkeypatch):
-    monkeypatch.setattr(pilot, "DRAWS", 2000)
+def test_plausible_orders_are_drawn_by_the_weight_of_their_strong_sets(monkeypatch):
+    monkeypatch.setattr(plausible, "DRAWS", 2000)
     table = naive.random_table(4, 2, seed=2)
-    positions = pilot.Pilot(SERIAL).positions([sets_of(table, child) for child in range(4)])
+    positions = plausible.PlausibleOrders(SERIAL).positions(
+        [sets_of(table, child) for child in range(4)]
+    )
     orders = list(permutations(range(4)))
     strong = [sets_of(table, child).above(0) for child in range(4)]
     listed = [dict(zip(unpack_parents(own.parents), own.log_weight, strict=True)) for own in strong]

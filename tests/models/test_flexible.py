@@ -168,7 +168,7 @@ def test_a_label_is_linked_to_one_of_two_columns_that_fix_each_other(rng):
         assert links.loc["g", ["d", "e"]].min() > 0.9
 
 
-def test_a_series_multiplies_as_its_features_do_beyond_the_table_too(rng):
+def test_a_basis_multiplies_as_its_features_do_beyond_the_table_too(rng):
     x, y, label = rng.normal(size=ROWS), rng.normal(size=ROWS), rng.integers(3, size=ROWS)
     z = x**2 + x * y + (label - 1) * y + rng.normal(0, 0.3, ROWS)
     frame = pd.DataFrame({"label": np.array(list("abc"))[label], "x": x, "y": y, "z": z})

@@ -11,8 +11,8 @@ from ordermcmc.data import read_like
 from ordermcmc.data.stacking import stacked
 from ordermcmc.families import build_table
 from ordermcmc.networks.inference.summing import Rows
-from ordermcmc.prediction import orders
-from ordermcmc.prediction.averaged import thinned
+from ordermcmc.queries.prediction import orders
+from ordermcmc.queries.prediction.averaged import thinned
 from tests import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

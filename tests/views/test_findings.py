@@ -7,8 +7,8 @@ import pytest
 import ordermcmc as om
 from ordermcmc.api import pipeline, posterior
 from ordermcmc.checks.curves import curve_of, fitted_curve
-from ordermcmc.checks.sizes import sized_links
 from ordermcmc.io import folder
+from ordermcmc.queries.sizes.links import sized_links
 from ordermcmc.views import effect_table
 from ordermcmc.views.names import distinct_labels
 from ordermcmc.views.report.methods import paragraph

@@ -58,7 +58,7 @@ def count_feature(
 ) -> Floats:
     """By [source, target], the number or total weight of the DAGs that have a feature."""
     every = Pairs(np.ones((dags.shape[1],) * 2, bool))
-    return every.spread(every.count(dags, feature, knowledge, weights))
+    return every.as_matrix(every.count(dags, feature, knowledge, weights))
 
 
 class Pairs:
@@ -80,7 +80,7 @@ class Pairs:
         """From a matrix that is 0 at all other pairs."""
         return np.append(matrix[self.sources, self.targets], 0)
 
-    def spread(self, values: Floats) -> Floats:
+    def as_matrix(self, values: Floats) -> Floats:
         matrix = np.full((self.variables,) * 2, values[-1])
         matrix[self.sources, self.targets] = values[:-1]
         return matrix

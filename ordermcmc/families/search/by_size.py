@@ -12,7 +12,7 @@ from ordermcmc.core.machine import memory_limit
 from ordermcmc.core.progress import Progress
 from ordermcmc.core.workers import Workers
 from ordermcmc.families.model import Model
-from ordermcmc.families.pilot import Pilot, fitting_orders, set_shares, strong_sets
+from ordermcmc.families.plausible import PlausibleOrders, fitting_orders, set_shares, strong_sets
 from ordermcmc.families.search.budget import COUNTED, WEIGHTY, Budget
 from ordermcmc.families.search.candidates import Widened
 from ordermcmc.families.search.choices import choices_of
@@ -46,7 +46,7 @@ class ParentSetSearch:
         self.guide = strong_sets(coarse) if coarse else None
         self.workers, self.progress = workers, progress
         self.choices = choices_of(model)
-        self.pilot = Pilot(workers)
+        self.orders_seen = PlausibleOrders(workers)
         self.is_auto = model.options.max_parents == "auto"
         self.most_required = max(len(own.required) for own in self.choices)
         self.largest = max(len(own.required) + len(own.pool) for own in self.choices)
@@ -153,7 +153,7 @@ class ParentSetSearch:
     def look(self) -> None:
         self.progress.stage("Finding the parent sets that matter")
         strong = self.guide or [self.sets_of(own.child, 0) for own in self.choices]
-        self.positions = self.pilot.positions(strong)
+        self.positions = self.orders_seen.positions(strong)
 
     def fits(self, child: int) -> Ints:
         assert self.positions is not None

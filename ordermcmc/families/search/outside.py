@@ -8,7 +8,7 @@ from ordermcmc.core.arrays import NO_PARENT, Floats, Ints
 from ordermcmc.core.subsampling import subsample
 from ordermcmc.core.workers import Workers
 from ordermcmc.families.model import Model
-from ordermcmc.families.pilot import fitting_orders, plausible_positions, set_shares
+from ordermcmc.families.plausible import fitting_orders, plausible_positions, set_shares
 from ordermcmc.families.search.budget import COUNTED, WEIGHTY, Budget
 from ordermcmc.families.search.candidates import Members
 from ordermcmc.families.search.choices import Choices, choices_of

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ordermcmc.core.arrays import unpack_parents
-from ordermcmc.families.pilot import set_shares
+from ordermcmc.families.plausible import set_shares
 from ordermcmc.families.search.budget import COUNTED
 from ordermcmc.families.search.by_size import ParentSetSearch
 from ordermcmc.families.search.candidates import Members, Widening, choose_bases, widen

@@ -15,7 +15,7 @@ TRACED_FEATURES = 6
 TRACE_LENGTH = 1000
 
 # Four chains give a rough standard error: by chance it is twice the true one under 1% of the time.
-SPREAD_ALLOWANCE = 2.0
+BETWEEN_ALLOWANCE = 2.0
 
 
 class Assessment(NamedTuple):
@@ -37,7 +37,8 @@ def assess(tally: Tally, tolerance: float) -> Assessment:
     if errors.max() > tolerance:
         doubts.append(f"the largest standard error is {errors.max():.3g}, above {tolerance:g}")
     if (
-        _spread(means) > np.maximum(SPREAD_ALLOWANCE * tolerance, _by_chance(errors, len(means)))
+        _between_chains(means)
+        > np.maximum(BETWEEN_ALLOWANCE * tolerance, _by_chance(errors, len(means)))
     ).any():
         doubts.append(f"the chains differ by up to {gap:.3g}")
     if rhat is not None and rhat > LARGEST_RHAT:
@@ -51,10 +52,10 @@ def assess(tally: Tally, tolerance: float) -> Assessment:
 
 def slowness(tally: Tally) -> Floats:
     """Standard errors by place, but larger where the chains differ as if they were stuck."""
-    return np.maximum(tally.errors(), _spread(tally.chain_means()) / SPREAD_ALLOWANCE)
+    return np.maximum(tally.errors(), _between_chains(tally.chain_means()) / BETWEEN_ALLOWANCE)
 
 
-def _spread(chain_means: Floats) -> Floats:
+def _between_chains(chain_means: Floats) -> Floats:
     """The standard errors with each chain as one batch."""
     return standard_error(chain_means[None])
 

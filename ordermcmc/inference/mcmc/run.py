@@ -86,7 +86,7 @@ class Run:
             self._check()
 
     def edges(self) -> Floats:
-        return self.reportable.spread_out(self.reportable.chain_means().mean(axis=0))[EDGE]
+        return self.reportable.as_matrices(self.reportable.chain_means().mean(axis=0))[EDGE]
 
     def estimates(self) -> Estimates:
         tally = self.reportable
@@ -139,7 +139,7 @@ class Run:
 
     def _summary(self) -> Window:
         tally = self.tally
-        means, errors = map(tally.spread_out, (tally.chain_means().mean(axis=0), slowness(tally)))
+        means, errors = map(tally.as_matrices, (tally.chain_means().mean(axis=0), slowness(tally)))
         dags = tally.draws("dags").reshape(-1, self.sampler.variables, self.sampler.width)
         orders = np.concatenate(tally.draws("orders")) if self.sampler.has_orders else None
         return Window(means, errors, tally.steps * len(self.chains), dags, self.window, orders)

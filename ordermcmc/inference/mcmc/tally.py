@@ -118,7 +118,7 @@ class Tally:
         """By place."""
         return standard_error(self._batches())
 
-    def spread_out(self, by_place: Floats) -> NDArray[Any]:
+    def as_matrices(self, by_place: Floats) -> NDArray[Any]:
         """By [edge or markov, source, target], with 0 for rare features."""
         values = np.zeros(len(self.place), np.float32)
         values[self.tracked] = by_place[1:]

@@ -1,1 +1,1 @@
-"""The `mixed` model: additive regressions on series of ranks, for columns of every kind."""
+"""The `mixed` model: additive regressions on smooth bases, for columns of every kind."""

@@ -14,8 +14,8 @@ class Constants(NamedTuple):
     lean: float = 0.03
     """So it does if the other columns predict the scores better, by this log ratio of errors."""
 
-    series_length: float = 2.0
-    """A series has so many cosines times the cube root of the rows."""
+    basis_length: float = 2.0
+    """A basis has so many cosines times the cube root of the rows."""
 
     # Which terms are relevant.
     term_rows: float = 2500.0
@@ -56,7 +56,7 @@ class Constants(NamedTuple):
     """The prior probability that some parents have a product."""
 
     noise_floor: float = 0.001
-    """The share of a column's variance that nothing explains. No series of terms is more exact."""
+    """The share of a column's variance that nothing explains. No basis of terms is more exact."""
 
     # One value for all the orders of a set.
     weak_link: float = 3.0
@@ -71,12 +71,12 @@ class Constants(NamedTuple):
     core: int = 4
     """So many parents are tested from both ends. The cost doubles with each."""
 
-    # What no series fits.
-    misfit: float = 0.03
-    """A link between nonlinear columns must gain so many nats a row. Less may be misfit."""
+    # What no basis fits.
+    curve_error: float = 0.03
+    """A link between nonlinear columns must gain so many nats a row. Less may be approximation."""
 
-    order_misfit: float = 0.015
-    """What such links add to τ², since orders differ by the misfit of their curves too."""
+    order_error: float = 0.015
+    """What such links add to τ², since orders differ by their curves' approximation errors too."""
 
 
 CHOSEN = Constants()

@@ -77,7 +77,7 @@ class Regressions:
     def penalties(self) -> Floats:
         """By pair, about what a link scores below 0 if its ends have nothing in common."""
         within, between = (level.scores.of(None) for level in (self.within, self.between))
-        both = (own.model.penalty + own.misfit for own in (between, within))
+        both = (own.model.penalty + own.curve_error for own in (between, within))
         return np.where(self.is_constant | self.is_constant[:, None], *both)
 
     def partial_correlations(

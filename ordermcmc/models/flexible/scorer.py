@@ -87,11 +87,11 @@ class FlexibleScorer(Scorer):
     ) -> Floats:
         return self.prepared.regressions.partial_correlations(child, parents, others)
 
-    def misfit_variance(self, dag: Parents) -> float:
+    def approximation_variance(self, dag: Parents) -> float:
         nonlinearity = self.prepared.regressions.within.relevance.nonlinearity
         children, slots = np.nonzero(dag != NO_PARENT)
         squares = (nonlinearity[children] * nonlinearity[dag[children, slots]]) ** 2
-        return constants.CHOSEN.order_misfit * float(squares.sum()) / max(len(squares), 1)
+        return constants.CHOSEN.order_error * float(squares.sum()) / max(len(squares), 1)
 
     def with_data(self, dataset: Dataset) -> "FlexibleScorer":
         """It keeps the terms, which spares each completion a choice of its own."""

@@ -1,6 +1,6 @@
 """Directions from shapes: which way round an edge is a curve plus noise of one form.
 
-The noise may have any distribution, and a spread that follows the cause. So this covers linear
+The noise may have any distribution, and a variance that follows the cause. So this covers linear
 non-Gaussian, additive-noise and location-scale models (Immer et al. 2023).
 """
 
@@ -54,7 +54,7 @@ def _log_densities(families: Families, fit: Measurement, weights: Floats) -> Flo
     values = families.design.values
     centre, sd = fit.predict(values)
     noise = (fit.link.score(values[fit.child]) - centre) / sd
-    penalty = (len(fit.mean) + len(fit.spread)) / weights.sum()
+    penalty = (len(fit.mean) + len(fit.variance_slopes)) / weights.sum()
     return (
         _log_kernel_density(noise, weights)
         + fit.link.log_slope(values[fit.child])

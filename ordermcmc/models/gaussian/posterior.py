@@ -155,8 +155,8 @@ class Regression(LocalPosterior):
     def _predictive(self, values: Values) -> tuple[Floats, Floats]:
         features = features_of(self.terms, values)
         flat, shape = features.reshape(-1, features.shape[-1]), features.shape[:-1]
-        spread = flat @ self.root
-        variance = self.variance * (1 + np.einsum("rf,rf->r", spread, spread))
+        loadings = flat @ self.root
+        variance = self.variance * (1 + np.einsum("rf,rf->r", loadings, loadings))
         return (flat @ self.mean).reshape(shape), variance.reshape(shape)
 
 
@@ -176,6 +176,6 @@ def _basis(terms: Sequence[Term], moments: Floats, flat_levels: bool) -> tuple[F
         return unit, 1
     kinds = [isinstance(term, Indicators) for term in terms for _ in range(term.width)]
     is_mean = np.array([True, *kinds, False])
-    spreads, directions = np.linalg.eigh(moments[np.ix_(is_mean, is_mean)])
-    varied = unit[:, is_mean] @ directions[:, spreads > 1e-11 * moments[0, 0]]
+    sizes, directions = np.linalg.eigh(moments[np.ix_(is_mean, is_mean)])
+    varied = unit[:, is_mean] @ directions[:, sizes > 1e-11 * moments[0, 0]]
     return np.hstack([varied, unit[:, ~is_mean]]), varied.shape[1]

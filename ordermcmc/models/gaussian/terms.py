@@ -50,8 +50,8 @@ class Number:
         if values.min() == values.max():
             return cls(variable, centre, 1.0, points)
         reach = float(np.abs(values - centre).max())  # Keeps the squares of 1e200 finite.
-        spread = np.sqrt(np.average(((values - centre) / reach) ** 2, weights=weights[seen]))
-        return cls(variable, centre, float(reach * spread), points)
+        sd = np.sqrt(np.average(((values - centre) / reach) ** 2, weights=weights[seen]))
+        return cls(variable, centre, float(reach * sd), points)
 
     def numbers(self, values: Values) -> Floats:
         own = values[self.variable]

@@ -31,10 +31,10 @@ def squared_units(numbers: Floats, categories: Sequence[Column], weights: Floats
     gram = weighted_gram(numbers, narrow, weights)
     rows = gram[0, 0]
     scatter = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:] / rows)
-    spread = np.sqrt(np.maximum(scatter.diagonal(), 1e-9 * rows))
-    correlation = scatter / spread / spread[:, None]
+    sd = np.sqrt(np.maximum(scatter.diagonal(), 1e-9 * rows))
+    correlation = scatter / sd / sd[:, None]
     # Forward selection stops at what chance could give, and passes over exact fits.
-    penalty, none = math.log(max(rows, 1.0) * len(spread) ** 2) / 2, np.zeros(len(spread), bool)
+    penalty, none = math.log(max(rows, 1.0) * len(sd) ** 2) / 2, np.zeros(len(sd), bool)
     rule = Rule(MOST_PREDICTORS, penalty, COLLINEAR_SHARE, COLLINEAR_SHARE)
     fits = (select(correlation, line, none, rows, rule) for line in range(len(numbers)))
     shares = np.exp([-2 * fit.gains.sum() for fit in fits])

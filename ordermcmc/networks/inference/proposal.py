@@ -69,11 +69,11 @@ class ImportanceProposal:
         slots = np.argsort(unknown, axis=1, kind="stable")[:, -max(1, unknown.sum(axis=1).max()) :]
         used = np.take_along_axis(unknown, slots, axis=1)
         first, pattern = rows.patterns
-        at_gaps, misfit = residuals.T[1 + slots[first]], given @ residuals.T
+        at_gaps, errors = residuals.T[1 + slots[first]], given @ residuals.T
         at_gaps *= used[first, :, None] & counted[first, None]
         precision = at_gaps @ at_gaps.mT + np.eye(slots.shape[1]) * ~used[first, None]
         root = np.linalg.inv(np.linalg.cholesky(precision)).mT[pattern]
-        pull = at_gaps[pattern] @ misfit[..., None]
+        pull = at_gaps[pattern] @ errors[..., None]
         noise, log_noise = _noise(len(self.owner), draws, seed)
         noise, log_noise, shift = noise[slots], log_noise[slots], root.mT @ pull
         if rows.sides.any():

@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ordermcmc.checks.centrality import groups as found_groups
-from ordermcmc.checks.sizes import PROBABLE, sized_links
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.named import as_names
 from ordermcmc.data.dataset import spelling_hint
 from ordermcmc.effects.tables import outcomes_of
 from ordermcmc.queries.consensus import Consensus
+from ordermcmc.queries.sizes.centrality import groups as found_groups
+from ordermcmc.queries.sizes.links import PROBABLE, sized_links
 from ordermcmc.result import Result
 from ordermcmc.result.record import kept
 from ordermcmc.views.lagged import lagged_edges

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from rich.cells import cell_len
 
-from ordermcmc.checks.sizes import PROBABLE
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import printable
+from ordermcmc.queries.sizes.links import PROBABLE
 from ordermcmc.views.diagram.layout import lay_out
 from ordermcmc.views.diagram.scene import LAYOUTS, Edge, Kind, Scene
 from ordermcmc.views.diagram.stress import lay_out_by_stress

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ordermcmc.checks.curves import Curve, curve_of, fitted_curve, is_cheap_to_fit
-from ordermcmc.checks.sizes import PROBABLE, SizedLink, sized_links
 from ordermcmc.core.arrays import Floats
 from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
+from ordermcmc.queries.sizes.links import PROBABLE, SizedLink, sized_links
 from ordermcmc.queries.tables import lagged_table, link_strengths
 from ordermcmc.result import Result
 from ordermcmc.views.diagram.scene import MOST_LINKS_IN_LAYERS, Scene, named_groups

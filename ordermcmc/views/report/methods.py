@@ -26,10 +26,10 @@ _HIDDEN = (
 )
 _FLEXIBLE = (
     "Under it each variable is an additive function of its parents, expanded in orthonormal "
-    "series, with pairwise products and changes of spread where Bayes factors under a g-prior "
-    "support them. Families were scored in a linear Gaussian table built to have the same "
-    "dependences, so Markov-equivalent networks tie; this is an empirical Bayes approximation to "
-    "the marginal likelihood."
+    "bases, with products and changes of variance whose prior variances were set by automatic "
+    "relevance determination (MacKay, 1994). Each link's evidence was averaged over its two "
+    "directions, so that Markov-equivalent networks tie; this is an empirical Bayes approximation "
+    "to the marginal likelihood."
 )
 
 

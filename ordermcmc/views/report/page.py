@@ -8,10 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ordermcmc.checks.reruns import Reruns
-from ordermcmc.checks.sizes import PROBABLE, sized_links
 from ordermcmc.core.drafts import replacing
 from ordermcmc.core.text import printable
 from ordermcmc.queries.consensus import consensus
+from ordermcmc.queries.sizes.links import PROBABLE, sized_links
 from ordermcmc.result import Result
 from ordermcmc.views import checking, findings, names, summary
 from ordermcmc.views.diagram import shapes

@@ -3,10 +3,10 @@
 from itertools import cycle
 from typing import Any
 
-from ordermcmc.checks.sizes import PROBABLE
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import printable
 from ordermcmc.effects.curves import survival_curves
+from ordermcmc.queries.sizes.links import PROBABLE
 from ordermcmc.result import Result
 from ordermcmc.views import findings
 from ordermcmc.views.diagram.shapes import PALETTE

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ordermcmc.checks.between import links_between
-from ordermcmc.checks.centrality import centrality
-from ordermcmc.checks.sizes import sized_links
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.features import SYMMETRIC_FEATURES
 from ordermcmc.core.text import printable, short
 from ordermcmc.data.dataset import Column
 from ordermcmc.inference.mcmc.convergence import INFINITE_RHAT, LARGEST_RHAT, LEAST_ESS
+from ordermcmc.queries.sizes.centrality import centrality
+from ordermcmc.queries.sizes.links import sized_links
 from ordermcmc.queries.tables import lagged_table, ranked_pairs
 from ordermcmc.result import Result
 from ordermcmc.views import findings

@@ -142,7 +142,7 @@ def fields_of(
             mark, doubt = _settle_mark(name, cells, marks[name], clear, grid.separator)
         gaps = cells.among(labels)
         if cells.is_text:
-            numbers = _spread(parse_numbers(cells.entries.filter(~gaps), mark), gaps)
+            numbers = _with_gaps(parse_numbers(cells.entries.filter(~gaps), mark), gaps)
         else:
             numbers = cells.entries.to_numpy() + 0.0
         field = _without_codes(Field(name, cells, labels, gaps, numbers, grid, doubt))
@@ -180,7 +180,7 @@ def _settle_mark(
     )
 
 
-def _spread(found: Floats, gaps: Bools) -> Floats:
+def _with_gaps(found: Floats, gaps: Bools) -> Floats:
     numbers = np.full(len(gaps), np.nan)
     numbers[~gaps] = found + 0.0
     return numbers
@@ -204,12 +204,12 @@ def _with_notation(field: Field, mark: str, content: Content | None) -> Field:
     ):
         return field
     digits, sides = bare_amounts(entries)
-    numbers = _spread(parse_numbers(digits, mark), field.gaps)
-    limits = np.nan_to_num(_spread(sides.astype(float), field.gaps)).astype(np.int8)
+    numbers = _with_gaps(parse_numbers(digits, mark), field.gaps)
+    limits = np.nan_to_num(_with_gaps(sides.astype(float), field.gaps)).astype(np.int8)
     read = replace(field, numbers=numbers, sides=limits)
     unread = read.words.any() and np.isnan(field.numbers).all()
     if (unread or content == "durations") and (seconds := seconds_of(entries)) is not None:
-        numbers = _spread(seconds, field.gaps)
+        numbers = _with_gaps(seconds, field.gaps)
         read = replace(field, numbers=numbers, sides=0 * limits, doubt="", is_duration=True)
     if not content and (field.cells.declared or not read.is_measured):
         return field

@@ -7,7 +7,7 @@ import numpy as np
 from ordermcmc.core.arrays import Bits
 from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.families.lattice_space import Candidates, PlusOne
-from ordermcmc.families.pilot import table_shares
+from ordermcmc.families.plausible import table_shares
 from ordermcmc.families.plus_one import listed_in
 from ordermcmc.families.search.account import MUCH_OUTSIDE
 from ordermcmc.families.table import FamilyTable

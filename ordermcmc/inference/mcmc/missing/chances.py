@@ -5,7 +5,7 @@ import numpy as np
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.workers import Workers
 from ordermcmc.families import FamilyTable
-from ordermcmc.families.pilot import plausible_positions
+from ordermcmc.families.plausible import plausible_positions
 
 UNDOMINATED = 0.1
 MOST_SURE_PER_CHILD, AFFORDABLE_SURE = 150, 20_000

@@ -21,13 +21,13 @@ class Background(NamedTuple):
     """
 
     centre: float
-    spread: float
+    sd: float
     shares: Floats
 
     def log_density(self, values: Floats) -> Floats:
         if len(self.shares):
             return np.log(self.shares)[values.astype(int)]
-        return -(((values - self.centre) / self.spread) ** 2) / 2
+        return -(((values - self.centre) / self.sd) ** 2) / 2
 
 
 class Gaps:
@@ -139,5 +139,5 @@ def _background(column: Column, weights: Floats, is_outside: Bools) -> Backgroun
     if not rows.any():
         return Background(0.0, 1.0, np.zeros(0))
     centre = float(np.average(column.values[rows], weights=weights[rows]))
-    spread = float(column.values[rows].std()) or float(column.values[seen].std()) or 1.0
-    return Background(centre, spread, np.zeros(0))
+    sd = float(column.values[rows].std()) or float(column.values[seen].std()) or 1.0
+    return Background(centre, sd, np.zeros(0))

@@ -52,7 +52,7 @@ class GaussianImputer(Imputer):
                 background[place, :levels] = np.log(each.shares)
             else:
                 centre = (each.centre - axis.centre) / axis.scale
-                background[place, :2] = centre, (axis.scale / each.spread) ** 2
+                background[place, :2] = centre, (axis.scale / each.sd) ** 2
         numbers, weights = coding.lines(gaps.dataset)[np.argsort([*coding.numbers])], gaps.weights
         self.table = Numbers(
             numbers, gaps.arity, points, weights, gaps.is_outside, gaps.start, gaps.rows, background

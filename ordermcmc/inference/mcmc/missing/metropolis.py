@@ -139,10 +139,10 @@ class MetropolisImputer(Imputer):
         self, column: int, rows: Ints, log_density: Callable[[Floats], Floats]
     ) -> tuple[Floats, Floats]:
         """The centre and width of a normal density through the best three points of a grid."""
-        centre, spread, _ = self.gaps.backgrounds[column]
-        values = log_density(centre + spread * np.tile(GRID[:, None], len(rows)))
+        centre, sd, _ = self.gaps.backgrounds[column]
+        values = log_density(centre + sd * np.tile(GRID[:, None], len(rows)))
         best, every = values.argmax(axis=0).clip(1, len(GRID) - 2), np.arange(len(rows))
         low, middle, high = (values[best + side, every] for side in (-1, 0, 1))
-        curvature, step = np.maximum(2 * middle - low - high, 0.1), spread * (GRID[1] - GRID[0])
+        curvature, step = np.maximum(2 * middle - low - high, 0.1), sd * (GRID[1] - GRID[0])
         shift = np.clip((high - low) / 2 / curvature, -6, 6)
-        return centre + spread * GRID[best] + step * shift, step / np.sqrt(curvature)
+        return centre + sd * GRID[best] + step * shift, step / np.sqrt(curvature)

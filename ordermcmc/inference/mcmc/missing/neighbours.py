@@ -58,9 +58,9 @@ def find_neighbours(
     prior = _gains(
         replace(model, design=parts[0].design, bound=parts[0]).log_prior, dag, children, parents
     )
-    mean, spread = gains.mean(axis=0), gains.std(axis=0)
-    hope = prior + mean + 1.5 * gains.var(axis=0) + spread
-    rows = np.flatnonzero((hope > NEGLIGIBLE) & (spread > 1e-6))
+    mean, sd = gains.mean(axis=0), gains.std(axis=0)
+    hope = prior + mean + 1.5 * gains.var(axis=0) + sd
+    rows = np.flatnonzero((hope > NEGLIGIBLE) & (sd > 1e-6))
     turn = np.argsort(imputer.gaps.sequence[1])[children]
     rows = rows[np.lexsort([-hope[rows].round(6), turn[rows]])]
     rows = rows[np.arange(len(rows)) - turn[rows].searchsorted(turn[rows]) < NEIGHBOURS_A_CHILD]

@@ -17,7 +17,7 @@ from ordermcmc.core.arrays import Bits, Bools, Floats, Ints, Parents
 from ordermcmc.core.workers import Workers
 from ordermcmc.families import FamilyTable
 from ordermcmc.families.model import Model
-from ordermcmc.families.pilot import table_shares
+from ordermcmc.families.plausible import table_shares
 from ordermcmc.families.sets import MEMBER_KEYS, Index
 from ordermcmc.inference.mcmc.missing.chances import log_chances
 from ordermcmc.models.scorer import Scorer

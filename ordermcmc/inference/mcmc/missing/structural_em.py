@@ -17,9 +17,9 @@ from ordermcmc.core.workers import SERIAL, Workers
 from ordermcmc.data import canonical
 from ordermcmc.data.stacking import stacked
 from ordermcmc.families import build_table
-from ordermcmc.families.build import PILOT_BUDGET
+from ordermcmc.families.build import SCREENING_BUDGET
 from ordermcmc.families.model import Model
-from ordermcmc.families.pilot import heaviest_dag
+from ordermcmc.families.plausible import heaviest_dag
 from ordermcmc.inference.mcmc.missing.counts import CountImputer
 from ordermcmc.inference.mcmc.missing.gaps import Gaps
 from ordermcmc.inference.mcmc.missing.gaussian import GaussianImputer
@@ -75,7 +75,7 @@ def _under_one_pilot(imputer: Imputer, number: int, workers: Workers) -> PooledS
     def pilot(scored: Model) -> Parents:
         options = replace(model.options, max_parents=bound, directions="structure")
         small = replace(scored, design=replace(scored.design, allowed=allowed), options=options)
-        table = build_table(small, workers=workers, budget=PILOT_BUDGET, time_share=TIME_SHARE)
+        table = build_table(small, workers=workers, budget=SCREENING_BUDGET, time_share=TIME_SHARE)
         return heaviest_dag(table, workers)
 
     def settled(dag: Parents) -> list[Floats]:

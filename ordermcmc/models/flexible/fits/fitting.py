@@ -35,7 +35,7 @@ each of its first two terms."""
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class ParentBasis:
     """A parent's terms, and its products with `partners`, each times its entry of `scales`."""
 
     variable: int
@@ -48,7 +48,7 @@ class Series:
     def width(self) -> int:
         return len(self.scales)
 
-    def straightened(self) -> "Series":
+    def straightened(self) -> "ParentBasis":
         """Without the curve's terms."""
         kept = np.delete(np.arange(self.width), slice(self.margin.main, len(self.margin.terms)))
         margin = self.margin.mains
@@ -128,36 +128,36 @@ class Families:
     ) -> Measurement:
         design, given = self.design, self.design.regressors(child, parents)
         weights = design.dataset.row_weights(child)
-        series, _ = self._relevant(child, given, is_within)
-        terms, clusters = self._in_clusters(child, series, is_within)
+        bases, _ = self._relevant(child, given, is_within)
+        terms, clusters = self._in_clusters(child, bases, is_within)
         fitted = partial(Measurement.fitted, child, design.columns[child], link, terms)
         fits = [fitted((), design.values, weights, clusters, is_within)]
-        if spread := self._spread_terms(fits[0], given, weights):
-            fits.append(fitted(spread, design.values, weights, clusters, is_within))
+        if of_variance := self._variance_terms(fits[0], given, weights):
+            fits.append(fitted(of_variance, design.values, weights, clusters, is_within))
         return max(fits, key=lambda fit: fit.log_evidence)
 
     def _logistic(self, child: int, parents: Sequence[int], is_within: bool) -> list[Logistic]:
         """Levels in an order may move along it, or each in its own way."""
         design, margin = self.design, self.regressions.expansion.margins[child]
         column, weights = design.columns[child], design.dataset.row_weights(child)
-        series, noise = self._relevant(child, design.regressors(child, parents))
+        bases, noise = self._relevant(child, design.regressors(child, parents))
         # Log odds move about as much as a share does, over its unexplained variance.
-        series = tuple(replace(own, scales=own.scales / 2 / max(noise, 0.1)) for own in series)
+        bases = tuple(replace(own, scales=own.scales / 2 / max(noise, 0.1)) for own in bases)
         levels = np.arange(len(column.levels))
         counts = weights[:, None] * (column.values[:, None] == levels)
         is_ordered = column.kind != "categorical" and not column.gap_level and margin.main
         forms: list[Floats | None] = [margin.at(levels)[0]] if is_ordered else []
         forms += [None] * (not is_ordered or len(levels) <= MOST_CODES)
 
-        def fits_of(shape: tuple[Series, ...], steepness: float = 1.0) -> list[Logistic]:
+        def fits_of(shape: tuple[ParentBasis, ...], steepness: float = 1.0) -> list[Logistic]:
             terms, clusters = self._in_clusters(child, shape, is_within)
             features = np.ones((len(weights), 1)) * features_of(terms, design.values)
             fitted = partial(Logistic.fitted, child, terms, features, counts)
             return [fitted(own, clusters, is_within, self.is_rough, steepness) for own in forms]
 
         # A share levels off at 0 and 1, so it is curved even where the log odds are straight.
-        fits, lines = fits_of(series), tuple(own.straightened() for own in series)
-        if self.is_rough or sum(own.width for own in lines) == sum(own.width for own in series):
+        fits, lines = fits_of(bases), tuple(own.straightened() for own in bases)
+        if self.is_rough or sum(own.width for own in lines) == sum(own.width for own in bases):
             return fits
         if any(fit.skewed for fit in fits):
             fits += fits_of(lines, STEEP)
@@ -187,8 +187,8 @@ class Families:
 
     def _relevant(
         self, child: int, given: Sequence[int], is_within: bool = False
-    ) -> tuple[tuple[Series, ...], float]:
-        """Each parent's terms, scaled by their prior's spread; and the child's share of noise."""
+    ) -> tuple[tuple[ParentBasis, ...], float]:
+        """Each parent's terms, scaled by their prior's standard deviation; and the child's share of noise."""
         regressions, expansion = self.regressions, self.regressions.expansion
         plain = [expansion.main_terms([parent]) for parent in given]
         curved = [expansion.of_block(parent)[expansion.main[parent] :] for parent in given]
@@ -208,13 +208,13 @@ class Families:
 
         variances, noise = relevance(regressions.within if is_within else regressions.plain)
         if is_within:
-            spreads = regressions.within.spreads / regressions.plain.spreads
-            variances *= (spreads[expansion.first[child]] / spreads) ** 2
+            sds = regressions.within.sds / regressions.plain.sds
+            variances *= (sds[expansion.first[child]] / sds) ** 2
             # Within subjects, nothing is left of a subject's own columns.
             if constant := [parent for parent in given if regressions.is_constant[parent]]:
                 terms = expansion.all_terms(constant)
                 variances[terms] = relevance(regressions.plain)[0][terms]
-        series = []
+        bases = []
         for parent, own, curve in zip(given, plain, curved, strict=True):
             kept = [own, curve[variances[curve] > 0]]
             margin, partners = expansion.margins[parent].truncated(sum(map(len, kept))), []
@@ -228,31 +228,35 @@ class Families:
                     partners.append((other, partner.mains))
                     kept.append(block)
             terms = np.concatenate(kept)
-            scales = np.sqrt(variances[terms]) / regressions.plain.spreads[terms]
-            series.append(
-                Series(parent, margin, tuple(partners), regressions.plain.centres[terms], scales)
+            scales = np.sqrt(variances[terms]) / regressions.plain.sds[terms]
+            bases.append(
+                ParentBasis(
+                    parent, margin, tuple(partners), regressions.plain.centres[terms], scales
+                )
             )
-        return tuple(series), noise
+        return tuple(bases), noise
 
-    def _spread_terms(
+    def _variance_terms(
         self, fit: Measurement, given: Sequence[int], weights: Floats
-    ) -> tuple[Series, ...]:
+    ) -> tuple[ParentBasis, ...]:
         """The parents whose first terms show in the size of the residuals."""
         regressions, values = self.regressions, self.design.values
         centre, sd = fit.predict(values)
         size = np.abs(fit.scale.score(values[fit.child]) - centre) / sd
-        series = []
+        bases = []
         for parent in given:
             margin = regressions.expansion.margins[parent]
             margin = margin.truncated(max(margin.main, 2))
             terms = regressions.expansion.of_block(parent)[: len(margin.terms)]
-            own = margin.at(values[parent]) / regressions.plain.spreads[terms, None]
+            own = margin.at(values[parent]) / regressions.plain.sds[terms, None]
             shared = covariance(np.vstack([size, own]), weights)[0]
             ratio = weights.sum() / 2 * (shared[1:] ** 2).sum() / (shared[0] + 1e-12)
             if len(terms) and log_bayes_factors(np.array([ratio]), len(terms), weights.sum()) > 0:
-                scales = 1 / regressions.plain.spreads[terms]
-                series.append(Series(parent, margin, (), regressions.plain.centres[terms], scales))
-        return tuple(series)
+                scales = 1 / regressions.plain.sds[terms]
+                bases.append(
+                    ParentBasis(parent, margin, (), regressions.plain.centres[terms], scales)
+                )
+        return tuple(bases)
 
 
 def _relevance(

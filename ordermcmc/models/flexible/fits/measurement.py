@@ -1,4 +1,4 @@
-"""A measurement given its parents: a normal regression behind a link, with a spread that may vary.
+"""A measurement given its parents: a normal regression behind a link, with a variance that may vary.
 
 Whole numbers, floors, ceilings and censored cells are intervals of the normal variable, so this is
 also a Tobit model and an accelerated failure time model.
@@ -26,7 +26,7 @@ MOST_STEPS, SETTLED = 40, 0.02
 STEP_OF_SLOPES = 2
 """By this step the subjects' intercepts are near enough to test their slopes."""
 
-LARGEST_SPREAD = 4.0
+LARGEST_LOG_RATIO = 4.0
 """The log variance moves no further than this from its level."""
 
 LEAST_VARIANCE = 1e-10
@@ -40,7 +40,7 @@ class Measurement(LocalPosterior):
     """The coefficients of the `terms` have a standard normal prior, and this posterior:
 
     `mean`, and the covariance `root` `root`ᵀ. The noise has the `variance`, known to within
-    `freedom` degrees, times the exponential of the `spread` of the `spread_terms`. Known
+    `freedom` degrees, times the exponential of the `variance_slopes` of the `variance_terms`. Known
     subjects have their `own` deviations from the coefficients.
     """
 
@@ -49,8 +49,8 @@ class Measurement(LocalPosterior):
     terms: tuple[Regressor, ...]
     mean: Floats
     root: Floats
-    spread_terms: tuple[Regressor, ...]
-    spread: Floats
+    variance_terms: tuple[Regressor, ...]
+    variance_slopes: Floats
     variance: float
     freedom: float
     log_evidence: float
@@ -63,7 +63,7 @@ class Measurement(LocalPosterior):
         column: Column,
         link: Link,
         terms: tuple[Regressor, ...],
-        spread_terms: tuple[Regressor, ...],
+        variance_terms: tuple[Regressor, ...],
         values: Values,
         weights: Floats,
         clusters: Clusters | None = None,
@@ -77,16 +77,16 @@ class Measurement(LocalPosterior):
         subjects = Henderson(terms, values, clusters) if clusters and is_within else None
         x, z = (
             np.broadcast_to(features := features_of(own, values), (rows, features.shape[-1]))
-            for own in (terms, spread_terms)
+            for own in (terms, variance_terms)
         )
         z, prior = z[:, 1:], np.diag(np.append(0.01, np.ones(x.shape[1] - 1)))
         low, high = link.interval(column.values, column.censored)
         is_interval, total = low < high, weights.sum()
-        mean, spread, variance = np.zeros(x.shape[1]), np.zeros(z.shape[1]), 1.0
-        spread_precision = (z.T * weights) @ z / 2 + np.eye(len(spread))
+        mean, variance_slopes, variance = np.zeros(x.shape[1]), np.zeros(z.shape[1]), 1.0
+        variance_precision = (z.T * weights) @ z / 2 + np.eye(len(variance_slopes))
         residual, unknown = typical(low, high), np.zeros(rows)
         for count in range(MOST_STEPS):
-            relative = _relative_variance(z @ spread)
+            relative = _relative_variance(z @ variance_slopes)
             information, scores = np.array([1 - unknown, residual]) / (variance * relative)
             scaled = x * np.sqrt(weights * information)[:, None]
             precision = scaled.T @ scaled + prior
@@ -109,21 +109,25 @@ class Measurement(LocalPosterior):
             change = (weights @ squares + 1 / max(total, 1) ** 2 / variance) / freedom
             variance = max(float(variance * change), LEAST_VARIANCE)
             turn = np.linalg.solve(
-                spread_precision, z.T @ (weights * (squares / change - 1)) / 2 - spread
+                variance_precision, z.T @ (weights * (squares / change - 1)) / 2 - variance_slopes
             )
-            spread = spread + turn.clip(-0.5, 0.5)
-            moved = settling + step @ precision @ step + turn @ spread_precision @ turn
+            variance_slopes = variance_slopes + turn.clip(-0.5, 0.5)
+            moved = settling + step @ precision @ step + turn @ variance_precision @ turn
             if moved + total * np.log(change) ** 2 < SETTLED:
                 break
         points = link.log_slope(column.values) - np.log(sd) - (squares + np.log(2 * np.pi)) / 2
-        occam = sum(np.linalg.slogdet(own)[1] for own in (precision, spread_precision))
-        occam += mean @ prior @ mean + spread @ spread + (len(link.values) - 2) * np.log(total + 1)
+        occam = sum(np.linalg.slogdet(own)[1] for own in (precision, variance_precision))
+        occam += (
+            mean @ prior @ mean
+            + variance_slopes @ variance_slopes
+            + (len(link.values) - 2) * np.log(total + 1)
+        )
         occam += subjects.occam if subjects else 0.0
         evidence = float(weights @ np.where(is_interval, log_mass, points) - occam / 2)
         if clusters is not None:
             precision = clusters.widened(precision, x.T * residual / sd**2)
         root = np.linalg.inv(np.linalg.cholesky(precision)).T
-        noise = spread_terms, spread, variance, freedom + 2
+        noise = variance_terms, variance_slopes, variance, freedom + 2
         own = subjects.deviations(root) if subjects else None
         return cls(child, link, terms, mean, root, *noise, evidence, own)
 
@@ -181,8 +185,10 @@ class Measurement(LocalPosterior):
 
     def noise(self, values: Values) -> Floats:
         """The variance of the child's score."""
-        spread = linear_in(self.spread_terms, values, np.append(0, self.spread)[:, None])[..., 0]
-        return self.variance * _relative_variance(spread)
+        variance_slopes = linear_in(
+            self.variance_terms, values, np.append(0, self.variance_slopes)[:, None]
+        )[..., 0]
+        return self.variance * _relative_variance(variance_slopes)
 
     def predict(self, values: Values) -> tuple[Floats, Floats]:
         """The centre and the scale of the child's score."""
@@ -198,7 +204,7 @@ class Measurement(LocalPosterior):
 
 
 def _relative_variance(logs: Floats) -> Floats:
-    return np.exp(logs.clip(-LARGEST_SPREAD, LARGEST_SPREAD))
+    return np.exp(logs.clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))
 
 
 def _within(low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:

@@ -18,7 +18,7 @@ HOPELESS, MOST_LOST = 10.0, 3.0
 
 
 class Scoring(NamedTuple):
-    """A link also pays for `misfit`, by [child, parent]. With a `core` of 0, a score is s itself.
+    """A link also pays for `curve_error`, by [child, parent]. With a `core` of 0, a score is s itself.
 
     The rest is kept from one family to the next: `totals` has d of its first so many `parents`,
     and `in_core` what each column would add to d in the core's last place, or NaN.
@@ -26,7 +26,7 @@ class Scoring(NamedTuple):
 
     model: TermTable
     g: SetFunction
-    misfit: Floats
+    curve_error: Floats
     core: int
     parents: Ints
     fit: GrowingFit
@@ -78,14 +78,14 @@ def score_subsets(
 @inlined
 def _score(scoring: Scoring, child: int, count: int) -> float:
     model, g, core, parents = scoring.model, scoring.g, scoring.core, scoring.parents
-    totals, in_core, steps, misfit = scoring.totals, scoring.in_core, scoring.fit.steps, 0.0
+    totals, in_core, steps, curve_error = scoring.totals, scoring.in_core, scoring.fit.steps, 0.0
     for place in range(count):
-        misfit += scoring.misfit[child, parents[place]]
+        curve_error += scoring.curve_error[child, parents[place]]
     if count <= core:
-        return difference(model, g, child, parents, count)[0] - misfit
+        return difference(model, g, child, parents, count)[0] - curve_error
     kept = regress(model, scoring.fit, child, parents, count)
     if not core:
-        return steps[count, EVIDENCE] - misfit
+        return steps[count, EVIDENCE] - curve_error
     if kept < core - 1:
         for column in range(len(in_core)):
             in_core[column] = np.nan
@@ -99,4 +99,4 @@ def _score(scoring: Scoring, child: int, count: int) -> float:
             in_core[parent] = difference(model, g, child, parents, core)[1] - totals[core - 1]
         totals[place + 1] = totals[place] + min(in_core[parent], 0.0)
     parents[core - 1] = last
-    return steps[count, EVIDENCE] + totals[count] - misfit
+    return steps[count, EVIDENCE] + totals[count] - curve_error

@@ -49,7 +49,7 @@ class Level:
         return self._raw.of(None).centres
 
     @cached_property
-    def spreads(self) -> Floats:
+    def sds(self) -> Floats:
         """The `moments` of a child's rows are in these units, which are those of all rows."""
         return np.sqrt(self._raw.of(None).gram.diagonal().clip(0) + 1e-12)
 
@@ -78,7 +78,7 @@ class Level:
         return Moments(centres, gram * np.outer(varies, varies), float(weights.sum() * self.worth))
 
     def _standardised(self, raw: Moments) -> Moments:
-        return raw._replace(gram=raw.gram / np.outer(self.spreads, self.spreads))
+        return raw._replace(gram=raw.gram / np.outer(self.sds, self.sds))
 
     def _score(self, moments: Moments) -> Score:
         return Score(self.expansion, self.relevance, moments.gram, moments.rows)

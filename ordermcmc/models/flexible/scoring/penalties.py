@@ -29,11 +29,11 @@ def occam_factors(relevance: Relevance, rows: float) -> Floats:
 
 
 def link_penalties(relevance: Relevance, rows: float) -> Floats:
-    return occam_factors(relevance, rows) * _inflation(relevance) - _of_spreads(relevance)
+    return occam_factors(relevance, rows) * _inflation(relevance) - _of_variances(relevance)
 
 
-def misfit_penalties(relevance: Relevance, rows: float) -> Floats:
-    return constants.CHOSEN.misfit * rows * np.outer(*[relevance.nonlinearity] * 2)
+def approximation_penalties(relevance: Relevance, rows: float) -> Floats:
+    return constants.CHOSEN.curve_error * rows * np.outer(*[relevance.nonlinearity] * 2)
 
 
 def _inflation(relevance: Relevance) -> Floats:
@@ -49,11 +49,11 @@ def _inflation(relevance: Relevance) -> Floats:
     return np.maximum(sizes * shares @ sizes.T / expected - CHANCE_INFLATION, 1)
 
 
-def _of_spreads(relevance: Relevance) -> Floats:
-    """The evidence of a change of spread that no mean shows, nor any third column could pass on."""
-    in_mean, in_spread = (
-        np.maximum(own, own.T) for own in (relevance.in_mean, relevance.in_spread)
+def _of_variances(relevance: Relevance) -> Floats:
+    """The evidence of a change of variance that no mean shows, nor a third column passes on."""
+    in_mean, in_variance = (
+        np.maximum(own, own.T) for own in (relevance.in_mean, relevance.in_variance)
     )
-    either = np.maximum(in_mean, in_spread)
+    either = np.maximum(in_mean, in_variance)
     passed_on = np.array([np.minimum(row, either).max(axis=1) for row in either])
-    return np.maximum(in_spread - np.maximum(in_mean, passed_on).clip(2), 0)
+    return np.maximum(in_variance - np.maximum(in_mean, passed_on).clip(2), 0)

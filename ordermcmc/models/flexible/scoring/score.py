@@ -13,7 +13,7 @@ from ordermcmc.core.memo import Memo
 from ordermcmc.models.flexible import constants
 from ordermcmc.models.flexible.scoring.conditional import Blocks, GrowingFit, TermTable
 from ordermcmc.models.flexible.scoring.large_families import Scoring, score_families, score_subsets
-from ordermcmc.models.flexible.scoring.penalties import link_penalties, misfit_penalties
+from ordermcmc.models.flexible.scoring.penalties import approximation_penalties, link_penalties
 from ordermcmc.models.flexible.scoring.symmetric import SetFunction
 from ordermcmc.models.flexible.terms.expansion import Expansion, Factors
 from ordermcmc.models.flexible.terms.margins import is_nominal
@@ -60,8 +60,8 @@ class Score:
             link_penalties(relevance, rows),
             blocks := _blocks(expansion, relevance, max(rows, 1.0)),
         )
-        self.misfit = misfit_penalties(relevance, rows)
-        self._scale = self.constants.weak_link + self.misfit
+        self.curve_error = approximation_penalties(relevance, rows)
+        self._scale = self.constants.weak_link + self.curve_error
         widths = np.sort(np.diff(blocks.begin[blocks.start], axis=1), axis=1)
         self._sort_keys = np.pad(0.5**self.model.rank, ((0, 0), (0, 1)))  # Padding adds 0.
         self._most_terms = widths[:, ::-1].cumsum(axis=1).max(axis=0)
@@ -121,8 +121,8 @@ class Score:
             given,
             small,
         )
-        (totals, lost), in_core = np.empty((2, len(parents))), np.empty(len(self.misfit))
-        return Scoring(self.model, g, self.misfit, core, parents, large, totals, in_core, lost)
+        (totals, lost), in_core = np.empty((2, len(parents))), np.empty(len(self.curve_error))
+        return Scoring(self.model, g, self.curve_error, core, parents, large, totals, in_core, lost)
 
     @cached_property
     def _memo(self) -> Memo:
@@ -172,7 +172,7 @@ def _nonlinear_blocks(
     expansion: Expansion, relevance: Relevance, child: int
 ) -> Iterator[tuple[Factors, float, Ints, Floats]]:
     """The columns, prior probability, terms and prior variances of each curve and product."""
-    variances = relevance.series[child] * ~relevance.is_main
+    variances = relevance.term_variances[child] * ~relevance.is_main
     for parent in np.unique(relevance.owner[variances > 0]).tolist():
         own = np.flatnonzero(variances * (relevance.owner == parent))
         terms = expansion.first[parent] + relevance.place[own]

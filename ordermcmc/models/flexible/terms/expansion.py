@@ -1,4 +1,4 @@
-"""The terms of a whole table: each column's series, and some products of columns."""
+"""The terms of a whole table: each column's basis, and some products of columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ MOST_PRODUCT_TERMS = 16
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """A *block* is a column's series or, after all those, the products of some main terms."""
+    """A *block* is a column's basis or, after all those, the products of some main terms."""
 
     margins: tuple[Margin, ...]
     crossed: tuple[Factors, ...] = ()
@@ -59,7 +59,7 @@ class Expansion:
         return _joined([self.of_block(column)[: self.main[column]] for column in columns])
 
     def all_terms(self, columns: Sequence[int]) -> Ints:
-        """Their series, and the products among them."""
+        """Their bases, and the products among them."""
         products = filter(None, map(self.block_of.get, factors_among(columns)))
         return _joined([self.of_block(block) for block in (*columns, *products)])
 

@@ -1,4 +1,4 @@
-"""A column's own distribution, and the series of terms that stand for its values."""
+"""A column's own distribution, and the basis of terms that stand for its values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ class Margin:
 
     The terms are orthonormal, and run from smooth to rough. The first `main` of them are what a
     plain effect moves: one for an ordered column, and all for a nominal one. A parent may also act
-    on the others among the first `responses`: the spread, or any contrast of a code. With
+    on the others among the first `responses`: the variance, or any contrast of a code. With
     `is_linear`, the first term is the value itself, standardised.
     """
 
@@ -150,7 +150,7 @@ def margin_of(column: Column, weights: Floats, linearity: float = 1.0) -> Margin
     rows = weights.sum()
     is_code = len(knots) <= MOST_CODES and (len(knots) * ROWS_PER_CODE <= rows or column.levels)
     length = int(
-        np.clip(min(constants.CHOSEN.series_length * rows ** (1 / 3), rows / 10), 2, MOST_TERMS)
+        np.clip(min(constants.CHOSEN.basis_length * rows ** (1 / 3), rows / 10), 2, MOST_TERMS)
     )
     ranks = shares.cumsum() - shares / 2
     if is_code:  # Cosines of a code's places reach every contrast.

@@ -37,7 +37,7 @@ LEAST_VARIANCE = 0.3
 class Relevance:
     """Variances are in units of a child's noise. Tables are by [child, ...].
 
-    `series` has one for each of the `terms`, and `products` one for each pair of columns.
+    `term_variances` has one for each of the `terms`, and `products` one for each pair of columns.
     `terms` are by [term, row]; `centre` takes from them what the rows of a cluster share.
     """
 
@@ -59,7 +59,7 @@ class Relevance:
         self.is_main = self.place < self.widths[self.owner]
         self.raw, self.terms = terms, self._standard(terms)
         self.children = [j for j in range(design.nodes) if not design.columns[j].past[1]]
-        self.series = np.zeros((len(margins), len(terms)))
+        self.term_variances = np.zeros((len(margins), len(terms)))
         self.products: list[dict[Factors, float]] = [defaultdict(float) for _ in margins]
         self.innovations = [
             self._innovations(j, self.terms[self.mains(j)]) for j in range(len(margins))
@@ -75,10 +75,10 @@ class Relevance:
         factors = terms[is_factor], self.owner[is_factor]
         search = ProductSearch(*factors, self.widths, self.shares, self.rows)
         for _ in range(constants.CHOSEN.rounds):
-            self.series += self.evidence(self.residuals)[1]
+            self.term_variances += self.evidence(self.residuals)[1]
             for j in (own for own in self.children if self.widths[own] <= MOST_PRODUCT_TERMS):
                 for own, size in search.in_residuals(
-                    j, self.residuals[j], self.series[j, is_factor]
+                    j, self.residuals[j], self.term_variances[j, is_factor]
                 ):
                     self.products[j][own] += size
             self.residuals = [self._residuals(j) for j in range(len(margins))]
@@ -101,7 +101,9 @@ class Relevance:
         """By pair, how much either says of the other."""
         mains, of_column = self.terms[self.is_main], np.eye(len(self.margins))[self.owner]
         squares = of_column[self.is_main].T @ (mains * self.shares @ self.terms.T) ** 2
-        found = (self.series + 1e-6 * squares * self.is_main) @ of_column  # Squares settle ties.
+        found = (
+            self.term_variances + 1e-6 * squares * self.is_main
+        ) @ of_column  # Squares settle ties.
         for child, own in enumerate(self.products):
             for pair, variance in own.items():
                 found[child, list(pair)] += variance
@@ -114,22 +116,24 @@ class Relevance:
         return np.maximum(own, (self._nearness * own).max(axis=1))
 
     @cached_property
-    def in_spread(self) -> Floats:
+    def in_variance(self) -> Floats:
         """Like `in_mean`, the log Bayes factor of each column alone."""
-        return self.evidence(self._spreads(self.innovations))[0]
+        return self.evidence(self._variance_responses(self.innovations))[0]
 
     @property
     def _nearness(self) -> Floats:
         return self.closeness / (self.closeness + constants.CHOSEN.closeness)
 
     def lengths(self) -> Ints:
-        """How many terms of each column some regression needs, for a mean or for a spread."""
-        in_spread = self.evidence(self._spreads(self.residuals))[1] * (self.place < 2)
+        """How many terms of each column some regression needs, for a mean or for a variance."""
+        in_variance = self.evidence(self._variance_responses(self.residuals))[1] * (self.place < 2)
         lengths = self.widths.copy()
-        np.maximum.at(lengths, self.owner, (self.place + 1) * (self.series + in_spread).any(axis=0))
+        np.maximum.at(
+            lengths, self.owner, (self.place + 1) * (self.term_variances + in_variance).any(axis=0)
+        )
         return lengths
 
-    def _spreads(self, residuals: Sequence[Floats]) -> list[Floats]:
+    def _variance_responses(self, residuals: Sequence[Floats]) -> list[Floats]:
         """The size of an ordered column's residual, or the other contrasts of a code."""
         found = []
         for column, (own, margin) in enumerate(zip(residuals, self.margins, strict=True)):
@@ -142,7 +146,7 @@ class Relevance:
         return np.flatnonzero(self.is_main & (self.owner == column))
 
     def evidence(self, responses: Sequence[Floats]) -> tuple[Floats, Floats]:
-        """The log Bayes factor of each column's series, and the variance that each term earns."""
+        """The log Bayes factor of each column's basis, and the variance that each term earns."""
         count = len(self.margins)
         sizes = np.array([len(own) * (j in self.children) for j, own in enumerate(responses)])
         stacked = np.vstack([own[:size] for own, size in zip(responses, sizes, strict=True)])
@@ -168,7 +172,7 @@ class Relevance:
         return factors.T, np.maximum(variances, 0)
 
     def _curve(self, gains: Floats, explained: Floats, sizes: Ints) -> tuple[Floats, Floats]:
-        """An average over the length of the series."""
+        """An average over the length of the basis."""
         lengths = np.arange(1.0, len(gains) + 1)[:, None]
         factors = log_bayes_factors(gains.cumsum(axis=0), lengths * sizes, self.rows)
         factors -= np.log(lengths * (lengths + 1))
@@ -180,7 +184,7 @@ class Relevance:
 
     def _residuals(self, child: int) -> Floats:
         """Of the ridge regression on the most relevant blocks. It notes what curves gain, too."""
-        innovations, variances = self.innovations[child], self.series[child]
+        innovations, variances = self.innovations[child], self.term_variances[child]
         if child not in self.children or not len(innovations):
             return innovations
         strengths = np.bincount(self.owner, variances, len(self.margins))

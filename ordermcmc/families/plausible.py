@@ -25,7 +25,7 @@ NO_FIT_PENALTY = 1000.0
 NEGLIGIBLE = -16.0
 
 
-class Pilot:
+class PlausibleOrders:
     """Each look resumes the chains from where the one before left them."""
 
     def __init__(self, workers: Workers) -> None:
@@ -53,12 +53,12 @@ class Pilot:
 
 
 def plausible_positions(table: FamilyTable, workers: Workers) -> Ints:
-    return Pilot(workers).positions(strong_sets(table.coarse or table))
+    return PlausibleOrders(workers).positions(strong_sets(table.coarse or table))
 
 
 def heaviest_dag(table: FamilyTable, workers: Workers) -> Parents:
     """Of those that fit a plausible order."""
-    _, dags, log_weights = Pilot(workers).look(strong_sets(table))
+    _, dags, log_weights = PlausibleOrders(workers).look(strong_sets(table))
     return dags[log_weights.round(5).argmax()]
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordermcmc.checks.terms import CheckedTerms, residuals
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.queries.consensus import consensus
+from ordermcmc.queries.sizes.terms import PlainTerms, residuals
 from ordermcmc.result import Result
 from ordermcmc.result.lagged import by_lagged_column
 from ordermcmc.result.record import kept
@@ -53,7 +53,7 @@ class Sized(NamedTuple):
 
     links: list[SizedLink]
     lagged: list[SizedLink]
-    terms: CheckedTerms
+    terms: PlainTerms
 
 
 @kept
@@ -80,7 +80,7 @@ def sized_links(post: Result) -> Sized:
     for link in (*links, *lagged):
         is_parent[link.source, link.target] |= link.probability >= PROBABLE
     rows = np.clip(ROWS_IN_ALL // (len(links) + len(lagged) + 1), FEWEST_ROWS, MOST_ROWS)
-    terms = CheckedTerms(dataset, int(rows))
+    terms = PlainTerms(dataset, int(rows))
 
     def sized(own: list[SizedLink]) -> list[SizedLink]:
         first = own[: MOST_SIZED if dataset.rows else 0]
@@ -107,7 +107,7 @@ def _measured(whole: Sized, dataset: Dataset) -> Sized:
         for link in whole.links
         if max(link.source, link.target) < n
     ]
-    return Sized(links, [], CheckedTerms(table, table.rows))
+    return Sized(links, [], PlainTerms(table, table.rows))
 
 
 def association(post: Result, source: int, target: int) -> SizedLink:
@@ -115,7 +115,7 @@ def association(post: Result, source: int, target: int) -> SizedLink:
     return _with_size(sized_links(post).terms, SizedLink(source, target, np.nan, False), ())
 
 
-def _with_size(terms: CheckedTerms, link: SizedLink, parents: Sequence[int]) -> SizedLink:
+def _with_size(terms: PlainTerms, link: SizedLink, parents: Sequence[int]) -> SizedLink:
     source, target = link.source, link.target
     if not (terms.varies(source) and terms.varies(target)):  # A past would repeat a cluster's mean.
         parents = [parent for parent in parents if not terms.columns[parent].past[1]]

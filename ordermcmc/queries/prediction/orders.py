@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Floats, Ints, Parents, distinct, unpack_parents
-from ordermcmc.families.pilot import preceding
+from ordermcmc.families.plausible import preceding
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.models.interface import Conditional, Values
 from ordermcmc.networks.inference.mixture import log_sum

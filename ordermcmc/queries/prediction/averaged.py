@@ -21,9 +21,9 @@ from ordermcmc.networks.inference.summing import Rows
 from ordermcmc.networks.local_fits import fit_family
 from ordermcmc.networks.predictor import Predictor
 from ordermcmc.options.fields import whole
-from ordermcmc.prediction.forecasts import with_forecasts
-from ordermcmc.prediction.orders import OrderMixture, order_probabilities
 from ordermcmc.queries.parameters import paired_draws, predictive_scorers
+from ordermcmc.queries.prediction.forecasts import with_forecasts
+from ordermcmc.queries.prediction.orders import OrderMixture, order_probabilities
 from ordermcmc.result import Result
 from ordermcmc.result.drawn import orders_of
 

@@ -5,9 +5,9 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ordermcmc.checks.sizes import PROBABLE, SizedLink, sized_links
 from ordermcmc.core.arrays import NO_PARENT, Floats
 from ordermcmc.networks.predictor import tails_of
+from ordermcmc.queries.sizes.links import PROBABLE, SizedLink, sized_links
 from ordermcmc.queries.tables import label_index
 from ordermcmc.result import Result
 from ordermcmc.result.drawn import dags_of

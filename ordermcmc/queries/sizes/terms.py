@@ -6,16 +6,16 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from ordermcmc.checks.resampling import subsample
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Column, Dataset
 from ordermcmc.data.panel import rank_scores
+from ordermcmc.data.resampling import subsample
 
 MOST_LEVELS = 12
 
 
-class CheckedTerms:
+class PlainTerms:
     """For each input, `main` and `curved` terms by [row, term], which are 0 in a gap.
 
     A longer table is cut to about `most_rows`, by whole clusters.

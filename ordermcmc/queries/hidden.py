@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordermcmc.checks.sizes import PROBABLE, sized_links
+from ordermcmc.queries.sizes.links import PROBABLE, sized_links
 from ordermcmc.result import Result
 from ordermcmc.result.record import kept
 
