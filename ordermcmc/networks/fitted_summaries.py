@@ -10,6 +10,7 @@ from scipy.special import gammainccinv, stdtrit
 
 from ordermcmc.core.arrays import Floats
 from ordermcmc.data.design import Design
+from ordermcmc.models.flexible.fits.fitting import ParentBasis
 from ordermcmc.models.flexible.fits.measurement import Measurement
 from ordermcmc.models.gaussian.terms import Indicators, features_of
 from ordermcmc.models.interface import Conditional

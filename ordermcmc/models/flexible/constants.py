@@ -69,7 +69,7 @@ class Constants(NamedTuple):
     """A column's curves count half, if the rest of a set leaves only this share of its variance."""
 
     core: int = 4
-    """So many parents are tested from both ends. The cost doubles with each."""
+    """At least so many parents are tested from both ends. The cost doubles with each."""
 
     # What no basis fits.
     curve_error: float = 0.03

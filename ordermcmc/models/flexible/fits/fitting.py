@@ -188,7 +188,7 @@ class Families:
     def _relevant(
         self, child: int, given: Sequence[int], is_within: bool = False
     ) -> tuple[tuple[ParentBasis, ...], float]:
-        """Each parent's terms, scaled by their prior's standard deviation; and the child's share of noise."""
+        """Each parent's terms, in units of their prior; and the child's share of noise."""
         regressions, expansion = self.regressions, self.regressions.expansion
         plain = [expansion.main_terms([parent]) for parent in given]
         curved = [expansion.of_block(parent)[expansion.main[parent] :] for parent in given]

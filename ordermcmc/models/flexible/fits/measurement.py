@@ -1,4 +1,4 @@
-"""A measurement given its parents: a normal regression behind a link, with a variance that may vary.
+"""A measurement given its parents: a heteroscedastic normal regression behind a link.
 
 Whole numbers, floors, ceilings and censored cells are intervals of the normal variable, so this is
 also a Tobit model and an accelerated failure time model.

@@ -18,7 +18,7 @@ HOPELESS, MOST_LOST = 10.0, 3.0
 
 
 class Scoring(NamedTuple):
-    """A link also pays for `curve_error`, by [child, parent]. With a `core` of 0, a score is s itself.
+    """A link also pays for `curve_error`, by [child, parent]. With no `core`, a score is s.
 
     The rest is kept from one family to the next: `totals` has d of its first so many `parents`,
     and `in_core` what each column would add to d in the core's last place, or NaN.

@@ -27,6 +27,9 @@ FLAT_PRIOR = 1e-6
 MOSTLY_NEW = 0.75
 """A series is persistent if its past leaves less than this share of its variance."""
 
+MOST_SETS, MOST_FURTHER = 15_000, 2
+"""The core grows by up to so many parents, while g has no more values than that."""
+
 MOST_WORDS = 1 << 24
 """Of the memo of g. A full one is replaced."""
 
@@ -63,6 +66,7 @@ class Score:
         self.curve_error = approximation_penalties(relevance, rows)
         self._scale = self.constants.weak_link + self.curve_error
         widths = np.sort(np.diff(blocks.begin[blocks.start], axis=1), axis=1)
+        self._core = _core_size(relevance.design.nodes)
         self._sort_keys = np.pad(0.5**self.model.rank, ((0, 0), (0, 1)))  # Padding adds 0.
         self._most_terms = widths[:, ::-1].cumsum(axis=1).max(axis=0)
 
@@ -70,7 +74,7 @@ class Score:
         """They are taken in the order of their closest parents, so that neighbours begin alike."""
         scores, sets = np.empty(len(children)), np.array(parents, np.int16, order="C")
         turns = np.argsort(self._sort_keys[children[:, None], sets].sum(axis=1) - 2 * children)
-        scoring = self._scoring(sets.shape[1], self.constants.core * is_symmetric)
+        scoring = self._scoring(sets.shape[1], self._core * is_symmetric)
         score_families(scoring, children.astype(np.int64), sets, turns[::-1].copy(), scores)
         return scores
 
@@ -82,7 +86,7 @@ class Score:
         places[others] = 1 + np.arange(len(others))
         pool = np.flatnonzero(places)
         pool = pool[self.model.rank[child, pool].argsort()]
-        scoring = self._scoring(len(candidates) + 1, self.constants.core)
+        scoring = self._scoring(len(candidates) + 1, self._core)
         score_subsets(scoring, int(child), pool, places, promise, scores)
         return scores
 
@@ -126,11 +130,18 @@ class Score:
 
     @cached_property
     def _memo(self) -> Memo:
-        nodes, sizes = len(self.model.blocks.start), range(1, self.constants.core + 2)
+        nodes, sizes = len(self.model.blocks.start), range(1, self._core + 2)
         return Memo.of(min(sum(2 * (k + 3) * comb(nodes, k) for k in sizes), MOST_WORDS))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: own for name, own in vars(self).items() if name != "_memo"}
+
+
+def _core_size(nodes: int) -> int:
+    """A narrow table affords a larger core, and so fewer of its scores depend on the ranks."""
+    least = constants.CHOSEN.core
+    sets = np.cumsum([comb(nodes, size) for size in range(least + MOST_FURTHER + 2)])
+    return least + int(np.count_nonzero(sets[least + 2 :] <= MOST_SETS))
 
 
 def _given(gram: Floats, terms: Ints) -> tuple[Floats, int]:
