@@ -9,7 +9,7 @@ import numpy as np
 from ordermcmc.api.posterior import Posterior
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.hidden.explanations import Hidden
-from ordermcmc.inference.drawn_cells import with_bootstrap_errors, with_gap_errors
+from ordermcmc.inference.drawn_cells import with_bootstrap_errors, with_gap_errors, with_link_errors
 from ordermcmc.inference.pooling import pooled
 from ordermcmc.options import Options
 from ordermcmc.result.measured import measured_estimates
@@ -23,7 +23,10 @@ def with_hidden_causes(runs: Sequence[Posterior], hidden: Hidden, options: Optio
     estimates = pooled([own.estimates for own in runs], [own.share for own in explanations])
     estimates = with_gap_errors(estimates, explanations[0].model)
     resamples = np.array([own.resamples for own in explanations])
-    if resamples.sum() > 1:
+    if hidden.link_errors is not None:
+        errors = np.pad(hidden.link_errors, (0, len(hidden.expected)))
+        estimates = with_link_errors(estimates, errors)
+    elif resamples.sum() > 1:
         share = sum(own.share for own in explanations if own.resamples)
         estimates = with_bootstrap_errors(estimates, [r.estimates for r in runs], resamples, share)
     estimates = replace(estimates, diagnostics=estimates.diagnostics | {"hidden": hidden.record})

@@ -42,7 +42,10 @@ class Explanation(NamedTuple):
 
 
 class Hidden(NamedTuple):
-    """The explanations of a `model`'s table. `expected` is by [cause, row], `record` for JSON."""
+    """The explanations of a `model`'s table. `expected` is by [cause, row], `record` for JSON.
+
+    Where one search's end stands for all, the `link_errors` say how far the others differ.
+    """
 
     model: Model
     explanations: list[Explanation]
@@ -50,6 +53,7 @@ class Hidden(NamedTuple):
     record: dict[str, Any]
     warnings: tuple[str, ...]
     is_cut_short: bool
+    link_errors: Floats | None
 
 
 def hidden_causes(model: Model, scored: Model, with_bootstrap: bool = True) -> Hidden | None:
@@ -82,7 +86,9 @@ def hidden_causes(model: Model, scored: Model, with_bootstrap: bool = True) -> H
     }
     expected = sum(own.weights for own in labelled) / counts[:, None] @ scores.values
     warnings = (SEARCHES_DISAGREE.format(len(found.ends)),) * (found.agreeing < 2 and not resamples)
-    return Hidden(model, explanations, expected, record, warnings, has_spent(TIME_SHARE))
+    places = clear.columns.argsort()
+    errors = None if resamples else found.link_errors[np.ix_(places, places)]
+    return Hidden(model, explanations, expected, record, warnings, has_spent(TIME_SHARE), errors)
 
 
 def _linear_models(clear: Causes, keys: Bits | None) -> list[Linear]:

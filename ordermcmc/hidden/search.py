@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from ordermcmc.core.arrays import Floats
 from ordermcmc.core.deadline import has_spent
 from ordermcmc.hidden import moves
 from ordermcmc.hidden.linear import FEWEST_CHILDREN, Evidence, Linear
@@ -46,6 +47,13 @@ class Found(NamedTuple):
     def agreeing(self) -> int:
         """How many ends have the best one's causes, under any labels and rotation."""
         return sum(overlap(self.best, own) >= SAME_CAUSES for own in self.ends)
+
+    @property
+    def link_errors(self) -> Floats:
+        """By pair, the standard deviation of a link's presence among the better ends."""
+        ends = self.ends[: max(len(self.ends) // 2, FEWEST_CHAINS)]
+        links = np.array([own.edges + own.edges.T != 0 for own in ends])
+        return np.asarray(links.std(axis=0, ddof=min(len(ends) - 1, 1)))
 
 
 class CauseSearch:

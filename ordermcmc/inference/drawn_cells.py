@@ -29,11 +29,15 @@ def with_gap_errors(estimates: Estimates, model: Model) -> Estimates:
     is_seen, weights = ~np.array([own.gaps for own in dataset.columns]), dataset.row_weights()
     unseen = (1 - is_seen * weights @ is_seen.T / weights.sum()).clip(0)
     step = GAP_ERROR * np.sqrt(unseen + OF_OTHER_COLUMNS * (unseen.mean() - unseen))
-    found = {name: own.probability for name, own in estimates.features.items() if name in PAIRS}
-    log_odds = {name: logit(own.clip(0, 1)) for name, own in found.items()}
-    errors = {name: (expit(own + step) - expit(own - step)) / 2 for name, own in log_odds.items()}
-    errors["edge"] = errors["link"] * found["edge"] / found["link"].clip(1e-12)
-    return _widened(estimates, errors)
+    log_odds = logit(estimates.features["link"].probability.clip(0, 1))
+    return with_link_errors(estimates, (expit(log_odds + step) - expit(log_odds - step)) / 2)
+
+
+def with_link_errors(estimates: Estimates, errors: Floats) -> Estimates:
+    """A link's two edges share its error as they do its probability."""
+    edge = estimates.features["edge"].probability + 1e-12
+    of_edges = errors * edge / (edge + edge.T)
+    return _widened(estimates, {"link": errors, "markov": errors, "edge": of_edges})
 
 
 def with_bootstrap_errors(

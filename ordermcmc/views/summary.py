@@ -112,7 +112,7 @@ def drawn_cells_note(post: Result) -> str:
     """A sentence on the error that more sampling would not reduce, if it is worth one."""
     error = post.diagnostics.get("drawn_cells_error", 0.0)
     drawn = "hidden causes" if post.with_hidden else "missing cells"
-    note = f" The draws of the {drawn} add an error of up to {error:.2f}, which mcse includes."
+    note = f" Estimating the {drawn} adds an error of up to {error:.2f}, which mcse includes."
     return note * (error >= 0.005)
 
 
