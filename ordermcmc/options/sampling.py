@@ -22,7 +22,10 @@ class SamplingOptions:
         choices=("order", "dag"),
     )
     tolerance: float = option(
-        0.005, "Stop when chains agree and no edge or Markov error exceeds this.", metavar="X"
+        0.005,
+        "Stop when chains agree and no edge or Markov error exceeds this. With an outcome among "
+        "over 50 columns, the default is 0.02.",
+        metavar="X",
     )
     max_time: float = option(
         600.0, "Limit on all stages, from reading to the last file written.", metavar="SECONDS"

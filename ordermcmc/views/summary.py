@@ -331,14 +331,13 @@ def on_directions(post: Result) -> str:
 
 
 def on_hidden(post: Result) -> str:
-    """What the standard errors and the verdict cover, where the run has hidden causes."""
+    """How any hidden causes were found."""
     if not (record := post.diagnostics.get("hidden")):
         return ""
     return (
         f"Hidden causes were fitted as linear, by {record['searches']} searches of which "
         f"{record['agreeing']} ended at the best. The answer rests on "
-        f"{counted(record['explanations'], 'explanation')} by them, which the standard errors and "
-        "the verdict take as given."
+        f"{counted(record['explanations'], 'explanation')} by them."
     )
 
 

@@ -292,3 +292,24 @@ def test_random_walks_do_not_fit_one_another_by_their_curves(rng):
     walks = rng.normal(size=(25, 200, 4)).cumsum(axis=1)
     frames = [pd.DataFrame(own, columns=[*"abcd"]).assign(t=range(200)) for own in walks]
     assert sum(len(claimed(run(frame, time="t"))) for frame in frames) <= 1
+
+
+def trending_quarters(quarters=160):
+    """Both rise far more than they wander, and a step of y follows that of x."""
+    x, y, z = np.random.default_rng(0).normal(size=(3, quarters))
+    steps = {"x": 12 + x, "y": 12 + 0.8 * x + 0.6 * y, "z": 12 + z}
+    year, quarter = np.divmod(np.arange(quarters), 4)
+    return pd.DataFrame(steps).cumsum().assign(year=1980 + year, quarter=1 + quarter)
+
+
+def test_steep_trends_do_not_drown_the_links_between_steps():
+    links = om.exact(trending_quarters(), quiet=True).links
+    assert links.loc["x", "y"] > 0.99 and links["z"].max() < 0.5
+
+
+def test_the_quarter_after_a_skipped_one_has_no_past():
+    whole, skipped = (
+        om.exact(own, quiet=True, lags=1).dataset.rows
+        for own in (trending_quarters(), trending_quarters().drop(50))
+    )
+    assert (whole, skipped) == (159, 157)

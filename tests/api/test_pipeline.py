@@ -100,3 +100,11 @@ def test_the_recorded_command_repeats_the_run(tmp_path):
     words = shlex.split(om.load(tmp_path / "first").summary()["command"])
     command(*words[1:], "--no-report", "--out", tmp_path / "again")
     assert contents(tmp_path / "again", "*.csv") == contents(tmp_path / "first", "*.csv")
+
+
+def test_a_wide_run_stops_sooner_beside_an_outcome_whose_own_edges_stay_precise():
+    frame = om.examples.random_network(52, seed=1).simulate(300, seed=1)
+    post = om.sample(frame, outcome="x0", max_parents=2, seed=1)
+    assert post.options.sampling.tolerance == 0.02 and post.mcse()["x0"].max() <= 0.005
+    asked = om.sample(frame, outcome="x0", max_parents=2, seed=1, tolerance=0.03)
+    assert asked.options.sampling.tolerance == 0.03

@@ -44,9 +44,9 @@ class PreparedTable:
         return self._imputation.completions if self._imputation else [self.design.dataset]
 
     @property
-    def repeated(self) -> Floats:
-        count = len(self.design.columns)
-        return self._imputation.repeated if self._imputation else np.zeros((count, count))
+    def repeated(self) -> Floats | float:
+        nodes = self.design.nodes
+        return self._imputation.repeated[:nodes, :nodes] if self._imputation else 0.0
 
     @cached_property
     def by_shape(self) -> Floats:

@@ -132,8 +132,5 @@ class FlexibleScorer(Scorer):
     @cached_property
     def _penalties(self) -> Floats | None:
         """By [source, target], what an edge pays for its shape and for filled cells."""
-        nodes = self.prepared.design.nodes
-        found = self.prepared.repeated[:nodes, :nodes] + (
-            self.prepared.by_shape if self.by_shape else 0
-        )
+        found = np.add(self.prepared.repeated, self.prepared.by_shape if self.by_shape else 0.0)
         return found if found.any() else None

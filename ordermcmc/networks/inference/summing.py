@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from ordermcmc.core.arrays import Bools, Floats, Ints, distinct
 from ordermcmc.core.errors import TooLargeError
+from ordermcmc.core.graphs.elimination import elimination_order
 from ordermcmc.core.graphs.named import parents_first
 from ordermcmc.data.dataset import Column
 from ordermcmc.models.dirichlet.table import Table
 from ordermcmc.models.interface import Conditional
-from ordermcmc.networks.inference.elimination import Factor, elimination_order, log_sum_product
+from ordermcmc.networks.inference.elimination import Factor, log_sum_product
 
 MOST_CELLS = 2**25
 _CELLS_AT_ONCE = 2**21

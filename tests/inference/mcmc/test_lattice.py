@@ -14,6 +14,8 @@ from ordermcmc.families.plus_one import listed_in, scored_by
 from ordermcmc.families.table import FamilyTable
 from ordermcmc.inference.mcmc.driver import drive
 from ordermcmc.inference.mcmc.lattice.sampler import LatticeSampler
+from ordermcmc.inference.mcmc.order.sampler import OrderSampler
+from ordermcmc.inference.mcmc.run import Run
 from ordermcmc.options import SamplingOptions
 from tests import naive
 from tests.inference.mcmc.test_order_runs import assert_matches, run, twins
@@ -122,3 +124,11 @@ def test_a_dense_table_needs_no_bound_and_keeps_its_knowledge():
     post = om.sample(dense_frame(21), seed=1, tolerance=0.03, quiet=True, **knowledge)
     assert post.converged and post.summary()["max_parents"] == 20
     assert post.edges.loc[2, 0] == 1 and post.edges[5].sum() == 0
+
+
+def test_chains_saved_by_another_sampler_start_again():
+    table = naive.random_table(5, 3, seed=2, spread=2)
+    saved = drive(LatticeSampler(table, listed_in(table)), OPTIONS)[0].to_arrays()
+    for sampler in LatticeSampler(table, listed_in(table)), OrderSampler(table, OPTIONS):
+        resumed = Run(sampler, OPTIONS, saved)
+        assert resumed.starts_again == resumed.warming_up == isinstance(sampler, OrderSampler)

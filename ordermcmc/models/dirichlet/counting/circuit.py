@@ -13,6 +13,7 @@ import numpy as np
 from ordermcmc.core.arrays import Floats, Ints
 from ordermcmc.core.compiled import inner
 from ordermcmc.core.errors import TooLargeError
+from ordermcmc.core.graphs.elimination import elimination_order
 
 MOST_STEPS = 10_000_000
 
@@ -43,7 +44,7 @@ class _Writer:
         self.steps: list[Ints] = []
         self.nodes = self.step_count = 0
 
-    def cells(self, variables: Sequence[int] | set[int]) -> int:
+    def cells(self, variables: Sequence[int]) -> int:
         return math.prod(self.levels[variable] for variable in variables)
 
     def factor(self, variables: Sequence[int], values: Floats | float) -> CircuitFactor:
@@ -79,12 +80,8 @@ def write_circuit(
     indicators = [writer.factor([variable], 1.0) for variable in range(len(levels))]
     total = writer.factor([], 1.0)
     factors = [writer.factor([*parents, v], table) for v, (parents, table) in families.items()]
-    near = {v: set().union(*(f.variables for f in factors if v in f.variables)) for v in families}
-    while near:
-        variable = min(near, key=lambda other: writer.cells(near[other]))
-        neighbours = near.pop(variable) - {variable}
-        for other in neighbours:
-            near[other] = (near[other] | neighbours) - {variable}
+    order, _ = elimination_order((own.variables for own in factors), dict(enumerate(levels)), ())
+    for variable in order:
         *smaller, largest = sorted(
             (f for f in factors if variable in f.variables), key=lambda f: f.nodes.size
         )
