@@ -209,3 +209,11 @@ def test_two_products_of_silent_factors_are_both_found(rng):
     columns = {"a": a, "b": b, "c": c, "d": d, "y": a * b + 0.6 * c * d + noise}
     # But for a spread, each of c, d and y depends alike on the other two. So c-d is in doubt.
     assert found(run(columns)).replace("cd ", "") == "ay by cy dy"
+
+
+def test_one_row_of_stray_labels_hides_no_link():
+    low, high = np.random.default_rng(0).random((2, 600)) < [[0.07], [0.03]]
+    frame = pd.DataFrame({"low": low, "high": high, "either": low | high}).astype(str)
+    frame.loc[0], frame["age"] = "not asked", np.random.default_rng(1).normal(size=600)
+    links = om.exact(frame, quiet=True).links
+    assert links.loc["either", ["low", "high"]].min() > 0.99 and links["age"].max() < 0.5

@@ -27,6 +27,9 @@ MOST_CODES, ROWS_PER_CODE = 32, 6
 MOST_LEVELS = 256
 """The rarest labels beyond this many count as one."""
 
+FEWEST_OF_A_LABEL, RAREST_LABEL, STRAY_SHARE = 2.5, 0.01, 0.1
+"""A label is stray if it has fewer rows and a smaller share, and all such have under that share."""
+
 TWO_HUMPS, SMALLEST_HUMP = 2.5, 20.0
 """A small second hump is no tail. It leaves little kurtosis beyond the square of the skewness."""
 
@@ -107,7 +110,7 @@ class Margin:
 
 def margins_of(columns: Sequence[Column], weights: Floats) -> list[Margin]:
     """A measurement leans to its normal scores as far as the others predict those better."""
-    margins = [margin_of(own, weights) for own in columns]
+    margins = [margin_of(own, _but_for_stray_labels(own, weights)) for own in columns]
     rows = representative_rows(columns, margins, weights)
     numbers = [j for j, own in enumerate(columns) if own.is_continuous and margins[j].main]
     both = np.zeros((2 * len(numbers), len(rows)))
@@ -123,6 +126,18 @@ def margins_of(columns: Sequence[Column], weights: Floats) -> list[Margin]:
         if loss > lean:
             margins[j] = margin_of(columns[j], weights, max(1.5 - loss / lean / 2, 0))
     return margins
+
+
+def _but_for_stray_labels(column: Column, weights: Floats) -> Floats:
+    """A stray label gets no term. Its huge values would swamp the other labels' evidence."""
+    if not is_nominal(column):
+        return weights
+    counts = np.bincount(column.values, weights)
+    is_stray = counts < min(FEWEST_OF_A_LABEL, RAREST_LABEL * counts.sum())
+    is_exception = (
+        counts @ is_stray < STRAY_SHARE * counts.sum() and np.count_nonzero(~is_stray) > 1
+    )
+    return weights * ~is_stray[column.values] if is_exception else weights
 
 
 def representative_rows(
