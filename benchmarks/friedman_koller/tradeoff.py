@@ -94,7 +94,7 @@ def climbed_set(table: FamilyTable, seed: int) -> Features:
     search.restart(1, SERIAL)
     while time.thread_time() < deadline:
         search.restart(CLIMBS_PER_ROUND, SERIAL)
-    return {feature: by_pair(search.average(feature), feature) for feature in ALARM_FEATURES}
+    return average(table.parents[search.found.dags], search.weights())
 
 
 def bootstrap(dataset: Dataset, seed: int) -> Features:
@@ -110,8 +110,9 @@ def bootstrap(dataset: Dataset, seed: int) -> Features:
     return average(pack_parents(families).reshape(RESAMPLES, len(dataset.columns), -1))
 
 
-def average(dags: Parents) -> Features:
-    return {key: by_pair(count_feature(dags, key) / len(dags), key) for key in ALARM_FEATURES}
+def average(dags: Parents, weights: Floats | None = None) -> Features:
+    weights = np.full(len(dags), 1 / len(dags)) if weights is None else weights
+    return {key: by_pair(count_feature(dags, key, weights=weights), key) for key in ALARM_FEATURES}
 
 
 def misses(probability: Floats, is_true: Bools, allowed: Floats) -> Floats:

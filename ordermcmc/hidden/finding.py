@@ -36,7 +36,7 @@ DOUBTFUL_MARGINS, STEPS = (-1.5, 1.0), 8
 """Between these margins over what they need, causes go from absent to sure, in so many steps."""
 
 RELIABLE = 0.66, 0.74
-"""The share of its variance that the columns must reveal of a cause: from too little to enough."""
+"""The share of its variance that the columns must reveal of the causes: too little, and enough."""
 
 ALIKE, CLEAN = 0.85, 0.8
 """In a study of people, one kind of column must hold the first share of the squared loadings, or
@@ -183,7 +183,7 @@ def _clearness(found: Found, model: Model, faint_gain: float) -> float:
     unexplained = len(dataset.columns) * (1 - best.explained.clip(0, 1).mean())
     margin = found.gain - CLEAR_GAIN - faint_gain * best.evidence.rows - unexplained
     by_gain = np.interp(margin, DOUBTFUL_MARGINS, (0, 1))
-    by_reliability = np.interp(1 - np.diag(best.row_covariance).min(), RELIABLE, (0, 1))
+    by_reliability = np.interp(best.reliability, RELIABLE, (0, 1))
     # A cohort's measures, diagnoses and outcomes share a "severity" that would hide their links.
     has_survival = any(column.is_survival for column in dataset.columns)
     is_cohort = birth_traits(dataset.columns) or has_survival

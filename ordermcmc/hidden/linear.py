@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import eigvalsh
 from scipy.special import betaln, gammaln
 
 from ordermcmc.core.arrays import Bools, Floats, Ints
@@ -121,6 +122,11 @@ class Linear:
     def row_covariance(self) -> Floats:
         """The causes' covariance, given a row."""
         return np.asarray(np.linalg.inv(self.precision), float)
+
+    @property
+    def reliability(self) -> float:
+        """The share of its variance that a row reveals, of the causes' best known combination."""
+        return float(1 - eigvalsh(self.row_covariance, self.between)[0])
 
     @cached_property
     def _sums(self) -> Floats:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.linalg import block_diag, eigh
 
 from ordermcmc.core.arrays import Bools, Floats
-from ordermcmc.hidden.linear import Evidence, Linear, expected_covariance
+from ordermcmc.hidden.linear import FEWEST_CHILDREN, Evidence, Linear, expected_covariance
 
 FEWEST_UNDER_GENERAL, GENERAL_SHARE = 4, 0.4
 """So many causes have a general one, if it holds this share of their variance."""
@@ -57,12 +57,14 @@ def shaken(model: Linear, rng: Generator) -> Linear:
 
 
 def near_cliques(model: Linear) -> list[Bools]:
-    """The ends of a link with the neighbours that they share, if there are any."""
+    """The ends of a link with the neighbours that they share, or else with all of theirs."""
     may_join = np.outer(model.evidence.may_be_driven, model.evidence.may_be_driven)
     linked, groups = ((model.edges != 0) | (model.edges.T != 0)) & may_join, {}
     for ends in np.argwhere(np.triu(linked)):
-        if (group := linked[ends].all(axis=0)).any():
-            group[ends] = True
+        shared = linked[ends].all(axis=0)
+        group = shared if shared.any() else linked[ends].any(axis=0)
+        group[ends] = True
+        if group.sum() >= FEWEST_CHILDREN:
             groups[group.tobytes()] = group
     return [*groups.values()]
 
