@@ -213,11 +213,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--vary", nargs="*", choices=VARIED, help="all, if none is named")
+    parser.add_argument("--directions", nargs="+", default=["robust", "structure"])
     parser.add_argument("--each", action="store_true", help="show each table too")
     parser.add_argument("--rscript", type=Path, help="an Rscript that has bnlearn")
     arguments = parser.parse_args()
     methods: dict[str, Callable[[Case, Model], Answer]] = {
-        name: partial(ours, directions=name, constants={}) for name in ("robust", "structure")
+        name: partial(ours, directions=name, constants={}) for name in arguments.directions
     }
     if arguments.vary is not None:
         for name in arguments.vary or VARIED:
