@@ -20,7 +20,8 @@ THIN_ROWS = 4
 
 
 def pooled_against_exact(repeats: int, seconds: float) -> Iterator[Row]:
-    options = {"ess": 1, "max_parents": 3, "missing": "impute", "seed": 1, "quiet": True}
+    options = {"score": "bdeu", "ess": 1, "max_parents": 3, "missing": "impute"}
+    options |= {"seed": 1, "quiet": True}
     for share in (0.05, 0.1, 0.2):
         misses, costs = [], []
         for seed in range(repeats):

@@ -17,14 +17,16 @@ from ordermcmc.core.arrays import Floats, unpack_parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.text import printable
 from ordermcmc.data.dataset import tidy
-from ordermcmc.effects.networks import drawn_dags
+from ordermcmc.effects.networks import DrawnDags, drawn_dags
 from ordermcmc.models.flexible.scorer import FlexibleScorer
 from ordermcmc.models.moderation import moderation
 from ordermcmc.options.fields import names
 from ordermcmc.options.spelling import repeat_command
 from ordermcmc.views.differences import Differences
 
-DRAWS, MOST_GROUPS, SHOWN = 32, 12, 15
+MOST_GROUPS, SHOWN = 12, 15
+DRAWS, MOST_FAMILIES = (32, 16, 8, 4), 200
+"""Each distinct family costs a fit, so a dense table gets fewer DAGs."""
 SHARES = np.geomspace(0.002, 0.7, 30)
 """The share of the links that differ has a log-uniform prior on this grid."""
 
@@ -93,8 +95,7 @@ def _differences(post: Posterior, group: int) -> tuple[pd.DataFrame, float, floa
     levels = np.take(
         regressions.design.columns[group].levels, np.unique(regressions.design.values[group])
     )
-    chosen = dags.dags[dags.systematic_sample(dags.weights > 0, DRAWS, np.random.default_rng(0))]
-    by_dag = [[own for own in enumerate(unpack_parents(dag)) if own[1]] for dag in chosen]
+    by_dag = _some_dags(dags)
     families, of_family = Counter(own for dag in by_dag for own in dag), {}
     seen, slopes, edges, factors = np.zeros((n, n)), np.zeros((n, n, len(levels))), [], []
     for (child, parents), count in families.items():
@@ -106,7 +107,9 @@ def _differences(post: Posterior, group: int) -> tuple[pd.DataFrame, float, floa
         of_family[child, parents] = found.log_factors
     sources, targets, counts = np.reshape(edges, (-1, 3)).astype(int).T
     differs = np.zeros((n, n))
-    np.add.at(differs, (sources, targets), counts * _chances(np.array(factors), counts / DRAWS))
+    np.add.at(
+        differs, (sources, targets), counts * _chances(np.array(factors), counts / len(by_dag))
+    )
     link = post.feature("link").probability
     sources, targets = np.nonzero((seen > seen.T) | np.triu((seen == seen.T) & (seen > 0)))
     table = pd.DataFrame(
@@ -126,6 +129,18 @@ def _differences(post: Posterior, group: int) -> tuple[pd.DataFrame, float, floa
     overall, prior = _any_differs(in_dags), _any_differs([np.zeros_like(own) for own in in_dags])
     # A link's figure uses all the run's draws, so it could exceed a mean over these few.
     return table, float(max([overall, *table["probability"]])), prior
+
+
+def _some_dags(dags: DrawnDags) -> list[list[tuple[int, tuple[int, ...]]]]:
+    """Each as its children that have parents, with those."""
+    for count in DRAWS:
+        chosen = dags.dags[
+            dags.systematic_sample(dags.weights > 0, count, np.random.default_rng(0))
+        ]
+        by_dag = [[own for own in enumerate(unpack_parents(dag)) if own[1]] for dag in chosen]
+        if len({own for dag in by_dag for own in dag}) <= MOST_FAMILIES:
+            break
+    return by_dag
 
 
 def _log_weights(log_factors: Floats) -> tuple[Floats, Floats]:

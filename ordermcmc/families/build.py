@@ -32,6 +32,8 @@ COARSE_BUDGET = replace(SCREENING_BUDGET, larger=1e5, kept=3e5)
 LATTICE_WIDTHS = range(14, 33)
 """A narrower table has few sets in all. A wider one would get too few candidates."""
 
+DENSE_OUTSIDE = 0.15
+
 LISTED_OF_A_SIZE = 2e6
 """That is all of them, up to 20 variables."""
 
@@ -80,7 +82,8 @@ def build_table(
         budget = replace(budget, most_parents=MOST_IN_ANY_ORDER)
         lacks_sets = lacks_sets or not suits_its_orders(model, table, budget, workers)
     if lacks_sets and not table.is_cut_short:
-        if only_screens:
+        # A chain on a lattice is slow, so that takes a dense table. Mere draws from it are quick.
+        if only_screens and (table.coarse or _most_outside(table) > DENSE_OUTSIDE):
             table = _with_plus_one(model, table)
         else:
             table = searched(model, prune, budget, table.coarse)
