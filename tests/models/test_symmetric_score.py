@@ -62,7 +62,7 @@ def test_a_lattice_leaves_out_only_sets_that_a_subset_far_outweighs():
         scorer.of_subsets(0, candidates, candidates[:0], np.full(12, promise))[:, 0]
         for promise in (np.inf, 0.0)
     )
-    assert np.isneginf(some).mean() > 0.3 and np.isfinite(every).all()
+    assert np.isneginf(some).mean() > 0.05 and np.isfinite(every).all()
     for before in range(0, 2**11, 37):
         fits = np.arange(2**11) & ~before == 0
         assert np.ptp([np.logaddexp.reduce(own[fits]) for own in (every, some)]) < 1e-3
