@@ -39,8 +39,8 @@ RELIABLE = 0.66, 0.74
 """The share of its variance that the columns must reveal of the causes: too little, and enough."""
 
 ALIKE, CLEAN = 0.85, 0.8
-"""In a study of people, one kind of column must hold the first share of the squared loadings, or
-the causes must explain the second of their children's dependence."""
+"""In a study of people, the first share of the causes' children must be columns of one kind, or
+the causes must explain the second share of their dependence."""
 
 _OF_A_TRIAL = re.compile("arm|allocat.*|assign.*|randomi[sz].*|placebo|sham|waitlist")
 
@@ -188,7 +188,7 @@ def _clearness(found: Found, model: Model, faint_gain: float) -> float:
     has_survival = any(column.is_survival for column in dataset.columns)
     is_cohort = birth_traits(dataset.columns) or has_survival
     kinds = [min(len(column.levels), 3) + 4 * column.is_survival for column in dataset.columns]
-    shares = np.bincount(kinds, (best.loadings**2).sum(axis=1))
-    is_alike = shares.max() >= ALIKE * shares.sum()
+    children = np.bincount(kinds, best.loadings.any(axis=1))
+    is_alike = children.max() >= ALIKE * children.sum()
     is_plausible = not is_cohort or is_alike or best.explained.mean() >= CLEAN
     return round(STEPS * by_gain * by_reliability * bool(is_plausible)) / STEPS

@@ -136,6 +136,17 @@ def test_with_nothing_hidden_the_answer_is_that_of_none_allowed():
     pd.testing.assert_frame_equal(sample(table).edges, sample(table, hidden=0).edges)
 
 
+def test_a_questionnaire_keeps_its_cause_beside_a_group_that_it_nearly_fixes():
+    rng = np.random.default_rng(0)
+    trait, own = rng.normal(size=1000), rng.normal(size=(1000, 14))
+    own[:, 1::2] += 0.6 * rng.choice([-1, 1], 7) * own[:, ::2]  # Pairs share their wording too.
+    answers = np.digitize(0.5 * trait[:, None] + own, [-1.5, -0.5, 0.5, 1.5]) + 1
+    table = pd.DataFrame(answers).add_prefix("item")
+    table["sex"] = rng.choice(["female", "male"], 1000)
+    table["group"] = np.where(trait + rng.normal(0, 0.2, 1000) > 0, "old", "new")
+    assert len(sample(table).hidden)
+
+
 def test_no_hidden_cause_drives_a_root():
     found = sample(confounded().drop(columns="h"), root="a")
     assert len(found.hidden) and "a" not in {*found.hidden.variable}
