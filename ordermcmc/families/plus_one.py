@@ -49,7 +49,8 @@ def scored_by(model: Model, screened: FamilyTable, bound: int) -> PlusOne:
         whole, *without = model.scorer.score(np.full(n, child), sets)
         gains[child, others] = whole - np.array(without)
     hints = np.minimum((gains - gains.min(axis=1, keepdims=True)) / CLEAR_GAIN, 1)
-    candidates = listed_in(screened, hints=hints + 2 * model.required.T - 3 * model.forbidden.T)[0]
+    hints = hints + 2 * model.required.T - 3 * model.forbidden.T
+    candidates = listed_in(screened, hints=hints).candidates
     promise = gains.clip(0) + model.edge_prior.T.clip(0)
     promise[model.required.T], promise[model.forbidden.T] = np.inf, -np.inf
     return PlusOne(candidates, partial(_scored, model, *candidates, promise, bound))

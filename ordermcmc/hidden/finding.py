@@ -91,15 +91,9 @@ def clear_causes(model: Model, scored: Model, faint_gain: float = FAINT_GAIN) ->
     columns, rng = canonical_columns(dataset.columns, is_gap), np.random.default_rng(0)
     model, table = _with_columns(model, columns), _sorted(table, columns)
     most = MOST_CAUSES if is_auto else int(model.options.hidden)
-    if table.rows > 2 * SCREENED_ROWS and table.subjects is None:
-        some = linear_scores(table.take(rng.choice(table.rows, SCREENED_ROWS, replace=False)))
-        if (
-            not CauseSearch(_evidence(model, some, np.zeros_like(some.varies)), most, rng)
-            .run()
-            .gain
-            > 0
-        ):
-            return None
+    is_long = table.rows > 2 * SCREENED_ROWS and table.subjects is None
+    if is_long and not _gains_in_a_sample(model, table, most, rng):
+        return None
     scores = linear_scores(table)
     if scores.freedom < FEWEST_ROWS / 2:
         return None
@@ -116,6 +110,12 @@ def clear_causes(model: Model, scored: Model, faint_gain: float = FAINT_GAIN) ->
     if clearness and (nearer := _with_hubs_straightened(scores, table, found.best)) is not scores:
         clearness = min(clearness, search(nearer, is_first)[1])
     return Causes(found, scores, most, clearness, columns) if clearness else None
+
+
+def _gains_in_a_sample(model: Model, table: Dataset, most: int, rng: np.random.Generator) -> bool:
+    scores = linear_scores(table.take(rng.choice(table.rows, SCREENED_ROWS, replace=False)))
+    evidence = _evidence(model, scores, np.zeros_like(scores.varies))
+    return CauseSearch(evidence, most, rng).run().gain > 0
 
 
 def _with_columns(model: Model, columns: Ints) -> Model:

@@ -254,7 +254,7 @@ class Linear:
 
 
 def expected_covariance(correlation: Floats, weights: Floats, row_covariance: Floats) -> Floats:
-    """Of the columns and the causes, which are N(weights · row, spread)."""
+    """Of the columns and the causes, which are N(weights · row, row_covariance)."""
     columns, shared = len(correlation), weights @ correlation
     cov = np.empty((columns + len(row_covariance),) * 2)
     cov[:columns, :columns], cov[columns:, :columns] = correlation, shared

@@ -185,10 +185,9 @@ class Measurement(LocalPosterior):
 
     def noise(self, values: Values) -> Floats:
         """The variance of the child's score."""
-        variance_slopes = linear_in(
-            self.variance_terms, values, np.append(0, self.variance_slopes)[:, None]
-        )[..., 0]
-        return self.variance * _relative_variance(variance_slopes)
+        slopes = np.append(0, self.variance_slopes)[:, None]
+        log_ratios = linear_in(self.variance_terms, values, slopes)[..., 0]
+        return self.variance * _relative_variance(log_ratios)
 
     def predict(self, values: Values) -> tuple[Floats, Floats]:
         """The centre and the scale of the child's score."""

@@ -74,13 +74,13 @@ class Copies:
     def completions(self) -> list[Dataset]:
         """The table as it was read, once with each copy's cells."""
         columns, end, tables = self.design.columns, len(self.complete), []
+        with_gaps = np.flatnonzero(self.is_gap[:, end:].any(axis=1)).tolist()
+        by_copy = {own: self.values[own][end:].reshape(self.count, -1) for own in with_gaps}
         for copy in range(self.count):
             filled = list(columns)
-            for own in np.flatnonzero(self.is_gap[:, end:].any(axis=1)).tolist():
+            for own, cells in by_copy.items():
                 filled[own] = replace(columns[own], values=columns[own].values.copy())
-                filled[own].values[self.gappy] = self.values[own][end:].reshape(self.count, -1)[
-                    copy
-                ]
+                filled[own].values[self.gappy] = cells[copy]
             tables.append(self.design.dataset.with_columns(filled))
         return tables
 
@@ -96,7 +96,8 @@ class Copies:
 
     def _fresh_keys(self, column: int, rows: Ints) -> Bits:
         self.turns[column] += 1
-        earlier_gaps = self.is_gap[:, rows][self.columns[: self.columns.index(column)]].sum(axis=0)
+        earlier = self.columns[: self.columns.index(column)]
+        earlier_gaps = self.is_gap[np.ix_(earlier, rows)].sum(axis=0)
         return salted(self.keys[rows], earlier_gaps, self.turns[column])
 
     def seen_cells(self, column: int, rows: Ints, count: int, among: Bools) -> Floats:
