@@ -71,16 +71,19 @@ def build_table(
 
     # Every method must see the same first table, or their orders would rest on different rows.
     is_rough = only_screens or (has_lattice and model.may_coarsen)
-    table = searched(model, prune, SCREENING_BUDGET if is_rough else budget)
+    for_parents = replace(model, bound=model.scorer.given_orders()) if model.may_coarsen else model
+    table = searched(for_parents, prune, SCREENING_BUDGET if is_rough else budget)
     lacks_sets = is_rough and (not only_screens or _most_outside(table) > WEIGHTY)
     if model.may_coarsen and not table.is_cut_short:
         coarse_search = partial(searched, prune=prune - table.pruned_mass, budget=COARSE_BUDGET)
         table = replace(table, coarse=coarse_table(model, table, coarse_search, workers))
     if table.coarse:
         progress.stage("Checking the parent sets against the orders")
-        prune -= table.coarse.pruned_mass
+        model, prune = for_parents, prune - table.coarse.pruned_mass
         budget = replace(budget, most_parents=MOST_IN_ANY_ORDER)
         lacks_sets = lacks_sets or not suits_its_orders(model, table, budget, workers)
+    elif for_parents.bound is not model.bound and not table.is_cut_short:
+        lacks_sets = lacks_sets or not _has_weights_of(model, table)  # It chooses the orders too.
     if lacks_sets and not table.is_cut_short:
         # A chain on a lattice is slow, so that takes a dense table. Mere draws from it are quick.
         if only_screens and (table.coarse or _most_outside(table) > DENSE_OUTSIDE):
@@ -90,6 +93,10 @@ def build_table(
     if table.coarse:
         table = _with_coarse_account(table, table.coarse)
     return summed_over_past(table, nodes) if has_past else table
+
+
+def _has_weights_of(model: Model, table: FamilyTable) -> bool:
+    return np.allclose(model.log_weight(table.children, table.parents), table.log_weight, 0, 1e-3)
 
 
 def _with_coarse_account(table: FamilyTable, coarse: FamilyTable) -> FamilyTable:

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
 from ordermcmc.core.arrays import Floats, Ints, pack_parents, subset_sums
 from ordermcmc.core.workers import SERIAL
@@ -15,7 +16,8 @@ from ordermcmc.families.table import FamilyTable
 MOST_ENTRIES = 24_000_000
 """Eight bytes each."""
 
-CLEAR_GAIN = 10.0
+CLEAR_GAIN = 3.0
+"""In nats. A hint never quite reaches 1, so that the order of the columns breaks no ties."""
 
 
 def listed_in(
@@ -48,8 +50,7 @@ def scored_by(model: Model, screened: FamilyTable, bound: int) -> PlusOne:
         sets = pack_parents([others, *(others[others != own] for own in others)])
         whole, *without = model.scorer.score(np.full(n, child), sets)
         gains[child, others] = whole - np.array(without)
-    hints = np.minimum((gains - gains.min(axis=1, keepdims=True)) / CLEAR_GAIN, 1)
-    hints = hints + 2 * model.required.T - 3 * model.forbidden.T
+    hints = expit(gains / CLEAR_GAIN) + 2 * model.required.T - 3 * model.forbidden.T
     candidates = listed_in(screened, hints=hints).candidates
     promise = gains.clip(0) + model.edge_prior.T.clip(0)
     promise[model.required.T], promise[model.forbidden.T] = np.inf, -np.inf

@@ -102,6 +102,10 @@ class Scorer(ABC):
         """What the score's own approximations, along the DAG's edges, add to the faintness τ²."""
         return 0.0
 
+    def given_orders(self) -> "Scorer":
+        """The scorer of parents in orders that another table chose. Equivalent DAGs need not tie."""
+        return self
+
     def warnings(self) -> tuple[str, ...]:
         """What the user should know about this table under this model."""
         return ()

@@ -71,8 +71,11 @@ class Constants(NamedTuple):
     core: int = 4
     """At least so many parents are tested from both ends. The cost doubles with each."""
 
+    trust: float = 4.0
+    """In nats. Given an order, g moves a regression's evidence freely only so far."""
+
     # What no basis fits.
-    curve_error: float = 0.03
+    curve_error: float = 0.015
     """A link between nonlinear columns must gain so many nats a row. Less may be approximation."""
 
     order_error: float = 0.015

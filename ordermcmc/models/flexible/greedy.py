@@ -41,9 +41,7 @@ def greedy_dag(
         changes += [{*pair} for pair in relevance.products[child] if max(pair) < nodes]
         sets = [parents[child], *(parents[child] ^ own for own in changes)]
         holds = np.array([np.isin(range(nodes), [*own]) for own in sets])
-        scores = regressions.score(
-            np.full(len(sets), child), pack_parents(sets), is_symmetric=False
-        )
+        scores = regressions.score(np.full(len(sets), child), pack_parents(sets), trust=0)
         scores += holds @ (standing - odds + (0 if leniency is None else leniency[child]))
         gains = (scores - scores[0]) * (holds.sum(axis=1) <= most)
         if preferred is not None:

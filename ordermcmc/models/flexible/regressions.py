@@ -60,17 +60,17 @@ class Regressions:
             has_rows = partial(_has_rows, clusters.codes)
             self.between = level(among, partial(np.take, means, axis=1), has_rows)
 
-    def score(self, children: Ints, parents: Parents, is_symmetric: bool = True) -> Floats:
+    def score(self, children: Ints, parents: Parents, trust: float = np.inf) -> Floats:
         """Links among columns that vary are judged within clusters, and the others between them."""
         if not self.is_constant.any():
-            return self.within.score(children, parents, is_symmetric)
+            return self.within.score(children, parents, trust)
         is_constant = np.append(self.is_constant, False)
         varying = np.where(is_constant[parents] | is_constant[children, None], NO_PARENT, parents)
-        scores = self.within.score(children, varying, is_symmetric)
+        scores = self.within.score(children, varying, trust)
         rows = np.flatnonzero((varying != parents).any(axis=1))
         for sign, sets in (1, parents), (-1, varying):
             scores[rows] += sign * self.between.score(
-                children[rows], self._means(children[rows], sets[rows]), is_symmetric
+                children[rows], self._means(children[rows], sets[rows]), trust
             )
         return scores
 

@@ -26,10 +26,14 @@ class FlexibleScorer(Scorer):
     cost = 20.0
 
     def __init__(
-        self, design: Design, options: ModelOptions, prepared: PreparedTable | None = None
+        self,
+        design: Design,
+        options: ModelOptions,
+        prepared: PreparedTable | None = None,
+        trust: float = np.inf,
     ) -> None:
         super().__init__(design, options)
-        self.prepared = prepared or PreparedTable(design.dataset)
+        self.prepared, self.trust = prepared or PreparedTable(design.dataset), trust
         self.by_shape = options.directions == "shape"
         clusters = design.clusters()
         self.has_subsets = not (clusters and any(map(clusters.is_constant, design.columns)))
@@ -53,10 +57,10 @@ class FlexibleScorer(Scorer):
         lagged = np.arange(self.variables, regressions.design.nodes)
         if len(lagged):
             given = np.where(self.design.always[lagged].T[children], lagged, NO_PARENT)
-            scores = regressions.score(children, np.hstack([parents, given]))
-            scores -= regressions.score(children, given)
+            scores = regressions.score(children, np.hstack([parents, given]), self.trust)
+            scores -= regressions.score(children, given, self.trust)
         else:
-            scores = regressions.score(children, parents)
+            scores = regressions.score(children, parents, self.trust)
         if self._penalties is not None:
             scores -= self._penalties[parents, children[:, None]].sum(1, where=parents != NO_PARENT)
         return scores
@@ -71,7 +75,7 @@ class FlexibleScorer(Scorer):
 
     def of_subsets(self, child: int, candidates: Ints, others: Ints, promise: Floats) -> Floats:
         scores = self.prepared.regressions.within.scores.of(child).of_subsets(
-            child, candidates, others, promise
+            child, candidates, others, promise, self.trust
         )
         if self._penalties is not None:
             penalties = self._penalties[:, child]
@@ -92,6 +96,10 @@ class FlexibleScorer(Scorer):
         children, slots = np.nonzero(dag != NO_PARENT)
         squares = (nonlinearity[children] * nonlinearity[dag[children, slots]]) ** 2
         return constants.CHOSEN.order_error * float(squares.sum()) / max(len(squares), 1)
+
+    def given_orders(self) -> "FlexibleScorer":
+        """Rival parents are best compared on one scale, which is that of the child's regression."""
+        return FlexibleScorer(self.design, self.options, self.prepared, constants.CHOSEN.trust)
 
     def with_data(self, dataset: Dataset) -> "FlexibleScorer":
         """It keeps the terms, which spares each completion a choice of its own."""

@@ -81,7 +81,7 @@ class Imputation:
         found, penalties = np.zeros(self.both_seen.shape), self.regressions.penalties()
         for (child, parent), variety in _variety(self.last).items():
             sets = pack_parents([own := self.last.dag.parents[child], {*own} - {parent}])
-            scores = self.regressions.score(np.full(2, child), sets, is_symmetric=False)
+            scores = self.regressions.score(np.full(2, child), sets, trust=0)
             ratio = max(scores[0] - scores[1] + penalties[child, parent], 0)
             seen = max(self.both_seen[child, parent] * variety, 1e-6)
             most = (penalties[child, parent] + CLEAR_EVIDENCE) / seen

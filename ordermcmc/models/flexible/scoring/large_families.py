@@ -1,15 +1,17 @@
 """The score of a family of any size. g needs every subset, so it serves the closest parents alone.
 
-Write d(P) for the amount by which g's score of a family exceeds s. A larger family scores s plus d
-of its `core`. Each further parent then pays what it would take from d in the core's last place.
+Write d(P) for the amount by which g's score of a family exceeds s. A larger family has the d of its
+`core`, and each further parent pays what it would take from d in the core's last place. The score
+is s plus d, which grows only with its logarithm once it is past the `trust`.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
-from ordermcmc.core.compiled import inlined, kernel
+from ordermcmc.core.compiled import inlined, inner, kernel
 from ordermcmc.models.flexible.scoring.conditional import EVIDENCE, GrowingFit, TermTable, regress
 from ordermcmc.models.flexible.scoring.symmetric import SetFunction, difference
 
@@ -18,7 +20,7 @@ HOPELESS, MOST_LOST = 10.0, 3.0
 
 
 class Scoring(NamedTuple):
-    """A link also pays for `curve_error`, by [child, parent]. With no `core`, a score is s.
+    """A link also pays for `curve_error`, by [child, parent]. With no `trust`, a score is s.
 
     The rest is kept from one family to the next: `totals` has d of its first so many `parents`,
     and `in_core` what each column would add to d in the core's last place, or NaN.
@@ -27,6 +29,7 @@ class Scoring(NamedTuple):
     model: TermTable
     g: SetFunction
     curve_error: Floats
+    trust: float
     core: int
     parents: Ints
     fit: GrowingFit
@@ -82,7 +85,8 @@ def _score(scoring: Scoring, child: int, count: int) -> float:
     for place in range(count):
         curve_error += scoring.curve_error[child, parents[place]]
     if count <= core:
-        return difference(model, g, child, parents, count)[0] - curve_error
+        own, excess = difference(model, g, child, parents, count)
+        return own + _damped(excess, scoring.trust) - curve_error
     kept = regress(model, scoring.fit, child, parents, count)
     if not core:
         return steps[count, EVIDENCE] - curve_error
@@ -99,4 +103,11 @@ def _score(scoring: Scoring, child: int, count: int) -> float:
             in_core[parent] = difference(model, g, child, parents, core)[1] - totals[core - 1]
         totals[place + 1] = totals[place] + min(in_core[parent], 0.0)
     parents[core - 1] = last
-    return steps[count, EVIDENCE] + totals[count] - curve_error
+    return steps[count, EVIDENCE] + _damped(totals[count], scoring.trust) - curve_error
+
+
+@inner
+def _damped(excess: float, trust: float) -> float:
+    if abs(excess) <= trust:
+        return excess
+    return math.copysign(trust * (1 + math.log(abs(excess) / trust)), excess)

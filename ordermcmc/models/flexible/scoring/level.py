@@ -53,12 +53,12 @@ class Level:
         """The `moments` of a child's rows are in these units, which are those of all rows."""
         return np.sqrt(self._raw.of(None).gram.diagonal().clip(0) + 1e-12)
 
-    def score(self, children: Ints, parents: Parents, is_symmetric: bool) -> Floats:
+    def score(self, children: Ints, parents: Parents, trust: float) -> Floats:
         scores, groups = np.empty(len(children)), self.scores.group[children]
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             own = groups == group if groups.any() else slice(None)
             score = self.scores.of(group)
-            scores[own] = score.of_families(children[own], parents[own], is_symmetric)
+            scores[own] = score.of_families(children[own], parents[own], trust)
         return scores
 
     def _raw_moments(self, weights: Floats) -> Moments:

@@ -70,15 +70,17 @@ class Score:
         self._sort_keys = np.pad(0.5**self.model.rank, ((0, 0), (0, 1)))  # Padding adds 0.
         self._most_terms = widths[:, ::-1].cumsum(axis=1).max(axis=0)
 
-    def of_families(self, children: Ints, parents: Parents, is_symmetric: bool = True) -> Floats:
+    def of_families(self, children: Ints, parents: Parents, trust: float = np.inf) -> Floats:
         """They are taken in the order of their closest parents, so that neighbours begin alike."""
         scores, sets = np.empty(len(children)), np.array(parents, np.int16, order="C")
         turns = np.argsort(self._sort_keys[children[:, None], sets].sum(axis=1) - 2 * children)
-        scoring = self._scoring(sets.shape[1], self._core * is_symmetric)
+        scoring = self._scoring(sets.shape[1], trust)
         score_families(scoring, children.astype(np.int64), sets, turns[::-1].copy(), scores)
         return scores
 
-    def of_subsets(self, child: int, candidates: Ints, others: Ints, promise: Floats) -> Floats:
+    def of_subsets(
+        self, child: int, candidates: Ints, others: Ints, promise: Floats, trust: float
+    ) -> Floats:
         """By [subset of the candidates as bits, none or one of the others]."""
         scores = np.full((2 ** len(candidates), 1 + len(others)), -np.inf)
         places = 0 * self.model.width
@@ -86,7 +88,7 @@ class Score:
         places[others] = 1 + np.arange(len(others))
         pool = np.flatnonzero(places)
         pool = pool[self.model.rank[child, pool].argsort()]
-        scoring = self._scoring(len(candidates) + 1, self._core)
+        scoring = self._scoring(len(candidates) + 1, trust)
         score_subsets(scoring, int(child), pool, places, promise, scores)
         return scores
 
@@ -106,7 +108,8 @@ class Score:
         gain = self.of_families(np.full(2, child), pack_parents([[*given, other], given])) @ [1, -1]
         return float(np.sqrt(np.clip(max(straight, -np.expm1(-2 * gain / rows)), 0, 1)))
 
-    def _scoring(self, most_parents: int, core: int) -> Scoring:
+    def _scoring(self, most_parents: int, trust: float) -> Scoring:
+        core = self._core * (trust > 0)
         if self._memo.is_full:
             vars(self).pop("_memo", None)
         small, large = (
@@ -126,7 +129,18 @@ class Score:
             small,
         )
         (totals, lost), in_core = np.empty((2, len(parents))), np.empty(len(self.curve_error))
-        return Scoring(self.model, g, self.curve_error, core, parents, large, totals, in_core, lost)
+        return Scoring(
+            self.model,
+            g,
+            self.curve_error,
+            float(trust),
+            core,
+            parents,
+            large,
+            totals,
+            in_core,
+            lost,
+        )
 
     @cached_property
     def _memo(self) -> Memo:

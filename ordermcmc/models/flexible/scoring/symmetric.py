@@ -43,7 +43,7 @@ class SetFunction(NamedTuple):
 def difference(
     model: TermTable, g: SetFunction, child: int, parents: Ints, count: int
 ) -> tuple[float, float]:
-    """With P the first so many parents, g(P and the child) - g(P), and how far that exceeds s."""
+    """With P the first so many parents, s, and how far g(P and the child) - g(P) exceeds it."""
     own = 0
     for place in range(count):  # Sorted, so that a set's values have one arrangement.
         smaller = int(child < parents[place])
@@ -54,8 +54,8 @@ def difference(
     g.members[own], whole = child, (2 << count) - 1
     if not (_is_recalled(g, whole) and _is_recalled(g, whole ^ 1 << own)):
         _work_out(model, g, whole)
-    score = g.values[whole, 0] - g.values[whole ^ 1 << own, 0]
-    return score, score - g.values[whole, own + 1]
+    evidence = g.values[whole, own + 1]
+    return evidence, g.values[whole, 0] - g.values[whole ^ 1 << own, 0] - evidence
 
 
 @inner
