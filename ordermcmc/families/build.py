@@ -29,7 +29,7 @@ SCREENING_BUDGET = Budget(
 COARSE_BUDGET = replace(SCREENING_BUDGET, larger=1e5, kept=3e5)
 """Few of a coarse table's sets are dominated, so each costs a chain much more."""
 
-LATTICE_WIDTHS = range(14, 33)
+LATTICE_WIDTHS = range(14, 41)
 """A narrower table has few sets in all. A wider one would get too few candidates."""
 
 DENSE_OUTSIDE = 0.15

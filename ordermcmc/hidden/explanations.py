@@ -14,7 +14,7 @@ from ordermcmc.families.model import Model, build_model
 from ordermcmc.hidden.bootstrap import aligned, bootstrapped
 from ordermcmc.hidden.finding import STEPS, Causes, clear_causes, is_exogenous
 from ordermcmc.hidden.linear import Linear
-from ordermcmc.hidden.moves import with_general_cause
+from ordermcmc.hidden.loadings import with_all_loadings
 from ordermcmc.hidden.search import TIME_SHARE
 from ordermcmc.hidden.values import completed_values, imputed_values
 
@@ -100,7 +100,7 @@ def _linear_models(clear: Causes, keys: Bits | None) -> list[Linear]:
         else found.best
         for number in range(round(count * clear.clearness))
     ]
-    models = [with_general_cause(own) if own.causes < clear.most else own for own in models]
+    models = [with_all_loadings(own, clear.most) for own in models]
     return models + [found.dag] * (count - len(models))
 
 
@@ -127,7 +127,10 @@ def _explanation(
 
 
 def _extended(model: Model, values: Floats, undriven: Bools) -> Model:
-    """No measured column is a parent of a hidden cause. Lists of allowed edges admit its own."""
+    """No measured column is a parent of a hidden cause. Lists of allowed edges admit its own.
+
+    Nor is one a parent of an exogenous column, where it would stand in for the cause.
+    """
     dataset, options = model.dataset, model.options
     taken = {own.casefold() for own in (*(c.name for c in dataset.all_columns), *dataset.set_aside)}
     free = (name for number in count(1) if (name := f"hidden {number}") not in taken)
@@ -138,11 +141,15 @@ def _extended(model: Model, values: Floats, undriven: Bools) -> Model:
     ]
     free_of = np.compress(undriven, dataset.names).tolist()
     edges = [pair for pair in product(names, [*dataset.names, *names]) if pair[0] != pair[1]]
+    is_fixed = is_exogenous(model)
+    is_backward = np.outer(~is_fixed, is_fixed) & ~model.required & ~model.forbidden.T
+    backward = [(dataset.names[a], dataset.names[b]) for a, b in np.argwhere(is_backward)]
+    into_causes = product(dataset.names, names)
     options = replace(
         options,
         hidden=0,
         score="bge" if model.score == "bge" else "mixed",
-        forbid=(*options.forbid, *product(dataset.names, names), *product(names, free_of)),
+        forbid=(*options.forbid, *backward, *into_causes, *product(names, free_of)),
         allow=options.allow and (*options.allow, *edges),
     )
     return build_model(replace(dataset, columns=(*dataset.columns, *causes)), options)

@@ -146,7 +146,8 @@ def _evidence(model: Model, scores: Scores, is_first: Bools) -> Evidence:
     seen = (1 - np.mean([column.gaps.mean() for column in dataset.columns])) ** 4
     return Evidence(
         scores.correlation(scores.units.weights),
-        1 / (1 / max(seen * scores.freedom, 2) + 1 / MOST_ROWS),
+        cases := max(seen * scores.freedom, 2),
+        1 / (1 / cases + 1 / MOST_ROWS),
         forbidden=model.forbidden & ~model.forbidden.T,
         required=model.required,
         may_be_driven=scores.is_regular & ~is_exogenous(model) & ~is_first,

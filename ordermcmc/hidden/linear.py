@@ -5,6 +5,7 @@
 where B is a DAG among the columns, Λ is sparse, and Φ is a correlation matrix.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,17 +27,21 @@ FURTHER_CAUSE = 1.5
 SPARSE = 1.25
 """Links a column."""
 
+CHANCE_MISFIT = 3.0
+"""In standard deviations of a chi-square."""
+
 PIVOTS, MOST_HUBS = 20, 10
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A correlation matrix and the rows that it is worth.
+    """A correlation matrix of so many `cases`, and the `rows` that it is worth.
 
     The knowledge is by [source, target], and `may_be_driven` by column.
     """
 
     correlation: Floats
+    cases: float
     rows: float
     forbidden: Bools
     required: Bools
@@ -169,6 +174,15 @@ class Linear:
             evidence.rows * np.outer(reliability, reliability) * np.triu(self.between, 1) ** 2 / 2
         )
         return float(score - np.minimum(gains, evidence.parameter_cost / 2).sum())
+
+    @property
+    def faintness(self) -> float:
+        """A lower bound on τ², the mean square of the partial correlations that it leaves out."""
+        evidence, pairs = self.evidence, math.comb(len(self.slopes), 2)
+        saturated = -(evidence.columns + np.linalg.slogdet(evidence.correlation)[1]) / 2
+        freedom = max(pairs - int(np.count_nonzero(self.slopes)) - math.comb(self.causes, 2), 1)
+        by_chance = (1 + CHANCE_MISFIT * np.sqrt(2 / freedom)) / evidence.cases
+        return float(max(2 * (saturated - self.log_likelihood) / freedom - by_chance, 0))
 
     @cached_property
     def own_noise(self) -> Floats:

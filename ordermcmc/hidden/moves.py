@@ -9,13 +9,10 @@ from scipy.linalg import block_diag, eigh
 from ordermcmc.core.arrays import Bools, Floats
 from ordermcmc.hidden.linear import FEWEST_CHILDREN, Evidence, Linear, expected_covariance
 
-FEWEST_UNDER_GENERAL, GENERAL_SHARE = 4, 0.4
-"""So many causes have a general one, if it holds this share of their variance."""
-
 
 def from_factors(evidence: Evidence, causes: int, rng: Generator) -> Linear:
     """No links, and principal axes under an oblique rotation. It suits many strong causes."""
-    axes = _principal_axes(evidence.correlation, causes) * evidence.may_be_driven[:, None]
+    axes = principal_axes(evidence.correlation, causes) * evidence.may_be_driven[:, None]
     bare = replace(evidence, forbidden=np.ones_like(evidence.forbidden))
     start = replace(Linear.empty(bare, causes, rng), noise=1 - (axes**2).sum(axis=1))
     # A few steps without links, which would otherwise take the place of its rough loadings.
@@ -79,7 +76,7 @@ def born(model: Linear, group: Bools) -> Linear:
     to_residuals = (members[:, None] == np.arange(len(cov))) - slopes[members]
     left = to_residuals @ cov @ to_residuals.T + 1e-9 * np.eye(len(members))
     loading, noise = np.zeros(len(group)), model.noise.copy()
-    loading[members] = _principal_axes(left, 1)[:, 0]
+    loading[members] = principal_axes(left, 1)[:, 0]
     noise[members] = np.diag(left) - loading[members] ** 2
     slopes, between = np.column_stack([slopes, loading]), block_diag(model.between, 1.0)
     return replace(model, slopes=slopes, noise=noise, between=between)
@@ -93,23 +90,7 @@ def replaced_by_hub(model: Linear, cause: int) -> Linear:
     return replace(rest, rank=places.argsort().argsort(), noise=model.noise + shares)
 
 
-def with_general_cause(model: Linear) -> Linear:
-    """If one cause explains the strong correlations of many, it is split off from them.
-
-    This is Schmid and Leiman's transformation, and leaves the likelihood as it is.
-    """
-    if model.causes < FEWEST_UNDER_GENERAL:
-        return model
-    general = _principal_axes(model.between, 1)[:, 0]
-    if np.mean(general**2) < GENERAL_SHARE:
-        return model
-    general /= np.sqrt(general @ np.linalg.solve(model.between, general) / 0.9).clip(1)
-    rest = model.between - np.outer(general, general)  # That bound keeps it positive definite.
-    loadings = np.column_stack([model.loadings @ general, model.loadings])
-    return model.with_causes(loadings, block_diag(1.0, rest))
-
-
-def _principal_axes(cov: Floats, count: int) -> Floats:
+def principal_axes(cov: Floats, count: int) -> Floats:
     scale = np.sqrt(np.diag(cov))
     reduced = cov / np.outer(scale, scale)
     np.fill_diagonal(reduced, np.abs(reduced - np.eye(len(cov))).max(axis=1))

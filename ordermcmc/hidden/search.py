@@ -1,6 +1,7 @@
 """The search for hidden causes, from starts that lie apart, against the best DAG without any."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,9 @@ NARROW = 30
 """Past so many columns, each climb costs more and fewer are needed."""
 
 TIME_SHARE = 0.3
+
+FAINT, COARSE_ROWS = 0.02, 300
+"""Most real tables' absent links have a larger τ than that, and are worth about so many rows."""
 
 
 class Found(NamedTuple):
@@ -72,6 +76,7 @@ class CauseSearch:
         return model.score - SURPLUS_COST * model.surplus_links * bool(self.most)
 
     def run(self) -> Found:
+        """If faint effects abound, it starts again on so few rows that they cannot steer it."""
         plain = CauseSearch(self.evidence, 0, self.rng)
         dag = plain.shaken(Linear.empty(self.evidence, 0, self.rng).climbed(self.rng), 6)
         # Most tables end at this first look, which keeps their cost low.
@@ -79,20 +84,26 @@ class CauseSearch:
         first = max(dag, *firsts, key=self.merit)
         if not first.causes:
             return Found([dag], dag)
-        dag = plain.shaken(dag, 60)
-        ends = [self.settled(first)]
-        cheap = CHEAP_CHAINS * (FEW_COLUMNS / self.evidence.columns) ** 2
-        fewest = min(max(FEWEST_CHAINS * self.effort, cheap), CHEAP_CHAINS)
-        while len(ends) < max(fewest, MOST_CHAINS) and not has_spent(TIME_SHARE):
-            if len(ends) >= fewest and Found(ends, dag).agreeing > 1:
-                break
-            ends.append(self.settled(self.started(dag, repeats=4)))
-            ends.sort(key=self.merit, reverse=True)
+        cheap = min(CHEAP_CHAINS * (FEW_COLUMNS / self.evidence.columns) ** 2, CHEAP_CHAINS)
+        ends = self.with_more([self.settled(first)], dag, int(cheap) - 1)
+        rows = 1 / (1 / self.evidence.cases + 1 / COARSE_ROWS)
+        if ends[0].faintness > FAINT**2 and rows < self.evidence.rows:
+            return CauseSearch(replace(self.evidence, rows=rows), self.most, self.rng).run()
+        ends = self.with_more(ends, dag, FEWEST_CHAINS * self.effort)
+        for count in range(MOST_CHAINS):
+            if Found(ends, dag).agreeing < 2:
+                ends = self.with_more(ends, dag, count + 1)
         bare = ends[0]
         while bare.causes:  # The causes may have led to an order that the DAG's search missed.
             bare = moves.replaced_by_hub(bare, 0)
-        dag = plain.shaken(plain.better(dag, [bare]), 20)
+        dag = plain.shaken(plain.better(plain.shaken(dag, 60), [bare]), 20)
         return Found([own for own in ends if self.merit(own) > -np.inf] or [dag], dag)
+
+    def with_more(self, ends: list[Linear], dag: Linear, count: float) -> list[Linear]:
+        """So many ends in all, the best first."""
+        while len(ends) < count and not has_spent(TIME_SHARE):
+            ends = [*ends, self.settled(self.started(dag, repeats=4))]
+        return sorted(ends, key=self.merit, reverse=True)
 
     def better(self, best: Linear, starts: Iterable[Linear]) -> Linear:
         for start in starts:

@@ -103,7 +103,7 @@ class Scorer(ABC):
         return 0.0
 
     def given_orders(self) -> "Scorer":
-        """The scorer of parents in orders that another table chose. Equivalent DAGs need not tie."""
+        """The scorer of parents in orders chosen elsewhere. Equivalent DAGs need not tie."""
         return self
 
     def warnings(self) -> tuple[str, ...]:
