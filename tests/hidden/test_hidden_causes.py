@@ -59,7 +59,7 @@ def test_the_likelihood_is_that_of_the_implied_covariance():
         rng.normal(size=(columns, 2)),
     )
     noise, between = rng.uniform(0.5, 2, columns), np.array([[1, 0.4], [0.4, 1]])
-    evidence = Evidence(values.T @ values / rows, rows, none, none, np.ones(columns, bool))
+    evidence = Evidence(values.T @ values / rows, rows, rows, none, none, np.ones(columns, bool))
     model = Linear(evidence, np.hstack([edges, loadings]), noise, between, np.arange(columns))
     total = np.linalg.inv(np.eye(columns) - edges)
     implied = total @ (loadings @ between @ loadings.T + np.diag(noise)) @ total.T

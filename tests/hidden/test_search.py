@@ -38,7 +38,7 @@ def fitted(evidence, children, edge):
 
 def test_it_ends_at_the_best_of_all_models_with_one_cause_and_at_most_one_edge():
     none = np.zeros((COLUMNS, COLUMNS), bool)
-    evidence = Evidence(np.corrcoef(table(0)), ROWS, none, none, np.ones(COLUMNS, bool))
+    evidence = Evidence(np.corrcoef(table(0)), ROWS, ROWS, none, none, np.ones(COLUMNS, bool))
     listed = [
         fitted(evidence, children, edge)
         for size in (4, 5)

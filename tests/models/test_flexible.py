@@ -217,3 +217,22 @@ def test_one_row_of_stray_labels_hides_no_link():
     frame.loc[0], frame["age"] = "not asked", np.random.default_rng(1).normal(size=600)
     links = om.exact(frame, quiet=True).links
     assert links.loc["either", ["low", "high"]].min() > 0.99 and links["age"].max() < 0.5
+
+
+def test_a_label_keeps_its_link_from_the_measurements_that_reveal_it(rng):
+    kind = rng.integers(3, size=400)
+    centres = np.array([[0, 3.5, 0], [4, 3.5, 1], [3.5, 0, 4]])[kind] + rng.normal(size=(400, 1))
+    measurements = dict(zip("abc", (centres + rng.normal(0, 0.6, (400, 3))).T, strict=True))
+    site = np.where(kind == 0, rng.integers(3, size=400), kind)
+    labels = {"kind": np.array([*"pqr"])[kind], "site": np.array([*"xyz"])[site]}
+    links = run(measurements | labels, hidden=0).links["site"]
+    assert links["kind"] > 0.5 > links.drop("kind").max()
+
+
+def test_an_outcome_keeps_its_cause_beside_a_straighter_proxy(rng):
+    weight = np.exp(rng.choice([-1.2, -0.7, 0, 0.4], 5000) + rng.exponential(0.1, 5000))
+    length = np.cbrt(weight) * rng.lognormal(0, 0.005, 5000)
+    grade = rng.normal(size=5000) - np.log(weight)
+    price = weight**1.8 * rng.lognormal(0.3 * grade, 0.1)
+    columns = {"weight": weight, "length": length, "grade": grade, "price": price}
+    assert run(columns, outcome="price").links.loc["weight", "price"] > 0.9

@@ -106,7 +106,7 @@ def warn_of_hidden_id(field: Field, levels: int) -> None:
         what = f"has {levels:,} levels"
     elif len(numbers := field.distinct_numbers) <= MOST_SCALE_POINTS or not field.is_whole:
         return
-    elif 1 + np.count_nonzero(np.diff(field.values())) == len(numbers) <= field.present / 2:
+    elif 1 + np.count_nonzero(np.diff(field.values())) == len(numbers) and _repeats(field):
         what = "keeps the rows of each value together"
     elif _is_serial(numbers, field.tally):
         what = "holds each value about equally often"
@@ -116,6 +116,11 @@ def warn_of_hidden_id(field: Field, levels: int) -> None:
         f"The column {field.name!r} {what}, and may be an id that repeats or a time. If so, name "
         "it with `cluster` or `time`, or leave it out with `ignore`."
     )
+
+
+def _repeats(field: Field) -> bool:
+    """In a table that is merely sorted by a measurement, most of its values stand alone."""
+    return bool(np.median(field.tally) >= 2)
 
 
 def _is_serial(numbers: Floats, counts: Ints) -> bool:
