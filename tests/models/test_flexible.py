@@ -219,16 +219,14 @@ def test_one_row_of_stray_labels_hides_no_link():
     assert links.loc["either", ["low", "high"]].min() > 0.99 and links["age"].max() < 0.5
 
 
-def test_a_label_keeps_its_link_from_the_measurements_that_reveal_it(rng):
-    def link():
-        kind, size = rng.integers(3, size=400), rng.normal(size=(400, 1))
-        centres = np.array([[0, 3.5, 0], [4, 3.5, 1], [3.5, 0, 4]])[kind] + size
-        measurements = dict(zip("abc", rng.normal(centres, 0.6).T, strict=True))
-        site = np.where(kind == 0, rng.integers(3, size=400), kind)
-        labels = {"kind": np.array([*"pqr"])[kind], "site": np.array([*"xyz"])[site]}
-        return run(measurements | labels, hidden=0).links.loc["kind", "site"]
-
-    assert np.mean([link() for _ in range(8)]) > 0.7
+def test_an_outcome_follows_a_label_and_not_the_measurements_that_reveal_it(rng):
+    kind, size = rng.integers(3, size=400), rng.normal(size=(400, 1))
+    centres = np.array([[0, 3.5, 0], [4, 3.5, 1], [3.5, 0, 4]])[kind] + size
+    measurements = dict(zip("abc", rng.normal(centres, 0.6).T, strict=True))
+    site = np.where(kind == 0, rng.integers(3, size=400), kind)
+    labels = {"kind": np.array([*"pqr"])[kind], "site": np.array([*"xyz"])[site]}
+    links = run(measurements | labels, outcome="site", hidden=0).links["site"]
+    assert links["kind"] > 0.9 and links.drop("kind").max() < 0.2
 
 
 def test_an_outcome_keeps_its_cause_beside_a_straighter_proxy(rng):
