@@ -10,6 +10,8 @@ from pathlib import Path
 from secrets import randbelow
 from typing import Any
 
+import pyarrow
+
 from ordermcmc.api.first_run import preparing
 from ordermcmc.api.inference import Stopwatch, check_method, check_width, infer, run_options
 from ordermcmc.api.posterior import Posterior
@@ -230,12 +232,10 @@ def _read(data: Any, options: Options, may_guess: bool) -> Dataset:
     def check_columns(count: int) -> None:
         check_width(count, options.sampling, share_used=0.5)
 
-    return read_dataset(
-        data,
-        options.reading,
-        check_columns,
-        guesses_keys=may_guess and may_be_flexible(options.model),
-    )
+    guesses_keys = may_guess and may_be_flexible(options.model)
+    dataset = read_dataset(data, options.reading, check_columns, guesses_keys=guesses_keys)
+    pyarrow.default_memory_pool().release_unused()  # Or it keeps twice a long file's size.
+    return dataset
 
 
 def _read_scores(path: Any, options: Options) -> tuple[Model, FamilyTable]:

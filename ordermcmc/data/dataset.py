@@ -179,6 +179,11 @@ class Dataset:
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
+    @property
+    def gaps(self) -> Bools:
+        """By [variable, row]."""
+        return np.array([column.gaps for column in self.columns])
+
     @cached_property
     def has_gaps(self) -> bool:
         return any(column.gaps.any() for column in self.all_columns)

@@ -87,8 +87,7 @@ def clear_causes(model: Model, scored: Model, faint_gain: float = FAINT_GAIN) ->
         return None
     table = scored.scorer.tables()[0]  # It has no outliers, which would make a hub look hidden.
     table = with_gaps_from(dataset, table) if dataset.has_gaps else table
-    is_gap = np.array([column.gaps for column in dataset.columns])
-    columns, rng = canonical_columns(dataset.columns, is_gap), np.random.default_rng(0)
+    columns, rng = canonical_columns(dataset.columns, dataset.gaps), np.random.default_rng(0)
     model, table = _with_columns(model, columns), _sorted(table, columns)
     most = MOST_CAUSES if is_auto else int(model.options.hidden)
     is_long = table.rows > 2 * SCREENED_ROWS and table.subjects is None
@@ -143,7 +142,7 @@ def _evidence(model: Model, scores: Scores, is_first: Bools) -> Evidence:
     """A pair that knowledge keeps apart may still be linked here, lest that invent a cause."""
     dataset = model.dataset
     # A cause shows in sets of four columns, and a filled cell is no evidence of it.
-    seen = (1 - np.mean([column.gaps.mean() for column in dataset.columns])) ** 4
+    seen = (1 - dataset.gaps.mean()) ** 4
     return Evidence(
         scores.correlation(scores.units.weights),
         cases := max(seen * scores.freedom, 2),

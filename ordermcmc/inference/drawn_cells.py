@@ -26,7 +26,7 @@ def with_gap_errors(estimates: Estimates, model: Model) -> Estimates:
     dataset = model.dataset
     if not dataset.has_gaps or model.draws_gaps or not model.rebuildable:
         return estimates
-    is_seen, weights = ~np.array([own.gaps for own in dataset.columns]), dataset.row_weights()
+    is_seen, weights = ~dataset.gaps, dataset.row_weights()
     unseen = (1 - is_seen * weights @ is_seen.T / weights.sum()).clip(0)
     step = GAP_ERROR * np.sqrt(unseen + OF_OTHER_COLUMNS * (unseen.mean() - unseen))
     log_odds = logit(estimates.features["link"].probability.clip(0, 1))

@@ -12,13 +12,24 @@ from ordermcmc.inference.estimates import Draws, Feature
 
 
 def derive_feature(
-    name: str, draws: Draws, knowledge: Knowledge | None, known: Callable[[str], Feature]
+    name: str,
+    draws: Draws,
+    knowledge: Knowledge | None,
+    known: Callable[[str], Feature],
+    vetted: Callable[[Parents, Parents], Parents] | None = None,
 ) -> Feature:
-    """A feature from the draws, and from the `known` features that bound it."""
+    """A feature from the draws, and from the `known` features that bound it.
+
+    Given the DAGs and the edges that their classes share, `vetted` gives those that count.
+    """
     if name in ("markov", "path"):
         probability, mcse = beyond_links(name, draws, known)
     else:
-        probability, mcse = _in_class(name, draws, knowledge, known)
+        dags = draws.dags.reshape(-1, *draws.dags.shape[2:])
+        shared = IN_CLASS[name][0](dags, knowledge)
+        probability, mcse = _in_class(
+            name, draws, vetted(dags, shared) if vetted else shared, known
+        )
     mcse[np.isnan(known("edge").mcse)] = np.nan
     np.fill_diagonal(probability, 0)
     np.fill_diagonal(mcse, 0)
@@ -57,11 +68,10 @@ def beyond_links(name: str, draws: Draws, known: Callable[[str], Feature]) -> Fe
 
 
 def _in_class(
-    name: str, draws: Draws, knowledge: Knowledge | None, known: Callable[[str], Feature]
+    name: str, draws: Draws, compelled: Parents, known: Callable[[str], Feature]
 ) -> Feature:
     """A plain count, kept within the features that imply it and that it implies."""
-    shared_edges, plain = IN_CLASS[name]
-    compelled = shared_edges(draws.dags.reshape(-1, *draws.dags.shape[2:]), knowledge)
+    plain = IN_CLASS[name][1]
     pairs = Pairs(ever_present(compelled, plain))
     counts = (
         (pairs.count(own, plain, weights=weights), weights.sum())

@@ -66,7 +66,9 @@ class Tree(NamedTuple):
 def to_tree(post: Result) -> Tree:
     estimates, draws = post.estimates, post.estimates.draws
     description, cells = dataset_to_arrays(post.dataset)
-    features = {name: post.feature(name) for name in ("markov", "path")} | estimates.features
+    features = {
+        name: post.feature(name) for name in ("markov", "path", "cause")
+    } | estimates.features
     names = [printable(name) for name in post.dataset.names]
     pairs = dict.fromkeys(_PAIR, names)
     fills = [_fills(post.dataset, completed) for completed in post.completions]

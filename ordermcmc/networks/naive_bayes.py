@@ -34,7 +34,7 @@ def naive_bayes(data: Any, target: Hashable, *, alpha: float = 1.0, **reading: A
     if dataset.covariates:
         raise InputError("Naive Bayes has no covariates. Keep them as ordinary columns.")
     # A gap tells its family nothing, just as a value that was set from outside.
-    silent = np.array([column.gaps | classes.gaps for column in dataset.columns])
+    silent = dataset.gaps | classes.gaps
     if dataset.intervened is not None:
         silent |= dataset.intervened
     columns = [

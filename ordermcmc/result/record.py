@@ -11,11 +11,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from ordermcmc.core.arrays import Bools, Floats
+from ordermcmc.core.arrays import Bools, Floats, Parents
 from ordermcmc.core.errors import InputError
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.graphs.features import FEATURES
 from ordermcmc.data.dataset import Dataset
+from ordermcmc.families.instruments import borne_out
 from ordermcmc.families.model import Model, build_model
 from ordermcmc.families.past import given_past
 from ordermcmc.families.table import FamilyTable
@@ -144,11 +145,17 @@ class Result:
             whole = self.with_hidden.feature(name)
             self._features[name] = measured_feature(whole, len(self.labels))
         if name not in self._features:
-            draws, knowledge = self.estimates.draws, self.knowledge
+            draws, knowledge, vetted = self.estimates.draws, self.knowledge, None
             if name == "cause":
                 knowledge = replace(knowledge, unconfounded=self._unconfounded())
-            self._features[name] = derive_feature(name, draws, knowledge, self.feature)
+                vetted = self._borne_out if self.options.model.directions == "robust" else None
+            self._features[name] = derive_feature(name, draws, knowledge, self.feature, vetted)
         return self._features[name]
+
+    def _borne_out(self, dags: Parents, causal: Parents) -> Parents:
+        model, is_weighted = self.model, self.estimates.draws.weights is not None
+        model = model.with_data(self.completions[0]) if model.needs_imputation else model
+        return borne_out(model.scorer, self._unconfounded(), is_weighted, dags, causal)
 
     @property
     def is_unconfounded(self) -> Bools:

@@ -37,6 +37,8 @@ WELL_SEEN = 0.75
 SWEEPS, TIME_SHARE = 2, 0.4
 FEWEST_COPIES, MOST_COPIES, MOST_COPIED_ROWS, MOST_FITTED_ROWS = 4, 24, 12_000, 8_000
 MOST_COMPLETIONS, COMPLETIONS_A_SHARE = 16, 100
+FEW_GAPS = 0.002
+"""With a smaller share in each column, as of a long table's outliers, one completion will do."""
 
 
 class Round(NamedTuple):
@@ -92,7 +94,8 @@ class Imputation:
     def completions(self) -> list[Dataset]:
         """Whole tables. All but the first differ by what is unknown of the parameters too."""
         count = min(COMPLETIONS_A_SHARE * self.share, self.copies.count / 2, MOST_COMPLETIONS)
-        copies = self.new_copies(int(max(count, FEWEST_COPIES))).start_from(self.copies)
+        count = 1 if self.share < FEW_GAPS else int(max(count, FEWEST_COPIES))
+        copies = self.new_copies(count).start_from(self.copies)
         dag, network, families, _, shares_whole = self.last
         doubtful, table, rng = {}, families.design.dataset, np.random.default_rng(0)
         for child in (own for own in dag.order if shares_whole[own] < WELL_SEEN):
