@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -45,6 +46,12 @@ DECEPTIVE = ("hub", "curved hub", "faint", "dense")
 """Nothing is hidden in these, but their columns are related as if something were."""
 
 WORLDS_WITHOUT = ("faint effects everywhere", "dense")
+
+WITHOUT = {
+    "instruments": patch("ordermcmc.result.record.borne_out", lambda *given: given[-1]),
+    "coarsening": patch("ordermcmc.hidden.search.FAINT", np.inf),
+    "loadings": patch("ordermcmc.hidden.explanations.with_all_loadings", lambda own, _: own),
+}
 
 
 class World(NamedTuple):
@@ -251,7 +258,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--without", choices=WITHOUT, help="a mechanism to turn off")
     arguments = parser.parse_args()
+    if arguments.without:
+        WITHOUT[arguments.without].start()
     warnings.simplefilter("ignore")
     sample(confounded(0)[0])  # No timing includes the loading of compiled code.
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)

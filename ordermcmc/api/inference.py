@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 from ordermcmc.api.hidden import with_hidden_causes
 from ordermcmc.api.posterior import Posterior
-from ordermcmc.core.deadline import OutOfTimeError, time_is_up, time_limit
+from ordermcmc.core.deadline import OutOfTimeError, time_is_up, time_limit, what_is_left
 from ordermcmc.core.errors import InputError, TooLargeError
 from ordermcmc.core.graphs.equivalence import Knowledge
 from ordermcmc.core.machine import memory_limit
@@ -141,9 +141,10 @@ def _runs(
         )
         context = replace(context, model=model, checkpoint=None if runs else context.checkpoint)
         try:
-            with seconds.stage("scoring"):
-                scored = scored_model(model, context.workers, context.progress)
-            runs.append(_run(model, scored, None, own, context, seconds, command))
+            with what_is_left() if runs else nullcontext():
+                with seconds.stage("scoring"):
+                    scored = scored_model(model, context.workers, context.progress)
+                runs.append(_run(model, scored, None, own, context, seconds, command))
         except OutOfTimeError:
             if not runs:
                 raise

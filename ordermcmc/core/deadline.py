@@ -82,6 +82,12 @@ def cut_off(share: float = 1.0) -> Iterator[None]:
         yield
 
 
+def what_is_left() -> AbstractContextManager[None]:
+    """Within this, shares are of the time that is left, and not of the whole limit."""
+    limit = _limit.get()
+    return _set(Limit(CLOCK.now(), limit.seconds - _elapsed(), reserve=limit.reserve))
+
+
 def cut_after(seconds: float) -> AbstractContextManager[None]:
     """Within this, `check` raises after so long. Nothing hurries, so no answer changes."""
     return _set(Limit(CLOCK.now(), math.inf, seconds))

@@ -23,14 +23,14 @@ def canonical_columns(columns: Sequence[Column], is_gap: Bools) -> Ints:
     return np.lexsort([*np.round([*map(_shape, columns)], 5).T, is_gap.sum(axis=1)])
 
 
-def row_keys(columns: Sequence[Column], is_gap: Bools, weights: Floats) -> Bits:
+def row_keys(columns: Sequence[Column], canonical: Ints, is_gap: Bools, weights: Floats) -> Bits:
     """A hash of each row's cells, and of its rank among the rows with the same hash.
 
     Of its measurements only the greatest hash counts, as in MinHash, so a new range moves few keys.
     """
     cells = [weights]
     of_levels, of_measurements = np.zeros((2, len(weights)), np.uint64)
-    for number in canonical_columns(columns, is_gap):
+    for number in canonical:
         column, is_seen = columns[number], ~is_gap[number]
         cells.append(np.where(is_seen, column.values, -np.inf))
         if not column.is_continuous:

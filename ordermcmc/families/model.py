@@ -93,8 +93,10 @@ class Model:
 
     def with_data(self, completed: Dataset) -> "Model":
         """The same model, with every setting that was taken from the data, on other values."""
-        bound = self._bound().with_data(completed)
-        return replace(self, design=bound.design, bound=bound)
+        return self.scored_by(self._bound().with_data(completed))
+
+    def scored_by(self, scorer: Scorer) -> "Model":
+        return replace(self, design=scorer.design, bound=scorer)
 
     def _bound(self) -> Scorer:
         if self.bound is None:

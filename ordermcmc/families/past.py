@@ -52,8 +52,7 @@ def given_past(model: Model, is_parent: Bools) -> Model:
     """The model whose fits always have the lagged parents so marked, by [lagged column, node]."""
     always = model.design.always.copy()
     always[model.design.nodes :][: len(is_parent)] = is_parent
-    design = replace(model.design, always=always)
-    return replace(model, design=design, bound=model.scorer.with_design(design))
+    return model.scored_by(model.scorer.with_design(replace(model.design, always=always)))
 
 
 def summed_over_past(table: FamilyTable, variables: int) -> FamilyTable:

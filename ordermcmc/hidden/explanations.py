@@ -64,7 +64,7 @@ def hidden_causes(model: Model, scored: Model, with_bootstrap: bool = True) -> H
     if not clear:
         return None
     found, scores, dataset = clear.found, clear.scores, model.dataset
-    keys = row_keys(dataset.columns, dataset.gaps, dataset.row_weights())
+    keys = row_keys(dataset.columns, clear.columns, dataset.gaps, dataset.row_weights())
     resamples = with_bootstrap and len(dataset.columns) <= MOST_BOOTSTRAPPED_COLUMNS
     models = _linear_models(clear, keys if resamples else None)
     groups = aligned(models)

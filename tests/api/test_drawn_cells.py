@@ -21,7 +21,9 @@ def weak_chain(seed, rows=400, share=0.2):
 def keys_of(frame):
     dataset = read_dataset(frame.reset_index(drop=True))
     is_gap = np.array([column.gaps for column in dataset.columns])
-    return pd.Series(canonical.row_keys(dataset.columns, is_gap, np.ones(len(frame))), frame.index)
+    order = canonical.canonical_columns(dataset.columns, is_gap)
+    keys = canonical.row_keys(dataset.columns, order, is_gap, np.ones(len(frame)))
+    return pd.Series(keys, frame.index)
 
 
 @pytest.mark.parametrize("form", [lambda own: own, lambda own: own.round().clip(-2, 2)])

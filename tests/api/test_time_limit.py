@@ -93,3 +93,15 @@ def test_the_clock_stands_still_while_stopped():
     assert clock.now() == clock.now()
     clock.start()
     assert clock.lost > 0
+
+
+def test_a_later_stage_takes_its_shares_of_the_time_that_is_left(monkeypatch):
+    monkeypatch.setattr(deadline.CLOCK, "now", lambda: now)
+    now = 0
+    with deadline.time_limit(100):
+        now = 50
+        assert deadline.has_spent(0.4)
+        with deadline.what_is_left():
+            assert not deadline.has_spent(0.4) and deadline.seconds_left() == 50
+            now = 100
+            assert deadline.time_is_up()

@@ -5,7 +5,6 @@ and cells drawn without one dilute it.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -55,9 +54,7 @@ def find_neighbours(
     """The likeliest sets that add, drop or swap one parent. A score that varies may rise."""
     is_barred = (count_feature(dag[None], "path") > 0) | imputer.gaps.is_thin
     children, parents, gains = _neighbours(parts, dag, bound, is_barred)
-    prior = _gains(
-        replace(model, design=parts[0].design, bound=parts[0]).log_prior, dag, children, parents
-    )
+    prior = _gains(model.scored_by(parts[0]).log_prior, dag, children, parents)
     mean, sd = gains.mean(axis=0), gains.std(axis=0)
     hope = prior + mean + 1.5 * gains.var(axis=0) + sd
     rows = np.flatnonzero((hope > NEGLIGIBLE) & (sd > 1e-6))

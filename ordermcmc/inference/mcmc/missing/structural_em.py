@@ -59,7 +59,7 @@ def scored_model(model: Model, workers: Workers = SERIAL, progress: Progress = S
     scorer.is_cut_short = has_spent(TIME_SHARE)
     prune = model.options.prune * (PRUNING_MARGIN if model.draws_gaps else 1)
     options, warnings = replace(model.options, prune=prune), model.warnings + gaps.warnings
-    return replace(model, design=scorer.design, bound=scorer, options=options, warnings=warnings)
+    return replace(model.scored_by(scorer), options=options, warnings=warnings)
 
 
 def _under_one_pilot(imputer: Imputer, number: int, workers: Workers) -> PooledScorer:
@@ -96,7 +96,7 @@ def _under_one_pilot(imputer: Imputer, number: int, workers: Workers) -> PooledS
         scorer = corrected(parts, dag, neighbours)
         if turn == MOST_ROUNDS or has_spent(TIME_SHARE):
             break
-        pooled = replace(model, design=scorer.design, bound=scorer)
+        pooled = model.scored_by(scorer)
         if _log_weight(pooled, better := pilot(pooled)) < _log_weight(pooled, dag) + CLEAR_GAIN:
             break
         dag = better

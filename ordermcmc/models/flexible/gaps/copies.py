@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import Bits, Bools, Floats, Ints
-from ordermcmc.data.canonical import canonical_columns, salted, uniforms
+from ordermcmc.data.canonical import salted, uniforms
 from ordermcmc.data.clusters import Clusters
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
@@ -27,11 +27,14 @@ class Copies:
     `values` holds every column in that layout. Its gaps begin as random seen cells. A cell that
     stands at several lags `is_drawn` at the nearest, and its `lagged` places follow. Rows
     take their random numbers from their `keys`, and count each column's `turns` to do so.
+    `columns` is their canonical order.
     """
 
-    def __init__(self, design: Design, is_gap: Bools, keys: Bits, count: int) -> None:
-        self.design, self.count, dataset = design, count, design.dataset
-        self.columns = canonical_columns(design.columns, is_gap).tolist()
+    def __init__(
+        self, design: Design, columns: list[int], is_gap: Bools, keys: Bits, count: int
+    ) -> None:
+        self.design, self.columns, self.count, dataset = design, columns, count, design.dataset
+        self._seen_values: dict[int, Floats] = {}
         has_gap = is_gap.any(axis=0)
         self.complete, self.gappy = np.flatnonzero(~has_gap), np.flatnonzero(has_gap)
         self.rows = np.append(self.complete, np.tile(self.gappy, count))
@@ -97,8 +100,13 @@ class Copies:
     def _fresh_keys(self, column: int, rows: Ints) -> Bits:
         self.turns[column] += 1
         earlier = self.columns[: self.columns.index(column)]
-        earlier_gaps = self.is_gap[np.ix_(earlier, rows)].sum(axis=0)
+        earlier_gaps = self.is_gap[np.array(earlier, int)[:, None], rows].sum(axis=0)
         return salted(self.keys[rows], earlier_gaps, self.turns[column])
+
+    def seen_values(self, column: int) -> Floats:
+        if column not in self._seen_values:
+            self._seen_values[column] = np.unique(self.values[column][~self.is_gap[column]])
+        return self._seen_values[column]
 
     def seen_cells(self, column: int, rows: Ints, count: int, among: Bools) -> Floats:
         """By [draw, row], random ones of the column, from `among` those rows if they have any."""

@@ -80,18 +80,17 @@ def _proposals(
     """With their log odds: each of a few levels, or else draws and, last, the present value."""
     column, is_set = fit.child, copies.is_set[fit.child]
     given = {parent: copies.values[parent][rows] for parent in fit.parents}
-    levels = copies.uniforms(column, rows, PROPOSALS)
     if isinstance(fit, Levels):
         logs = fit.log_probabilities(given) + np.zeros((len(rows), 1))
         if logs.shape[1] <= PROPOSALS and copies.subjects is None and not is_set.any():
             return np.indices(logs.T.shape, np.int16)[0], logs.T
+        levels = copies.uniforms(column, rows, PROPOSALS)
         drawn = (levels[..., None] >= np.exp(logs).cumsum(axis=1)[:, :-1]).sum(-1, dtype=np.int16)
     else:
         assert isinstance(fit, Measurement)
         centre, sd = fit.predict(given)
-        drawn = fit.link.value(centre + sd * ndtri(levels))
-        codes = np.unique(copies.values[column][~copies.is_gap[column]])
-        if 0 < len(codes) <= MOST_CODES:
+        drawn = fit.link.value(centre + sd * ndtri(copies.uniforms(column, rows, PROPOSALS)))
+        if 0 < len(codes := copies.seen_values(column)) <= MOST_CODES:
             drawn = codes[((codes[:-1] + codes[1:]) / 2).searchsorted(drawn)]
     if is_set[rows].any():  # No parent moves a cell that was set.
         drawn = np.where(is_set[rows], copies.seen_cells(column, rows, PROPOSALS, is_set), drawn)

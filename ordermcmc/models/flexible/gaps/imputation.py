@@ -12,7 +12,7 @@ import numpy as np
 
 from ordermcmc.core.arrays import Bools, Floats, pack_parents
 from ordermcmc.core.deadline import has_spent
-from ordermcmc.data.canonical import row_keys, salted, uniforms
+from ordermcmc.data.canonical import canonical_columns, row_keys, salted, uniforms
 from ordermcmc.data.dataset import Dataset
 from ordermcmc.data.design import Design
 from ordermcmc.models.flexible.fits.fitting import Families
@@ -59,7 +59,9 @@ class Imputation:
 
     def __init__(self, design: Design, is_gap: Bools) -> None:
         self.design, weights = design, design.dataset.row_weights()
-        self.new_copies = partial(Copies, design, is_gap, row_keys(design.columns, is_gap, weights))
+        canonical = canonical_columns(design.columns, is_gap)
+        keys = row_keys(design.columns, canonical, is_gap, weights)
+        self.new_copies = partial(Copies, design, canonical.tolist(), is_gap, keys)
         self.both_seen = (~is_gap * weights) @ ~is_gap.T / weights.sum()
         self.share, self.is_cut_short = is_gap.mean(axis=1).max(), False
         count = MOST_COPIED_ROWS // is_gap.any(axis=0).sum()
