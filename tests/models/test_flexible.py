@@ -236,3 +236,10 @@ def test_an_outcome_keeps_its_cause_beside_a_straighter_proxy(rng):
     price = weight**1.8 * rng.lognormal(0.3 * grade, 0.1)
     columns = {"weight": weight, "length": length, "grade": grade, "price": price}
     assert run(columns, outcome="price").links.loc["weight", "price"] > 0.9
+
+
+def test_a_modest_link_shows_between_columns_that_have_curves_elsewhere(rng):
+    a, noise = rng.normal(size=(2, 10_000))
+    b = 0.1 * a + noise
+    curved = {"c": a**2 + rng.normal(0, 0.3, 10_000), "d": b**2 + rng.normal(0, 0.3, 10_000)}
+    assert found(run({"a": a, "b": b} | curved, tiers=[["a", "b"], ["c", "d"]])) == "ab ac bd"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Floats, Ints, Parents
-from ordermcmc.core.compiled import inlined, inner, kernel
+from ordermcmc.core.compiled import inlined, kernel
 from ordermcmc.models.flexible.scoring.conditional import EVIDENCE, GrowingFit, TermTable, regress
 from ordermcmc.models.flexible.scoring.symmetric import SetFunction, difference
 
@@ -86,7 +86,7 @@ def _score(scoring: Scoring, child: int, count: int) -> float:
         curve_error += scoring.curve_error[child, parents[place]]
     if count <= core:
         own, excess = difference(model, g, child, parents, count)
-        return own + _damped(excess, scoring.trust) - curve_error
+        return _total(scoring, own, excess, curve_error)
     kept = regress(model, scoring.fit, child, parents, count)
     if not core:
         return steps[count, EVIDENCE] - curve_error
@@ -103,11 +103,14 @@ def _score(scoring: Scoring, child: int, count: int) -> float:
             in_core[parent] = difference(model, g, child, parents, core)[1] - totals[core - 1]
         totals[place + 1] = totals[place] + min(in_core[parent], 0.0)
     parents[core - 1] = last
-    return steps[count, EVIDENCE] + _damped(totals[count], scoring.trust) - curve_error
+    return _total(scoring, steps[count, EVIDENCE], totals[count], curve_error)
 
 
-@inner
-def _damped(excess: float, trust: float) -> float:
-    if abs(excess) <= trust:
-        return excess
-    return math.copysign(trust * (1 + math.log(abs(excess) / trust)), excess)
+@inlined
+def _total(scoring: Scoring, evidence: float, excess: float, curve_error: float) -> float:
+    trust = scoring.trust
+    if trust < np.inf:  # Parents that explain little of the child leave little of it to misfit.
+        curve_error *= -2 * math.expm1(-2 * max(evidence, 0.0) / (scoring.model.rows + 1))
+    if abs(excess) > trust:
+        excess = math.copysign(trust * (1 + math.log(abs(excess) / trust)), excess)
+    return evidence + excess - curve_error
