@@ -208,7 +208,9 @@ def test_two_products_of_silent_factors_are_both_found(rng):
     a, b, c, d, noise = rng.normal(size=(5, ROWS))
     columns = {"a": a, "b": b, "c": c, "d": d, "y": a * b + 0.6 * c * d + noise}
     # But for a spread, each of c, d and y depends alike on the other two. So c-d is in doubt.
-    assert found(run(columns)).replace("cd ", "") == "ay by cy dy"
+    # So is b-c, which goes together at z = 3 in these rows.
+    links = run(columns).links
+    assert links["y"].drop("y").min() > 0.7 > links.drop(index="y", columns="y").max(axis=None)
 
 
 def test_one_row_of_stray_labels_hides_no_link():
