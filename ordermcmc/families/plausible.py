@@ -5,6 +5,8 @@ short annealed chains find plausible orders, among the *strong* sets: those that
 subsets. They depend on the weights alone: not on the run's seed, nor on the order of the columns.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ordermcmc.core.arrays import NO_PARENT, Bits, Bools, Floats, Ints, Parents
@@ -26,11 +28,15 @@ NEGLIGIBLE = -16.0
 
 
 class PlausibleOrders:
-    """Each look resumes the chains from where the one before left them."""
+    """Each look resumes the chains from where the one before left them.
 
-    def __init__(self, workers: Workers) -> None:
+    They start in the order of each child's mean weight over `every` set, which seldom ties.
+    """
+
+    def __init__(self, workers: Workers, every: Iterable[Sets]) -> None:
         self.workers, self.looks = workers, 0
-        self.orders: list[Ints] = []
+        means = [own.log_weight.sum() / max(len(own.log_weight), 1) for own in every]
+        self.orders: list[Ints] = [np.tile(np.round(means, 7).argsort(), (LANES, 1))] * CHAINS
 
     def positions(self, strong: list[Sets]) -> Ints:
         """[i, v] is the place of variable v in the i-th plausible order."""
@@ -40,9 +46,6 @@ class PlausibleOrders:
         """Plausible orders, and the heaviest DAG in each with its log weight."""
         lists = _heaviest_first(strong)
         start, (parents, weight, _) = np.cumsum([0, *(len(s.parents) for s in lists)]), join(lists)
-        if not self.orders:
-            order = np.lexsort(weight[[start[:-1], start[1:] - 2]].round(5))
-            self.orders = [np.tile(order, (LANES, 1))] * CHAINS
         betas = LATER_COOLING if self.looks else FIRST_COOLING
         tasks = [(order, betas, new_stream(self.looks, k)) for k, order in enumerate(self.orders)]
         shared = annealing.landscape(start, parents, weight)
@@ -52,13 +55,17 @@ class PlausibleOrders:
         return orders, parents[rows], weight[rows].sum(axis=1)
 
 
+def _orders_of(table: FamilyTable, workers: Workers) -> PlausibleOrders:
+    return PlausibleOrders(workers, map(table.sets_of, range(table.variables)))
+
+
 def plausible_positions(table: FamilyTable, workers: Workers) -> Ints:
-    return PlausibleOrders(workers).positions(strong_sets(table.coarse or table))
+    return _orders_of(table, workers).positions(strong_sets(table.coarse or table))
 
 
 def heaviest_dag(table: FamilyTable, workers: Workers) -> Parents:
     """Of those that fit a plausible order."""
-    _, dags, log_weights = PlausibleOrders(workers).look(strong_sets(table))
+    _, dags, log_weights = _orders_of(table, workers).look(strong_sets(table))
     return dags[log_weights.round(5).argmax()]
 
 

@@ -85,7 +85,7 @@ class CauseSearch:
         if not first.causes:
             return Found([dag], dag)
         cheap = min(CHEAP_CHAINS * (FEW_COLUMNS / self.evidence.columns) ** 2, CHEAP_CHAINS)
-        ends = self.with_more([self.settled(first)], dag, int(cheap) - 1)
+        ends = self.with_more([self.settled(first)], dag, int(cheap))
         rows = 1 / (1 / self.evidence.cases + 1 / COARSE_ROWS)
         if ends[0].faintness > FAINT**2 and rows < self.evidence.rows:
             return CauseSearch(replace(self.evidence, rows=rows), self.most, self.rng).run()

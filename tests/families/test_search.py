@@ -165,9 +165,8 @@ def test_set_shares_are_probabilities_given_the_orders():
 def test_plausible_orders_are_drawn_by_the_weight_of_their_strong_sets(monkeypatch):
     monkeypatch.setattr(plausible, "DRAWS", 2000)
     table = naive.random_table(4, 2, seed=2)
-    positions = plausible.PlausibleOrders(SERIAL).positions(
-        [sets_of(table, child) for child in range(4)]
-    )
+    every = [sets_of(table, child) for child in range(4)]
+    positions = plausible.PlausibleOrders(SERIAL, every).positions(every)
     orders = list(permutations(range(4)))
     strong = [sets_of(table, child).above(0) for child in range(4)]
     listed = [dict(zip(unpack_parents(own.parents), own.log_weight, strict=True)) for own in strong]
@@ -176,3 +175,15 @@ def test_plausible_orders_are_drawn_by_the_weight_of_their_strong_sets(monkeypat
     seen = np.array([(positions.argsort(1) == order).all(1).mean() for order in orders])
     standard_error = np.sqrt(expected * (1 - expected) / len(positions))
     assert (abs(seen - expected) < 5 * standard_error).all()
+
+
+def test_plausible_orders_do_not_follow_the_columns_where_variables_have_no_strong_set():
+    def positions(turned):
+        def sets(child):
+            weak = {(turned[other],): -1.0 - child - other for other in range(5) if other != child}
+            return {(): 0.0} | weak
+
+        table = FamilyTable.from_sets([sets(child) for child in np.argsort(turned)])
+        return plausible.plausible_positions(table, SERIAL)[:, turned]
+
+    np.testing.assert_array_equal(positions([0, 1, 2, 3, 4]), positions([3, 0, 4, 2, 1]))

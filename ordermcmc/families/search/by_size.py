@@ -1,5 +1,6 @@
 """The search for parent sets: every set of each size, while it pays and the budget lasts."""
 
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 
@@ -46,7 +47,6 @@ class ParentSetSearch:
         self.guide = strong_sets(coarse) if coarse else None
         self.workers, self.progress = workers, progress
         self.choices = choices_of(model)
-        self.orders_seen = PlausibleOrders(workers)
         self.is_auto = model.options.max_parents == "auto"
         self.most_required = max(len(own.required) for own in self.choices)
         self.largest = max(len(own.required) + len(own.pool) for own in self.choices)
@@ -149,6 +149,12 @@ class ParentSetSearch:
         for child, pairs in groupby(found, key=itemgetter(0)):
             self.parts[child].append(join([sets for _, sets in pairs]))
         return counted <= room
+
+    @cached_property
+    def orders_seen(self) -> PlausibleOrders:
+        return PlausibleOrders(
+            self.workers, (self.sets_of(j, COUNTED) for j in range(len(self.parts)))
+        )
 
     def look(self) -> None:
         self.progress.stage("Finding the parent sets that matter")

@@ -44,7 +44,7 @@ def choose_bases(
     """The subsets of the likeliest sets, by size, within the limits."""
     bases: set[Members] = {()}
     used: set[int] = set()
-    for members in sorted(likely, key=lambda members: -likely[members]):
+    for members in sorted(likely, key=lambda members: -round(likely[members], 6)):
         if candidates is not None and len(used.union(members)) > candidates:
             continue
         sizes = range(min(len(members), most_members) + 1)

@@ -34,9 +34,9 @@ def mass_outside(model: Model, task: Probing) -> tuple[float, dict[Members, floa
 
     This is importance sampling. A missing set can be reached from each of its subsets in the
     table, so its mass is divided among them in proportion to their shares. Sets two or more steps
-    outside go unseen.
+    outside go unseen. Sets are drawn in the order of their weights, so that of the columns is moot.
     """
-    own, sets, fits = task.choices, task.sets, task.fits
+    own, sets, fits = task.choices, task.sets.pick(np.argsort(task.sets.log_weight)), task.fits
     shares, log_totals = set_shares(sets, fits)
     sizes = sets.sizes
     shares[(sizes < task.sizes.start) | (sizes >= task.sizes.stop)] = 0
@@ -57,8 +57,9 @@ def mass_outside(model: Model, task: Probing) -> tuple[float, dict[Members, floa
         mass = np.exp(log_mass.clip(*LOG_MASS_RANGE)) * is_missing
 
         # One missing set per probe, drawn by mass, stands for the rest in the division.
-        cumulative = mass.cumsum(axis=1)
-        drawn = (cumulative < cumulative[:, -1:] * rng.random((len(rows), 1))).sum(axis=1)
+        rising, cumulative = mass.argsort(axis=1), np.sort(mass, axis=1).cumsum(axis=1)
+        passed = (cumulative < cumulative[:, -1:] * rng.random((len(rows), 1))).sum(axis=1)
+        drawn = rising[np.arange(len(rows)), passed]
         subsets = index.find(keys[np.arange(len(rows)), drawn, None] - MEMBER_KEYS[bases])
         reached_from = shares[rows] + shares[subsets].sum(axis=1, where=subsets >= 0)
         odds += (cumulative[:, -1] * shares[rows] / reached_from / chance).sum()

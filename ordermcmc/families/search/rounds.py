@@ -57,6 +57,7 @@ class Rounds:
         sets = self.search.sets_of(child, LIKELY_LOG_RATIO)
         shares, _ = set_shares(sets, self.search.fits(child))
         rows = np.flatnonzero(shares >= LIKELY)
+        rows = rows[np.argsort(-sets.log_weight[rows])]  # This settles ties in their shares.
         required = self.search.choices[child].required.tolist()
         keys = [
             tuple(p for p in s if p not in required) for s in unpack_parents(sets.parents[rows])
