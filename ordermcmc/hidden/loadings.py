@@ -25,6 +25,8 @@ FEWEST_UNDER_GENERAL, GENERAL_SHARE = 4, 0.4
 
 def with_all_loadings(model: Linear, most_causes: int) -> Linear:
     """It keeps its links."""
+    if not model.causes:
+        return model
     evidence, is_edge = model.evidence, model.edges.T != 0
     free = replace(evidence, rows=ENDLESS_ROWS, forbidden=~is_edge, required=is_edge)
     model = replace(model, evidence=free)

@@ -53,3 +53,9 @@ def test_no_symptom_stands_in_for_a_cause_as_a_parent_of_age():
     table = pd.DataFrame(cause[:, None] + rng.normal(size=(1000, 7)), columns=[*"abcdefg"])
     post = sample(table.assign(age=50 + 10 * age))
     assert len(post.hidden) and not post.edges["age"].any()
+
+
+def test_a_resample_that_lost_its_causes_keeps_its_links():
+    rng = np.random.default_rng(0)
+    dag = Linear.empty(evidence_of(MAIN), 0, rng).climbed(rng)
+    np.testing.assert_allclose(with_all_loadings(dag, 3).edges, dag.edges)
