@@ -75,7 +75,7 @@ class Constants(NamedTuple):
     """In nats. Given an order, g moves a regression's evidence freely only so far."""
 
     # What no basis fits.
-    curve_error: float = 0.015
+    curve_error: float = 0.03
     """A link between nonlinear columns must gain so many nats a row. Less may be approximation."""
 
     order_error: float = 0.015

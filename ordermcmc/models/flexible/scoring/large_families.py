@@ -110,7 +110,7 @@ def _score(scoring: Scoring, child: int, count: int) -> float:
 def _total(scoring: Scoring, evidence: float, excess: float, curve_error: float) -> float:
     trust = scoring.trust
     if trust < np.inf:  # Parents that explain little of the child leave little of it to misfit.
-        curve_error *= -2 * math.expm1(-2 * max(evidence, 0.0) / (scoring.model.rows + 1))
+        curve_error *= -math.expm1(-2 * max(evidence, 0.0) / (scoring.model.rows + 1))
     if abs(excess) > trust:
         excess = math.copysign(trust * (1 + math.log(abs(excess) / trust)), excess)
     return evidence + excess - curve_error
