@@ -104,6 +104,7 @@ def test_screening_finds_parents_that_matter_only_together(parents):
 def test_candidate_sets_have_their_true_weights_and_ratios(budget, options, keep_subsets):
     model = build_model(many_causes(8, 4, 40, seed=7), ModelOptions(max_parents=5, **options))
     table = build_table(model, budget=budget, keep_subsets=keep_subsets)
+    model = model.scored_by(model.scorer.given_orders()) if table.coarse else model
     assert_part_of(table, every_set(model, 5))
     assert (table.parents[:, 3] >= 0).any()
     assert table.account["most_candidates"] <= options.get("candidates", 7)
