@@ -114,7 +114,8 @@ def test_the_command_takes_the_form_of_the_new_file(run, tmp_path):
         run[1], tmp_path / "new.csv", "--target", "y", "--out", tmp_path / "p.csv", *form
     )
     assert result.exit_code == 0, result.output
-    assert pd.read_csv(tmp_path / "p.csv")["mean"].item() == pytest.approx(2.25, abs=0.1)
+    clean = run[0].predict(pd.DataFrame({"x": [0.5], "group": ["up"]}), "y")["mean"].item()
+    assert pd.read_csv(tmp_path / "p.csv")["mean"].item() == pytest.approx(clean, abs=1e-4)
 
 
 def test_a_measured_parent_is_predicted_as_its_density_on_a_grid_says(run):
