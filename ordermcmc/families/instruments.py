@@ -34,21 +34,22 @@ def borne_out(
     bars = 0.5 if is_weighted else np.random.default_rng(0).random(len(pairs))
     kept = causal.copy()
     kept[*cells[chances < bars].T] = NO_PARENT
-    return tidy(kept.reshape(-1, kept.shape[2])).reshape(kept.shape)
+    return tidy(kept)
 
 
 def _log_factors(
     scorer: Scorer, sources: Ints, targets: Ints, of_source: Parents, of_target: Parents
 ) -> Floats:
     """Infinite where there is no instrument, since another rule then directed the edge."""
-    instruments = np.where(
-        (of_source[..., None] == of_target[:, None]).any(2), NO_PARENT, of_source
-    )
+    is_shared = (of_source[..., None] == of_target[:, None]).any(axis=2)
+    instruments = np.where(is_shared, NO_PARENT, of_source)
+    others = np.where(of_target == sources[:, None], NO_PARENT, of_target)
+    rows = np.flatnonzero((instruments != NO_PARENT).any(axis=1))
 
     def gains(given: Parents) -> Floats:
-        joined = tidy(np.hstack([given, instruments]))
-        return scorer.score(targets, joined) - scorer.score(targets, tidy(given))
+        joined = tidy(np.hstack([given[rows], instruments[rows]]))
+        return scorer.score(targets[rows], joined) - scorer.score(targets[rows], tidy(given[rows]))
 
-    others = np.where(of_target == sources[:, None], NO_PARENT, of_target)
-    has_instrument = (instruments != NO_PARENT).any(axis=1)
-    return np.where(has_instrument, gains(others) - gains(of_target), np.inf)
+    factors = np.full(len(targets), np.inf)
+    factors[rows] = gains(others) - gains(of_target)
+    return factors

@@ -17,7 +17,7 @@ MOST_ENTRIES = 24_000_000
 """Eight bytes each."""
 
 CLEAR_GAIN = 3.0
-"""In nats. A hint never quite reaches 1, so that the order of the columns breaks no ties."""
+"""In nats. Hints rise smoothly, so that they seldom tie and leave the choice to column order."""
 
 
 def listed_in(

@@ -117,18 +117,19 @@ def _explanation(
     # A filled cell follows the values in the run's own table, so its row keeps those.
     has_gap = np.any([column.gaps for column in dataset.all_columns], axis=0)
     imputations = np.where(has_gap, values, imputations)
-    undriven = is_exogenous(model)
+    is_fixed = is_exogenous(model)
+    undriven = is_fixed.copy()
     undriven[clear.columns] |= scores.is_regular & ~group[0].evidence.may_be_driven
     resamples = len(group) * bool(group[0].loadings.any())
     return Explanation(
-        _extended(model, values, undriven), len(group) / total, imputations, resamples
+        _extended(model, values, is_fixed, undriven), len(group) / total, imputations, resamples
     )
 
 
-def _extended(model: Model, values: Floats, undriven: Bools) -> Model:
+def _extended(model: Model, values: Floats, is_fixed: Bools, undriven: Bools) -> Model:
     """No measured column is a parent of a hidden cause. Lists of allowed edges admit its own.
 
-    Nor is one a parent of an exogenous column, where it would stand in for the cause.
+    Nor is one a parent of a column that `is_fixed`, where it would stand in for the cause.
     """
     dataset, options = model.dataset, model.options
     taken = {own.casefold() for own in (*(c.name for c in dataset.all_columns), *dataset.set_aside)}
@@ -140,7 +141,6 @@ def _extended(model: Model, values: Floats, undriven: Bools) -> Model:
     ]
     free_of = np.compress(undriven, dataset.names).tolist()
     edges = [pair for pair in product(names, [*dataset.names, *names]) if pair[0] != pair[1]]
-    is_fixed = is_exogenous(model)
     is_backward = np.outer(~is_fixed, is_fixed) & ~model.required & ~model.forbidden.T
     backward = [(dataset.names[a], dataset.names[b]) for a, b in np.argwhere(is_backward)]
     into_causes = product(dataset.names, names)

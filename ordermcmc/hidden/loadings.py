@@ -17,7 +17,7 @@ from ordermcmc.hidden.moves import principal_axes
 SWEEPS, ENDLESS_ROWS = 20, 1e6
 
 GEOMIN_FLOOR = 0.01
-"""Loadings well under its root count as 0. This is the usual value (Browne 2001)."""
+"""Loadings well under its root count as 0."""
 
 FEWEST_UNDER_GENERAL, GENERAL_SHARE = 4, 0.4
 """So many causes have a general one, if it holds this share of their variance."""
@@ -37,7 +37,7 @@ def with_all_loadings(model: Linear, most_causes: int) -> Linear:
 
 
 def _by_geomin(model: Linear) -> Linear:
-    """The nearest oblique rotation in which each column has some loading near 0 (Yates 1987)."""
+    """The nearest oblique rotation in which each column has some loading near 0."""
     root, causes = np.linalg.cholesky(model.between), model.causes
 
     def turned(axes: Floats) -> tuple[Floats, Floats, Floats]:

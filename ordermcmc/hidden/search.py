@@ -90,9 +90,10 @@ class CauseSearch:
         if ends[0].faintness > FAINT**2 and rows < self.evidence.rows:
             return CauseSearch(replace(self.evidence, rows=rows), self.most, self.rng).run()
         ends = self.with_more(ends, dag, FEWEST_CHAINS * self.effort)
-        for count in range(MOST_CHAINS):
-            if Found(ends, dag).agreeing < 2:
-                ends = self.with_more(ends, dag, count + 1)
+        for count in range(len(ends), MOST_CHAINS):
+            if Found(ends, dag).agreeing > 1:
+                break
+            ends = self.with_more(ends, dag, count + 1)
         bare = ends[0]
         while bare.causes:  # The causes may have led to an order that the DAG's search missed.
             bare = moves.replaced_by_hub(bare, 0)

@@ -25,11 +25,7 @@ def derive_feature(
     if name in ("markov", "path"):
         probability, mcse = beyond_links(name, draws, known)
     else:
-        dags = draws.dags.reshape(-1, *draws.dags.shape[2:])
-        shared = IN_CLASS[name][0](dags, knowledge)
-        probability, mcse = _in_class(
-            name, draws, vetted(dags, shared) if vetted else shared, known
-        )
+        probability, mcse = _in_class(name, draws, knowledge, known, vetted)
     mcse[np.isnan(known("edge").mcse)] = np.nan
     np.fill_diagonal(probability, 0)
     np.fill_diagonal(mcse, 0)
@@ -68,10 +64,18 @@ def beyond_links(name: str, draws: Draws, known: Callable[[str], Feature]) -> Fe
 
 
 def _in_class(
-    name: str, draws: Draws, compelled: Parents, known: Callable[[str], Feature]
+    name: str,
+    draws: Draws,
+    knowledge: Knowledge | None,
+    known: Callable[[str], Feature],
+    vetted: Callable[[Parents, Parents], Parents] | None,
 ) -> Feature:
     """A plain count, kept within the features that imply it and that it implies."""
-    plain = IN_CLASS[name][1]
+    shared_edges, plain = IN_CLASS[name]
+    dags = draws.dags.reshape(-1, *draws.dags.shape[2:])
+    compelled = shared_edges(dags, knowledge)
+    if vetted:
+        compelled = vetted(dags, compelled)
     pairs = Pairs(ever_present(compelled, plain))
     counts = (
         (pairs.count(own, plain, weights=weights), weights.sum())

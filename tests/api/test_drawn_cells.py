@@ -20,7 +20,7 @@ def weak_chain(seed, rows=400, share=0.2):
 
 def keys_of(frame):
     dataset = read_dataset(frame.reset_index(drop=True))
-    is_gap = np.array([column.gaps for column in dataset.columns])
+    is_gap = dataset.gaps
     order = canonical.canonical_columns(dataset.columns, is_gap)
     keys = canonical.row_keys(dataset.columns, order, is_gap, np.ones(len(frame)))
     return pd.Series(keys, frame.index)

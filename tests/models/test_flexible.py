@@ -209,7 +209,9 @@ def test_two_products_of_silent_factors_are_both_found(rng):
     columns = {"a": a, "b": b, "c": c, "d": d, "y": a * b + 0.6 * c * d + noise}
     # But for a spread, each of c, d and y depends alike on the other two. So c-d is in doubt.
     # So is b-c, which goes together at z = 3 in these rows.
-    links = run(columns).links
+    post = run(columns)
+    links = post.links
+    assert found(post).replace("cd ", "").replace("bc ", "") == "ay by cy dy"
     assert links["y"].drop("y").min() > 0.7 > links.drop(index="y", columns="y").max(axis=None)
 
 

@@ -57,7 +57,8 @@ def mass_outside(model: Model, task: Probing) -> tuple[float, dict[Members, floa
         mass = np.exp(log_mass.clip(*LOG_MASS_RANGE)) * is_missing
 
         # One missing set per probe, drawn by mass, stands for the rest in the division.
-        rising, cumulative = mass.argsort(axis=1), np.sort(mass, axis=1).cumsum(axis=1)
+        rising = mass.argsort(axis=1)
+        cumulative = np.take_along_axis(mass, rising, axis=1).cumsum(axis=1)
         passed = (cumulative < cumulative[:, -1:] * rng.random((len(rows), 1))).sum(axis=1)
         drawn = rising[np.arange(len(rows)), passed]
         subsets = index.find(keys[np.arange(len(rows)), drawn, None] - MEMBER_KEYS[bases])
